@@ -1,0 +1,1 @@
+"""Any file that holds documents, read into patents and stored."""

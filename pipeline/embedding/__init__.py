@@ -1,0 +1,1 @@
+"""Chunks through a frozen encoder, into stored rows."""

@@ -1,0 +1,1 @@
+"""Labels, cohorts and splits."""

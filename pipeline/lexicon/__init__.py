@@ -1,0 +1,1 @@
+"""Synonyms, autocomplete and encoder adaptation."""

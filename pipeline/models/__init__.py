@@ -1,0 +1,1 @@
+"""MSABERT, its variants and its baselines."""

@@ -1,0 +1,1 @@
+"""Encoders' files, tokens and chunks."""

@@ -1,0 +1,1 @@
+"""The USPTO's portal, text formats and patent numbers."""

@@ -1,0 +1,46 @@
+"""What all settings share: how one is declared, and the options of every flow."""
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.fields import FieldInfo
+from pydantic_core import PydanticUndefined
+
+REQUIRED: Any = PydanticUndefined
+Mark = Literal["saved", "path", "positional"]
+
+
+def option(default: Any, text: str, *marks: Mark, **limits: Any) -> Any:
+    """Declare a setting. A `list` setting is a flag that repeats; a `bool` also gets `--no-...`.
+
+    `saved`: the data folder remembers it. `path`: made absolute. `positional`: given without a flag.
+    """
+    return Field(default, description=text, json_schema_extra={"marks": list(marks)}, **limits)
+
+
+def marked(field: FieldInfo, mark: Mark) -> bool:
+    extra: Any = field.json_schema_extra or {}
+    return mark in extra.get("marks", ())
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", coerce_numbers_to_str=True, protected_namespaces=()
+    )
+
+
+class FlowSettings(Settings):
+    presets: ClassVar[dict[str, dict[str, Any]]] = {}
+    """What each `--preset` sets. A flow takes the entries of all its base classes."""
+
+    data: str = option("data", "The data folder, local or s3://bucket/prefix.", "path")
+    config: str | None = option(None, "A TOML file of settings; flags beat it.", "path")
+    preset: Literal["thesis", "best"] | None = option(
+        None, "`thesis` restores every choice of the thesis; `best` is the most accurate recipe."
+    )
+    scheduler: str | None = option(
+        None, "Address of an existing Dask scheduler; without it, a local cluster is started."
+    )
+    workers: int | None = option(
+        None, "Workers of the local cluster (default: one per GPU, or one for the CPU).", ge=1
+    )

@@ -1,0 +1,34 @@
+"""Settings of `tokenize` and `embed`."""
+
+from typing import Any, ClassVar, Literal
+
+from msabert.settings.base import FlowSettings, option
+
+DEFAULT_ENCODER = "google-bert/bert-base-uncased"
+Stream = Literal["sections", "joined", "first512"]
+RowType = Literal["float16", "int8"]
+
+
+class TokenizeSettings(FlowSettings):
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "thesis": {"encoder": DEFAULT_ENCODER, "max_tokens": 4096}
+    }
+
+    encoder: str = option(DEFAULT_ENCODER, "A Hugging Face encoder, by name or folder.", "saved")
+    max_tokens: int = option(4096, "Tokens kept of each section; 0 keeps all.", "saved", ge=0)
+
+
+class EmbeddingChoice(TokenizeSettings):
+    """Picks one set of stored embeddings."""
+
+    presets: ClassVar[dict[str, dict[str, Any]]] = {"thesis": {"window": 1, "dtype": "float16"}}
+
+    window: int = option(
+        32, "Neighbouring token vectors averaged into one stored row.", "saved", ge=1, le=512
+    )
+    dtype: RowType = option("float16", "How rows are stored; int8 halves the size.", "saved")
+
+
+class EmbedSettings(EmbeddingChoice):
+    stream: list[Stream] = option(["sections"], "The ways to cut a patent for the encoder.")
+    compile: bool = option(False, "Compile the encoder with torch.compile; pays on long GPU jobs.")

@@ -1,0 +1,46 @@
+"""The flows on offer. Kept apart from their code, so that `--help` need not import Prefect."""
+
+from dataclasses import dataclass
+
+from msabert.settings.base import FlowSettings
+from msabert.settings.embedding import EmbedSettings, TokenizeSettings
+from msabert.settings.fetch import FetchSettings
+from msabert.settings.labels import CohortSettings, LabelSettings
+from msabert.settings.lexicon import AdaptSettings
+from msabert.settings.training import (
+    EvaluateSettings,
+    ExperimentSettings,
+    TrainSettings,
+    TransferSettings,
+)
+from msabert.settings.weekly import WeeklySettings
+
+
+class BuildSettings(EmbedSettings, LabelSettings, FetchSettings, CohortSettings):
+    pass
+
+
+@dataclass(frozen=True)
+class FlowEntry:
+    module: str
+    """The module of `msabert.flows` that holds a function named like the flow."""
+    settings: type[FlowSettings]
+    summary: str
+
+
+FLOWS = {
+    "build-dataset": FlowEntry("build", BuildSettings, "Fetch, label, tokenize and embed patents."),
+    "select-cohort": FlowEntry("labels", CohortSettings, "Choose patents from the OECD tables."),
+    "fetch-patents": FlowEntry("fetch", FetchSettings, "Take in patents from files or the USPTO."),
+    "build-labels": FlowEntry("labels", LabelSettings, "Join labels and place patents in splits."),
+    "tokenize": FlowEntry("embedding", TokenizeSettings, "Turn the four sections into tokens."),
+    "embed": FlowEntry("embedding", EmbedSettings, "Run the encoder and store its rows in Zarr."),
+    "train": FlowEntry("training", TrainSettings, "Train a model and report its test figures."),
+    "transfer": FlowEntry("training", TransferSettings, "Fit a new task on a run's frozen body."),
+    "evaluate": FlowEntry("training", EvaluateSettings, "Test a run, here or on other data."),
+    "run-experiments": FlowEntry(
+        "experiments", ExperimentSettings, "Compare models and baselines, and write the report."
+    ),
+    "update-weekly": FlowEntry("weekly", WeeklySettings, "Fetch, embed and score the new grants."),
+    "adapt-encoder": FlowEntry("adapt", AdaptSettings, "Teach an encoder the data set's words."),
+}

@@ -1,0 +1,1 @@
+"""Paths and file formats of data folders and run folders."""

@@ -1,0 +1,154 @@
+"""Which stored row stands for each patent, and `patents/`, which shows exactly those rows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+
+from msabert.errors import MsabertError
+from msabert.storage import patents
+from msabert.storage.dataset import Dataset
+from msabert.storage.folder import Stored, fingerprint
+from msabert.storage.patents import Patent, SourceRecord
+
+ORDER = "order.json"
+INDEX = "_index.json"
+
+
+class SourceOrder(Stored):
+    keys: list[str] = []
+    text: str = "granted"
+
+
+class PatentIndex(Stored):
+    """The checksum of each file in `patents/`."""
+
+    files: dict[str, str] = {}
+
+
+class Entry(NamedTuple):
+    shard: str
+    row: int
+    text: str
+    """Hash of the four sections: the key under which tokens and embeddings are stored."""
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    dataset: Dataset
+    entries: dict[str, Entry]
+    sources: list[SourceRecord]
+    left_out: Counter[str]
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def require(self) -> "Catalogue":
+        if not self.entries:
+            raise MsabertError(
+                f"{self.dataset} holds no patents. "
+                f"Add some with `msabert fetch-patents --data {self.dataset} --files PATH`."
+            )
+        return self
+
+    def rows_by_shard(self, ids: Iterable[str] | None = None) -> dict[str, list[int]]:
+        rows = defaultdict(list)
+        for entry in self.entries.values() if ids is None else map(self.entries.__getitem__, ids):
+            rows[entry.shard].append(entry.row)
+        return {shard: sorted(rows[shard]) for shard in sorted(rows)}
+
+    def tables(
+        self, columns: Sequence[str] | None = None, ids: Iterable[str] | None = None
+    ) -> Iterator[pa.Table]:
+        """The current rows, a shard at a time, in stored order rather than that of `ids`."""
+        for shard, rows in self.rows_by_shard(ids).items():
+            table = patents.read_shard(self.dataset, shard, list(columns) if columns else None)
+            yield table if len(rows) == len(table) else table.take(rows)
+
+    def frame(
+        self, columns: Sequence[str] | None = None, ids: Iterable[str] | None = None
+    ) -> pd.DataFrame:
+        empty = patents.SCHEMA.empty_table().select(columns or patents.SCHEMA.names)
+        return pa.concat_tables([empty, *self.tables(columns, ids)]).to_pandas()
+
+    def patents(self, ids: Iterable[str] | None = None) -> Iterator[Patent]:
+        for table in self.tables(ids=ids):
+            for row in table.to_pylist():
+                yield Patent(**row | {"cpc": tuple(row["cpc"]), "ipc": tuple(row["ipc"])})
+
+
+def source_order(dataset: Dataset) -> SourceOrder:
+    found = dataset.parsed.exists(ORDER)
+    return dataset.parsed.read_record(ORDER, SourceOrder) if found else SourceOrder()
+
+
+def add_sources(dataset: Dataset, keys: Sequence[str], text: str | None = None) -> Catalogue:
+    """Make written sources count, the last given winning ties. Call it under the folder's lock."""
+    old = source_order(dataset)
+    added = dict.fromkeys(keys)
+    new = SourceOrder(keys=[*(k for k in old.keys if k not in added), *added], text=text or old.text)
+    dataset.save()
+    if new != old:
+        dataset.parsed.write_record(ORDER, new)
+    catalogue = read_catalogue(dataset)
+    publish(catalogue)
+    return catalogue
+
+
+def read_catalogue(dataset: Dataset) -> Catalogue:
+    """The wanted text variant wins, then the later USPTO revision, then the source added last."""
+    order = source_order(dataset)
+    sources = [record for key in order.keys if (record := patents.read_source(dataset, key))]
+    entries: dict[str, Entry] = {}
+    ranks: dict[str, tuple[bool, int]] = {}
+    granted_only: set[str] = set()
+    left_out: Counter[str] = Counter()
+    rows = 0
+    for source in sources:
+        left_out += source.reasons
+        rank_of = {wanted: (wanted, source.revision) for wanted in (False, True)}
+        for shard in source.shards:
+            manifest = patents.read_manifest(dataset, shard)
+            rows += len(manifest.ids)
+            listed = zip(manifest.ids, manifest.variants, manifest.texts, strict=True)
+            for row, (patent, variant, text) in enumerate(listed):
+                rank = rank_of[variant == order.text]
+                if order.text == "as-filed" and variant == "granted":
+                    granted_only.add(patent)
+                elif rank >= ranks.get(patent, rank):
+                    entries[patent], ranks[patent] = Entry(shard, row, text), rank
+    unfiled = len(granted_only - entries.keys())
+    left_out += Counter(
+        {"no as-filed text": unfiled, "other copy of a held patent": rows - len(entries) - unfiled}
+    )
+    return Catalogue(dataset, dict(sorted(entries.items())), sources, left_out)
+
+
+def read_index(dataset: Dataset) -> PatentIndex:
+    found = dataset.patents.exists(INDEX)
+    return dataset.patents.read_record(INDEX, PatentIndex) if found else PatentIndex()
+
+
+def publish(catalogue: Catalogue) -> None:
+    """Bring `patents/` in line with the catalogue. A wholly current shard is linked, not copied."""
+    dataset = catalogue.dataset
+    present = set(dataset.patents.names(".parquet"))
+    old = read_index(dataset).files
+    files = {}
+    for shard, rows in catalogue.rows_by_shard().items():
+        name = f"{shard}-{fingerprint(rows)[:6]}.parquet"
+        if name in present and name in old:
+            files[name] = old[name]
+        elif len(rows) == len((manifest := patents.read_manifest(dataset, shard)).ids):
+            dataset.patents.link(name, dataset.parsed.at(f"{shard}.parquet"))
+            files[name] = manifest.sha256
+        else:
+            table = patents.read_shard(dataset, shard).take(rows)
+            files[name] = dataset.patents.write_table(name, table)
+    if files != old:
+        dataset.patents.write_record(INDEX, PatentIndex(files=files))
+    for name in present - files.keys():
+        dataset.patents.remove(name)

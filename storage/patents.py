@@ -1,0 +1,159 @@
+"""The patent record, and the immutable shards in `parsed/` that hold what each source gave."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, Literal
+
+import pyarrow as pa
+
+from msabert.storage.dataset import Dataset
+from msabert.storage.folder import Record, Stored
+
+SECTIONS = ("title", "abstract", "claims", "description")
+SHARD_PATENTS = 250
+SHARD_CHARACTERS = 30_000_000
+Sections = tuple[str, str, str, str]
+Variant = Literal["granted", "as-filed", "own"]
+
+
+@dataclass(frozen=True, slots=True)
+class Patent:
+    """One document. A section that it lacks is the empty string."""
+
+    id: str
+    kind: str | None = None
+    application_number: str | None = None
+    title: str = ""
+    abstract: str = ""
+    claims: str = ""
+    description: str = ""
+    cpc: tuple[str, ...] = ()
+    ipc: tuple[str, ...] = ()
+    cpc_source: Literal["document", "api", "ipc"] | None = None
+    filing_date: date | None = None
+    publication_date: date | None = None
+    variant: Variant = "own"
+    format: str = ""
+    source: str = ""
+
+    @property
+    def sections(self) -> Sections:
+        return (self.title, self.abstract, self.claims, self.description)
+
+    def row(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in SCHEMA.names}
+
+
+_CODES = pa.list_(pa.string())
+_TYPES = {"cpc": _CODES, "ipc": _CODES, "filing_date": pa.date32(), "publication_date": pa.date32()}
+SCHEMA = pa.schema([(name, _TYPES.get(name, pa.string())) for name in Patent.__dataclass_fields__])
+
+
+class Skipped(Record):
+    """A document that was left out. Documents are counted by `reason`, so keep it generic."""
+
+    document: str
+    reason: str
+    detail: str = ""
+
+
+class PatentShard(Stored):
+    """A shard's manifest. The three lists run parallel to its rows."""
+
+    name: str
+    source: str
+    sha256: str
+    ids: list[str]
+    variants: list[str]
+    texts: list[str]
+
+
+class SourceRecord(Stored):
+    """Written once a source has been read to its end; only then do its shards count."""
+
+    key: str
+    name: str
+    revision: int = 0
+    shards: list[str]
+    patents: int
+    skipped: list[Skipped]
+
+    @property
+    def reasons(self) -> Counter[str]:
+        return Counter(item.reason for item in self.skipped)
+
+
+def text_hash(sections: Sections) -> str:
+    return hashlib.sha256("\0".join(sections).encode()).hexdigest()[:32]
+
+
+def read_source(dataset: Dataset, key: str) -> SourceRecord | None:
+    sources = dataset.parsed / "sources"
+    found = sources.exists(f"{key}.json")
+    return sources.read_record(f"{key}.json", SourceRecord) if found else None
+
+
+def write_source(
+    dataset: Dataset, key: str, name: str, documents: Iterable[Patent | Skipped], revision: int = 0
+) -> SourceRecord:
+    """Store a source's patents in shards, unless that is done. `key` fingerprints the input.
+
+    `documents` is not touched for a finished source, and shards left by an earlier try are kept.
+    """
+    if record := read_source(dataset, key):
+        return record
+    skipped: list[Skipped] = []
+    shards, count = [], 0
+    for number, patents in enumerate(_shard_loads(documents, skipped)):
+        shard = f"{key}-{number:05d}"
+        if not dataset.parsed.exists(f"{shard}.json"):
+            _write_shard(dataset, shard, key, patents)
+        shards.append(shard)
+        count += len(patents)
+    record = SourceRecord(
+        key=key, name=name, revision=revision, shards=shards, patents=count, skipped=skipped
+    )
+    (dataset.parsed / "sources").write_record(f"{key}.json", record)
+    return record
+
+
+def read_manifest(dataset: Dataset, shard: str) -> PatentShard:
+    return dataset.parsed.read_record(f"{shard}.json", PatentShard)
+
+
+def read_shard(dataset: Dataset, shard: str, columns: list[str] | None = None) -> pa.Table:
+    return dataset.parsed.read_table(f"{shard}.parquet", columns)
+
+
+def _shard_loads(
+    documents: Iterable[Patent | Skipped], skipped: list[Skipped]
+) -> Iterator[list[Patent]]:
+    load: list[Patent] = []
+    characters = 0
+    for document in documents:
+        if isinstance(document, Skipped):
+            skipped.append(document)
+            continue
+        load.append(document)
+        characters += sum(map(len, document.sections))
+        if len(load) == SHARD_PATENTS or characters >= SHARD_CHARACTERS:
+            yield load
+            load, characters = [], 0
+    if load:
+        yield load
+
+
+def _write_shard(dataset: Dataset, shard: str, source: str, patents: list[Patent]) -> None:
+    table = pa.Table.from_pylist([patent.row() for patent in patents], SCHEMA)
+    manifest = PatentShard(
+        name=shard,
+        source=source,
+        sha256=dataset.parsed.write_table(f"{shard}.parquet", table),
+        ids=[patent.id for patent in patents],
+        variants=[patent.variant for patent in patents],
+        texts=[text_hash(patent.sections) for patent in patents],
+    )
+    dataset.parsed.write_record(f"{shard}.json", manifest, indent=None)

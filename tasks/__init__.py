@@ -1,0 +1,1 @@
+"""Prefect tasks: retries and artifacts around the pipeline's functions."""
