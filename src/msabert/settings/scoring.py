@@ -1,0 +1,31 @@
+"""Settings of `score`."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from msabert.settings.base import REQUIRED, Settings, option
+
+
+class ScoreSettings(Settings):
+    files: list[str] = option(
+        [], "Drafts, tables or USPTO files: anything that `parse` reads.", "positional"
+    )
+    run: list[str] = option(REQUIRED, "A run folder; several give several tasks in one table.", "path")
+    patents: str | None = option(None, "A list of patent numbers, fetched from the USPTO first.", "path")
+    out: str | None = option(
+        None, "Write a .csv, .parquet or .jsonl table; without it, the terminal shows one.", "path"
+    )
+    explain: str | None = option(
+        None, "Write an HTML page: the passages behind one score, or a portfolio of many.", "path"
+    )
+    min_confidence: float = option(
+        0.0, "Give no prediction where the best class has a lower probability.", ge=0, le=1
+    )
+    encoder: str | None = option(None, "The folder of a run's encoder, if it has moved.", "path")
+
+    @model_validator(mode="after")
+    def _has_documents(self) -> Self:
+        if not self.files and not self.patents:
+            raise ValueError("Name the files to score, or give --patents LIST.")
+        return self

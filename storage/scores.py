@@ -1,0 +1,86 @@
+"""Score tables as CSV, Parquet or JSON Lines, written a batch at a time and whole or not at all."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import PurePosixPath
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from msabert.errors import MsabertError
+from msabert.storage.folder import FORMAT_VERSION, Folder
+
+# Spreadsheets in some locales also start a new cell after a semicolon, a tab or a line break.
+_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[=+\-@＝＋－＠])|^(?=[\t\r\n])")
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
+_GROUP_ROWS = 2_000
+
+
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    """CSV in which text that a spreadsheet would run as a formula has an apostrophe before it."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_inert, row) for row in rows)
+    return text.getvalue().encode()
+
+
+def locate(url: str) -> tuple[Folder, str]:
+    """The folder and the name of a file that a user asked for."""
+    parent, slash, name = url.rpartition("/")
+    folder = Folder(parent or slash or ".")
+    if not name or folder.fs.isdir(url):
+        raise MsabertError(f"{url} is a folder. Name a file in it.")
+    return folder, name
+
+
+def write_scores(folder: Folder, name: str, batches: Iterable[pa.Table]) -> None:
+    """Write one or more batches of one schema, in the format that the name's ending asks for."""
+    writer = _WRITERS.get(PurePosixPath(name).suffix.lower())
+    if writer is None:
+        raise MsabertError(f"Cannot tell the format of {name}. End it in .csv, .parquet or .jsonl.")
+    with folder.writing(name) as file:
+        rest = iter(batches)
+        first = next(rest)
+        writer(file, first.schema, chain([first], rest))
+
+
+def _inert(cell: object) -> object:
+    if isinstance(cell, str) and not _NUMBER.fullmatch(cell):
+        return _FORMULA.sub("'", cell)
+    return cell
+
+
+def _write_csv(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
+    file.write(csv_bytes([schema.names]))
+    for batch in batches:
+        file.write(csv_bytes(zip(*batch.to_pydict().values(), strict=True)))
+
+
+def _write_lines(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
+    for batch in batches:
+        file.writelines(json.dumps(row).encode() + b"\n" for row in batch.to_pylist())
+
+
+def _write_parquet(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
+    schema = schema.with_metadata({b"format_version": b"%d" % FORMAT_VERSION})
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        group: list[pa.Table] = []
+        for batch in batches:
+            group.append(batch)
+            if sum(map(len, group)) >= _GROUP_ROWS:
+                writer.write_table(pa.concat_tables(group))
+                group = []
+        if group:
+            writer.write_table(pa.concat_tables(group))
+
+
+_WRITERS: dict[str, Callable[[IO[bytes], pa.Schema, Iterator[pa.Table]], None]] = {
+    ".csv": _write_csv,
+    ".jsonl": _write_lines,
+    ".ndjson": _write_lines,
+    ".parquet": _write_parquet,
+}
