@@ -1,0 +1,32 @@
+"""Small files that are read as one source, remembered so that a new file regroups none of the old."""
+
+from collections.abc import Sequence
+
+from msabert.storage.dataset import Dataset
+from msabert.storage.folder import Stored, fingerprint
+from msabert.storage.patents import SHARD_PATENTS, read_source
+
+
+class Batch(Stored):
+    members: list[str]
+
+
+def assign_batches(dataset: Dataset, members: Sequence[str]) -> dict[str, list[str]]:
+    """Map source keys to the `members` (file keys) that they hold, or will hold once read."""
+    folder = dataset.parsed / "batches"
+    left = dict.fromkeys(members)
+    batches = {}
+    for name in folder.names(".json"):
+        key = name.removesuffix(".json")
+        asked = [member for member in folder.read_record(name, Batch).members if member in left]
+        if asked and read_source(dataset, key):
+            batches[key] = asked
+            for member in asked:
+                del left[member]
+    rest = list(left)
+    for start in range(0, len(rest), SHARD_PATENTS):
+        group = rest[start : start + SHARD_PATENTS]
+        key = fingerprint("batch", group)
+        folder.write_record(f"{key}.json", Batch(members=group), indent=None)
+        batches[key] = group
+    return batches
