@@ -1,6 +1,9 @@
 """Settings of `tokenize` and `embed`."""
 
+import os
 from typing import Any, ClassVar, Literal
+
+from pydantic import field_validator
 
 from msabert.settings.base import FlowSettings, option
 
@@ -16,6 +19,12 @@ class TokenizeSettings(FlowSettings):
 
     encoder: str = option(DEFAULT_ENCODER, "A Hugging Face encoder, by name or folder.", "saved")
     max_tokens: int = option(4096, "Tokens kept of each section; 0 keeps all.", "saved", ge=0)
+
+    @field_validator("encoder")
+    @classmethod
+    def _anchor_folder(cls, name: str) -> str:
+        folder = os.path.expanduser(name)
+        return os.path.abspath(folder) if os.path.isdir(folder) else name
 
 
 class EmbeddingChoice(TokenizeSettings):

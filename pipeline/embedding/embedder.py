@@ -1,0 +1,56 @@
+"""Load an encoder once, and embed documents just as they would be stored."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from safetensors import SafetensorError
+
+from msabert.errors import MsabertError
+from msabert.pipeline.embedding.device import pick_device
+from msabert.pipeline.embedding.encoder import Encoder
+from msabert.pipeline.text.chunking import cut
+from msabert.pipeline.text.encoders import conventions, encoder_folder, unloadable
+from msabert.pipeline.text.tokenizing import tokenize
+from msabert.storage import quantising
+from msabert.storage.embeddings import DocumentRows, EmbeddingSpec
+from msabert.storage.patents import Sections
+from msabert.storage.tokens import EncoderRef
+
+
+@lru_cache(maxsize=2)
+def load_encoder(ref: EncoderRef, compiled: bool) -> Encoder:
+    pad = conventions(ref).pad
+    from transformers import AutoModel
+
+    try:
+        model, loading = AutoModel.from_pretrained(
+            encoder_folder(ref), use_safetensors=True, trust_remote_code=False, output_loading_info=True
+        )
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise unloadable(ref, error) from None
+    if untrained := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
+        raise MsabertError(f"The encoder {ref.name} has no weights for {untrained[0]}. Choose another.")
+    return Encoder(model, pad, pick_device(), compiled)
+
+
+class Embedder:
+    def __init__(self, spec: EmbeddingSpec) -> None:
+        self.spec = spec
+        self._encoder = load_encoder(spec.encoder, False)
+
+    def embed(self, documents: Sequence[Sections]) -> list[DocumentRows]:
+        spec = self.spec
+        encoder = conventions(spec.encoder)
+        parts = [p for ids in tokenize(spec.tokens, documents) for p in cut(ids, spec.stream, encoder)]
+        rows, cls = self._encoder.encode([chunk for part in parts for chunk in part], spec.window)
+        if spec.dtype == "int8":
+            rows = quantising.restore(*quantising.quantise(rows))
+        counts = [sum(-(-len(chunk) // spec.window) for chunk in part) for part in parts]
+        part_rows = np.split(rows, np.cumsum(counts)[:-1])
+        part_cls = np.split(cls, np.cumsum([len(part) for part in parts])[:-1])
+        step = len(spec.parts)
+        return [
+            DocumentRows(tuple(part_rows[i : i + step]), tuple(part_cls[i : i + step]))
+            for i in range(0, len(parts), step)
+        ]

@@ -1,0 +1,68 @@
+"""Stored tokens to finished Zarr shards, with reading and writing overlapped with the encoder."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from msabert.pipeline.embedding.build import shard_shape
+from msabert.pipeline.embedding.embedder import load_encoder
+from msabert.pipeline.text.chunking import cut
+from msabert.pipeline.text.encoders import conventions
+from msabert.storage.dataset import Dataset
+from msabert.storage.embeddings import EmbeddingSpec, EmbeddingStore
+from msabert.storage.tokens import TokenStore
+from msabert.storage.zarr_shards import ShardWriter
+
+BLOCK_VALUES = 50_000_000
+"""The encoder's output is held in blocks of about this many numbers, whatever the window."""
+
+
+@dataclass(frozen=True)
+class _Block:
+    writer: ShardWriter
+    chunks: list[np.ndarray]
+    last: bool
+
+    def write(self, rows: np.ndarray, cls: np.ndarray) -> None:
+        self.writer.append(rows, cls)
+        if self.last:
+            self.writer.finish()
+
+
+def embed_shards(
+    dataset: Dataset, spec: EmbeddingSpec, shards: Sequence[str], compiled: bool = False
+) -> None:
+    blocks = _blocks(dataset, spec, shards)
+    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
+        reading = reader.submit(next, blocks, None)
+        writing: Future[None] | None = None
+        while block := reading.result():
+            reading = reader.submit(next, blocks, None)
+            rows, cls = load_encoder(spec.encoder, compiled).encode(block.chunks, spec.window)
+            if writing:
+                writing.result()
+            writing = writer.submit(block.write, rows, cls)
+        if writing:
+            writing.result()
+
+
+def _blocks(dataset: Dataset, spec: EmbeddingSpec, shards: Sequence[str]) -> Iterator[_Block]:
+    tokens, store = TokenStore(dataset, spec.tokens), EmbeddingStore(dataset, spec)
+    for name in shards:
+        if store.has(name):
+            continue
+        shard, encoder = tokens.manifest(name), conventions(spec.encoder)
+        documents, shape = tokens.read(shard), shard_shape(shard, spec)
+        writer = ShardWriter(store, shard, shape.rows, shape.chunks)
+        chunks: list[np.ndarray] = []
+        rows = 0
+        for document in documents:
+            for chunk in (chunk for part in cut(document, spec.stream, encoder) for chunk in part):
+                if rows * spec.width >= BLOCK_VALUES:
+                    yield _Block(writer, chunks, last=False)
+                    chunks, rows = [], 0
+                chunks.append(chunk)
+                rows += -(-len(chunk) // spec.window)
+        yield _Block(writer, chunks, last=True)
