@@ -1,6 +1,7 @@
 """`labels.parquet`: a row per patent, with its tasks and join report in the file's metadata."""
 
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal
 
 import pandas as pd
@@ -28,8 +29,64 @@ class Task(Record):
     synthetic: bool = False
 
 
+class Step(Record):
+    name: str
+    kept: int
+    left: dict[str, int] = {}
+    """How many of the patents that the step before kept left here, by reason."""
+
+
+class Join(Record):
+    """The way from all held patents to those that one source labels."""
+
+    source: str
+    steps: list[Step]
+    notes: list[str] = []
+    """Unreadable lines, repeated rows, columns that are no task. May quote the user's files."""
+
+
+class Balance(Record):
+    task: str
+    labelled: dict[str, int]
+    """Labelled patents by split."""
+    classes: dict[str, int] = {}
+    """Patents by class, commonest first. Empty for a regression task."""
+    mean: float | None = None
+    deviation: float | None = None
+
+
+class GrantRate(Record):
+    """The shares of all triadic families first filed in the US in `year` that have a grant."""
+
+    year: int
+    families: int
+    uspto: float
+    epo: float
+    jpo: float
+
+
+class JoinReport(Record):
+    joins: list[Join] = []
+    balance: list[Balance] = []
+    grant_rates: list[GrantRate] = []
+    last_year: int | None = None
+    """The last filing year that gets an acceptance label."""
+
+
+class SplitInfo(Record):
+    method: str
+    shares: tuple[float, float, float]
+    seed: int
+    starts: tuple[date, date] | None = None
+    """In a time split, the first day of validation and of test."""
+    reserved: dict[str, str] = {}
+    """The splits of patents that were placed once and have no row now."""
+
+
 class LabelInfo(Stored):
     tasks: list[Task]
+    split: SplitInfo | None = None
+    report: JoinReport = JoinReport()
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,133 @@
 """Settings of `select-cohort` and `build-labels`."""
 
+import re
+from typing import Any, ClassVar, Literal, NamedTuple
+
+from pydantic import field_validator, model_validator
+
 from msabert.settings.base import FlowSettings, option
 
+Rule = Literal["thesis", "arts"]
+KINDS = ("binary", "multiclass", "regression", "log", "skip")
+THESIS_SIZES = (6000, 3000, 1500)
 
-class CohortSettings(FlowSettings):
-    sample: int | None = option(None, "How many patents to choose from the OECD tables.", ge=1)
+
+class Years(NamedTuple):
+    """Both ends count; None is open."""
+
+    first: int | None = None
+    last: int | None = None
 
 
-class LabelSettings(FlowSettings):
-    pass
+def parse_years(text: str) -> Years:
+    found = re.fullmatch(r"(\d{4})?(\.\.|-|–)?(\d{4})?", text.replace(" ", ""))
+    if not found or not found[0] or (found[3] and not found[2]):
+        raise ValueError("write FROM..TO, as in 2001..2015; either year may be left out")
+    first = int(found[1]) if found[1] else None
+    last = int(found[3]) if found[3] else None if found[2] else first
+    if first and last and first > last:
+        raise ValueError("the first year lies after the last")
+    return Years(first, last)
+
+
+def parse_shares(text: str) -> tuple[float, float, float]:
+    parts = re.split(r"\s*[/:,]\s*", text.replace("%", "").strip())
+    if len(parts) != 3 or not all(re.fullmatch(r"\d*\.?\d+", p) and float(p) for p in parts):
+        raise ValueError("give three positive numbers for train/validation/test, as in 70/15/15")
+    train, validation, test = (round(float(p) / sum(map(float, parts)), 9) for p in parts)
+    return train, validation, test
+
+
+class OecdSettings(FlowSettings):
+    presets: ClassVar[dict[str, dict[str, Any]]] = {"thesis": {"rule": "thesis"}}
+
+    oecd: str | None = option(
+        None, "The folder with the OECD's triadic and quality tables.", "saved", "path"
+    )
+    rule: Rule = option(
+        "thesis",
+        "Class 0 of acceptance: not granted in Europe or in Japan (thesis), or in neither (arts).",
+        "saved",
+    )
+    filing_years: str | None = option(
+        None,
+        "Label only filings of FROM..TO. For OECD labels TO defaults to 8 years before the edition; "
+        "a cohort starts in 2001.",
+        "saved",
+    )
+    seed: int = option(0, "Seed of the cohort and of the random split.", "saved", ge=0)
+
+    @field_validator("filing_years")
+    @classmethod
+    def _valid_years(cls, text: str | None) -> str | None:
+        if text is not None:
+            parse_years(text)
+        return text
+
+    @property
+    def years(self) -> Years:
+        return parse_years(self.filing_years) if self.filing_years else Years()
+
+
+class CohortSettings(OecdSettings):
+    sample: int | None = option(
+        None, "How many patents to choose from the OECD tables (10,500 with `--preset thesis`).", ge=1
+    )
+    balanced: bool = option(False, "Choose as many patents of acceptance 0 as of 1.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _thesis_sample(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """The preset draws a cohort only when nothing else says which patents to take."""
+        chosen = any(values.get(name) for name in ("sample", "files", "patents", "granted"))
+        if values.get("preset") == "thesis" and values.get("oecd") and not chosen:
+            return values | {"sample": sum(THESIS_SIZES)}
+        return values
+
+
+class LabelSettings(OecdSettings):
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "thesis": {"split": "random", "split_shares": "/".join(map(str, THESIS_SIZES))}
+    }
+
+    labels: list[str] = option([], "A table of your own labels, by patent number.", "saved", "path")
+    label_kind: list[str] = option(
+        [], f"COLUMN=KIND overrides what a column becomes: {', '.join(KINDS)}.", "saved"
+    )
+    split: Literal["random", "time"] = option(
+        "random", "`time` trains on the earliest filings and tests on the latest.", "saved"
+    )
+    split_shares: str = option("70/15/15", "Relative sizes of train/validation/test.", "saved")
+    forget: list[Literal["oecd", "labels", "label-kind", "filing-years"]] = option(
+        [], "Drop an option that the data folder remembers."
+    )
+
+    @field_validator("split_shares")
+    @classmethod
+    def _valid_shares(cls, text: str) -> str:
+        parse_shares(text)
+        return text
+
+    @field_validator("label_kind")
+    @classmethod
+    def _valid_kinds(cls, entries: list[str]) -> list[str]:
+        for entry in entries:
+            column, _, kind = entry.rpartition("=")
+            if not column.strip() or kind.strip().lower() not in KINDS:
+                raise ValueError(f"write COLUMN=KIND, where KIND is one of {', '.join(KINDS)}")
+        return entries
+
+    @model_validator(mode="before")
+    @classmethod
+    def _forgotten(cls, values: dict[str, Any]) -> dict[str, Any]:
+        names = (str(name).replace("-", "_") for name in values.get("forget", ()))
+        return values | {n: cls.model_fields[n].default for n in names if n in cls.model_fields}
+
+    @property
+    def shares(self) -> tuple[float, float, float]:
+        return parse_shares(self.split_shares)
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        pairs = (entry.rpartition("=") for entry in self.label_kind)
+        return {column.strip(): kind.strip().lower() for column, _, kind in pairs}

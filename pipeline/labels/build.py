@@ -1,0 +1,129 @@
+"""Join every source of labels to the held patents, split them, and store the result."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import pandas as pd
+
+from msabert.notices import say, warn
+from msabert.pipeline.labels.cpc import cpc_labels
+from msabert.pipeline.labels.groups import FAMILY, Member
+from msabert.pipeline.labels.held import held_patents, is_synthetic
+from msabert.pipeline.labels.splits import Placement, families_contradict, place
+from msabert.settings.labels import LabelSettings
+from msabert.storage.catalogue import read_catalogue
+from msabert.storage.dataset import Dataset
+from msabert.storage.labels import (
+    SPLITS,
+    Balance,
+    Join,
+    JoinReport,
+    LabelInfo,
+    Labels,
+    SplitInfo,
+    Step,
+    Task,
+    has_labels,
+    read_labels,
+    write_labels,
+)
+
+ALWAYS_STORED = {
+    "family_id": "string",
+    "acceptance": "Int64",
+    "quality_index_4": "float64",
+    "quality_index_6": "float64",
+}
+
+
+def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
+    """Nothing is written until every source has been read, so a failure leaves the earlier labels."""
+    catalogue = read_catalogue(dataset).require()
+    patents = held_patents(catalogue)
+    sources = [cpc_labels(patents)]
+
+    frame = pd.concat([source.frame.reindex(patents.index) for source in sources], axis=1)
+    frame = frame.assign(
+        **{c: pd.Series(dtype=t) for c, t in ALWAYS_STORED.items() if c not in frame.columns}
+    )
+    outcomes = [task.column for source in sources[1:] for task in source.tasks]
+    placement = _split(dataset, _members(patents, frame, outcomes, {}), settings)
+    keys = pd.DataFrame({"split": placement.splits, "group": placement.groups})
+    frame = pd.concat([keys, patents["filing_year"], frame], axis=1, join="inner").sort_index()
+
+    synthetic = is_synthetic(catalogue)
+    tasks = [
+        task.model_copy(update={"synthetic": synthetic})
+        for source in sources
+        for task in source.tasks
+        if frame[task.column].notna().any()
+    ]
+    report = JoinReport(
+        joins=[_split_join(len(patents), placement), *(source.join for source in sources)],
+        balance=[_balance(frame, task) for task in tasks],
+    )
+    _warn_of_gaps(report)
+    info = LabelInfo(tasks=tasks, split=placement.info, report=report)
+    labels = Labels(frame.rename_axis("id").reset_index(), info)
+    write_labels(dataset, labels)
+    return labels
+
+
+def _members(
+    patents: pd.DataFrame, frame: pd.DataFrame, outcomes: list[str], families: Mapping[str, list[str]]
+) -> list[Member]:
+    strata = frame["acceptance"].astype("string").fillna("") + frame["cpc_section"].fillna("")
+    known = frame[outcomes].notna().any(axis=1)
+    rows = zip(patents.index, patents["links"], strata, patents["day"], known, strict=True)
+    return [
+        Member(patent, (*links, *(FAMILY + f for f in families.get(patent, ()))), *rest)
+        for patent, links, *rest in rows
+    ]
+
+
+def _split(dataset: Dataset, members: list[Member], settings: LabelSettings) -> Placement:
+    seed = settings.seed if settings.split == "random" else 0
+    wanted = SplitInfo(method=settings.split, shares=settings.shares, seed=seed)
+    old = read_labels(dataset) if has_labels(dataset) else None
+    if old is None or (stored := old.info.split) is None:
+        return place(members, {}, wanted)
+    earlier = stored.reserved | dict(zip(old.frame["id"], old.frame["split"], strict=True))
+    if (stored.method, stored.shares, stored.seed) != (wanted.method, wanted.shares, wanted.seed):
+        cause = "The split's settings changed"
+    elif families_contradict(members, earlier):
+        cause = "The family table joins patents that lie in different splits"
+    else:
+        return place(members, earlier, stored)
+    placement = place(members, {}, wanted)
+    warn(f"{cause}, so all patents are split again. Train earlier runs again before testing them.")
+    return placement
+
+
+def _split_join(held: int, placement: Placement) -> Join:
+    sizes = Counter(placement.splits.values())
+    notes = [", ".join(f"{sizes[split]:,} {split}" for split in SPLITS) + "."]
+    if starts := placement.info.starts:
+        notes.append(f"Validation starts on {starts[0]} and test on {starts[1]}.")
+    if placement.left_out:
+        notes.append("Left out: " + ", ".join(sorted(placement.left_out)[:10]))
+    left = Counter(placement.left_out.values())
+    steps = [Step(name="patents held", kept=held), Step(name="placed", kept=sizes.total(), left=left)]
+    return Join(source=f"{placement.info.method.capitalize()} split", steps=steps, notes=notes)
+
+
+def _balance(frame: pd.DataFrame, task: Task) -> Balance:
+    values = frame[task.column].dropna()
+    sizes = Counter(frame["split"][values.index])
+    labelled = {split: sizes[split] for split in SPLITS}
+    if task.kind == "regression":
+        mean, deviation = float(values.mean()), float(values.std(ddof=0))
+        return Balance(task=task.name, labelled=labelled, mean=mean, deviation=deviation)
+    classes = dict(Counter(map(str, values)).most_common())
+    return Balance(task=task.name, labelled=labelled, classes=classes)
+
+
+def _warn_of_gaps(report: JoinReport) -> None:
+    if not report.balance:
+        say("No patent has a label. Give `--oecd DIR` or `--labels FILE` to train on them.")
+    if gaps := [balance.task for balance in report.balance if not all(balance.labelled.values())]:
+        warn(f"Too few labelled patents to fill all three splits for: {', '.join(gaps)}.")

@@ -1,0 +1,58 @@
+"""What one source of labels gives, and the count of how it got there."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from msabert.errors import MsabertError
+from msabert.settings.labels import Years
+from msabert.storage.labels import Join, Step, Task
+
+SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Joined:
+    frame: pd.DataFrame
+    """Label columns, indexed by id. A patent without labels may lack a row."""
+    tasks: list[Task]
+    join: Join
+
+
+class Funnel:
+    """Narrows a set of patents step by step, and counts each that leaves under its first reason."""
+
+    def __init__(self, index: pd.Index, start: str = "patents held") -> None:
+        self.kept = pd.Series(True, index=index)
+        self.steps = [Step(name=start, kept=len(index))]
+
+    def step(self, name: str, reasons: Mapping[str, pd.Series]) -> None:
+        left = {}
+        for reason, applies in reasons.items():
+            leaving = self.kept & applies.fillna(False).astype(bool)
+            self.kept &= ~leaving
+            if count := int(leaving.sum()):
+                left[reason] = count
+        self.steps.append(Step(name=name, kept=int(self.kept.sum()), left=left))
+
+    def within(self, year: pd.Series, years: Years, cut_off: int | None = None) -> None:
+        """`cut_off` is the last year unless the user names one."""
+        reasons = {"filing year unknown": year.isna()}
+        if years.first:
+            reasons[f"filed before {years.first}"] = year < years.first
+        if years.last:
+            reasons[f"filed after {years.last}"] = year > years.last
+        elif cut_off:
+            reasons[f"too recent: filed after {cut_off}"] = year > cut_off
+        self.step("in the filing years", reasons)
+
+
+def no_match(name: str, theirs: Iterable[object], ours: Iterable[str], advice: str) -> MsabertError:
+    def first(values: Iterable[object]) -> str:
+        return ", ".join(str(v)[:40] for _, v in zip(range(SHOWN), values, strict=False)) or "none"
+
+    return MsabertError(
+        f"No patent number in {name} matches a held patent. It has {first(theirs)}; "
+        f"the data folder has {first(ours)}. {advice}"
+    )

@@ -1,0 +1,52 @@
+"""The join report as plain text."""
+
+from collections.abc import Iterator, Sequence
+
+from msabert.storage.labels import Balance, Join, JoinReport, Task
+
+BAR = 16
+CLASSES_SHOWN = 8
+
+
+def report_text(report: JoinReport, tasks: Sequence[Task] = ()) -> str:
+    lines = ["Join report" + (" (synthetic data)" if any(task.synthetic for task in tasks) else "")]
+    for join in report.joins:
+        lines += _join_lines(join)
+    if report.grant_rates:
+        lines += _plot_lines(report)
+    if report.balance:
+        kinds = {task.name: task.kind + (" in logs" if task.log else "") for task in tasks}
+        lines += ["", "Tasks, with labelled patents in train/validation/test and class balance"]
+        lines += [_balance_line(balance, kinds[balance.task]) for balance in report.balance]
+    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+
+
+def _join_lines(join: Join) -> Iterator[str]:
+    yield from ("", join.source)
+    for step in join.steps:
+        left = "; ".join(f"{count:,} {reason}" for reason, count in step.left.items())
+        yield f"  {step.kept:>9,} {step.name}" + (f" (left: {left})" if left else "")
+    yield from (f"  {note}" for note in join.notes)
+
+
+def _plot_lines(report: JoinReport) -> Iterator[str]:
+    yield from ("", "Grant rate by office and filing year, over all triadic families")
+    yield "  year  families " + "".join(f"{o:<{BAR + 6}}" for o in ("USPTO", "EPO", "JPO")).rstrip()
+    for rate in report.grant_rates:
+        shares = (rate.uspto, rate.epo, rate.jpo)
+        bars = " ".join(f"{'#' * round(share * BAR):.<{BAR}} {share:>4.0%}" for share in shares)
+        late = report.last_year is not None and rate.year > report.last_year
+        yield f"  {rate.year} {rate.families:>9,} {bars}" + (" left out" if late else "")
+
+
+def _balance_line(balance: Balance, kind: str) -> str:
+    sizes = "/".join(f"{count:,}" for count in balance.labelled.values())
+    if balance.classes:
+        total = sum(balance.classes.values())
+        shown = list(balance.classes.items())[:CLASSES_SHOWN]
+        spread = ", ".join(f"{name}: {count / total:.0%}" for name, count in shown)
+        if more := len(balance.classes) - len(shown):
+            spread += f" and {more:,} more"
+    else:
+        spread = f"mean {balance.mean:.3g}, deviation {balance.deviation:.3g}"
+    return f"  {balance.task} ({kind}) {sizes}; {spread}"

@@ -1,0 +1,103 @@
+"""A small synthetic sample in the real formats: a weekly zip of grant XML, and the OECD's tables."""
+
+import zipfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+
+from msabert.pipeline.labels.held import SYNTHETIC_PREFIX
+from msabert.pipeline.synthetic.patents import EDITION, Invention, inventions
+
+CORE = (
+    "Family_id|Count_Prio|First_Prio|Last_Prio|USPTO_app_first|USPTO_app_last|USPTO_grant|Count_USPTO|"
+    "EPO_app_first|EPO_app_last|EPO_grant|Count_EPO|JPO_app_first|JPO_app_last|JPO_grant|Count_JPO|"
+    "PCT_app_first|Count_PCT"
+)
+MEMBERS = "Family_id|USPTO_Nbr|Appln_id|Title"
+QUALITY = (
+    "appln_id|pub_nbr|filing|family_size|grant_lag|claims|fwd_cits5|quality_index_4|quality_index_6"
+)
+
+_GRANT = """<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE us-patent-grant SYSTEM "us-patent-grant-v45-2014-04-03.dtd" [ ]>
+<us-patent-grant lang="EN" dtd-version="v4.5 2014-04-03" file="US{p.number:08d}-{p.granted:%Y%m%d}.XML" \
+status="PRODUCTION" id="us-patent-grant" country="US" date-publ="{p.granted:%Y%m%d}">
+<us-bibliographic-data-grant>
+<publication-reference><document-id><country>US</country><doc-number>{p.number:08d}</doc-number>
+<kind>B2</kind><date>{p.granted:%Y%m%d}</date></document-id></publication-reference>
+<application-reference appl-type="utility"><document-id><country>US</country>
+<doc-number>{p.application}</doc-number><date>{p.filed:%Y%m%d}</date></document-id>
+</application-reference>
+<classifications-cpc><main-cpc><classification-cpc><section>{p.subclass[0]}</section>
+<class>{p.subclass[1]}{p.subclass[2]}</class><subclass>{p.subclass[3]}</subclass>
+<main-group>1</main-group><subgroup>00</subgroup></classification-cpc></main-cpc></classifications-cpc>
+<invention-title id="title">{p.title}</invention-title>
+</us-bibliographic-data-grant>
+<abstract id="abstract"><p id="p-0001" num="0000">{p.abstract}</p></abstract>
+<description id="description">{description}</description>
+<claims id="claims">{claims}</claims>
+</us-patent-grant>
+"""
+
+
+@dataclass(frozen=True)
+class Sample:
+    files: Path
+    oecd: Path
+
+
+def write_sample(folder: Path, patents: int = 400, seed: int = 0) -> Sample:
+    """The same arguments give the same bytes."""
+    sample = Sample(folder / f"{SYNTHETIC_PREFIX}grants.zip", folder / f"{SYNTHETIC_PREFIX}oecd")
+    sample.oecd.mkdir(parents=True, exist_ok=True)
+    made = inventions(patents, seed)
+    with zipfile.ZipFile(sample.files, "w") as archive:
+        member = zipfile.ZipInfo(f"{SYNTHETIC_PREFIX}grants.xml")
+        archive.writestr(member, "".join(map(_grant_xml, made)), zipfile.ZIP_DEFLATED)
+    triadic = [patent for patent in made if patent.family]
+    members = ((p.family, f"US{p.number}", p.application, p.title) for p in triadic)
+    _write(sample.oecd / f"{EDITION}_TPF_Core.txt", CORE, map(_core_row, triadic))
+    _write(sample.oecd / f"{EDITION}_TPF_USPTO.txt", MEMBERS, members)
+    quality = sample.oecd / f"{EDITION}_OECD_PATENT_QUALITY_USPTO_INDIC.txt"
+    _write(quality, QUALITY, map(_quality_row, made))
+    return sample
+
+
+def _grant_xml(patent: Invention) -> str:
+    claims = (
+        f'<claim id="CLM-{n:05d}" num="{n:05d}"><claim-text>{text}</claim-text></claim>'
+        for n, text in enumerate(patent.claims, 1)
+    )
+    paragraphs = (f'<p num="{n:04d}">{text}</p>' for n, text in enumerate(patent.description, 1))
+    return _GRANT.format(p=patent, claims="\n".join(claims), description="\n".join(paragraphs))
+
+
+def _core_row(patent: Invention) -> Sequence[object]:
+    def office(granted: date | None) -> tuple[object, ...]:
+        return filed, filed, f"{granted:%Y%m%d}" if granted else "", 1
+
+    filed = f"{patent.filed:%Y%m%d}"
+    abroad = patent.granted + timedelta(90)
+    grants = (patent.granted, abroad if patent.epo else None, abroad if patent.jpo else None)
+    return (patent.family, 1, filed, filed, *(cell for day in grants for cell in office(day)), "", 0)
+
+
+def _quality_row(patent: Invention) -> Sequence[object]:
+    lag = (patent.granted - patent.filed).days
+    return (
+        patent.application,
+        f"US{patent.number:08d}",
+        patent.filed.year,
+        (3 if patent.family else 1) + round(8 * patent.quality),
+        lag,
+        len(patent.claims),
+        round(200 * patent.quality**3),
+        f"{patent.quality:.4f}",
+        f"{0.8 * patent.quality + 0.2 * (1 - lag / 1000):.4f}",
+    )
+
+
+def _write(path: Path, header: str, rows: Iterable[Sequence[object]]) -> None:
+    lines = [header, *("|".join(map(str, row)) for row in rows)]
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\r\n")
