@@ -1,0 +1,50 @@
+"""Comparisons over seeds and over patents."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+
+@dataclass(frozen=True)
+class Summary:
+    mean: float
+    deviation: float
+    """The sample standard deviation; NaN for one value."""
+    count: int
+
+
+@dataclass(frozen=True)
+class TTest:
+    t: float
+    p: float
+    degrees_of_freedom: int
+
+
+def summarise(values: Sequence[float]) -> Summary:
+    deviation = float(np.std(values, ddof=1)) if len(values) > 1 else float("nan")
+    return Summary(float(np.mean(values)), deviation, len(values))
+
+
+def t_test(first: Summary, second: Summary) -> TTest | None:
+    """Student's two-sided test with pooled variance. None with one seed, or with no variance."""
+    if min(first.count, second.count) < 2 or first.deviation + second.deviation < 1e-12:
+        return None
+    t, p = stats.ttest_ind_from_stats(
+        first.mean, first.deviation, first.count, second.mean, second.deviation, second.count
+    )
+    return TTest(float(t), float(p), first.count + second.count - 2)
+
+
+def bootstrap_interval(
+    values: np.ndarray, statistic: Callable[[np.ndarray], float] = np.mean, draws: int = 1000
+) -> tuple[float, float]:
+    """The seeded 95% percentile interval of a statistic of `values`, which has a row per patent.
+
+    The difference of two models' per-patent scores gives the paired interval.
+    """
+    random = np.random.default_rng(0)
+    drawn = [statistic(values[random.integers(len(values), size=len(values))]) for _ in range(draws)]
+    low, high = np.nanquantile(drawn, [0.025, 0.975])
+    return float(low), float(high)

@@ -1,0 +1,67 @@
+"""The two layers of the thesis: a bidirectional GRU reduced to a vector, and attentive pooling."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from msabert.settings.training import Recipe
+
+
+def masked_mean(steps: Tensor, lengths: Tensor) -> Tensor:
+    """(steps, patents, width) to (patents, width), over each patent's first `lengths` steps."""
+    real = torch.arange(len(steps), device=steps.device)[:, None] < lengths
+    return (steps * real[..., None]).sum(0) / lengths.clamp(min=1)[:, None]
+
+
+class SequenceEncoder(nn.Module):
+    """A bidirectional GRU that no padding reaches.
+
+    Each direction is a GRU of its own, and the backward one reads every sequence reversed within
+    its length. Packed sequences give the same result, but on a CPU their backward pass takes time
+    quadratic in the length.
+    """
+
+    def __init__(self, width: int, recipe: Recipe) -> None:
+        super().__init__()
+        self.recipe = recipe
+        inputs = [width] + [2 * recipe.gru_size] * (recipe.gru_layers - 1)
+        self.forwards = nn.ModuleList(nn.GRU(size, recipe.gru_size) for size in inputs)
+        self.backwards = nn.ModuleList(nn.GRU(size, recipe.gru_size) for size in inputs)
+
+    def forward(self, steps: Tensor, lengths: Tensor) -> Tensor:
+        """(steps, patents, width) to (patents, 2 * size)."""
+        patents = torch.arange(len(lengths), device=steps.device)
+        time = torch.arange(len(steps), device=steps.device)[:, None]
+        mirror = (
+            torch.where(time < lengths, lengths - 1 - time, time) * len(lengths) + patents
+        ).ravel()
+
+        def reverse(values: Tensor) -> Tensor:
+            return values.flatten(0, 1).index_select(0, mirror).view_as(values)
+
+        for layer, (ahead, behind) in enumerate(zip(self.forwards, self.backwards, strict=True)):
+            if layer:
+                steps = functional.dropout(steps, self.recipe.gru_dropout, self.training)
+            steps = torch.cat([ahead(steps)[0], reverse(behind(reverse(steps))[0])], -1)
+        if self.recipe.gru_reduction == "mean":
+            return masked_mean(steps, lengths)
+        last = steps[(lengths - 1).clamp(min=0), patents]
+        if self.recipe.gru_reduction == "last":
+            return last
+        size = self.recipe.gru_size
+        return torch.cat([last[:, :size], steps[0, :, size:]], -1)
+
+
+class AttentivePooling(nn.Module):
+    """z = tanh(W c + b), a = softmax(z · u), and the result is sum(a z)."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(width, width)
+        self.context = nn.Parameter(torch.empty(width).uniform_(-(width**-0.5), width**-0.5))
+
+    def forward(self, sections: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
+        """(patents, sections, width) to the vectors (patents, width) and weights (patents, sections)."""
+        z = torch.tanh(self.project(sections))
+        weights = (z @ self.context).masked_fill(~present, torch.finfo(z.dtype).min).softmax(1)
+        return (weights[..., None] * z).sum(1), weights
