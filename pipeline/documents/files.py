@@ -1,5 +1,6 @@
 """Opening a user's file, local or remote, with its faults put into words."""
 
+import io
 import lzma
 import zipfile
 import zlib
@@ -10,6 +11,7 @@ from typing import IO, Any
 import fsspec
 
 from msabert.errors import MsabertError
+from msabert.pipeline.uspto.record import MAX_DOCUMENT_BYTES
 
 MAX_UNPACKED_BYTES = 16 * 2**30
 MAX_PACKING_RATIO = 500
@@ -25,6 +27,10 @@ def filesystem(path: str) -> Any:
 
 def file_name(path: str) -> str:
     return path.rstrip("/").rpartition("/")[2]
+
+
+def stem(name: str) -> str:
+    return file_name(name).rpartition(".")[0] or file_name(name)
 
 
 def suffix(name: str) -> str:
@@ -67,3 +73,28 @@ def open_zip(file: IO[bytes], name: str, limit: int = MAX_UNPACKED_BYTES) -> Ite
         raise MsabertError(
             f"{name} is a truncated or damaged zip ({error}). Download or save it again."
         ) from None
+
+
+@contextmanager
+def as_text(file: IO[bytes], name: str) -> Iterator[IO[str]]:
+    """The file from its start as UTF-8, with every kind of line end as a line feed."""
+    file.seek(0)
+    text = io.TextIOWrapper(file, encoding="utf-8-sig")
+    try:
+        yield text
+    except UnicodeDecodeError:
+        raise MsabertError(
+            f"{name} is not UTF-8 text. Save it again with the UTF-8 encoding."
+        ) from None
+    finally:
+        if not file.closed:
+            text.detach()
+
+
+def text_lines(text: IO[str], name: str) -> Iterator[str]:
+    while line := text.readline(MAX_DOCUMENT_BYTES):
+        if len(line) == MAX_DOCUMENT_BYTES:
+            raise MsabertError(
+                f"{name} has a line past the limit of {MAX_DOCUMENT_BYTES // 2**20} MB. Shorten it."
+            )
+        yield line

@@ -7,6 +7,8 @@ from msabert.pipeline.uspto.codes import symbols
 from msabert.pipeline.uspto.numbers import application_number, patent_id
 from msabert.storage.patents import Patent, Sections
 
+MAX_DOCUMENT_BYTES = 64 * 2**20
+
 
 class UnreadableError(Exception):
     """One document cannot be read. Documents are counted by `reason`."""
