@@ -61,8 +61,8 @@ def open_zip(file: IO[bytes], name: str, limit: int = MAX_UNPACKED_BYTES) -> Ite
             packed = sum(member.compress_size for member in members)
             if unpacked > min(limit, max(2**26, MAX_PACKING_RATIO * packed)):
                 raise MsabertError(
-                    f"{name} unpacks to {unpacked / 2**20:,.0f} MB. The limit is {limit // 2**20:,} MB, "
-                    f"and {MAX_PACKING_RATIO} times the packed size. Split it, or unpack it yourself."
+                    f"{name} unpacks to {unpacked / 2**20:,.0f} MB, past the limit of "
+                    f"{limit // 2**20:,} MB or {MAX_PACKING_RATIO} times its size. Split or unpack it."
                 )
             if any(member.flag_bits & 1 for member in members):
                 raise MsabertError(f"{name} is protected by a password. Unpack it first.")

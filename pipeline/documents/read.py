@@ -5,9 +5,20 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 
 from msabert.errors import MsabertError
+from msabert.pipeline.documents.columns import is_known
+from msabert.pipeline.documents.drafts import DRAFT_SUFFIXES, read_text_draft, read_word_draft
 from msabert.pipeline.documents.files import file_name, filesystem, open_file, open_zip, suffix
+from msabert.pipeline.documents.own import read_own
+from msabert.pipeline.documents.rows import TABLE_SUFFIXES
 from msabert.pipeline.uspto.weekly_file import HEAD_BYTES, is_uspto, read_weekly, root_tag
 from msabert.storage.patents import Patent, Skipped
+
+_UNREAD = {
+    b"%PDF": "is a PDF. Save its text as .docx, .md or .txt.",
+    b"{\\rtf": "is RTF. Save it as .docx.",
+    b"\xd0\xcf\x11\xe0": "is an old or protected Office file. Save it as .docx or .xlsx.",
+    b"\x1f\x8b": "is packed with gzip. Unpack it first.",
+}
 
 
 def read_documents(path: str, name: str | None = None) -> Iterator[Patent | Skipped]:
@@ -22,8 +33,12 @@ def read_documents(path: str, name: str | None = None) -> Iterator[Patent | Skip
             yield from read_weekly(head, file, name)
         elif head.startswith(b"PK\x03\x04"):
             yield from _read_zip(file, name)
+        elif problem := _problem(head, suffix(name)):
+            raise MsabertError(f"{name} {problem}")
+        elif suffix(name) in TABLE_SUFFIXES or head.startswith(b"PAR1") or _is_tabbed(head):
+            yield from read_own(file, name)
         else:
-            raise MsabertError(f"{name} is in an unknown format.")
+            yield read_text_draft(file, name)
 
 
 def expand(paths: Iterable[str]) -> list[str]:
@@ -37,6 +52,34 @@ def expand(paths: Iterable[str]) -> list[str]:
         for match in matches:
             found += _uspto_files(match) if fs.isdir(match) else [match]
     return list(dict.fromkeys(found))
+
+
+def _problem(head: bytes, ending: str) -> str | None:
+    """Why a file that is neither USPTO text nor a zip cannot be a table or a draft either."""
+    if not head.strip():
+        return "is empty. Download or save it again."
+    for magic, advice in _UNREAD.items():
+        if head.startswith(magic):
+            return advice
+    root = root_tag(head) if ending not in (".md", ".markdown") else None
+    if root and root.lower() in ("html", "head", "body", "error"):
+        return "is an HTML or error page, not a patent. If it was downloaded, that failed: try again."
+    if root:
+        return f"is XML with the root <{root[:40]}>, which is no USPTO full text."
+    if ending in (".zip", ".docx", ".xlsx", ".xml"):
+        return f"does not hold what {ending} promises. Download or save it again."
+    if ending in (*TABLE_SUFFIXES, *DRAFT_SUFFIXES) or head.startswith(b"PAR1"):
+        return None
+    return (
+        "is in an unknown format. msabert reads USPTO full text (XML, SGML, APS, zip), "
+        "tables (csv, tsv, xlsx, jsonl, parquet) and drafts (txt, md, docx)."
+    )
+
+
+def _is_tabbed(head: bytes) -> bool:
+    """Spreadsheets save tab-separated tables as .txt."""
+    header = head[:1000].decode("utf-8-sig", "replace").partition("\n")[0]
+    return sum(map(is_known, header.split("\t"))) > 1
 
 
 def _located(origin: str, paths: Iterable[str]) -> list[str]:
@@ -87,6 +130,13 @@ def _holds_uspto(archive: zipfile.ZipFile) -> bool:
 
 def _read_zip(file: IO[bytes], name: str) -> Iterator[Patent | Skipped]:
     with open_zip(file, name) as archive:
+        parts = archive.namelist()
+        if "xl/workbook.xml" in parts:
+            yield from read_own(file, name)
+            return
+        if "word/document.xml" in parts:
+            yield read_word_draft(file, name)
+            return
         if not _holds_uspto(archive):
             raise MsabertError(f"{name} holds no USPTO full text. Unpack it, and name the files in it.")
         for member, head, rest in _members(archive):

@@ -160,9 +160,10 @@ def _under_header(lines: Iterator[_Line], name: str, unit: str) -> Iterator[Row]
         padded = chain(cells, [""] * len(header))
         named = {column: text or None for column, text in zip(header, padded, strict=False) if column}
         # In a workbook, cells cannot slip into another column.
-        ragged = unit == "line" and any(cells[len(header) :])
-        fault = f"it has {len(cells)} cells under {len(header)} columns; quote cells that hold the separator"
-        yield Row(f"{unit} {number}", named, fault if ragged else None)
+        fault = None
+        if unit == "line" and any(cells[len(header) :]):
+            fault = f"{len(cells)} cells under {len(header)} columns. Quote cells that hold a separator"
+        yield Row(f"{unit} {number}", named, fault)
 
 
 def _json_rows(file: IO[bytes], name: str) -> Iterator[Row]:

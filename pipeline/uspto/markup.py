@@ -15,10 +15,10 @@ LINE, CLAIM, STRUCK, STRUCK_END, _RAISED = "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4"
 
 # XML 4.x, then ST.32, then applications 1.x. The vocabularies do not contradict each other.
 _LINES = """p heading li ul ol dl dt dd br pre tables table title row claim-text
-    PARA H CLMSTEP CLMSTEP1 TABLE-US ROW TITLE
+    PARA H CLMSTEP TABLE-US ROW TITLE
     paragraph list-item lists table-cwu program-listing"""
 _WORDS = """entry maths math chemistry img mi mn mo ms mtext mtd
-    ENTRY CWU EMI CUSTOM-CHARACTER
+    ENTRY F CWU EMI CUSTOM-CHARACTER
     math-cwu chemistry-cwu custom-character in-line-formula"""
 _CLAIMS = "claim CLM"
 _DROPPED = (

@@ -10,6 +10,7 @@ _NUMBER = re.compile(
     r"(?:\.0|[\s,_-]*\(?[ABCEHPS]\d?\)?)?",
     re.ASCII,
 )
+_PLAIN = re.compile(r"[1-9][0-9]{6}|1[0-9]{7}")
 _APPLICATION = re.compile(
     r"(?:US[\s-]*)?(?:(?:19|20)\d\d(?=\d{8}))?(\d\d)[/\s]?(\d{3}),?(\d{3})(?:\s?A)?"
 )
@@ -20,6 +21,8 @@ _HIGHEST = {"": 19_999_999, "D": 9_999_999, "RE": 99_999, "PP": 99_999, "H": 9_9
 
 def patent_id(text: str) -> str | None:
     """`US 7,861,515 B2` as `US7861515`; None for what is no US patent or publication number."""
+    if _PLAIN.fullmatch(text):
+        return "US" + text
     text = re.sub("[\u2010-\u2015]", "-", " ".join(text.upper().split()))
     found = _NUMBER.fullmatch(text) if len(text) < 64 else None
     if not found:

@@ -18,6 +18,11 @@ class UnreadableError(Exception):
         self.reason, self.detail = reason, detail
 
 
+def require_within_limit(within: bool) -> None:
+    if not within:
+        raise UnreadableError("too large", f"the limit is {MAX_DOCUMENT_BYTES // 2**20} MB")
+
+
 def make_patent(
     *,
     number: str,

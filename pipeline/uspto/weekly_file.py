@@ -3,24 +3,34 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import IO
 
 from lxml import etree
 
+from msabert.pipeline.uspto.aps import read_aps
+from msabert.pipeline.uspto.entities import with_characters
 from msabert.pipeline.uspto.numbers import patent_id
-from msabert.pipeline.uspto.record import UnreadableError
+from msabert.pipeline.uspto.record import MAX_DOCUMENT_BYTES, UnreadableError, require_within_limit
+from msabert.pipeline.uspto.st32 import read_st32, sgml_as_xml
+from msabert.pipeline.uspto.xml1 import read_xml1
 from msabert.pipeline.uspto.xml4 import read_xml4
 from msabert.storage.patents import Patent, Skipped
 
-MAX_DOCUMENT_BYTES = 64 * 2**20
 HEAD_BYTES = 2**20
 """How far the first tag may lie: a DOCTYPE lists every drawing of its document."""
 
-_READERS = {"us-patent-grant": read_xml4, "us-patent-application": read_xml4}
+_READERS = {
+    "us-patent-grant": read_xml4,
+    "us-patent-application": read_xml4,
+    "PATDOC": read_st32,
+    "patent-application-publication": read_xml1,
+}
 _SEQUENCES = "sequence-cwu"
 _TAG = re.compile(rb"<!--.*?(?:-->|\Z)|<([A-Za-z][\w.:-]*)", re.DOTALL)
 _DECLARATION = re.compile(rb"<\?xml\s[^>]{0,200}>")
-_NUMBER = re.compile(rb"(?:<doc-number>|<B110><DNUM><PDAT>)([^<]{1,20})<")
+_NUMBER = re.compile(rb"(?:<doc-number>|<B110><DNUM><PDAT>|\nWKU  )(\w{8}(?:\w{3}(?=<))?)")
+_APS = re.compile(rb"HHHHHT|PATN\s")
 
 
 def root_tag(head: bytes) -> str | None:
@@ -30,17 +40,22 @@ def root_tag(head: bytes) -> str | None:
 
 
 def is_uspto(head: bytes) -> bool:
-    return root_tag(head) in (*_READERS, _SEQUENCES)
+    return bool(_APS.match(_trimmed(head))) or root_tag(head) in (*_READERS, _SEQUENCES)
 
 
 def read_weekly(head: bytes, rest: IO[bytes], source: str) -> Iterator[Patent | Skipped]:
     """The documents of a file whose `head` passed `is_uspto`. One at a time is in memory."""
     head = _trimmed(head)
-    opening = re.match(rb"<\?xml\s|<!DOCTYPE\s", head, re.IGNORECASE)
-    marker = opening[0] if opening else f"<{root_tag(head)}".encode()
-    for place, (content, whole) in enumerate(_split(head, rest, marker), 1):
+    if _APS.match(head):
+        # The first piece is the week's header, or empty.
+        read, documents = _read_text, islice(_split(b"\n\n" + head, rest, b"\nPATN"), 1, None)
+    else:
+        opening = re.match(rb"<\?xml\s|<!DOCTYPE\s", head, re.IGNORECASE)
+        marker = opening[0] if opening else f"<{root_tag(head)}".encode()
+        read, documents = _read_markup, _split(head, rest, marker)
+    for place, (content, whole) in enumerate(documents, 1):
         try:
-            yield replace(_read_markup(content, whole), source=source)
+            yield replace(read(content, whole), source=source)
         except UnreadableError as error:
             number = _NUMBER.search(content, 0, HEAD_BYTES)
             identity = patent_id("US" + number[1].decode("latin-1")) if number else None
@@ -76,6 +91,11 @@ def _split(head: bytes, rest: IO[bytes], marker: bytes) -> Iterator[tuple[bytes,
         buffer += block
 
 
+def _read_text(content: bytes, whole: bool) -> Patent:
+    require_within_limit(whole)
+    return read_aps(content.decode("latin-1"))
+
+
 def _read_markup(content: bytes, whole: bool) -> Patent:
     found = _root(content)
     if not found:
@@ -85,11 +105,16 @@ def _read_markup(content: bytes, whole: bool) -> Patent:
         raise UnreadableError("sequence listing")
     if tag not in _READERS:
         raise UnreadableError("not a patent document", f"its root is <{tag[:40]}>")
-    if not whole:
-        raise UnreadableError("too large", f"the limit is {MAX_DOCUMENT_BYTES // 2**20} MB")
+    require_within_limit(whole)
     # The DOCTYPE is cut off, so the parser never sees an entity or an address that it could follow.
     declaration = _DECLARATION.match(content)
-    body = (declaration[0] if declaration else b"") + content[found.start() : content.rfind(b">") + 1]
+    body = content[found.start() : content.rfind(b">") + 1]
+    if _READERS[tag] is not read_xml4:
+        body = with_characters(body)
+    if declaration:
+        body = declaration[0] + body
+    elif tag == "PATDOC":
+        body = sgml_as_xml(body)
     parser = etree.XMLParser(resolve_entities=False, no_network=True, collect_ids=False)
     try:
         return _READERS[tag](etree.fromstring(body, parser))

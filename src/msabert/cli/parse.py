@@ -1,0 +1,39 @@
+"""`msabert parse`: documents as JSON lines."""
+
+import json
+import sys
+from collections import Counter
+
+from msabert.errors import MsabertError
+from msabert.notices import say, warn
+from msabert.pipeline.documents.read import expand, read_documents
+from msabert.settings.documents import ParseSettings
+from msabert.storage.patents import Skipped
+
+
+def parse(settings: ParseSettings) -> int | None:
+    """Print each patent in the files as one JSON object a line."""
+    paths = expand(settings.files)
+    patents, failed = 0, 0
+    reasons: Counter[str] = Counter()
+    for path in paths:
+        try:
+            for document in read_documents(path):
+                if isinstance(document, Skipped):
+                    reasons[document.reason] += 1
+                    warn(f"Skipped {document.document}: {document.reason} ({document.detail})")
+                else:
+                    patents += 1
+                    print(json.dumps(document.row(), default=str))
+        except MsabertError as error:
+            if len(paths) == 1:
+                raise
+            failed += 1
+            warn(str(error))
+    sys.stdout.flush()
+    if reasons:
+        counts = ", ".join(f"{reason}: {count:,}" for reason, count in reasons.most_common())
+        say(f"Read {patents:,}, skipped {reasons.total():,} ({counts}).")
+    if failed:
+        raise MsabertError(f"{failed} of {len(paths)} files could not be read; they are named above.")
+    return int(not patents and bool(reasons.keys() - {"sequence listing"}))
