@@ -37,15 +37,37 @@ def locate(url: str) -> tuple[Folder, str]:
     return folder, name
 
 
+def table_format(name: str) -> str:
+    if (ending := PurePosixPath(name).suffix.lower()) not in _WRITERS:
+        raise MsabertError(f"Cannot tell the format of {name}. End it in .csv, .parquet or .jsonl.")
+    return ending
+
+
 def write_scores(folder: Folder, name: str, batches: Iterable[pa.Table]) -> None:
     """Write one or more batches of one schema, in the format that the name's ending asks for."""
-    writer = _WRITERS.get(PurePosixPath(name).suffix.lower())
-    if writer is None:
-        raise MsabertError(f"Cannot tell the format of {name}. End it in .csv, .parquet or .jsonl.")
+    writer = _WRITERS[table_format(name)]
     with folder.writing(name) as file:
         rest = iter(batches)
         first = next(rest)
         writer(file, first.schema, chain([first], rest))
+
+
+class Spool:
+    """Keeps batches in a file for a second pass, so that memory does not grow with their number."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._sizes: list[int] = []
+
+    def add(self, batch: pa.Table) -> None:
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, batch.schema) as writer:
+            writer.write_table(batch)
+        self._sizes.append(self._file.write(sink.getvalue()))
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        self._file.seek(0)
+        return (pa.ipc.open_stream(self._file.read(size)).read_all() for size in self._sizes)
 
 
 def _inert(cell: object) -> object:

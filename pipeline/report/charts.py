@@ -65,7 +65,8 @@ class Chart:
         names = list(dict.fromkeys(line.name for line in self.lines))
         handles = {}
         if self.diagonal:
-            axes.plot([0, 1], [0, 1], color="#9aa4b1", linestyle="--", linewidth=1)
+            ends = [pick(x for line in self.lines for x in line.x) for pick in (min, max)]
+            axes.plot(ends, ends, color="#9aa4b1", linestyle="--", linewidth=1)
         for line in self.lines:
             colour = _COLOURS[names.index(line.name) % len(_COLOURS)]
             marker = "o" if len(line.x) <= 15 else None

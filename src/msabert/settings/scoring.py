@@ -1,6 +1,6 @@
 """Settings of `score`."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import model_validator
 
@@ -12,7 +12,12 @@ class ScoreSettings(Settings):
         [], "Drafts, tables or USPTO files: anything that `parse` reads.", "positional"
     )
     run: list[str] = option(REQUIRED, "A run folder; several give several tasks in one table.", "path")
-    patents: str | None = option(None, "A list of patent numbers, fetched from the USPTO first.", "path")
+    patents: str | None = option(
+        None, "A list of patent numbers, fetched from the USPTO first.", "path"
+    )
+    text: Literal["granted", "as-filed"] = option(
+        "granted", "With --patents: read a grant as granted, or its published application."
+    )
     out: str | None = option(
         None, "Write a .csv, .parquet or .jsonl table; without it, the terminal shows one.", "path"
     )

@@ -1,0 +1,169 @@
+"""Gather a data folder's report, write it, and sum it up in Markdown."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from msabert.errors import MsabertError
+from msabert.pipeline.report import across, curves, joins, results
+from msabert.pipeline.report.charts import Chart
+from msabert.pipeline.report.comparison import Comparison, compare
+from msabert.pipeline.report.pages import render
+from msabert.pipeline.report.tables import Table
+from msabert.storage.catalogue import read_catalogue
+from msabert.storage.cohort import read_cohort_info
+from msabert.storage.dataset import Dataset
+from msabert.storage.evaluations import list_evaluations
+from msabert.storage.labels import JoinReport, has_labels, read_labels
+from msabert.storage.report import write_report_files
+from msabert.storage.runs import Run, is_finished, open_run
+
+SYNTHETIC = "These figures come from synthetic data. They say nothing about real patents."
+NAMED_MODELS = 6
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    tone: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    parts: Sequence[Table | Sequence[Chart]]
+    """Tables, and rows of charts."""
+    meaning: str = ""
+    notices: Sequence[Notice] = field(default_factory=list)
+    synthetic: bool = False
+
+
+@dataclass(frozen=True)
+class Report:
+    page: str
+    markdown: str
+
+
+def build_report(dataset: Dataset) -> Report:
+    runs, notices = _readable_runs(dataset)
+    comparisons = compare(runs)
+    catalogue = read_catalogue(dataset)
+    summary = across.summary(comparisons)
+    sections = [
+        *(_task(comparison, _stem(comparison, comparisons)) for comparison in comparisons),
+        Section("Transfer", _filled([across.transfer_matrix(comparisons)])),
+        Section("Evaluations", _filled([across.evaluations(list_evaluations(dataset))])),
+        Section("Data", _filled([joins.left_out(catalogue.left_out), *_join_report(dataset)])),
+        Section("Runs", _filled([across.all_runs(runs)])),
+    ]
+    sections = [section for section in sections if section.parts]
+    if dataset.info().synthetic:
+        notices.insert(0, Notice(SYNTHETIC, "warn"))
+    if not runs:
+        notices.append(Notice("No model has been trained here yet. Run msabert train."))
+    name = str(dataset).rstrip("/").rpartition("/")[2]
+    page = render(
+        "report.html",
+        name=name,
+        patents=len(catalogue),
+        runs=len(runs),
+        notices=notices,
+        summary=summary,
+        sections=sections,
+    )
+    parts = _filled([summary]) + [part for section in sections for part in section.parts]
+    items = [item for part in parts for item in ([part] if isinstance(part, Table) else part)]
+    path = write_report_files(dataset, page, {item.file: item.records() for item in items})
+    return Report(path, _markdown(name, path, notices, summary, sections))
+
+
+def _readable_runs(dataset: Dataset) -> tuple[list[Run], list[Notice]]:
+    """One damaged run does not cost the report of the others."""
+    runs, notices = [], []
+    for folder in filter(is_finished, (dataset.runs / name for name in dataset.runs.names())):
+        try:
+            run = open_run(folder)
+            run.table("predictions", ["id"])
+            runs.append(run)
+        except MsabertError as error:
+            notices.append(Notice(f"Left out of this report: {error}", "warn"))
+    return runs, notices
+
+
+def _stem(comparison: Comparison, comparisons: Sequence[Comparison]) -> str:
+    """A file name for the task, which may be any text."""
+    stems = [re.sub(r"[^a-z0-9]+", "-", other.name.lower()).strip("-")[:60] for other in comparisons]
+    number = [other.name for other in comparisons].index(comparison.name)
+    stem = stems[number]
+    return stem if stem and stems.count(stem) == 1 else f"{stem or 'task'}_{number + 1}"
+
+
+def _task(comparison: Comparison, stem: str) -> Section:
+    confusions = [
+        results.confusion(group, f"{stem}-confusion-{number + 1}.csv", folded=number > 0)
+        for number, group in enumerate(comparison.groups if comparison.target.classes else ())
+    ]
+    parts: list[Table | Sequence[Chart]] = [
+        results.results(comparison, f"{stem}-results.csv"),
+        [
+            curves.learning_curves(comparison, f"{stem}-learning.csv"),
+            curves.calibration(comparison, f"{stem}-calibration.csv"),
+            curves.coverage(comparison, f"{stem}-coverage.csv"),
+        ],
+        results.intervals(comparison, f"{stem}-intervals.csv"),
+        results.t_tests(comparison, f"{stem}-t-tests.csv"),
+        results.blend_members(comparison, f"{stem}-blend.csv"),
+        results.section_weights(comparison, f"{stem}-weights.csv"),
+        *confusions,
+    ]
+    notes = {run.metrics.note: None for group in comparison.groups for run in group.runs}
+    notices = _verdicts(comparison) + [Notice(note) for note in notes if note]
+    meaning = comparison.target.task.meaning
+    return Section(comparison.name, _filled(parts), meaning, notices, comparison.synthetic)
+
+
+def _verdicts(comparison: Comparison) -> list[Notice]:
+    best, *others = comparison.standings
+    chosen = ", the best model on validation," * bool(others)
+    text = f"{best.group.name}{chosen} {best.verdict} on the test split."
+    notices = [Notice(text, "good" if best.clear else "warn")]
+    if behind := [standing.group.name for standing in others if standing.lead <= 0]:
+        names = ", ".join(behind) if len(behind) <= NAMED_MODELS else f"{len(behind)} other models"
+        verb = "does" if len(behind) == 1 else "do"
+        notices.append(Notice(f"{names} {verb} not beat {best.baseline}.", "warn"))
+    return notices
+
+
+def _join_report(dataset: Dataset) -> list[Table | Sequence[Chart]]:
+    report = read_labels(dataset).info.report if has_labels(dataset) else JoinReport()
+    cohort = info.report if (info := read_cohort_info(dataset)) else JoinReport()
+    return [
+        joins.steps(cohort, "How the cohort was chosen", "cohort.csv"),
+        joins.steps(report, "From patents to labels", "joins.csv"),
+        joins.balance(report),
+        [joins.grant_rates(report if report.grant_rates else cohort)],
+    ]
+
+
+def _filled(parts: Sequence[Table | Sequence[Chart]]) -> list[Table | Sequence[Chart]]:
+    kept = [part if isinstance(part, Table) else [c for c in part if c.lines] for part in parts]
+    return [part for part in kept if (part.rows if isinstance(part, Table) else part)]
+
+
+def _markdown(
+    name: str, path: str, notices: list[Notice], summary: Table, sections: list[Section]
+) -> str:
+    lines = [f"# Report on {_escaped(name)}", *(f"\n**{_escaped(n.text)}**" for n in notices), ""]
+    if summary.rows:
+        cells = [summary.headings, *([cell.text for cell in row.cells] for row in summary.rows)]
+        table = ["| " + " | ".join(map(_escaped, texts)) + " |" for texts in cells]
+        lines += [table[0], "|" + "---|" * len(summary.headings), *table[1:], ""]
+    for section in sections:
+        if section.meaning:
+            text = " ".join([section.meaning, *(notice.text for notice in section.notices)])
+            lines.append(f"- **{_escaped(section.title)}**: {_escaped(text)}")
+    return "\n".join([*lines, "", f"The full report is {_escaped(path)}"])
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&!#~$:]", r"\\\g<0>", " ".join(text.split()))

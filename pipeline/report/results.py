@@ -1,0 +1,133 @@
+"""The tables that compare the models of one task."""
+
+from itertools import combinations
+
+import pandas as pd
+
+from msabert.pipeline.evaluation.statistics import bootstrap_interval, t_test
+from msabert.pipeline.report import thesis
+from msabert.pipeline.report.comparison import Comparison, Group
+from msabert.pipeline.report.figures import NAMES, mean_cell, metrics_of, scale_note
+from msabert.pipeline.report.tables import Cell, Table, cell, row
+from msabert.storage.patents import SECTIONS
+
+LONG = 10
+MATRIX_CLASSES = 12
+CONFUSIONS_LISTED = 20
+
+
+def results(comparison: Comparison, file: str) -> Table:
+    groups, main = comparison.groups, comparison.metric
+    metrics = metrics_of(result for group in groups for result in group.results)
+    cited = any(thesis.published(group.config) for group in groups)
+    entries = [(group.name, group.results, group) for group in groups]
+    rows = []
+    for name, seeds, group in [*entries, *((k, [v], None) for k, v in comparison.baselines.items())]:
+        cells = [mean_cell([result.test for result in seeds], metric) for metric in metrics]
+        cells.append(mean_cell([result.validation for result in seeds], main))
+        if cited:
+            cells.append(thesis_cell(group) if group else Cell())
+        rows.append(row(name, len(seeds) if group else "baseline", *cells, baseline=not group))
+    headings = ["model", "seeds", *map(NAMES.__getitem__, metrics), f"validation {NAMES[main]}"]
+    first = groups[0].runs[0].metrics
+    note = (
+        f"Trained on {first.train_patents:,} patents and tested on {first.test['patents']:,.0f}. "
+        "Mean ± standard deviation over seeds; models in the order of their validation figure. "
+        f"{scale_note(comparison.target)} {thesis.NOTE if cited else ''}"
+    )
+    return Table("Test results", headings + [thesis.MARK] * cited, rows, note, file, sortable=True)
+
+
+def thesis_cell(group: Group) -> Cell:
+    figures = thesis.published(group.config)
+    return cell(figures[0], deviation=figures[1]) if figures else Cell()
+
+
+def intervals(comparison: Comparison, file: str) -> Table:
+    rows = []
+    for standing in comparison.standings:
+        scores = standing.group.scores()
+        own = (float(scores.mean()), *bootstrap_interval(scores))
+        rows.append(
+            row(standing.group.name, *own, standing.lead, standing.low, standing.high, standing.verdict)
+        )
+    return Table(
+        f"Against the strongest baseline, {comparison.strongest}",
+        ["model", NAMES[comparison.metric], "from", "to", "lead", "lead from", "lead to", "verdict"],
+        rows,
+        "95% bootstrap intervals over test patents, each averaged over the seeds. "
+        "The lead is paired, patent by patent, and positive where the model is better.",
+        file,
+    )
+
+
+def t_tests(comparison: Comparison, file: str) -> Table:
+    rows = []
+    summaries = [(group.name, group.summary(comparison.metric)) for group in comparison.groups]
+    for (name, first), (other, second) in combinations(summaries, 2):
+        if test := t_test(first, second):
+            difference = first.mean - second.mean
+            rows.append(row(name, other, difference, test.t, test.degrees_of_freedom, test.p))
+    return Table(
+        "Pairwise t-tests over seeds",
+        [
+            "model",
+            "against",
+            f"difference in {NAMES[comparison.metric]}",
+            "t",
+            "degrees of freedom",
+            "p",
+        ],
+        rows,
+        "Student's two-sided test with pooled variance, not corrected for the number of pairs. "
+        "It weighs the luck of the seed, and not that of the sample of patents.",
+        file,
+        sortable=True,
+        folded=len(rows) > LONG,
+    )
+
+
+def blend_members(comparison: Comparison, file: str) -> Table:
+    rows, metric = [], comparison.metric
+    for group in comparison.groups:
+        for member in group.runs[0].metrics.members if group.config.recipe.blend else ():
+            seeds = [run.metrics.members[member] for run in group.runs]
+            test = mean_cell([result.test for result in seeds], metric)
+            rows.append(row(group.name, member, test, mean_cell([r.validation for r in seeds], metric)))
+    headings = ["blend", "member", NAMES[metric], f"validation {NAMES[metric]}"]
+    return Table("Each member of a blend, alone", headings, rows, file=file, folded=True)
+
+
+def section_weights(comparison: Comparison, file: str) -> Table:
+    rows = []
+    for group in comparison.groups:
+        if group.runs[0].metrics.section_weights:
+            seeds = [run.metrics.section_weights for run in group.runs]
+            means = [mean_cell(seeds, section) for section in SECTIONS]
+            rows.append(row(group.name, *(cell(m.value, m.value, m.deviation) for m in means)))
+    if rows and (weights := thesis.SECTION_WEIGHTS.get(comparison.target.task.name)):
+        rows.append(row(f"msabert ({thesis.MARK})", *(cell(w, w) for w in weights), baseline=True))
+    note = "The mean share of each section in the document vector, over test patents."
+    return Table(
+        "Section weights", ["model", *SECTIONS], rows, note, file, folded=len(rows) > LONG, fill="bar"
+    )
+
+
+def confusion(group: Group, file: str, folded: bool) -> Table:
+    """The matrix, or with many classes the commonest mistakes."""
+    frame = group.outcomes[0]
+    truth, predicted = frame["label"].astype(str), frame["prediction"].astype(str)
+    classes = list(dict.fromkeys([*map(str, group.config.target.classes), *truth]))
+    note = f"Test patents of {group.runs[0].name}, the best seed on validation."
+    if len(classes) > MATRIX_CLASSES:
+        mistakes = pd.concat([truth, predicted], axis=1)[truth != predicted].value_counts()
+        rows = [row(*pair, int(count)) for pair, count in mistakes.head(CONFUSIONS_LISTED).items()]
+        headings = ["label", "predicted", "patents"]
+        return Table(f"Commonest confusions: {group.name}", headings, rows, note, file, folded=folded)
+    matrix = pd.crosstab(truth, predicted).reindex(index=classes, columns=classes, fill_value=0)
+    rows = [
+        row(label, *(cell(count, count / max(sum(counts), 1)) for count in counts))
+        for label, counts in zip(classes, matrix.to_numpy().tolist(), strict=True)
+    ]
+    headings = ["label ↓ predicted →", *classes]
+    return Table(f"Confusion matrix: {group.name}", headings, rows, note, file, folded=folded)

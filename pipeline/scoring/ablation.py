@@ -1,0 +1,136 @@
+"""What a run makes of a document with some passages taken out.
+
+A passage's tokens leave the chunks that hold them, and only those chunks are embedded again. Text
+beyond a cap does not move up into the gap, so a change in the score is due to the passage alone.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from msabert.pipeline.embedding.embedder import load_encoder
+from msabert.pipeline.models.words import SECTION_CHARACTERS
+from msabert.pipeline.scoring.head import Head
+from msabert.pipeline.text.chunking import cut, lay_out
+from msabert.pipeline.text.encoders import conventions
+from msabert.pipeline.text.tokenizing import CHARACTERS_PER_TOKEN, plain_tokenizer, tokenize
+from msabert.storage import quantising
+from msabert.storage.embeddings import DocumentRows, EmbeddingSpec
+from msabert.storage.patents import SECTIONS, Patent
+
+BATCH_ROWS = 50_000
+
+
+class Passage(NamedTuple):
+    """Characters `start` to `end` of the section with this index."""
+
+    section: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    part: int
+    ids: np.ndarray
+    places: np.ndarray
+    """(tokens, 2): each token's section and first character; -1 for a special token."""
+    rows: np.ndarray
+    cls: np.ndarray
+
+
+class Ablation:
+    def __init__(self, head: Head, spec: EmbeddingSpec, patent: Patent, rows: DocumentRows) -> None:
+        self.head, self.spec, self.patent, self.rows = head, spec, patent, rows
+        encoder = conventions(spec.encoder)
+        (tokens,) = tokenize(spec.tokens, [patent.sections])
+        starts = [
+            _starts(spec, text, len(ids)) for text, ids in zip(patent.sections, tokens, strict=True)
+        ]
+        places = [np.column_stack([np.full(len(s) - 1, i), s[:-1]]) for i, s in enumerate(starts)]
+        layout = lay_out([len(ids) for ids in tokens], spec.stream, encoder)
+        self._chunks: list[_Chunk] = []
+        for part, pieces in enumerate(cut(tokens, spec.stream, encoder)):
+            source = places[part] if spec.stream == "sections" else np.concatenate(places)
+            split = self._by_chunk(rows.parts[part], pieces)
+            for chunk, ids, own, cls in zip(layout[part], pieces, split, rows.cls[part], strict=True):
+                margins = (len(encoder.prefix(chunk.section)), len(encoder.suffix))
+                padded = np.pad(source[slice(*chunk.span)], (margins, (0, 0)), constant_values=-1)
+                self._chunks.append(_Chunk(part, ids, padded, own, cls))
+        seen = np.unique(np.concatenate([chunk.places for chunk in self._chunks]), axis=0)
+        self.encoded = [_reach(s, seen[seen[:, 0] == i, 1]) for i, s in enumerate(starts)]
+        """For each section, how many of its characters the encoder reads."""
+        counted = SECTION_CHARACTERS if head.run.config.recipe.blend else 0
+        self.read = [
+            max(encoded, min(counted, len(text)))
+            for encoded, text in zip(self.encoded, patent.sections, strict=True)
+        ]
+        """The same for any member of the model: a blend's TF-IDF model may read further."""
+
+    def estimates(self, removals: Sequence[Sequence[Passage]]) -> np.ndarray:
+        """The probabilities or the value, once for each set of passages to take out."""
+        step = max(1, BATCH_ROWS // sum(map(len, self.rows.parts)))
+        batches = (removals[start : start + step] for start in range(0, len(removals), step))
+        return np.concatenate([self._estimate(batch) for batch in batches])
+
+    def _estimate(self, removals: Sequence[Sequence[Passage]]) -> np.ndarray:
+        variants = [list(self._without(passages)) for passages in removals]
+        changed = [ids for variant in variants for _, ids in variant if ids is not None]
+        fresh = zip(*self._encode(changed), strict=True)
+        documents = []
+        for variant in variants:
+            parts = [[part[:0]] for part in self.rows.parts]
+            firsts = [[part[:0]] for part in self.rows.cls]
+            for chunk, ids in variant:
+                rows, cls = (chunk.rows, chunk.cls) if ids is None else next(fresh)
+                parts[chunk.part].append(rows)
+                firsts[chunk.part].append(cls[None])
+            documents.append(DocumentRows(*(tuple(map(np.concatenate, p)) for p in (parts, firsts))))
+        patents = [self._blanked(passages) for passages in removals]
+        return self.head.predict(patents, documents).estimates
+
+    def _without(self, passages: Sequence[Passage]) -> Iterator[tuple[_Chunk, np.ndarray | None]]:
+        """The chunks that keep some text, each with its new ids if it lost any."""
+        for chunk in self._chunks:
+            section, place = chunk.places.T
+            gone = np.zeros(len(chunk.ids), bool)
+            for passage in passages:
+                gone |= (section == passage.section) & (place >= passage.start) & (place < passage.end)
+            if not gone[section >= 0].all():
+                yield chunk, chunk.ids[~gone] if gone.any() else None
+
+    def _encode(self, chunks: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
+        rows, cls = load_encoder(self.spec.encoder, False).encode(chunks, self.spec.window)
+        if self.spec.dtype == "int8" and chunks:
+            rows = quantising.restore(*quantising.quantise(rows))
+        return self._by_chunk(rows, chunks), cls
+
+    def _by_chunk(self, rows: np.ndarray, chunks: Sequence[np.ndarray]) -> list[np.ndarray]:
+        ends = np.cumsum([-(-len(ids) // self.spec.window) for ids in chunks], dtype=int)
+        return np.split(rows, ends)[:-1]
+
+    def _blanked(self, passages: Sequence[Passage]) -> Patent:
+        texts = [text[:reach] for text, reach in zip(self.patent.sections, self.read, strict=True)]
+        for section, start, end in passages:
+            texts[section] = texts[section][:start] + " " * (end - start) + texts[section][end:]
+        return replace(self.patent, **dict(zip(SECTIONS, texts, strict=True)))  # type: ignore[arg-type]
+
+
+def _starts(spec: EmbeddingSpec, text: str, count: int) -> np.ndarray:
+    """Where each of the first `count` tokens starts, and then where the rest of the text does."""
+    reach = (count + 200) * CHARACTERS_PER_TOKEN
+    while True:
+        offsets = plain_tokenizer(spec.encoder).encode(text[:reach], add_special_tokens=False).offsets
+        # A word that is cut off splits otherwise, so the cut must lie well past the last token.
+        if reach >= len(text) or len(offsets) > count + 100:
+            return np.array([*(start for start, _ in offsets), len(text)][: count + 1])
+        reach *= 2
+
+
+def _reach(starts: np.ndarray, seen: np.ndarray) -> int:
+    """The first character after the tokens that start at `seen`."""
+    if not len(seen):
+        return 0 if len(starts) > 1 else int(starts[-1])
+    return int(starts[min(starts.searchsorted(seen.max(), "right"), len(starts) - 1)])

@@ -1,0 +1,67 @@
+"""A score table as plain lines. A title can carry neither markup nor a control code into them."""
+
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+import pyarrow as pa
+
+from msabert.pipeline.scoring.head import Head
+from msabert.pipeline.scoring.views import Column, head_columns, rows_of, track_record
+
+WIDTH = 100
+TITLE_WIDTH = 60
+
+
+def terminal_lines(heads: Sequence[Head], tables: Iterable[pa.Table]) -> Iterator[str]:
+    """One document as a list, and more as a table whose widths the first batch sets."""
+    rest = iter(tables)
+    first = next(rest)
+    yield from _one(heads, first) if len(first) == 1 else _many(heads, first, rest)
+    yield ""
+    yield from legend(heads)
+
+
+def legend(heads: Sequence[Head]) -> Iterator[str]:
+    for head in heads:
+        yield from textwrap.wrap(_plain(f"{head.name}: {head.meaning} {track_record(head)}"), WIDTH)
+
+
+def _one(heads: Sequence[Head], table: pa.Table) -> Iterator[str]:
+    (record,) = table.to_pylist()
+    yield _plain(f"{record['id']}  {record['title'] or ''}")
+    for head in heads:
+        yield ""
+        yield _plain(head.name)
+        for column in head_columns(head, weights=True):
+            yield f"  {_plain(column.heading):<20} {_plain(column.cell(record).text)}"
+
+
+def _many(heads: Sequence[Head], first: pa.Table, rest: Iterator[pa.Table]) -> Iterator[str]:
+    groups = [head_columns(head, weights=False) for head in heads]
+    columns = [Column("id", "id", False), *chain.from_iterable(groups)]
+    headings = ["id"] + [
+        head.name if column.abstained else column.heading
+        for head, group in zip(heads, groups, strict=True)
+        for column in group
+    ]
+    sample = [headings, *([cell.text for cell in row.cells] for row in rows_of([first], columns))]
+    widths = [min(max(map(len, texts)), TITLE_WIDTH) for texts in zip(*sample, strict=True)]
+
+    def line(texts: Sequence[str], last: str) -> str:
+        aligned = (
+            _plain(text).rjust(width) if column.numeric else _plain(text).ljust(width)
+            for text, width, column in zip(texts, widths, columns, strict=True)
+        )
+        return "  ".join([*aligned, _plain(last)]).rstrip()
+
+    yield line(headings, "title")
+    ends = [Column("title", "title", False), Column("reason", "reason", False)]
+    for row in rows_of(chain([first], rest), columns + ends):
+        *texts, title, reason = (cell.text for cell in row.cells)
+        short = title if len(title) <= TITLE_WIDTH else title[: TITLE_WIDTH - 3] + "..."
+        yield line(texts, f"not scored: {reason}" if reason else short)
+
+
+def _plain(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,0 +1,92 @@
+"""What a person sees of a score table, in the terminal or on a page, and what is said of each run."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from msabert.pipeline.evaluation.metrics import headline, unbeaten
+from msabert.pipeline.report.figures import NAMES, metrics_of, result_row, scale_note
+from msabert.pipeline.report.tables import Cell, Row, Table, cell, figure
+from msabert.pipeline.scoring.head import Head
+from msabert.storage.patents import SECTIONS
+
+ABSTAINS = "abstains"
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    name: str
+    numeric: bool = True
+    abstained: str | None = None
+    """For a prediction, the column that says why it is missing."""
+
+    def cell(self, record: dict[str, Any]) -> Cell:
+        value = record[self.name]
+        if self.abstained and record[self.abstained]:
+            return Cell(ABSTAINS)
+        if value is None or not self.numeric:
+            return Cell("" if value is None else str(value))
+        return Cell(f"{value:.0f}", value) if self.heading.endswith("percentile") else cell(value)
+
+
+def head_columns(head: Head, weights: bool) -> list[Column]:
+    """The columns worth a glance; a file has them all."""
+    classes = head.target.classes
+    names = [head.ranked] if classes else ["lower", "upper"]
+    names += ["percentile", "uncertainty"]
+    if weights and head.run.metrics.section_weights:
+        names += [f"weight_{section}" for section in SECTIONS]
+    prediction = Column(
+        "prediction", f"{head.prefix}prediction", not classes, f"{head.prefix}abstained"
+    )
+    return [prediction, *(Column(name.replace("_", " ", 1), head.prefix + name) for name in names)]
+
+
+def rows_of(tables: Iterable[pa.Table], columns: Sequence[Column]) -> Iterator[Row]:
+    names = list(dict.fromkeys(name for c in columns for name in (c.name, c.abstained) if name))
+    for table in tables:
+        for record in table.select(names).to_pylist():
+            yield Row([column.cell(record) for column in columns])
+
+
+def track_record(head: Head) -> str:
+    """The run's headline figure beside its strongest baseline's."""
+    metrics = head.run.metrics
+    metric = headline(metrics.test)
+    best = min if metric == "mse" else max
+    name = best(metrics.baselines, key=lambda name: metrics.baselines[name].test[metric])
+    text = (
+        f"Test {NAMES[metric]} {figure(metrics.test[metric])}, against "
+        f"{figure(metrics.baselines[name].test[metric])} for the strongest baseline, {name}."
+    )
+    behind = unbeaten(metrics, metrics.baselines)
+    return f"{text} This model does not beat {', '.join(behind)}." if behind else text
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    head: Head
+
+    @property
+    def record(self) -> str:
+        return track_record(self.head)
+
+    @property
+    def beaten(self) -> bool:
+        return bool(unbeaten(self.head.run.metrics, self.head.run.metrics.baselines))
+
+    @property
+    def table(self) -> Table:
+        run = self.head.run
+        metrics = metrics_of([run.metrics])
+        rows = [result_row([run.name], run.metrics, metrics)]
+        for name, result in run.metrics.baselines.items():
+            rows.append(result_row([f"{name} (baseline)"], result, metrics, baseline=True))
+        note = (
+            f"Measured on {run.metrics.test['patents']:,.0f} test patents, which may differ from your "
+            f"documents. {scale_note(self.head.target)} {run.metrics.note or ''}"
+        )
+        return Table("How well the model does", ["model", *map(NAMES.__getitem__, metrics)], rows, note)

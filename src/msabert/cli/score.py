@@ -1,0 +1,103 @@
+"""`msabert score`: a table of scores, and on request the page that explains them."""
+
+import os
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+from rich.console import Console
+
+from msabert.errors import MsabertError
+from msabert.notices import say, warn
+from msabert.pipeline.documents.read import expand
+from msabert.settings.scoring import ScoreSettings
+from msabert.storage.patents import Skipped
+from msabert.storage.runs import open_run
+from msabert.storage.scores import Spool, locate, table_format, write_scores
+
+if TYPE_CHECKING:
+    from msabert.pipeline.scoring.scorer import Scored
+
+
+def score(settings: ScoreSettings) -> None:
+    files = expand(settings.files)
+    _check_outputs(settings, files)
+    for run in settings.run:
+        open_run(run)
+    from msabert.pipeline.scoring.sources import documents_of
+
+    documents = documents_of(files, settings)
+    from msabert.pipeline.scoring.pages import document_page, portfolio_page
+    from msabert.pipeline.scoring.scorer import Scorer
+    from msabert.pipeline.scoring.terminal import legend, terminal_lines
+
+    scorer = Scorer(settings.run, settings.encoder)
+    with tempfile.TemporaryFile() as file:
+        tally = _Tally(Spool(file) if settings.explain else None)
+        tables = tally.follow(scorer.score(documents, settings.min_confidence))
+        if settings.out:
+            write_scores(*locate(settings.out), _with_progress(tables))
+            say("\n".join(legend(scorer.heads)))
+            say(f"Wrote {tally.total:,} row{'s' * (tally.total != 1)} to {settings.out}")
+        else:
+            for line in terminal_lines(scorer.heads, tables):
+                print(line, flush=True)
+        for reason, count in tally.unscored.items():
+            warn(f"{count:,} not scored: {reason}. The table names each.")
+        if settings.explain and tally.spool:
+            if tally.total == 1:
+                page = document_page(scorer, tally.last)
+            else:
+                page = portfolio_page(scorer.heads, tally.spool, tally.total, tally.unscored.total())
+            folder, name = locate(settings.explain)
+            with folder.writing(name) as target:
+                target.writelines(page)
+            say(f"Wrote {settings.explain}")
+
+
+class _Tally:
+    last: "Scored"
+
+    def __init__(self, spool: Spool | None) -> None:
+        self.spool = spool
+        self.total = 0
+        self.unscored: Counter[str] = Counter()
+
+    def follow(self, batches: Iterable["Scored"]) -> Iterator[pa.Table]:
+        """Fails at the end if nothing was scored, so that no earlier table is replaced."""
+        for self.last in batches:
+            self.total += len(self.last.documents)
+            self.unscored.update(d.reason for d in self.last.documents if isinstance(d, Skipped))
+            if self.spool:
+                self.spool.add(self.last.table)
+            if self.total > 1 or not self.unscored:
+                yield self.last.table
+        if self.total == self.unscored.total():
+            example = self.last.table.to_pylist()[0]
+            raise MsabertError(f"No document could be scored. {example['id']}: {example['reason']}")
+
+
+def _check_outputs(settings: ScoreSettings, files: Sequence[str]) -> None:
+    if settings.out:
+        table_format(locate(settings.out)[1])
+    if settings.explain and not locate(settings.explain)[1].lower().endswith((".html", ".htm")):
+        raise MsabertError(f"--explain {settings.explain} names the page to write. End it in .html.")
+    inputs = {os.path.realpath(path) for path in [*files, settings.patents] if path}
+    for output in filter(None, (settings.out, settings.explain)):
+        if os.path.realpath(output) in inputs:
+            raise MsabertError(f"{output} is also an input, and would be lost. Write to another file.")
+
+
+def _with_progress(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    if not sys.stderr.isatty():
+        yield from tables
+        return
+    count = 0
+    with Console(stderr=True).status("Scoring") as status:
+        for table in tables:
+            count += len(table)
+            status.update(f"Scoring: {count:,} documents so far")
+            yield table

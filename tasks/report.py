@@ -1,0 +1,16 @@
+"""Refresh a data folder's report."""
+
+from prefect.artifacts import create_markdown_artifact
+
+from msabert.storage.dataset import Dataset
+from msabert.tasks.policy import stage_task
+
+
+@stage_task("write the report")
+def write_report(dataset: Dataset) -> str:
+    """Write `report/`, publish its summary, and return the page's path."""
+    from msabert.pipeline.report.build import build_report
+
+    report = build_report(dataset)
+    create_markdown_artifact(report.markdown, key="report", description="Test results of every task")
+    return report.page
