@@ -26,21 +26,35 @@ class FlowEntry:
     """The module of `msabert.flows` that holds a function named like the flow."""
     settings: type[FlowSettings]
     summary: str
+    needs_data: bool = True
+    """False if it can start a data folder, or find one without `--data`."""
 
 
 FLOWS = {
-    "build-dataset": FlowEntry("build", BuildSettings, "Fetch, label, tokenize and embed patents."),
-    "select-cohort": FlowEntry("labels", CohortSettings, "Choose patents from the OECD tables."),
-    "fetch-patents": FlowEntry("fetch", FetchSettings, "Take in patents from files or the USPTO."),
+    "build-dataset": FlowEntry(
+        "build", BuildSettings, "Fetch, label, tokenize and embed patents.", needs_data=False
+    ),
+    "select-cohort": FlowEntry(
+        "labels", CohortSettings, "Choose patents from the OECD tables.", needs_data=False
+    ),
+    "fetch-patents": FlowEntry(
+        "fetch", FetchSettings, "Take in patents from files or the USPTO.", needs_data=False
+    ),
     "build-labels": FlowEntry("labels", LabelSettings, "Join labels and place patents in splits."),
     "tokenize": FlowEntry("embedding", TokenizeSettings, "Turn the four sections into tokens."),
     "embed": FlowEntry("embedding", EmbedSettings, "Run the encoder and store its rows in Zarr."),
     "train": FlowEntry("training", TrainSettings, "Train a model and report its test figures."),
-    "transfer": FlowEntry("training", TransferSettings, "Fit a new task on a run's frozen body."),
-    "evaluate": FlowEntry("training", EvaluateSettings, "Test a run, here or on other data."),
+    "transfer": FlowEntry(
+        "training", TransferSettings, "Fit a new task on a run's frozen body.", needs_data=False
+    ),
+    "evaluate": FlowEntry(
+        "training", EvaluateSettings, "Test a run, here or on other data.", needs_data=False
+    ),
     "run-experiments": FlowEntry(
         "experiments", ExperimentSettings, "Compare models and baselines, and write the report."
     ),
-    "update-weekly": FlowEntry("weekly", WeeklySettings, "Fetch, embed and score the new grants."),
+    "update-weekly": FlowEntry(
+        "weekly", WeeklySettings, "Fetch, embed and score the new grants.", needs_data=False
+    ),
     "adapt-encoder": FlowEntry("adapt", AdaptSettings, "Teach an encoder the data set's words."),
 }

@@ -35,22 +35,32 @@ def validate(kind: type[S], values: Mapping[str, Any]) -> S:
         raise MsabertError(message) from None
 
 
+def locate(kind: type[FlowSettings], flags: Mapping[str, Any]) -> str:
+    """The data folder, which must be known before its saved settings can be."""
+    data = _given(kind, flags).get("data") or kind.model_fields["data"].default
+    return validate(FlowSettings, {"data": data}).data
+
+
 def resolve(kind: type[F], flags: Mapping[str, Any], saved: Mapping[str, Any]) -> F:
-    given = {name: value for name, value in flags.items() if value is not None}
-    if "config" in given:
-        given = _read_config(kind, Path(given["config"]).expanduser()) | given
-    fields = kind.model_fields
+    given, fields = _given(kind, flags), kind.model_fields
     values = {k: v for k, v in saved.items() if k in fields and marked(fields[k], "saved")}
     for base in reversed(kind.__mro__):
         values |= vars(base).get("presets", {}).get(given.get("preset"), {})
-    data = os.environ.get("MSABERT_DATA") or fields["data"].default
-    return validate(kind, {"data": data, **values, **given})
+    return validate(kind, values | given)
 
 
 def remembered(settings: FlowSettings) -> dict[str, Any]:
     """The settings that a data folder keeps once their stage has succeeded."""
     fields = type(settings).model_fields
     return settings.model_dump(mode="json", include={k for k in fields if marked(fields[k], "saved")})
+
+
+def _given(kind: type[Settings], flags: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in flags.items() if value is not None}
+    if "config" in given:
+        given = _read_config(kind, Path(given["config"]).expanduser()) | given
+    variables = {"data": "MSABERT_DATA", "scheduler": "MSABERT_SCHEDULER"}
+    return {key: os.environ[name] for key, name in variables.items() if os.environ.get(name)} | given
 
 
 def _read_config(kind: type[Settings], path: Path) -> dict[str, Any]:
@@ -86,6 +96,6 @@ def _normalised(kind: type[Settings], values: dict[str, Any], base: Path) -> dic
 def _anchored(value: Any, base: Path) -> Any:
     if isinstance(value, list | tuple):
         return [_anchored(item, base) for item in value]
-    if not isinstance(value, str | os.PathLike) or "://" in str(value):
+    if not isinstance(value, str | os.PathLike) or value == "" or "://" in str(value):
         return value
     return os.path.abspath(base / Path(value).expanduser())

@@ -1,0 +1,25 @@
+"""`build-dataset`: the five stages from patents to embeddings, in order."""
+
+from msabert.flows.embedding import embed, tokenize
+from msabert.flows.fetch import fetch_patents
+from msabert.flows.labels import build_labels, select_cohort
+from msabert.flows.stage import run_stage, stage
+from msabert.notices import say
+from msabert.pipeline.text.encoders import resolve_encoder
+from msabert.settings.flows import BuildSettings
+from msabert.storage.dataset import Dataset
+
+
+@stage("build-dataset", writes=True)
+def build_dataset(dataset: Dataset, settings: BuildSettings) -> None:
+    if not settings.dry_run:
+        resolve_encoder(settings.encoder)  # A misspelt name should not cost a long fetch first.
+    if settings.sample:
+        run_stage(select_cohort, settings)
+    run_stage(fetch_patents, settings)
+    if settings.dry_run:
+        return
+    run_stage(build_labels, settings)
+    run_stage(tokenize, settings)
+    run_stage(embed, settings)
+    say(f"Built. Next: msabert train --data {dataset} --task cpc-section")

@@ -1,0 +1,100 @@
+"""`tokenize` and `embed`: find the shards that are missing, and run them on the cluster."""
+
+from prefect.artifacts import create_markdown_artifact
+from rich.filesize import decimal
+
+from msabert.flows.cluster import fan_out, groups
+from msabert.flows.stage import stage
+from msabert.notices import say
+from msabert.pipeline.embedding.build import choose_spec, plan_embedding
+from msabert.pipeline.text.encoders import resolve_encoder
+from msabert.pipeline.text.tokenizing import plan_tokens
+from msabert.settings.base import FlowSettings
+from msabert.settings.embedding import EmbeddingChoice, EmbedSettings, Stream, TokenizeSettings
+from msabert.storage.catalogue import Catalogue, read_catalogue
+from msabert.storage.dataset import Dataset
+from msabert.storage.embeddings import EmbeddingSpec, EmbeddingStore
+from msabert.storage.locks import building
+from msabert.storage.tokens import TokenSpec
+from msabert.tasks.embedding import embed_shards, tokenize_shards
+
+SMALLER_SETTINGS = (
+    "On a CPU, `--encoder sentence-transformers/all-MiniLM-L6-v2 --max-tokens 254` is some 50 times "
+    "quicker than the defaults. You can stop now and go on later: finished shards are kept."
+)
+
+
+@stage("tokenize", writes=True)
+def tokenize(dataset: Dataset, settings: TokenizeSettings) -> int:
+    """Returns how many patents were tokenized."""
+    catalogue = read_catalogue(dataset).require()
+    spec = TokenSpec(encoder=resolve_encoder(settings.encoder), max_tokens=settings.max_tokens)
+    count = _tokenize(catalogue, spec, settings)
+    say(f"Tokenized {count:,} patents; all {len(catalogue):,} have tokens.")
+    return count
+
+
+@stage("embed", writes=True)
+def embed(dataset: Dataset, settings: EmbedSettings) -> int:
+    """Returns how many patents were embedded, over all streams."""
+    catalogue = read_catalogue(dataset).require()
+    specs = [choose_spec(settings, stream) for stream in dict.fromkeys(settings.stream)]
+    return sum(_embed(catalogue, spec, settings, settings.compile) for spec in specs)
+
+
+def ensure_embedded(
+    dataset: Dataset,
+    settings: FlowSettings,
+    stream: Stream = "sections",
+    spec: EmbeddingSpec | None = None,
+) -> EmbeddingSpec:
+    """Embed what `spec` lacks, saying so first. Without `spec`, the settings choose it."""
+    catalogue = read_catalogue(dataset.require()).require()
+    if spec is None:
+        spec = choose_spec(EmbeddingChoice.model_validate(settings, from_attributes=True), stream)
+    if missing := EmbeddingStore(dataset, spec).missing(catalogue):
+        say(f"{len(missing):,} patents lack the `{spec.stream}` stream, so it is embedded first.")
+        with building(dataset):
+            catalogue = read_catalogue(dataset)
+            _tokenize(catalogue, spec.tokens, settings)
+            _embed(catalogue, spec, settings, compiled=False)
+    return spec
+
+
+def _tokenize(catalogue: Catalogue, spec: TokenSpec, settings: FlowSettings) -> int:
+    jobs = plan_tokens(catalogue, spec)
+    count = sum(len(job.rows) for job in jobs)
+    if jobs:
+        calls = [
+            {"dataset": catalogue.dataset, "spec": spec, "jobs": g} for g in groups(jobs, settings)
+        ]
+        fan_out(tokenize_shards, calls, settings, title="Tokenizing", total=count, unit="patents")
+    return count
+
+
+def _embed(catalogue: Catalogue, spec: EmbeddingSpec, settings: FlowSettings, compiled: bool) -> int:
+    dataset, plan = catalogue.dataset, plan_embedding(catalogue, spec)
+    if plan.shards:
+        say(
+            f"Embedding {plan.patents:,} patents with {spec.encoder.name}: "
+            f"{plan.tokens:,} tokens, about {decimal(plan.size)} to store."
+        )
+        calls = [
+            {"dataset": dataset, "spec": spec, "shards": shards, "compiled": compiled}
+            for shards in groups(plan.shards, settings)
+        ]
+        fan_out(
+            embed_shards,
+            calls,
+            settings,
+            title="Embedding",
+            total=plan.tokens,
+            unit="tokens",
+            gpu=True,
+            cpu_advice=SMALLER_SETTINGS,
+        )
+    folder = EmbeddingStore(dataset, spec).folder
+    summary = f"Embedded {plan.patents:,} patents; all {len(catalogue):,} are in {folder}."
+    say(summary)
+    create_markdown_artifact(summary, key="embeddings")
+    return plan.patents

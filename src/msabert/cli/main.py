@@ -1,0 +1,91 @@
+"""The `msabert` command: pick the subcommand, and turn what goes wrong into one line."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from difflib import get_close_matches
+from importlib import import_module
+
+from msabert import __version__
+from msabert.cli.arguments import parser_for
+from msabert.cli.commands import COMMANDS, SUMMARIES, settings_class
+from msabert.cli.terminal import notices_on_terminal, plain
+from msabert.errors import MsabertError
+from msabert.settings.flows import FLOWS
+from msabert.settings.resolve import validate
+
+# Frameworks' logs and warnings would bury the progress and the summary. The server still gets them.
+QUIET = {
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+    "DASK_LOGGING__DISTRIBUTED": "critical",
+    "TRANSFORMERS_VERBOSITY": "error",
+}
+
+
+def main() -> int:
+    for name, value in QUIET.items():
+        os.environ.setdefault(name, value)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    return run(sys.argv[1:])
+
+
+def run(arguments: Sequence[str]) -> int:
+    with notices_on_terminal():
+        try:
+            return _dispatch(arguments) or 0
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
+        except (MsabertError, OSError) as error:
+            return _fail(error)
+        except Exception as error:
+            if type(error).__module__.partition(".")[0] != "botocore":
+                raise
+            return _fail(f"Cannot use the object store: {error}. Check the AWS_* variables.")
+        except BaseException as error:
+            if not isinstance(error, KeyboardInterrupt) and "Signal" not in type(error).__name__:
+                raise
+            print("Stopped. Finished work is kept: run the same command to go on.", file=sys.stderr)
+            return 130
+
+
+def _fail(error: object) -> int:
+    if isinstance(error, OSError) and error.strerror:
+        place = f" ({error.filename})" if error.filename else ""
+        error = f"{error.strerror}{place}. Finished work is kept: fix this and run again."
+    print(f"msabert: {plain(str(error))}", file=sys.stderr)
+    return 1
+
+
+def _dispatch(arguments: Sequence[str]) -> int | None:
+    command = arguments[0] if arguments else "--help"
+    if command in ("--help", "-h", "--version"):
+        print(f"msabert {__version__}" if command == "--version" else _overview())
+        return 0
+    if command not in SUMMARIES:
+        guess = "".join(f" Did you mean {name}?" for name in get_close_matches(command, SUMMARIES, 1))
+        raise MsabertError(f"There is no command {command}.{guess} See `msabert --help`.")
+    kind = settings_class(command)
+    parsed = parser_for(command, SUMMARIES[command], kind).parse_intermixed_args(arguments[1:])
+    flags = {name: value for name, value in vars(parsed).items() if value not in (None, [])}
+    if command in FLOWS:
+        from msabert.cli.flows import run_flow
+
+        run_flow(command, flags)
+        return 0
+    function = getattr(import_module(f"msabert.cli.{COMMANDS[command].module}"), command)
+    code: int | None = function(validate(kind, flags))
+    return code
+
+
+def _overview() -> str:
+    def listing(names: Sequence[str]) -> str:
+        return "\n".join(f"  {name:<16} {SUMMARIES[name]}" for name in names)
+
+    return (
+        "usage: msabert COMMAND [OPTIONS]\n\n"
+        f"Flows, each also a Prefect deployment:\n{listing(list(FLOWS))}\n\n"
+        f"Other commands:\n{listing(list(COMMANDS))}\n\n"
+        "`msabert COMMAND --help` lists a command's options."
+    )

@@ -1,0 +1,77 @@
+"""What every task shares: its retries, and the relay of its notices from a Dask worker."""
+
+import errno
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+from distributed import get_worker
+from prefect import Task, task
+from prefect.cache_policies import NO_CACHE
+from prefect.runtime import flow_run
+
+from msabert.errors import MsabertError
+from msabert.notices import logger, progress_to
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def stage_task(run_name: str) -> Callable[[Callable[P, R]], Task[P, R]]:
+    """Storage knows what is finished, so Prefect neither caches nor stores a task's result."""
+
+    def decorate(function: Callable[P, R]) -> Task[P, R]:
+        @wraps(function)
+        def relayed(*args: P.args, **kwargs: P.kwargs) -> R:
+            with relay():
+                return function(*args, **kwargs)
+
+        return task(
+            task_run_name=run_name,
+            retries=2,
+            retry_delay_seconds=1,
+            retry_condition_fn=worth_retrying,
+            cache_policy=NO_CACHE,
+            persist_result=False,
+        )(relayed)
+
+    return decorate
+
+
+def worth_retrying(task: Any, task_run: Any, state: Any) -> bool:
+    error = state.data
+    full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return not (full or isinstance(error, MsabertError))
+
+
+def relay_topic() -> str:
+    return f"msabert-{flow_run.id}"
+
+
+class _Relay(logging.Handler):
+    def __init__(self, send: Callable[[dict[str, Any]], None]) -> None:
+        super().__init__()
+        self._send = send
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._send({"level": record.levelno, "text": record.getMessage()})
+
+
+@contextmanager
+def relay() -> Iterator[None]:
+    try:
+        worker = get_worker()
+    except ValueError:  # Called in the flow's own process.
+        yield
+        return
+    topic = relay_topic()
+    handler = _Relay(lambda event: worker.log_event(topic, event))
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        with progress_to(lambda amount: worker.log_event(topic, {"advance": amount})):
+            yield
+    finally:
+        logger.removeHandler(handler)
