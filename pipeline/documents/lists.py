@@ -79,7 +79,7 @@ def _on_line(line: str) -> list[str]:
     if patent_id(line):
         return [line]
     pieces = [piece.strip() for piece in _SEPARATOR.split(line) if piece.strip()]
-    if any(len(piece) == 2 and piece.isupper() and _ABROAD.match(piece) for piece in pieces):
+    if any(len(piece) == 2 and _ABROAD.match(piece) for piece in pieces):
         return [" ".join(pieces)]
     pieces = list(
         chain.from_iterable(p.split() if all(map(patent_id, p.split())) else [p] for p in pieces)

@@ -29,7 +29,7 @@ _READERS = {
 _SEQUENCES = "sequence-cwu"
 _TAG = re.compile(rb"<!--.*?(?:-->|\Z)|<([A-Za-z][\w.:-]*)", re.DOTALL)
 _DECLARATION = re.compile(rb"<\?xml\s[^>]{0,200}>")
-_NUMBER = re.compile(rb"(?:<doc-number>|<B110><DNUM><PDAT>|\nWKU  )(\w{8}(?:\w{3}(?=<))?)")
+_NUMBER = re.compile(rb"(?:<doc-number>|<B110><DNUM><PDAT>|\nWKU  )(\w{11}(?=<)|\w{0,8})")
 _APS = re.compile(rb"HHHHHT|PATN\s")
 
 

@@ -1,0 +1,68 @@
+import openpyxl
+import pytest
+
+from msabert.errors import MsabertError
+from msabert.pipeline.documents.lists import read_numbers
+
+IDS = ["US7861515", "USD701016"]
+
+
+def numbers(folder, text):
+    (folder / "list.txt").write_text(text)
+    return read_numbers(str(folder / "list.txt"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "US 7,861,515 B2\n\n# designs\nD701,016  # ours\nus07861515b2\n",
+        "7,861,515, D701,016",
+        "7861515,D701016",
+        "US7861515B2 USD701016S",
+        "1. 7,861,515\n2. D701,016",
+        "Patent No.\n7,861,515\nD701,016\n",
+        "US7861515\tPot\t4500000\nD701016\tPan\t5500000\n",
+        "Export\nid;Application number;Publication number\n1;12345678;7861515\n2;29414573;D701016\n",
+    ],
+)
+def test_numbers_are_found_as_people_list_them(tmp_path, text):
+    found = numbers(tmp_path, text)
+    assert (found.ids, found.skipped) == (IDS, [])
+
+
+def test_a_workbook_without_a_header_keeps_its_first_number(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append([7861515])
+    book.active.append(["D701016"])
+    book.save(tmp_path / "list.xlsx")
+    assert read_numbers(str(tmp_path / "list.xlsx")).ids == IDS
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("EP 3857543 B1", "not a US number"),
+        ("EP,3857543,B1", "not a US number"),
+        ("ep;3857543", "not a US number"),
+        ("country,number\nJP,6857543", "not a US number"),
+        ("PCT/US2019/052648", "not a US number"),
+        ("17/248,024", "an application number"),
+        ("17248024", "an application number"),
+        ("2.023E+10", "not a patent number"),
+    ],
+)
+def test_other_numbers_are_reported_and_never_read_as_us_patents(tmp_path, text, reason):
+    found = numbers(tmp_path, text)
+    assert (found.ids, [item.reason for item in found.skipped]) == ([], [reason])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\n", "lists no numbers"),
+        ("Application number,title\n12345678,Pot", "no column of patent numbers"),
+    ],
+)
+def test_a_file_without_patent_numbers_says_so(tmp_path, text, message):
+    with pytest.raises(MsabertError, match=message):
+        numbers(tmp_path, text)
