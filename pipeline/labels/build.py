@@ -9,7 +9,9 @@ from msabert.notices import say, warn
 from msabert.pipeline.labels.cpc import cpc_labels
 from msabert.pipeline.labels.groups import FAMILY, Member
 from msabert.pipeline.labels.held import held_patents, is_synthetic
+from msabert.pipeline.labels.oecd import oecd_labels
 from msabert.pipeline.labels.splits import Placement, families_contradict, place
+from msabert.pipeline.labels.user import user_labels
 from msabert.settings.labels import LabelSettings
 from msabert.storage.catalogue import read_catalogue
 from msabert.storage.dataset import Dataset
@@ -40,14 +42,17 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
     """Nothing is written until every source has been read, so a failure leaves the earlier labels."""
     catalogue = read_catalogue(dataset).require()
     patents = held_patents(catalogue)
-    sources = [cpc_labels(patents)]
+    oecd = oecd_labels(dataset, patents, settings)
+    outcomes = [*oecd.sources, *user_labels(patents, settings)]
+    sources = [cpc_labels(patents, oecd.subclasses, oecd.class_notes), *outcomes]
 
     frame = pd.concat([source.frame.reindex(patents.index) for source in sources], axis=1)
     frame = frame.assign(
         **{c: pd.Series(dtype=t) for c, t in ALWAYS_STORED.items() if c not in frame.columns}
     )
-    outcomes = [task.column for source in sources[1:] for task in source.tasks]
-    placement = _split(dataset, _members(patents, frame, outcomes, {}), settings)
+    columns = [task.column for source in outcomes for task in source.tasks]
+    old = read_labels(dataset) if has_labels(dataset) else None
+    placement = _split(old, _members(patents, frame, columns, oecd.families), settings)
     keys = pd.DataFrame({"split": placement.splits, "group": placement.groups})
     frame = pd.concat([keys, patents["filing_year"], frame], axis=1, join="inner").sort_index()
 
@@ -61,8 +66,10 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
     report = JoinReport(
         joins=[_split_join(len(patents), placement), *(source.join for source in sources)],
         balance=[_balance(frame, task) for task in tasks],
+        grant_rates=oecd.grant_rates,
+        last_year=oecd.last_year,
     )
-    _warn_of_gaps(report)
+    _warn_of_gaps(report, old)
     info = LabelInfo(tasks=tasks, split=placement.info, report=report)
     labels = Labels(frame.rename_axis("id").reset_index(), info)
     write_labels(dataset, labels)
@@ -81,10 +88,9 @@ def _members(
     ]
 
 
-def _split(dataset: Dataset, members: list[Member], settings: LabelSettings) -> Placement:
+def _split(old: Labels | None, members: list[Member], settings: LabelSettings) -> Placement:
     seed = settings.seed if settings.split == "random" else 0
     wanted = SplitInfo(method=settings.split, shares=settings.shares, seed=seed)
-    old = read_labels(dataset) if has_labels(dataset) else None
     if old is None or (stored := old.info.split) is None:
         return place(members, {}, wanted)
     earlier = stored.reserved | dict(zip(old.frame["id"], old.frame["split"], strict=True))
@@ -122,7 +128,10 @@ def _balance(frame: pd.DataFrame, task: Task) -> Balance:
     return Balance(task=task.name, labelled=labelled, classes=classes)
 
 
-def _warn_of_gaps(report: JoinReport) -> None:
+def _warn_of_gaps(report: JoinReport, old: Labels | None) -> None:
+    names = {balance.task for balance in report.balance}
+    if old and (gone := [task.name for task in old.info.tasks if task.name not in names]):
+        warn(f"These tasks have no labels any more: {', '.join(gone)}.")
     if not report.balance:
         say("No patent has a label. Give `--oecd DIR` or `--labels FILE` to train on them.")
     if gaps := [balance.task for balance in report.balance if not all(balance.labelled.values())]:

@@ -1,6 +1,6 @@
 """The section and subclass of a patent's main CPC code."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
@@ -30,18 +30,15 @@ def main_subclass(codes: Iterable[str]) -> str | None:
     return next((code[:4] for code in codes if code.startswith(SECTIONS) and len(code) >= 4), None)
 
 
-def cpc_labels(patents: pd.DataFrame, from_oecd: pd.DataFrame | None = None) -> Joined:
-    """`from_oecd` has the label columns for patents whose documents have no code."""
-    subclass = patents["subclass"].astype("string")
+def cpc_labels(patents: pd.DataFrame, from_oecd: pd.Series, notes: Sequence[str] = ()) -> Joined:
+    """A document's own CPC code comes first, then its IPC code, then the subclass in `from_oecd`."""
+    subclass = patents["subclass"].astype("string").fillna(from_oecd)
     frame = pd.DataFrame({"cpc_section": subclass.str[0], "cpc_subclass": subclass})
-    notes = []
+    notes = list(notes)
     if by_ipc := int(patents["by_ipc"].sum()):
         notes.append(f"{by_ipc:,} patents have no CPC code and take their main IPC code.")
-    if from_oecd is not None and len(from_oecd):
-        frame = frame.fillna(from_oecd)
-        notes.append(
-            f"{len(from_oecd):,} patents take their family's commonest code in the OECD tables."
-        )
+    if len(from_oecd):
+        notes.append(f"{len(from_oecd):,} patents have no code and take their OECD family's commonest.")
     funnel = Funnel(frame.index)
-    funnel.step("classified", {"no CPC or IPC code": frame["cpc_section"].isna()})
+    funnel.step("classified", {"no CPC or IPC code": subclass.isna()})
     return Joined(frame, TASKS, Join(source="CPC", steps=funnel.steps, notes=notes))

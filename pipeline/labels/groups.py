@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from msabert.pipeline.uspto.numbers import application_number
+
 FAMILY = "family:"
 
 
@@ -31,11 +33,8 @@ def abstract_link(abstract: str | None) -> str | None:
 
 
 def application_link(number: str | None) -> str | None:
-    """`15/458,258` and `US 201715458258 A`, which starts with the filing year, are one application."""
-    digits = re.sub(r"\D", "", re.sub(r"[A-Z]\d?$", "", (number or "").strip()))
-    if len(digits) == 12 and digits[:2] in ("19", "20"):
-        digits = digits[4:]
-    return f"application:{digits.lstrip('0')}" if digits.strip("0") else None
+    known = application_number(number or "") or (number or "").strip()
+    return f"application:{known}" if re.search("[1-9]", known) else None
 
 
 def by_link(members: Iterable[Member]) -> dict[str, list[Member]]:

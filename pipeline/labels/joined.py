@@ -48,6 +48,15 @@ class Funnel:
         self.step("in the filing years", reasons)
 
 
+def agreed(values: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """One value per index entry, and whether it is disputed: null then, as its repeats differ."""
+    known = values.dropna()
+    repeated = known.index.duplicated(keep=False)
+    repeats = known[repeated].groupby(level=0)
+    disputed = repeats.nunique() > 1
+    return pd.concat([known[~repeated], repeats.first()[~disputed]]), disputed
+
+
 def no_match(name: str, theirs: Iterable[object], ours: Iterable[str], advice: str) -> MsabertError:
     def first(values: Iterable[object]) -> str:
         return ", ".join(str(v)[:40] for _, v in zip(range(SHOWN), values, strict=False)) or "none"

@@ -15,9 +15,7 @@ CORE = (
     "PCT_app_first|Count_PCT"
 )
 MEMBERS = "Family_id|USPTO_Nbr|Appln_id|Title"
-QUALITY = (
-    "appln_id|pub_nbr|filing|family_size|grant_lag|claims|fwd_cits5|quality_index_4|quality_index_6"
-)
+QUALITY = "appln_id|pub_nbr|filing|family_size|grant_lag|fwd_cits5|quality_index_4|quality_index_6"
 
 _GRANT = """<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE us-patent-grant SYSTEM "us-patent-grant-v45-2014-04-03.dtd" [ ]>
@@ -91,7 +89,6 @@ def _quality_row(patent: Invention) -> Sequence[object]:
         patent.filed.year,
         (3 if patent.family else 1) + round(8 * patent.quality),
         lag,
-        len(patent.claims),
         round(200 * patent.quality**3),
         f"{patent.quality:.4f}",
         f"{0.8 * patent.quality + 0.2 * (1 - lag / 1000):.4f}",

@@ -1,0 +1,26 @@
+"""Patent numbers by the million."""
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from msabert.pipeline.uspto.numbers import patent_id
+
+_PLAIN = r"^(?:US)?(?P<digits>[01]?\d{7}|20\d{8,9})(?:[AB]\d?)?$"
+
+
+def patent_ids(numbers: pa.ChunkedArray) -> pa.Array:
+    """`patent_id` of a column known to hold US numbers. Only unusual spellings go through Python."""
+    numbers = numbers.combine_chunks()
+    digits = pc.struct_field(pc.extract_regex(numbers, _PLAIN), "digits")
+    # The EPO writes a publication's serial with six digits, the USPTO with seven.
+    short = pc.equal(pc.binary_length(digits), 10)
+    digits = pc.if_else(short, pc.binary_replace_slice(digits, 4, 4, "0"), digits)
+    ids = pc.binary_replace_slice(pc.ascii_ltrim(digits, "0"), 0, 0, "US")
+    unusual = pc.equal(ids, "US").fill_null(True)
+    others = [patent_id(text) or patent_id("US" + text) for text in numbers.filter(unusual).to_pylist()]
+    return pc.replace_with_mask(ids, unusual, pa.array(others, pa.string()))
+
+
+def is_pre_grant(ids: pd.Index) -> pd.Series:
+    return pd.Series(ids.str.fullmatch(r"US20\d{9}"), index=ids, dtype=bool)
