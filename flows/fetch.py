@@ -1,45 +1,137 @@
 """`fetch-patents`: take in patents from files or from the USPTO."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from msabert.errors import MsabertError
 from msabert.flows.cluster import fan_out
 from msabert.flows.stage import stage
-from msabert.notices import say
+from msabert.notices import say, warn
 from msabert.pipeline.documents.ingest import file_sources
+from msabert.pipeline.documents.lists import read_numbers
 from msabert.pipeline.documents.read import expand
 from msabert.pipeline.documents.summary import warn_by_reason
-from msabert.settings.fetch import FetchSettings
-from msabert.storage.catalogue import add_sources, read_catalogue
+from msabert.pipeline.uspto.client import Portal
+from msabert.pipeline.uspto.collect import Outcome, collect
+from msabert.pipeline.uspto.plan import Plan, Planner
+from msabert.settings.base import FlowSettings
+from msabert.settings.fetch import FetchSettings, parse_span
+from msabert.storage.catalogue import add_sources, read_catalogue, source_order
+from msabert.storage.cohort import read_cohort
 from msabert.storage.dataset import Dataset
-from msabert.storage.patents import read_source
-from msabert.tasks.fetch import read_file
+from msabert.storage.patents import Skipped, read_source
+from msabert.storage.raw import write_not_found
+from msabert.tasks.fetch import read_download, read_file
 
 
 @stage("fetch-patents", writes=True)
 def fetch_patents(dataset: Dataset, settings: FetchSettings) -> int:
     """Returns how many patents the data folder holds."""
-    if not settings.files:
-        read_catalogue(dataset).require()
-        return len(add_sources(dataset, [], settings.text))
-    paths = expand(settings.files)
+    if settings.files:
+        _from_files(dataset, settings)
+    if settings.granted:
+        _from_portal(dataset, settings)
+    elif settings.patents:
+        listed = read_numbers(settings.patents)
+        if not listed.ids:
+            warn_by_reason("Left out", listed.skipped)
+            raise MsabertError(
+                f"{settings.patents} lists no US patent number, such as US 7,861,515 B2."
+            )
+        _from_portal(dataset, settings, listed.ids, listed.skipped)
+    elif not settings.files:
+        _from_cohort(dataset, settings)
+    catalogue = read_catalogue(dataset)
     if settings.dry_run:
-        say(f"Plan: read {len(paths):,} files.")
-        return 0
-    sources = file_sources(dataset, paths)
-    calls = [{"dataset": dataset, "source": s} for s in sources if not read_source(dataset, s.key)]
-    results = (
-        fan_out(
-            read_file, calls, settings, title="Reading", total=len(calls), unit="files", keep_going=True
+        return len(catalogue)
+    if unfiled := catalogue.left_out["no as-filed text"]:
+        notice = (
+            f"{unfiled:,} grants are left out for want of their as-filed text. Fetch them with "
+            "--text as-filed and --patents or --granted, or go back with --text granted."
         )
-        if calls
-        else []
-    )
-    records = [record for source in sources if (record := read_source(dataset, source.key))]
-    catalogue = add_sources(dataset, [record.key for record in records], settings.text)
-    warn_by_reason("Skipped", (item for record in records for item in record.skipped))
-    for result in results:
-        if isinstance(result, BaseException):
-            raise result
-    if not any(record.patents for record in records):
-        raise MsabertError("No patent was found in the files given.")
+        if not catalogue.entries:
+            raise MsabertError(notice)
+        warn(notice)
     say(f"{dataset} holds {len(catalogue):,} patents.")
     return len(catalogue)
+
+
+def carry_out(planner: Planner, plan: Plan, settings: FlowSettings) -> Outcome:
+    """Download in this process, which has the key, and read on the cluster."""
+
+    def read(dataset: Dataset, keys: list[str]) -> list[Any]:
+        return _read(read_download, [{"dataset": dataset, "key": key} for key in keys], settings)
+
+    outcome = collect(planner.portal, planner.dataset, plan, planner.text, read)
+    warn_by_reason("Skipped", outcome.skipped)
+    return outcome
+
+
+def raise_failures(results: Sequence[object]) -> None:
+    """Name every failure, the last as the error."""
+    failures = [result for result in results if isinstance(result, BaseException)]
+    for failure in failures[:-1]:
+        warn(str(failure))
+    if failures:
+        raise failures[-1]
+
+
+def _from_files(dataset: Dataset, settings: FetchSettings) -> None:
+    paths = expand(settings.files)
+    if settings.dry_run:
+        say(f"Plan: read {len(paths):,} files, with no request.")
+        return
+    sources = file_sources(dataset, paths)
+    calls = [{"dataset": dataset, "source": s} for s in sources if not read_source(dataset, s.key)]
+    results = _read(read_file, calls, settings)
+    records = [record for source in sources if (record := read_source(dataset, source.key))]
+    if records:
+        add_sources(dataset, [record.key for record in records], settings.text)
+    warn_by_reason("Skipped", (item for record in records for item in record.skipped))
+    raise_failures(results)
+    if not (count := sum(record.patents for record in records)):
+        raise MsabertError(f"No patent could be read from {', '.join(settings.files)}.")
+    fresh = sum(len(call["source"].paths) for call in calls)
+    say(f"{count:,} patents in {len(paths):,} files, of which {fresh:,} had to be read.")
+
+
+def _from_cohort(dataset: Dataset, settings: FetchSettings) -> None:
+    if (cohort := read_cohort(dataset)) is not None:
+        _from_portal(dataset, settings, list(cohort["id"]))
+    elif not source_order(dataset).keys:
+        raise MsabertError(
+            "Say which patents to take: --files PATH, --patents LIST or --granted FROM..TO, "
+            "or choose a cohort with `msabert select-cohort`."
+        )
+    else:
+        say(f"No source is given and there is no cohort: keeping the patents held ({settings.text}).")
+        if not settings.dry_run:
+            add_sources(dataset, [], settings.text)
+
+
+def _from_portal(
+    dataset: Dataset, settings: FetchSettings, ids: Sequence[str] = (), unusable: Sequence[Skipped] = ()
+) -> None:
+    warn_by_reason("Left out", unusable)
+    planner = Planner(Portal(), dataset, settings.text, settings.route)
+    plan = planner.granted(parse_span(settings.granted)) if settings.granted else planner.numbers(ids)
+    say(plan.describe(dataset))
+    if settings.dry_run:
+        warn_by_reason("Cannot fetch", plan.missing)
+        return
+    outcome = carry_out(planner, plan, settings)
+    warn_by_reason("Did not get", outcome.missing)
+    listing = write_not_found(dataset, [*unusable, *outcome.missing])
+    if left := len(unusable) + len(outcome.missing):
+        say(f"The {left:,} numbers that were not found are listed in {listing}.")
+    raise_failures(outcome.failures)
+    if not outcome.ids:
+        asked = f"granted {settings.granted}" if settings.granted else "of those asked for"
+        raise MsabertError(f"The USPTO gave no patent {asked}. Check the numbers or dates.")
+
+
+def _read(task: Any, calls: list[dict[str, Any]], settings: FlowSettings) -> list[Any]:
+    if not calls:
+        return []
+    total = len(calls)
+    return fan_out(task, calls, settings, title="Reading", total=total, unit="files", keep_going=True)

@@ -1,14 +1,19 @@
-"""Tasks of `fetch-patents`."""
+"""Tasks of `fetch-patents`. Requests are not tasks: the client does its own, rationed, retrying."""
 
 from msabert.notices import advance
 from msabert.pipeline.documents.ingest import FileSource, ingest
+from msabert.pipeline.uspto.reading import read_downloads
 from msabert.storage.dataset import Dataset
-from msabert.storage.patents import SourceRecord
 from msabert.tasks.policy import stage_task
 
 
 @stage_task("read {source.name}")
-def read_file(dataset: Dataset, source: FileSource) -> SourceRecord:
-    record = ingest(dataset, source)
+def read_file(dataset: Dataset, source: FileSource) -> None:
+    ingest(dataset, source)
     advance()
-    return record
+
+
+@stage_task("read downloads {key}")
+def read_download(dataset: Dataset, key: str) -> None:
+    read_downloads(dataset, key)
+    advance()

@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import fsspec
-
 from msabert.errors import MsabertError
+from msabert.pipeline.documents.files import file_name, open_file
 from msabert.pipeline.documents.read import read_documents
 from msabert.storage.batches import assign_batches
 from msabert.storage.dataset import Dataset
@@ -31,10 +30,6 @@ class FileSource:
     def name(self) -> str:
         others = len(self.paths) - 1
         return file_name(self.paths[0]) + (f" and {others} more" if others else "")
-
-
-def file_name(path: str) -> str:
-    return path.rpartition("/")[2]
 
 
 def revision_of(name: str) -> int:
@@ -76,14 +71,11 @@ def ingest_file(dataset: Dataset, path: str) -> SourceRecord:
 
 def _identify(path: str) -> tuple[str, int]:
     """The file's key and size. Its name is in the key because rows carry it, as may their ids."""
-    try:
-        with fsspec.open(path, "rb").open() if "://" in path else open(path, "rb") as file:
-            digest = hashlib.sha256()
-            while block := file.read(1 << 20):
-                digest.update(block)
-            return fingerprint(digest.hexdigest(), file_name(path), READER_VERSION), file.tell()
-    except OSError as error:
-        raise MsabertError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
+    with open_file(path) as file:
+        digest = hashlib.sha256()
+        while block := file.read(2**20):
+            digest.update(block)
+        return fingerprint(digest.hexdigest(), file_name(path), READER_VERSION), file.tell()
 
 
 def _read_batch(paths: Sequence[str]) -> Iterator[Patent | Skipped]:

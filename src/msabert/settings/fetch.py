@@ -1,8 +1,39 @@
 """Settings of `fetch-patents`."""
 
-from typing import Literal
+import calendar
+import re
+from datetime import date
+from typing import Literal, Self
+
+from pydantic import field_validator, model_validator
 
 from msabert.settings.base import FlowSettings, option
+
+_PERIOD = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?|(\d{4})(\d\d)(\d\d)")
+
+
+def parse_period(text: str) -> tuple[date, date]:
+    """The first and last day of a year, a month or a day."""
+    if not (found := _PERIOD.fullmatch(text.strip())):
+        raise ValueError("write dates with the year first, as in 2023-01-31, 2023-01 or 2023")
+    parts = [int(part) for part in found.groups() if part]
+    year, month, day = (*parts, 1, 1)[:3]
+    first = date(year, month, day)
+    ends = (date(year, 12, 31), first.replace(day=calendar.monthrange(year, month)[1]), first)
+    return first, ends[len(parts) - 1]
+
+
+def parse_span(text: str) -> tuple[date, date]:
+    """FROM..TO, both included. Without TO it runs to today."""
+    start, dots, end = text.partition("..")
+    first, last = parse_period(start)
+    if dots:
+        last = parse_period(end)[1] if end.strip() else date.today()
+    if first > last:
+        raise ValueError("the first date lies after the last")
+    if last.year < 1976:
+        raise ValueError("the USPTO has full text only from 1976")
+    return first, last
 
 
 class FetchSettings(FlowSettings):
@@ -14,3 +45,16 @@ class FetchSettings(FlowSettings):
         "granted", "Read a grant as granted, or its published application.", "saved"
     )
     dry_run: bool = option(False, "Print the plan and stop.")
+
+    @field_validator("granted")
+    @classmethod
+    def _valid_span(cls, text: str | None) -> str | None:
+        if text is not None:
+            parse_span(text)
+        return text
+
+    @model_validator(mode="after")
+    def _one_request(self) -> Self:
+        if self.patents and self.granted:
+            raise ValueError("Give --patents or --granted, not both. Run twice to hold both sets.")
+        return self

@@ -1,0 +1,52 @@
+from dataclasses import replace
+from datetime import date
+
+import pytest
+
+from msabert.pipeline.documents.ingest import file_sources, ingest, ingest_file
+from msabert.storage.catalogue import add_sources
+from msabert.storage.dataset import Dataset
+from msabert.storage.patents import read_source
+from tests.portal_documents import grant_xml, weekly_grants, zipped
+
+GRANTS = weekly_grants(date(2023, 1, 3), 1, 30)
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    return Dataset.at(tmp_path / "data")
+
+
+def write(path, content):
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(content)
+    return str(path)
+
+
+def test_a_source_is_known_by_content_and_name_but_not_by_folder(dataset, tmp_path):
+    def key(name, grant):
+        return ingest_file(dataset, write(tmp_path / name, grant_xml(grant))).key
+
+    first = key("a/one.xml", GRANTS[0])
+    assert key("b/one.xml", GRANTS[0]) == first
+    assert first not in (key("a/two.xml", GRANTS[0]), key("a/one.xml", GRANTS[1]))
+
+
+def test_a_revision_beats_an_original_that_is_added_later(dataset, tmp_path):
+    files = {"ipg230103_r1.zip": replace(GRANTS[0], wording="revised"), "ipg230103.zip": GRANTS[0]}
+    paths = [write(tmp_path / name, zipped("a.xml", grant_xml(grant))) for name, grant in files.items()]
+    (patent,) = add_sources(dataset, [ingest_file(dataset, path).key for path in paths]).patents()
+    assert "revised" in patent.abstract
+
+
+def test_many_small_files_share_a_source_that_later_files_leave_alone(dataset, tmp_path):
+    paths = [write(tmp_path / f"{grant.number}.xml", grant_xml(grant)) for grant in GRANTS]
+    write(tmp_path / "11000003.xml", b"<html><body>Not found</body></html>")
+    (batch,) = file_sources(dataset, paths[1:])
+    record = ingest(dataset, batch)
+    assert (record.patents, [item.document for item in record.skipped]) == (28, ["11000003.xml"])
+    write(tmp_path / "11000005.xml", grant_xml(replace(GRANTS[5], wording="edited")))
+    sources = file_sources(dataset, paths)
+    assert [s.paths for s in sources if not read_source(dataset, s.key)] == [(paths[0], paths[5])]
+    catalogue = add_sources(dataset, [ingest(dataset, source).key for source in sources])
+    assert len(catalogue) == 29 and "edited" in next(catalogue.patents(["US11000005"])).abstract
