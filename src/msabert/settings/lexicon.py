@@ -1,7 +1,86 @@
 """Settings of `adapt-encoder` and of the commands that use a masked-language head."""
 
-from msabert.settings.base import FlowSettings
+import warnings
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from msabert.settings.base import REQUIRED, FlowSettings, Settings, option
+from msabert.settings.embedding import DEFAULT_ENCODER
+
+Section = Literal["title", "abstract", "claims", "description"]
+_ENCODER = "A Hugging Face encoder with a masked-language head, by name or folder."
+
+
+# The flag is --json, and pydantic warns that a field of that name hides a deprecated method.
+with warnings.catch_warnings(action="ignore", category=UserWarning):
+
+    class MaskedSettings(Settings):
+        encoder: str = option(DEFAULT_ENCODER, _ENCODER)
+        context: int = option(48, "Tokens of text read on each side of the mask.", ge=1)
+        json: bool = option(False, "Print JSON.")  # type: ignore[assignment]
+
+
+class TermSettings(MaskedSettings):
+    term: str = option(REQUIRED, "A word or a phrase.", "positional")
+    data: str | None = option(None, "The data folder whose abstracts are read.", "path")
+    cpc: list[str] = option([], "A CPC code or prefix, such as H01M; repeat it to compare fields.")
+    abstracts: int = option(100, "The most abstracts read for each code.", ge=1)
+
+
+class SynonymSettings(TermSettings):
+    text: str | None = option(None, "A passage that holds the term, or [MASK] in its place.")
+    section: Section = option("abstract", "The section that --text comes from.")
+    top: int = option(10, "Words listed.", ge=1, le=100)
+    chart: str | None = option(None, "Also draw a bar chart in this .png, .svg or .pdf file.", "path")
+    query: bool = option(False, "Print only the boolean query.")
+
+    @model_validator(mode="after")
+    def _one_source_and_one_output(self) -> Self:
+        if self.text is not None and (self.data or self.cpc):
+            raise ValueError("Give either --text, or --data and --cpc, not both.")
+        if self.json and self.query:
+            raise ValueError("Give either --json or --query, not both.")
+        if self.chart and not self.chart.lower().endswith((".png", ".svg", ".pdf")):
+            raise ValueError(f"--chart {self.chart} must end in .png, .svg or .pdf.")
+        return self
+
+
+class ValiditySettings(TermSettings):
+    expect: list[str] = option([], "A code's expected synonyms, with commas; one for each --cpc.")
+
+    @model_validator(mode="after")
+    def _two_codes_with_their_words(self) -> Self:
+        if len(self.cpc) != 2 or len(self.expect) != 2:
+            raise ValueError(
+                "Give two codes, each with its expected synonyms, as in "
+                "`--cpc H01M --expect battery,stack --cpc H04W --expect carrier,sector`."
+            )
+        return self
+
+
+class CompleteSettings(MaskedSettings):
+    text: str = option(REQUIRED, "The text to continue.", "positional")
+    section: Section = option("abstract", "The section that the text comes from.")
+    words: int = option(8, "Words to add.", ge=1, le=100)
+    alternatives: int = option(3, "Continuations, each starting with another word.", ge=1, le=20)
 
 
 class AdaptSettings(FlowSettings):
-    pass
+    encoder: str = option(DEFAULT_ENCODER, _ENCODER)
+    out: str | None = option(
+        None, "A local folder for the new encoder (default: under DATA/encoders).", "path"
+    )
+    new_words: int = option(8000, "The most words added to the vocabulary.", ge=0)
+    min_patents: int = option(3, "Training patents that must use a word for it to be added.", ge=1)
+    section_words: int = option(1000, "Words read of each section; 0 reads all.", ge=0)
+    sequence_tokens: int = option(256, "The most tokens in a training sequence.", ge=16)
+    batch_size: int = option(16, "Sequences in a step.", ge=1)
+    epochs: int = option(3, "The most passes over the training text.", ge=1)
+    steps: int = option(1000, "The most training steps.", ge=1)
+    learning_rate: float | None = option(
+        None, "Peak learning rate (default: 0.064 divided by the encoder's width).", gt=0, le=1
+    )
+    seed: int = option(0, "Seed of the order, the masks and dropout.", ge=0)
+    test_passages: int = option(200, "Passages of each held-out split that measure the loss.", ge=1)
+    checkpoint_seconds: float = option(120, "Time between checkpoints.", ge=0)

@@ -1,0 +1,127 @@
+"""A field is the patents under a CPC prefix. This finds its abstracts that use a term."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msabert.errors import MsabertError
+from msabert.notices import warn
+from msabert.pipeline.lexicon.passages import Passage, Term
+from msabert.storage.catalogue import read_catalogue
+from msabert.storage.dataset import Dataset
+from msabert.storage.folder import fingerprint
+
+ENOUGH_ABSTRACTS = 20
+_CODE = re.compile(r"([A-HY](?:\d\d?)?)|([A-HY]\d\d[A-Z])(?:0*([1-9]\d{0,3})(?:/(\d{0,6}))?)?")
+
+
+@dataclass(frozen=True)
+class Field:
+    code: str = ""
+    """Such as H, H01, H01M, H01M4 or H01M4/13. Empty for all patents."""
+
+    @classmethod
+    def parse(cls, typed: str) -> "Field":
+        match = _CODE.fullmatch("".join(typed.upper().split()).rstrip("*$"))
+        if not match:
+            raise MsabertError(
+                f"--cpc {typed} is no CPC code. Write one like H, H01, H01M, H01M4 or H01M4/13, "
+                "and repeat --cpc for a second."
+            )
+        top, subclass, group, subgroup = match.groups("")
+        return cls(top + subclass + group + (f"/{subgroup}" if subgroup not in ("", "00") else ""))
+
+    def __str__(self) -> str:
+        return self.code or "all fields"
+
+    def holds(self, symbols: Sequence[str]) -> bool:
+        """A main group is a whole number: H01M1 does not hold H01M10/052."""
+        main_group = len(self.code) > 4 and "/" not in self.code
+        prefix = f"{self.code}/" if main_group else self.code
+        return not prefix or any(symbol.startswith(prefix) for symbol in symbols)
+
+    def broader(self) -> list["Field"]:
+        codes = (self.code.partition("/")[0], self.code[:4], self.code[:3], self.code[:1])
+        return [Field(code) for code in dict.fromkeys(codes) if code != self.code]
+
+
+@dataclass(frozen=True)
+class Sample:
+    field: Field
+    passages: list[Passage]
+    available: int
+    shortage: str | None
+    """What to tell the user, if the abstracts are too few."""
+
+
+@dataclass(frozen=True)
+class _Use:
+    passage: Passage
+    symbols: list[str]
+    abstract: str
+
+
+def sample_fields(
+    dataset: Dataset, term: Term, codes: Sequence[str], wanted: int, plural: bool
+) -> list[Sample]:
+    """Up to `wanted` distinct abstracts for each code, at the term's first use in each.
+
+    With `plural`, an abstract that has only the term's plural counts too. The draw is fixed by
+    the patents' ids. No abstract for any of the codes is an error.
+    """
+    fields = list(dict.fromkeys(map(Field.parse, codes))) or [Field()]
+    uses = sorted(_uses(dataset, term, plural), key=lambda use: fingerprint(use.passage.patent))
+    samples = []
+    for field in fields:
+        found = _distinct(uses, field)
+        enough = min(wanted, ENOUGH_ABSTRACTS)
+        shortage = _shortage(term, field, uses, enough) if len(found) < enough else None
+        samples.append(Sample(field, found[:wanted], len(found), shortage))
+    if not any(sample.passages for sample in samples):
+        raise MsabertError(" ".join(sample.shortage or "" for sample in samples))
+    return samples
+
+
+def warn_of_shortages(samples: Sequence[Sample]) -> None:
+    for sample in samples:
+        if sample.shortage:
+            warn(sample.shortage)
+
+
+def _uses(dataset: Dataset, term: Term, plural: bool) -> list[_Use]:
+    patterns = [term.pattern(), *([term.pattern(plural=True)] if plural else [])]
+    uses = []
+    for table in read_catalogue(dataset.require()).require().tables(["id", "abstract", "cpc"]):
+        for row in table.to_pylist():
+            text = row["abstract"] or ""
+            if match := next(filter(None, (pattern.search(text) for pattern in patterns)), None):
+                passage = Passage(text[: match.start()], text[match.end() :], patent=row["id"])
+                uses.append(_Use(passage, row["cpc"] or [], text))
+    return uses
+
+
+def _distinct(uses: Sequence[_Use], field: Field) -> list[Passage]:
+    """A family's members often share an abstract, which must count once."""
+    found: dict[str, Passage] = {}
+    for use in uses:
+        if field.holds(use.symbols):
+            found.setdefault(use.abstract, use.passage)
+    return list(found.values())
+
+
+def _shortage(term: Term, field: Field, uses: Sequence[_Use], enough: int) -> str:
+    count = len(_distinct(uses, field))
+    if count:
+        abstracts = f"1 abstract in {field} uses" if count == 1 else f"{count} abstracts in {field} use"
+        fact = f'Only {abstracts} "{term}": too few for a reliable list.'
+    else:
+        fact = f'No abstract in {field} uses "{term}".'
+    offers, most = [], count
+    for wider in [*field.broader(), Field()]:
+        if most < enough and (found := len(_distinct(uses, wider))) > most:
+            offers.append(f"--cpc {wider} has {found}" if wider.code else f"no --cpc gives {found}")
+            most = found
+    if offers:
+        return f"{fact} Try a broader field: {', '.join(offers)}."
+    codes = ", ".join(map(str, field.broader()))
+    return f"{fact} Fetch more patents" + (f": no broader code ({codes}) has more." if codes else ".")

@@ -1,0 +1,91 @@
+import json
+
+import pytest
+
+from msabert.storage.patents import Patent
+from tests.datasets import store_patents
+
+ABSTRACTS = {
+    "H01M10/05": [
+        "A battery has a cell with two electrodes.",
+        "The fuel cell supplies electric power.",
+    ],
+    "H04W36/08": ["A phone moves to another cell of the radio network."],
+}
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory, tiny_encoder):
+    """Options for a folder with patents only: no labels, tokens or embeddings."""
+    rows = [(code, text) for code, texts in ABSTRACTS.items() for text in texts]
+    patents = [Patent(id=f"US{n}", abstract=text, cpc=(code,)) for n, (code, text) in enumerate(rows)]
+    dataset = store_patents(tmp_path_factory.mktemp("data"), patents)
+    return "--data", dataset, "--encoder", tiny_encoder
+
+
+def test_few_abstracts_are_warned_of_and_still_answered(command, data):
+    result = command("synonyms", "cell", *data, "--cpc", "h01m", "--json")
+    rows = json.loads(result.out)
+    assert (result.code, len(rows)) == (0, 10)
+    assert {(row["cpc"], row["abstracts"]) for row in rows} == {("H01M", 2)}
+    assert {row["example"] for row in rows} <= {"US0", "US1"}
+    assert "Only 2 abstracts" in result.err
+    assert "--cpc H has 3" in result.err
+
+
+def test_two_codes_stand_side_by_side_with_a_chart_and_their_queries(command, data, tmp_path):
+    chart = tmp_path / "charts" / "cell.svg"
+    result = command("synonyms", "cell", *data, "--cpc", "H01M", "--cpc", "H04W", "--chart", chart)
+    lines = result.out.splitlines()
+    assert lines[2].split("  ")[0] == "H01M: 2 of 2 abstracts"
+    assert lines[2].endswith("H04W: 1 of 1 abstracts")
+    assert lines[-2].startswith("(cell OR ")
+    assert lines[-1].endswith(") AND CPC=H04W")
+    assert f">{lines[4].split()[0]}<" in chart.read_text("utf-8")
+
+
+def test_a_code_without_abstracts_does_not_hide_the_other(command, data):
+    result = command("synonyms", "cell", *data, "--cpc", "H01M", "--cpc", "A61", "--json")
+    assert {row["cpc"] for row in json.loads(result.out)} == {"H01M"}
+    assert "No abstract in A61" in result.err
+
+
+def test_a_phrase_in_a_passage_gives_a_query(command, tiny_encoder):
+    text = "The fuel cell supplies power."
+    result = command("synonyms", "fuel cell", "--text", text, "--encoder", tiny_encoder, "--query")
+    assert result.out.startswith('("fuel cell" OR ')
+    assert (result.out.count(" OR "), result.out.count("\n"), result.err) == (10, 1, "")
+
+
+def test_validity_gives_ranks_and_both_readings(command, data):
+    codes = ["--cpc", "H01M", "--expect", "battery,subbing", "--cpc", "H04W", "--expect", "station"]
+    result = json.loads(command("validity", "cell", *data, *codes, "--json").out)
+    assert [word["word"] for word in result["words"]] == ["cell", "battery", "subbing", "station"]
+    assert [result[key]["H04W"]["of"] for key in ("across_codes", "within_code")] == [1, 2]
+    table = command("validity", "cell", *data, *codes).out
+    assert "subbing (2 tokens)" in table
+    assert f"{result['words'][1]['mean_rank']['H01M']:,.1f}" in table
+
+
+def test_complete_prints_the_text_with_each_continuation(command, tiny_encoder):
+    lines = command("complete", "A valve for", "--encoder", tiny_encoder, "--words", 4).out.splitlines()
+    assert [(line[:12], len(line.split())) for line in lines] == [("A valve for ", 7)] * 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["synonyms", "cell", "--text", "A valve."], "does not occur"),
+        (["synonyms", "-", "--text", "A - b"], "word or a phrase"),
+        (["synonyms", "cell"], "--text"),
+        (["synonyms", "cell", "--text", "A cell.", "--cpc", "H"], "not both"),
+        (["synonyms", "cell", "--data", "nowhere"], "not a data folder"),
+        (["synonyms", "cell", "--text", "A cell.", "--chart", "cell.xyz"], ".png"),
+        (["validity", "cell", "--cpc", "H01M", "--expect", "battery"], "two codes"),
+    ],
+)
+def test_bad_input_is_one_line(command, arguments, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = command(*arguments)
+    assert (result.code, result.out, result.err.count("\n")) == (1, "", 1)
+    assert message in result.err
