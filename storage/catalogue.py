@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from msabert.errors import MsabertError
+from msabert.notices import warn
 from msabert.storage import patents
 from msabert.storage.dataset import Dataset
 from msabert.storage.folder import Stored, fingerprint
@@ -42,11 +43,18 @@ class Catalogue:
     entries: dict[str, Entry]
     sources: list[SourceRecord]
     left_out: Counter[str]
+    unread: int
+    """Sources that were added once, and whose shards have since been dropped as damaged."""
 
     def __len__(self) -> int:
         return len(self.entries)
 
     def require(self) -> "Catalogue":
+        if self.unread:
+            warn(
+                f"The patents of {self.unread} repaired sources are missing from {self.dataset}. "
+                "Fetch them again, with the same files or numbers."
+            )
         if not self.entries:
             raise MsabertError(
                 f"{self.dataset} holds no patents. "
@@ -124,7 +132,8 @@ def read_catalogue(dataset: Dataset) -> Catalogue:
     left_out += Counter(
         {"no as-filed text": unfiled, "other copy of a held patent": rows - len(entries) - unfiled}
     )
-    return Catalogue(dataset, dict(sorted(entries.items())), sources, left_out)
+    unread = len(order.keys) - len(sources)
+    return Catalogue(dataset, dict(sorted(entries.items())), sources, left_out, unread)
 
 
 def read_index(dataset: Dataset) -> PatentIndex:

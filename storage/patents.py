@@ -13,6 +13,7 @@ from msabert.storage.dataset import Dataset
 from msabert.storage.folder import Record, Stored
 
 SECTIONS = ("title", "abstract", "claims", "description")
+FIELDS = (*SECTIONS, "cpc", "ipc", "kind", "application_number", "filing_date", "publication_date")
 SHARD_PATENTS = 250
 SHARD_CHARACTERS = 30_000_000
 Sections = tuple[str, str, str, str]
@@ -61,7 +62,7 @@ class Skipped(Record):
 
 
 class PatentShard(Stored):
-    """A shard's manifest. The three lists run parallel to its rows."""
+    """A shard's manifest. The lists run parallel to its rows."""
 
     name: str
     source: str
@@ -69,6 +70,10 @@ class PatentShard(Stored):
     ids: list[str]
     variants: list[str]
     texts: list[str]
+    formats: list[str]
+    years: list[int | None]
+    filled: list[int]
+    """Bit i is set if the row has `FIELDS[i]`."""
 
 
 class SourceRecord(Stored):
@@ -155,5 +160,14 @@ def _write_shard(dataset: Dataset, shard: str, source: str, patents: list[Patent
         ids=[patent.id for patent in patents],
         variants=[patent.variant for patent in patents],
         texts=[text_hash(patent.sections) for patent in patents],
+        formats=[patent.format for patent in patents],
+        years=[p.publication_date.year if p.publication_date else None for p in patents],
+        filled=[_filled(patent) for patent in patents],
     )
     dataset.parsed.write_record(f"{shard}.json", manifest, indent=None)
+
+
+def _filled(patent: Patent) -> int:
+    """An IPC that stands in for the CPC does not count as one."""
+    borrowed = "cpc" if patent.cpc_source == "ipc" else None
+    return sum(1 << i for i, name in enumerate(FIELDS) if name != borrowed and getattr(patent, name))

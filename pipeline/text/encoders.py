@@ -60,7 +60,7 @@ def encoder_folder(ref: EncoderRef) -> Path:
         return _snapshot(ref.name, ref.revision)
     if not folder.is_dir():
         raise MsabertError(f"The encoder folder {folder} is not here. Name its place with --encoder.")
-    if (found := _folder_revision(folder)) != ref.revision:
+    if (found := _folder_revision(folder)) != ref.revision != folder.name:
         raise MsabertError(
             f"The encoder in {folder} is revision {found[:12]}, but revision {ref.revision[:12]} "
             "is needed. Restore that one, or embed and train again with this one."
@@ -156,7 +156,9 @@ def _snapshot(name: str, revision: str | None) -> Path:
         folder = Path(hub.snapshot_download(name, revision=revision, allow_patterns=list(FILES)))
         if not _is_whole(folder) and revision is None:
             # The Hub's own bot converts older, pickled weights in a pull request.
-            pulls = hub.get_repo_discussions(name, author="SFconvertbot", discussion_type="pull_request")
+            pulls = hub.get_repo_discussions(
+                name, author="SFconvertbot", discussion_type="pull_request"
+            )
             if pull := min(pulls, key=lambda pull: pull.num, default=None):
                 return _snapshot(name, pull.git_reference)
     except Exception as error:  # The Hub client raises its own, its HTTP library's and the system's.

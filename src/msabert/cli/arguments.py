@@ -26,7 +26,7 @@ def repeats(field: FieldInfo) -> bool:
 
 
 def shown_default(field: FieldInfo) -> str:
-    if field.is_required() or field.default is None or field.default is False:
+    if field.is_required() or field.default_factory or field.default is None or field.default is False:
         return ""
     return ", ".join(map(str, field.default)) if repeats(field) else str(field.default)
 
@@ -48,5 +48,5 @@ def parser_for(command: str, summary: str, kind: type[Settings]) -> Parser:
             options["action"] = "append" if repeats(field) else "store"
             if name == "files":  # The shell expands a glob to several values.
                 options |= {"action": "extend", "nargs": "+"}
-        parser.add_argument(flag(name), **options)
+        parser.add_argument(flag(field.alias or name), **options)
     return parser

@@ -1,0 +1,32 @@
+"""`msabert demo`: every stage on a generated sample."""
+
+from pathlib import Path
+
+from msabert.cli.flows import run_flow
+from msabert.errors import MsabertError
+from msabert.notices import say
+from msabert.pipeline.synthetic.sample import write_sample
+from msabert.settings.operating import DemoSettings
+from msabert.storage.dataset import Dataset
+
+ENCODER = "google/bert_uncased_L-2_H-128_A-2"
+
+
+def demo(settings: DemoSettings) -> None:
+    dataset = Dataset.at(settings.data)
+    if not dataset.root.is_local or (dataset.exists() and not dataset.info().synthetic):
+        raise MsabertError(f"The demo needs a local folder of its own, not {dataset}. Pass --data.")
+    dataset.save(synthetic=True)
+    sample = write_sample(Path(settings.data) / "sample")
+    say(f"Wrote synthetic patents and OECD tables to {sample.files.parent}.")
+
+    from msabert.flows.cluster import keeping_cluster
+    from msabert.flows.server import prefect_api
+
+    with prefect_api(), keeping_cluster():
+        sources = {"files": [sample.files], "oecd": sample.oecd}
+        run_flow("build-dataset", {"data": settings.data, "encoder": ENCODER, **sources})
+        run_flow("run-experiments", {"data": settings.data, "seeds": 2})
+    print("\nThe data is synthetic: these figures show that the pipeline works, not what patents say.")
+    print(f"Score documents: msabert score --run {dataset.runs / 'acceptance-msabert-seed0'} FILE")
+    print(f"Report: {dataset.report.at('index.html')}")

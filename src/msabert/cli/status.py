@@ -1,0 +1,66 @@
+"""`msabert status`."""
+
+from collections.abc import Iterator, Mapping
+
+from rich.filesize import decimal
+
+from msabert.cli.terminal import plain
+from msabert.settings.operating import StatusSettings
+from msabert.storage.dataset import Dataset
+from msabert.storage.patents import FIELDS
+from msabert.storage.status import Built, Status, read_status
+
+NAMED = 5
+SHORT = {"application_number": "appl.", "filing_date": "filed", "publication_date": "published"}
+
+
+def status(settings: StatusSettings) -> None:
+    found = read_status(Dataset.at(settings.data))
+    print(found.model_dump_json(indent=2) if settings.as_json else plain("\n".join(_lines(found))))
+
+
+def _lines(found: Status) -> Iterator[str]:
+    kind = "synthetic patents" if found.synthetic else "patents"
+    yield f"{found.data}: {found.patents:,} {kind} from {found.sources:,} sources"
+    if found.sources_to_fetch_again:
+        yield f"{found.sources_to_fetch_again} repaired sources must be fetched again."
+    for reason, count in found.dropped.items():
+        names = [item.document for item in found.skipped if item.reason == reason]
+        more = ", ... (--json lists all)" if len(names) > NAMED else ""
+        yield f"  dropped {count:,}, {reason}" + (
+            f": {', '.join(names[:NAMED])}{more}" if names else ""
+        )
+
+    yield "\nPercent of patents with each field, by publication year and format"
+    heads = [SHORT.get(field, field).rjust(4) for field in FIELDS]
+    yield f"  year {'format':<12} {'patents':>9} {' '.join(heads)}"
+    for fill in found.fill:
+        shares = (_percent(fill.fields[f]).rjust(len(h)) for f, h in zip(FIELDS, heads, strict=True))
+        yield f"  {fill.year or '?':>4} {fill.format:<12} {fill.patents:>9,} {' '.join(shares)}"
+
+    yield f"\nSplits: {_counts(found.splits) or 'none; run `msabert build-labels`'}"
+    if found.tasks:
+        yield f"Labelled: {_counts(found.tasks)}"
+    yield from (f"  dropped {n:,}, {reason}" for reason, n in found.dropped_from_labels.items())
+    yield from _built("Tokens", found.tokens, found.patents, "tokenize")
+    yield from _built("Embeddings", found.embeddings, found.patents, "embed")
+    yield "\nRuns:" + ("" if found.runs else " none; run `msabert train`")
+    for run in found.runs:
+        figure = "accuracy" if "accuracy" in run.test else "mse"
+        yield f"  {run.name}: test {figure} {run.test.get(figure, float('nan')):.3f}"
+
+
+def _percent(share: float) -> str:
+    """Only all and none show as 100 and 0."""
+    return str(round(share * 100) if share in (0, 1) else min(99, max(1, round(share * 100))))
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items())
+
+
+def _built(title: str, sets: list[Built], patents: int, flow: str) -> Iterator[str]:
+    yield f"\n{title}:" + ("" if sets else f" none; run `msabert {flow}`")
+    for built in sets:
+        size = "" if built.bytes is None else f", {decimal(built.bytes)}"
+        yield f"  {built.key}: {built.patents:,} of {patents:,} patents{size}"

@@ -1,0 +1,45 @@
+"""`msabert up`: a lasting Prefect server, every deployment, and the workers."""
+
+import os
+import time
+from contextlib import ExitStack, suppress
+
+from msabert.errors import MsabertError
+from msabert.flows.deployments import POOL, deploy
+from msabert.flows.local_cluster import local_cluster
+from msabert.flows.processes import child, free_port
+from msabert.flows.server import local_server
+from msabert.notices import say
+from msabert.settings.operating import UpSettings
+
+
+def up(settings: UpSettings) -> None:
+    if settings.schedule and not settings.data:
+        raise MsabertError("--schedule needs --data: the folder to keep current.")
+    port = free_port(settings.port)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        say("Starting the Prefect server, the deployments and the workers. This can take a minute.")
+        children = [stack.enter_context(local_server(port, lasting=True))]
+        active = deploy(settings.data, settings.schedule)
+        scheduler = settings.scheduler
+        if not scheduler:
+            cluster = stack.enter_context(local_cluster(settings.workers))
+            scheduler, children = cluster.address, children + cluster.workers
+        # It serves every queue and has no limit, so no run waits for another's slot.
+        command = ["prefect", "worker", "start", "--pool", POOL, "--install-policy", "never"]
+        polling = os.environ.get("PREFECT_WORKER_QUERY_SECONDS", "2")
+        environment = {"MSABERT_SCHEDULER": scheduler, "PREFECT_WORKER_QUERY_SECONDS": polling}
+        children.append(stack.enter_context(child("The Prefect worker", command, environment, grace=5)))
+        print(
+            f"Ready: http://127.0.0.1:{port}  (Dask: {scheduler}; schedules on: "
+            f"{', '.join(active) or 'none'})\nIn another terminal:\n"
+            f"  export PREFECT_API_URL=http://127.0.0.1:{port}/api\n"
+            "  prefect deployment run build-dataset/default -p data=DIR -p files=PATH --watch\n"
+            "Ctrl-C stops everything.",
+            flush=True,
+        )
+        while True:
+            for process in children:
+                process.check()
+            time.sleep(1)
+    say("Stopped.")

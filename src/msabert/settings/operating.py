@@ -1,0 +1,37 @@
+"""Settings of `demo`, `status`, `verify` and `up`."""
+
+import os
+from typing import Literal
+
+from pydantic import Field
+
+from msabert.settings.base import Settings, option
+
+
+class _OnData(Settings):
+    data: str = Field(
+        default_factory=lambda: os.environ.get("MSABERT_DATA") or "data",
+        description="The data folder (default: $MSABERT_DATA, else `data`).",
+    )
+
+
+class StatusSettings(_OnData):
+    as_json: bool = option(False, "Print one JSON object.", alias="json")
+
+
+class VerifySettings(_OnData):
+    repair: bool = option(False, "Drop what is damaged, so that the next run remakes it.")
+
+
+class DemoSettings(Settings):
+    data: str = option("demo-data", "Where to put the synthetic data folder.", "path")
+
+
+class UpSettings(Settings):
+    port: int = option(4200, "The Prefect server's port on 127.0.0.1.", ge=1, le=65535)
+    data: str | None = option(None, "The data folder of runs that name none.", "path")
+    schedule: list[Literal["weekly", "monthly"]] = option(
+        [], "Turn on the weekly update or the monthly retraining of --data."
+    )
+    scheduler: str | None = option(None, "Use this Dask scheduler, and start no cluster.")
+    workers: int | None = option(None, "Dask workers (default: one per GPU, or one).", ge=1)

@@ -1,0 +1,118 @@
+"""What a data folder holds, from its manifests alone."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from msabert.storage import embeddings, patents, tokens
+from msabert.storage.catalogue import Catalogue, read_catalogue
+from msabert.storage.dataset import Dataset
+from msabert.storage.folder import Record, Stored
+from msabert.storage.labels import has_labels, read_labels
+from msabert.storage.patents import FIELDS, Skipped
+from msabert.storage.runs import list_runs
+
+
+class Fill(Record):
+    """The share of one publication year's and format's patents that have each field."""
+
+    year: int | None
+    format: str
+    patents: int
+    fields: dict[str, float]
+
+
+class Built(Record):
+    key: str
+    patents: int
+    """Of those now held."""
+    shards: int
+    bytes: int | None = None
+
+
+class RunStatus(Record):
+    name: str
+    model: str
+    task: str
+    test: dict[str, float]
+
+
+class Status(Stored):
+    data: str
+    synthetic: bool
+    settings: dict[str, Any]
+    patents: int
+    sources: int
+    sources_to_fetch_again: int
+    dropped: dict[str, int]
+    skipped: list[Skipped]
+    fill: list[Fill]
+    splits: dict[str, int]
+    tasks: dict[str, int]
+    """Labelled patents by task."""
+    dropped_from_labels: dict[str, int]
+    tokens: list[Built]
+    embeddings: list[Built]
+    runs: list[RunStatus]
+
+
+def read_status(dataset: Dataset) -> Status:
+    info, catalogue = dataset.require().info(), read_catalogue(dataset)
+    labels = read_labels(dataset) if has_labels(dataset) else None
+    holders = Counter(entry.text for entry in catalogue.entries.values())
+
+    def built(key: str, shards: list[Any], size: int | None = None) -> Built:
+        texts = {text for shard in shards for text in shard.texts}
+        return Built(key=key, patents=sum(holders[t] for t in texts), shards=len(shards), bytes=size)
+
+    stores = [embeddings.EmbeddingStore(dataset, spec) for spec in embeddings.stored_specs(dataset)]
+    stored = {store.spec.key: store.shards() for store in stores}
+    return Status(
+        data=str(dataset),
+        synthetic=info.synthetic,
+        settings=info.settings,
+        patents=len(catalogue),
+        sources=len(catalogue.sources),
+        sources_to_fetch_again=catalogue.unread,
+        dropped=catalogue.left_out,
+        skipped=[item for source in catalogue.sources for item in source.skipped],
+        fill=_fill(catalogue),
+        splits=labels.frame["split"].value_counts().to_dict() if labels else {},
+        tasks={t.name: labels.frame[t.column].count() for t in labels.info.tasks} if labels else {},
+        dropped_from_labels={
+            f"{join.source}: {reason}": count
+            for join in (labels.info.report.joins if labels else [])
+            for step in join.steps
+            for reason, count in step.left.items()
+        },
+        tokens=[
+            built(spec.key, tokens.TokenStore(dataset, spec).shards())
+            for spec in tokens.stored_specs(dataset)
+        ],
+        embeddings=[built(key, shards, sum(s.size for s in shards)) for key, shards in stored.items()],
+        runs=[
+            RunStatus(
+                name=run.name, model=run.config.model, task=run.config.task, test=run.metrics.test
+            )
+            for run in list_runs(dataset)
+        ],
+    )
+
+
+def _fill(catalogue: Catalogue) -> list[Fill]:
+    masks: dict[tuple[int, str], Counter[int]] = defaultdict(Counter)
+    for shard, rows in catalogue.rows_by_shard().items():
+        manifest = patents.read_manifest(catalogue.dataset, shard)
+        for row in rows:
+            masks[manifest.years[row] or 0, manifest.formats[row]][manifest.filled[row]] += 1
+    return [
+        Fill(
+            year=year or None,
+            format=name,
+            patents=counts.total(),
+            fields={
+                field: sum(n for mask, n in counts.items() if mask >> bit & 1) / counts.total()
+                for bit, field in enumerate(FIELDS)
+            },
+        )
+        for (year, name), counts in sorted(masks.items())
+    ]
