@@ -1,7 +1,7 @@
 """What a user's column means, by its name, and the id that a row gets."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 
 from msabert.pipeline.documents.files import stem
@@ -45,11 +45,6 @@ def named(columns: tuple[str, ...], meaning: str) -> tuple[str, ...]:
     """The columns that stand for `meaning` (`id`, `abstract`, `filing_date`...), the best first."""
     meanings = {name: _MEANINGS.get(_plain(name), ("", 0)) for name in columns}
     return tuple(sorted((n for n in columns if meanings[n][0] == meaning), key=meanings.__getitem__))
-
-
-def document_columns(columns: Iterable[str]) -> set[str]:
-    """The columns that are part of a document: its number, text, codes and dates."""
-    return {name for name in columns if is_known(name) and _MEANINGS[_plain(name)][0] != "country"}
 
 
 def cell(cells: Cells, meaning: str) -> str | None:

@@ -29,7 +29,12 @@ def read_own(file: IO[bytes], name: str) -> Iterator[Patent | Skipped]:
         identity, where = row_id(row.cells, name, position), f"{name}, {row.place}"
         texts = [_filled(row.cells, section) for section in SECTIONS]
         if row.fault:
-            yield Skipped(document=identity, reason="malformed row", detail=f"{where}: {row.fault}")
+            # Its cells may have slipped, so its id cannot be trusted.
+            yield Skipped(
+                document=row_id({}, name, position),
+                reason="malformed row",
+                detail=f"{where}: {row.fault}",
+            )
         elif not any(texts):
             yield Skipped(document=identity, reason="no text", detail=where)
         elif sum(map(len, texts)) > MAX_DOCUMENT_BYTES:

@@ -50,7 +50,7 @@ def table_kind(file: IO[bytes], name: str) -> str:
     with as_text(file, name) as text:
         sample = text.read(2**20)
     if "\0" in sample:
-        raise MsabertError(f"{name} is not UTF-8 text. Save it as UTF-8 CSV, or as xlsx.")
+        raise MsabertError(f"{name} holds NUL bytes, so it is no plain text. Save it as UTF-8 CSV.")
     csv.field_size_limit(MAX_DOCUMENT_BYTES)
     return max(",;\t|", key=lambda separator: _fit(sample, separator))
 
@@ -132,7 +132,7 @@ def _delimited_lines(file: IO[bytes], name: str, separator: str) -> Iterator[_Li
         start = 1
         try:
             for row in reader:
-                if any(cells := [text.strip() for text in row]):
+                if any(cells := [text.strip() for text in row]) and cells != ["```"]:
                     yield start, cells
                 start = reader.line_num + 1
         except csv.Error as error:

@@ -7,23 +7,9 @@ from datetime import date, datetime, timedelta
 
 from msabert.errors import MsabertError
 
-_MISSING = {
-    "",
-    "-",
-    "--",
-    "–",
-    "—",
-    "?",
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "<na>",
-    "nan",
-    "nat",
-    "null",
-    "\\n",
-}
+_MISSING = re.compile(
+    r"[-–—?]*|n/?a|n\.a\.|<na>|na[nt]|null|\\n|#(?:n/a|div/0!|value!|ref!|num!|name\?)"
+)
 _NUMBER = {
     point: re.compile(
         rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+|\d+)(?:[{point}]\d*)?|[{point}]\d+)"
@@ -32,7 +18,7 @@ _NUMBER = {
     )
     for point, group in (".,", ",.")
 }
-_SIGNS = str.maketrans("−\u00a0\u202f’", "-  '", "$€£¥")
+_SIGNS = str.maketrans("−\u00a0\u202f’０１２３４５６７８９．，", "-  '0123456789.,", "$€£¥")
 _TIME = re.compile(r"(?:T|,? )\d\d?:\d\d.*")
 _SLASHED = re.compile(r"(\d\d?)([/-])(\d\d?)\2(\d\d|\d{4})", re.ASCII)
 _PATTERNS = (
@@ -46,8 +32,8 @@ _PATTERNS = (
 
 
 def is_missing(text: str | None) -> bool:
-    """Empty, or one of the ways to write "not known", such as `N/A`."""
-    return text is None or (len(text) < 8 and text.strip().casefold() in _MISSING)
+    """Empty, or one of the ways to write "not known", such as `N/A` or `#DIV/0!`."""
+    return text is None or (len(text) < 9 and bool(_MISSING.fullmatch(text.strip().casefold())))
 
 
 def parse_numbers(
@@ -55,7 +41,7 @@ def parse_numbers(
 ) -> list[float | None] | None:
     """The column's numbers, or None if any cell is something else. `12%` is 0.12.
 
-    `where` names the file and column. `kind` is the table's `attrs["kind"]`: only beside
+    `where` names the file and column. `kind` is its `table_kind`: only beside
     semicolons is `1.234` in doubt, while `1,234` always is.
     """
     texts = [None if t is None or is_missing(t) else t.translate(_SIGNS).strip() for t in cells]

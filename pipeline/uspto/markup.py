@@ -17,7 +17,7 @@ LINE, CLAIM, STRUCK, STRUCK_END, _RAISED = "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4"
 _LINES = """p heading li ul ol dl dt dd br pre tables table title row claim-text
     PARA H CLMSTEP TABLE-US ROW TITLE
     paragraph list-item lists table-cwu program-listing"""
-_WORDS = """entry maths math chemistry img mi mn mo ms mtext mtd
+_WORDS = """entry maths math chemistry img mi mn ms mtext mtd
     ENTRY F CWU EMI CUSTOM-CHARACTER
     math-cwu chemistry-cwu custom-character in-line-formula"""
 _CLAIMS = "claim CLM"
@@ -65,6 +65,8 @@ def _stylesheet() -> etree.XSLT:
     inside = "<x:apply-templates/>"
     space = "<x:text> </x:text>"
     first, rest = '<x:apply-templates select="*[1]"/>', '<x:apply-templates select="*[position()>1]"/>'
+    visible = ".!='\u2061' and .!='\u2062' and .!='\u2063'"
+    # No pattern has a predicate: libxslt takes quadratic time over those.
     rules = {
         _LINES: LINE + inside + LINE,
         _WORDS: space + inside + space,
@@ -73,11 +75,11 @@ def _stylesheet() -> etree.XSLT:
         "dependent-claim-reference/claim-text": inside,
         "sup sup2 SP superscript": _RAISED + inside,
         "mfrac": f"{first}/{rest}",
-        "msup": f"{first}^{rest}",
+        "mfrac/mrow": f"({inside})",
+        "msup": f'{first}^<x:apply-templates select="*[position()>1]" mode="raised"/>',
         "msqrt": f"√({inside})",
-        "mfrac/mrow msup/mrow[preceding-sibling::*]": f"({inside})",
-        # MathML's invisible operators, such as the times in `ab`
-        "mo[.='\u2061'] mo[.='\u2062'] mo[.='\u2063']": space,
+        # MathML's invisible operators, such as the times in `ab`, leave only the space.
+        "mo": f'{space}<x:if test="{visible}">{inside}{space}</x:if>',
         "processing-instruction('delete-start') DEL-S": STRUCK,
         "processing-instruction('delete-end') DEL-E": STRUCK_END,
         "processing-instruction('in-line-formulae')": space,
@@ -86,8 +88,12 @@ def _stylesheet() -> etree.XSLT:
         f'<x:template match="{"|".join(tags.split())}">{body}</x:template>'
         for tags, body in rules.items()
     )
+    templates += (
+        f'<x:template match="mrow" mode="raised">({inside})</x:template>'
+        '<x:template match="*" mode="raised"><x:apply-templates select="."/></x:template>'
+    )
     sheet = (
         '<x:stylesheet version="1.0" xmlns:x="http://www.w3.org/1999/XSL/Transform">'
         f'<x:output method="text" encoding="UTF-8"/>{templates}</x:stylesheet>'
     )
-    return etree.XSLT(etree.fromstring(sheet), access_control=etree.XSLTAccessControl.DENY_ALL)
+    return etree.XSLT(etree.fromstring(sheet))

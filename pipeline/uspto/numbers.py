@@ -1,6 +1,7 @@
 """US patent, publication and application numbers, as offices and people write them."""
 
 import re
+from unicodedata import normalize
 
 _LEAD = r"(?:(?P<us>US|U\.\s?S\.?|UNITED STATES)[\s.:_-]*)?"
 _WORDS = r"(?:(?:PATENT|PAT|PUBLICATION|PUB|NUMBER|NO|#)[\s.:]*)*"
@@ -23,7 +24,7 @@ def patent_id(text: str) -> str | None:
     """`US 7,861,515 B2` as `US7861515`; None for what is no US patent or publication number."""
     if _PLAIN.fullmatch(text):
         return "US" + text
-    text = re.sub("[\u2010-\u2015]", "-", " ".join(text.upper().split()))
+    text = re.sub("[\u2010-\u2015]", "-", " ".join(normalize("NFKC", text).upper().split()))
     found = _NUMBER.fullmatch(text) if len(text) < 64 else None
     if not found:
         return None

@@ -17,6 +17,8 @@ from msabert.pipeline.uspto.xml1 import read_xml1
 from msabert.pipeline.uspto.xml4 import read_xml4
 from msabert.storage.patents import Patent, Skipped
 
+MAX_TAGS = 3_000_000
+"""The tree takes up to 300 bytes a tag, so this bounds memory where the size in bytes does not."""
 HEAD_BYTES = 2**20
 """How far the first tag may lie: a DOCTYPE lists every drawing of its document."""
 
@@ -46,6 +48,7 @@ def is_uspto(head: bytes) -> bool:
 def read_weekly(head: bytes, rest: IO[bytes], source: str) -> Iterator[Patent | Skipped]:
     """The documents of a file whose `head` passed `is_uspto`. One at a time is in memory."""
     head = _trimmed(head)
+    documents: Iterator[tuple[bytes, bool]]
     if _APS.match(head):
         # The first piece is the week's header, or empty.
         read, documents = _read_text, islice(_split(b"\n\n" + head, rest, b"\nPATN"), 1, None)
@@ -106,6 +109,8 @@ def _read_markup(content: bytes, whole: bool) -> Patent:
     if tag not in _READERS:
         raise UnreadableError("not a patent document", f"its root is <{tag[:40]}>")
     require_within_limit(whole)
+    if len(content) > MAX_TAGS and content.count(b"<") > MAX_TAGS:
+        raise UnreadableError("too large", f"the limit is {MAX_TAGS:,} tags")
     # The DOCTYPE is cut off, so the parser never sees an entity or an address that it could follow.
     declaration = _DECLARATION.match(content)
     body = content[found.start() : content.rfind(b">") + 1]

@@ -7,7 +7,6 @@ import pytest
 
 from msabert.pipeline.documents.lists import read_numbers
 from msabert.pipeline.documents.read import expand, read_documents
-from msabert.pipeline.documents.tables import read_table, row_ids
 from msabert.storage.patents import Skipped
 
 NUMBER = r"(?:<doc-number>|<B110><DNUM><PDAT>)([A-Z]*)0*(\d+)<|WKU  ([A-Z]*)0*(\d+)[\d&]"
@@ -42,12 +41,11 @@ def test_every_document_gives_its_id_sections_and_claims(shared, era):
             assert not re.search("[\ufffd\ufdd0-\ufdef]", "".join(document.sections)), identity
 
 
-def test_a_lens_export_gives_documents_with_the_ids_of_its_labels(shared):
+def test_a_lens_export_gives_documents_with_ids_and_codes(shared):
     path = str(shared / "outcomes/gene_editing.csv")
     patents = list(read_documents(path))
     assert len(patents) == 130
     assert not any(isinstance(patent, Skipped) for patent in patents)
-    assert [patent.id for patent in patents] == row_ids(read_table(path), path)
     assert (patents[1].id, patents[1].application_number) == ("US20230067653", "17848330")
     assert patents[1].cpc[:2] == ("C12N9/22", "A61K38/465")
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.read import read_documents
-from msabert.pipeline.documents.tables import id_column, read_table, row_ids
+from msabert.pipeline.documents.rows import table_rows
 from msabert.storage.patents import Patent
 
 ROWS = [["US 7,861,515 B2", "Pot; lid", "3"], ["007", "Kettle", None], [None, "Pan", "0.5"]]
@@ -22,11 +22,14 @@ def written(folder, text, name="docs.csv"):
     return str(folder / name)
 
 
+def cells(path):
+    with open(path, "rb") as file:
+        return [row.cells for row in table_rows(file, str(path))]
+
+
 def check(path):
-    frame = read_table(path)
-    assert (list(frame), frame.to_numpy().tolist(), id_column(frame)) == (COLUMNS, ROWS, "Patent No.")
+    assert cells(path) == [dict(zip(COLUMNS, row, strict=True)) for row in ROWS]
     ids = ["US7861515", "007", "docs-3"]
-    assert row_ids(frame, path) == ids
     titles = [row[1] for row in ROWS]
     assert [(p.id, p.title) for p in read_documents(path)] == list(zip(ids, titles, strict=True))
 
@@ -66,26 +69,31 @@ def test_any_cell_survives_any_separator(tmp_path_factory, texts, separator):
     path = tmp_path_factory.getbasetemp() / "cells.csv"
     with path.open("w", newline="") as file:
         csv.writer(file, delimiter=separator).writerows([("id", "note"), *enumerate(texts)])
-    assert list(read_table(str(path))["note"]) == [text.strip() or None for text in texts]
+    assert [row["note"] for row in cells(path)] == [text.strip() or None for text in texts]
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("id,score\nUS 7,861,515,3\nb,4\n", "line 2: 4 cells under 2 columns"),
         ('id,title\na,"Pot\nb,Pan\n', "line 2: a quoted cell does not end"),
         ("id,title,Title\na,b,c\n", "2 columns are named 'title'"),
-        ("id,title\n", "has no rows"),
+        ("id,title\n", "has no readable rows"),
     ],
 )
 def test_a_table_that_would_be_misread_is_refused(tmp_path, text, message):
     with pytest.raises(MsabertError, match=message):
-        read_table(written(tmp_path, text))
+        next(read_documents(written(tmp_path, text)))
+
+
+def test_a_row_with_an_unquoted_separator_is_skipped(tmp_path):
+    skipped, patent = read_documents(written(tmp_path, "id,title\nUS 7,861,515,Pot\nb,Pan\n"))
+    assert (skipped.reason, patent.id) == ("malformed row", "b")
+    assert "line 2: 4 cells under 2 columns" in skipped.detail
 
 
 def test_bare_digits_of_another_office_do_not_become_a_us_id(tmp_path):
-    path = written(tmp_path, "Jurisdiction,Number\nEP,3857543\nUS,3957543\n")
-    assert row_ids(read_table(path), path) == ["EP 3857543", "US3957543"]
+    path = written(tmp_path, "Jurisdiction,Number,Title\nEP,3857543,Pot\nUS,3957543,Pan\n")
+    assert [patent.id for patent in read_documents(path)] == ["EP 3857543", "US3957543"]
 
 
 def test_a_row_gives_codes_dates_and_one_claim_a_line(tmp_path):

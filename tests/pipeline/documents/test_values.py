@@ -16,6 +16,7 @@ from msabert.pipeline.documents.values import parse_dates, parse_numbers
         (["1.234", "7"], ",", [1.234, 7]),
         (["0,125", "1 234,5"], ";", [0.125, 1234.5]),
         (["12%", "$1,000,000"], ",", [0.12, 1e6]),
+        (["１２．５", "#DIV/0!"], ",", [12.5, None]),
         (["1", "high"], ",", None),
         (["inf"], ",", None),
     ],

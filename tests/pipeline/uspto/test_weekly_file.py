@@ -100,6 +100,10 @@ def test_a_document_past_the_limit_is_skipped_alone(monkeypatch):
     assert outcomes(documents) == [("US9000001", "too large"), "US9000002"]
 
 
+def test_a_document_of_too_many_tags_is_skipped():
+    assert outcomes(read(grant(description="<b/>" * 3_000_000))) == [("US9000001", "too large")]
+
+
 def test_a_description_of_three_million_characters_is_whole():
     assert len(read(grant(description="<p>123456789</p>" * 310_000))[0].description) == 3_099_999
 
