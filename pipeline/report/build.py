@@ -10,11 +10,11 @@ from msabert.pipeline.report.charts import Chart
 from msabert.pipeline.report.comparison import Comparison, compare
 from msabert.pipeline.report.pages import render
 from msabert.pipeline.report.tables import Table
-from msabert.storage.catalogue import read_catalogue
+from msabert.storage.catalogue import Catalogue, read_catalogue
 from msabert.storage.cohort import read_cohort_info
 from msabert.storage.dataset import Dataset
 from msabert.storage.evaluations import list_evaluations
-from msabert.storage.labels import JoinReport, has_labels, read_labels
+from msabert.storage.labels import JoinReport, LabelInfo, has_labels, read_labels
 from msabert.storage.report import write_report_files
 from msabert.storage.runs import Run, is_finished, open_run
 
@@ -53,7 +53,7 @@ def build_report(dataset: Dataset) -> Report:
         *(_task(comparison, _stem(comparison, comparisons)) for comparison in comparisons),
         Section("Transfer", _filled([across.transfer_matrix(comparisons)])),
         Section("Evaluations", _filled([across.evaluations(list_evaluations(dataset))])),
-        Section("Data", _filled([joins.left_out(catalogue.left_out), *_join_report(dataset)])),
+        _data(dataset, catalogue),
         Section("Runs", _filled([across.all_runs(runs)])),
     ]
     sections = [section for section in sections if section.parts]
@@ -134,15 +134,17 @@ def _verdicts(comparison: Comparison) -> list[Notice]:
     return notices
 
 
-def _join_report(dataset: Dataset) -> list[Table | Sequence[Chart]]:
-    report = read_labels(dataset).info.report if has_labels(dataset) else JoinReport()
+def _data(dataset: Dataset, catalogue: Catalogue) -> Section:
+    labels = read_labels(dataset).info if has_labels(dataset) else LabelInfo(tasks=[])
     cohort = info.report if (info := read_cohort_info(dataset)) else JoinReport()
-    return [
+    parts: list[Table | Sequence[Chart]] = [
+        joins.left_out(catalogue.left_out),
         joins.steps(cohort, "How the cohort was chosen", "cohort.csv"),
-        joins.steps(report, "From patents to labels", "joins.csv"),
-        joins.balance(report),
-        [joins.grant_rates(report if report.grant_rates else cohort)],
+        joins.steps(labels.report, "From patents to labels", "joins.csv"),
+        joins.balance(labels.report),
+        [joins.grant_rates(labels.report if labels.report.grant_rates else cohort)],
     ]
+    return Section("Data", _filled(parts), synthetic=any(task.synthetic for task in labels.tasks))
 
 
 def _filled(parts: Sequence[Table | Sequence[Chart]]) -> list[Table | Sequence[Chart]]:

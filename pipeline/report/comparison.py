@@ -36,7 +36,7 @@ class Group:
         return summarise([result.test[metric] for result in self.results])
 
     def scores(self, column: str = "prediction") -> np.ndarray:
-        """For each test patent, over the seeds: the share of right answers, or the mean squared error."""
+        """Per test patent, over the seeds: the share of right answers, or the mean squared error."""
         if self.config.target.classes:
             scores = [frame[column] == frame["label"] for frame in self.outcomes]
         else:

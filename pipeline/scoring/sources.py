@@ -1,4 +1,4 @@
-"""The documents that `score` was asked for. What cannot be read stays in the stream, with its reason."""
+"""The documents to score. What cannot be read stays in the stream, with its reason."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice

@@ -53,7 +53,7 @@ class Predictor:
             raise MsabertError(
                 "Give a pandas DataFrame with a row for each document and no column twice."
             )
-        # A frame is read just as a file would be. The counter keeps an empty row from being passed over.
+        # A frame is read just as a file is. The counter keeps an empty row from being passed over.
         lines = frame.assign(_position=range(len(frame))).to_json(
             orient="records", lines=True, date_format="iso", default_handler=str
         )
@@ -99,7 +99,7 @@ class DataFolder:
     def embeddings(
         self, ids: Iterable[str] | None = None, *, key: str | None = None
     ) -> Iterator[tuple[str, dict[str, np.ndarray]]]:
-        """Each patent's id, and for each section its float16 rows (rows, width), read as you iterate."""
+        """Each patent's id and, by section, its float16 rows (rows, width), read as you iterate."""
         specs = [spec for spec in stored_specs(self._dataset) if key in (None, spec.key)]
         if len(specs) != 1:
             known = ", ".join(self.embedding_keys()) or "none; run `msabert embed`"

@@ -1,0 +1,168 @@
+import base64
+import shutil
+from pathlib import Path
+
+import lxml.etree
+import lxml.html
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from msabert.pipeline.documents.ingest import ingest_file
+from msabert.pipeline.labels.build import build_labels
+from msabert.pipeline.report.build import build_report
+from msabert.pipeline.synthetic.sample import write_sample
+from msabert.pipeline.training.transfer import transfer
+from msabert.settings.labels import LabelSettings
+from msabert.storage.catalogue import add_sources
+from msabert.storage.dataset import Dataset
+from msabert.storage.runs import CONFIG, METRICS, open_run
+from tests.scored_runs import MARKUP, dataset, trained
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """The shared data folder without its runs."""
+    trained()
+    shutil.copytree(str(dataset()), tmp_path / "data", ignore=shutil.ignore_patterns("runs"))
+    return Dataset.at(tmp_path / "data")
+
+
+def add(folder, run, name, accuracy=None, **config):
+    target = Path(shutil.copytree(run.folder.url, folder.runs.at(name)))
+    (target / CONFIG).write_text(run.config.model_copy(update=config).model_dump_json())
+    if accuracy is not None:
+        test = run.metrics.test | {"accuracy": accuracy}
+        (target / METRICS).write_text(run.metrics.model_copy(update={"test": test}).model_dump_json())
+    return target
+
+
+def page_of(folder):
+    return lxml.html.parse(build_report(folder).page).getroot()
+
+
+def table(folder, name):
+    return pd.read_csv(folder.report.at(name))
+
+
+def test_without_runs_the_report_shows_the_join_and_the_grant_rates(tmp_path):
+    sample, folder = write_sample(tmp_path / "sample", 120), Dataset.at(tmp_path / "data")
+    add_sources(folder, [ingest_file(folder, str(sample.files)).key])
+    build_labels(folder, LabelSettings(oecd=str(sample.oecd)))
+    page = page_of(folder)
+    assert (
+        "No model has been trained" in page.text_content()
+        and page.find_class("tag")[0].text == "synthetic"
+    )
+    assert page.xpath("//img[starts-with(@alt, 'Grant rate')]")
+    assert set(table(folder, "grant-rates.csv")["line"]) == {"USPTO", "EPO", "JPO"}
+    assert table(folder, "joins.csv")["kept"].max() == 120
+
+
+def test_one_run_gets_its_figures_baselines_and_charts_on_a_self_contained_page(folder):
+    run = trained("cpc-section", model="bert")
+    add(folder, run, "only")
+    page = page_of(folder)
+    results = table(folder, "cpc-section-results.csv").set_index("model")
+    assert results.loc[run.config.label, "accuracy"] == pytest.approx(run.metrics.test["accuracy"])
+    assert results.loc[run.config.label, "thesis, other data"] == 0.698
+    assert set(results.index) == {run.config.label, *run.metrics.baselines}
+    matrix = table(folder, "cpc-section-confusion-1.csv").iloc[:, 1:].to_numpy()
+    assert np.trace(matrix) / matrix.sum() == pytest.approx(run.metrics.test["accuracy"])
+    assert table(folder, "cpc-section-coverage.csv").iloc[-1, 1:].tolist() == pytest.approx(
+        [1, run.metrics.test["accuracy"]]
+    )
+    assert len(page.xpath("//img")) == 3 and "nan" not in page.text_content().split()
+    for *_, link, _ in page.iterlinks():
+        assert link.startswith(("data:", "#")) or folder.report.exists(link)
+
+
+def test_seeds_are_averaged_and_tested_and_a_copy_counts_once(folder):
+    figures = {"msabert": [0.7, 0.74, 0.75], "msabert-mean": [0.6, 0.66, 0.69]}
+    for model, values in figures.items():
+        for seed, value in enumerate(values):
+            add(folder, trained(), f"{model}-{seed}", value, model=model, seed=seed, variant="")
+    add(folder, trained(), "refit", 0.7, refit=True, variant="")
+    build_report(folder)
+    row = table(folder, "winner-results.csv").set_index("model").loc["msabert"]
+    assert (row["seeds"], row["accuracy"]) == ("3", pytest.approx(0.73))
+    assert row["accuracy deviation"] == pytest.approx(0.0007**0.5)
+    (test,) = table(folder, "winner-t-tests.csv").to_dict("records")
+    expected = stats.ttest_ind(figures[test["model"]], figures[test["against"]])
+    assert (test["t"], test["p"]) == pytest.approx((expected.statistic, expected.pvalue))
+
+
+@pytest.mark.parametrize(
+    ("model", "baseline", "verdict"),
+    [
+        (0, 20, "beats"),
+        (1, 2, "within sampling error"),
+        (2, 2, "does not beat"),
+        (9, 2, "does not beat"),
+    ],
+)
+def test_the_verdict_follows_the_mistakes_of_model_and_baseline(folder, model, baseline, verdict):
+    path = add(folder, trained(), "run") / "predictions.parquet"
+    frame = pd.read_parquet(path).query("split == 'test'").reset_index(drop=True)
+
+    def with_mistakes(count):
+        return frame["label"].where(frame.index >= count, 1 - frame["label"])
+
+    frame["probability_1"] = with_mistakes(model).astype(float)
+    frame["probability_0"] = 1 - frame["probability_1"]
+    for name in trained().metrics.baselines:
+        frame[f"baseline_{name}"] = with_mistakes(baseline)
+    frame.to_parquet(path)
+    report = build_report(folder)
+    (row,) = table(folder, "winner-intervals.csv").to_dict("records")
+    assert row["lead"] == pytest.approx((baseline - model) / len(frame))
+    assert (
+        verdict in row["verdict"]
+        and verdict in report.markdown
+        and verdict in Path(report.page).read_text()
+    )
+
+
+def test_transfers_form_a_matrix_and_a_regression_is_reported(folder):
+    run = transfer(folder, open_run(add(folder, trained(), "body")), "value")
+    build_report(folder)
+    matrix = table(folder, "transfer.csv")
+    assert matrix["body trained on"][0] == "winner"
+    best = min(result.test["mse"] for result in run.metrics.baselines.values())
+    assert matrix["→ value (MSE)"].tolist() == pytest.approx([run.metrics.test["mse"], best])
+    assert table(folder, "value-intervals.csv")["MSE"][0] == pytest.approx(run.metrics.test["mse"])
+
+
+def test_a_tasks_name_stays_text_in_the_page_the_charts_the_files_and_the_summary(folder):
+    name = f"=../{MARKUP}|$x^$"
+    add(folder, trained(), "odd", task=name, variant=name)
+    report = build_report(folder)
+    page = lxml.html.parse(report.page).getroot()
+    assert len(page.xpath("//script")) == 1 and not page.xpath("//*[@onerror]")
+    for source in page.xpath("//img/@src"):
+        chart = lxml.etree.fromstring(base64.b64decode(source.partition(",")[2]))
+        assert "<img src=x" in "".join(chart.itertext())
+    assert table(folder, "summary.csv")["task"][0].startswith("'=../")
+    assert r"\<script\>" in report.markdown and "<script>" not in report.markdown
+
+
+def test_a_refresh_names_a_damaged_run_drops_its_tables_and_keeps_the_users_files(folder):
+    add(folder, trained(), "good")
+    broken = add(folder, trained("value"), "broken")
+    build_report(folder)
+    assert folder.report.exists("value-results.csv")
+    folder.report.write_bytes("mine.csv", b"1")
+    (broken / "predictions.parquet").write_bytes(b"cut")
+    assert "broken/predictions.parquet is missing or damaged" in page_of(folder).text_content()
+    assert folder.report.exists("mine.csv") and not folder.report.exists("value-results.csv")
+
+
+def test_runs_on_different_data_are_not_compared(folder):
+    add(folder, trained(), "old", data="aaaaaa")
+    add(folder, trained(), "new", data="bbbbbb")
+    build_report(folder)
+    assert table(folder, "summary.csv")["task"].str[:20].tolist() == [
+        "winner (data aaaaaa)",
+        "winner (data bbbbbb)",
+    ]
