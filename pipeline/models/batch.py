@@ -10,18 +10,11 @@ from torch import Tensor
 
 from msabert.errors import MsabertError
 from msabert.notices import warn
-from msabert.settings.embedding import Stream
 from msabert.settings.training import Model, Recipe
 from msabert.storage.embeddings import DocumentRows
 
 T = TypeVar("T")
 CPU_ACTIVATION_BYTES = 1_500_000_000
-
-
-def stream_of(model: Model, recipe: Recipe) -> Stream:
-    if model == "bert":
-        return "first512"
-    return "joined" if model == "chunked-bert" and not recipe.reuse_sections else "sections"
 
 
 def part_count(model: Model) -> int:

@@ -61,7 +61,7 @@ class AttentivePooling(nn.Module):
         self.context = nn.Parameter(torch.empty(width).uniform_(-(width**-0.5), width**-0.5))
 
     def forward(self, sections: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
-        """(patents, sections, width) to the vectors (patents, width) and weights (patents, sections)."""
+        """(patents, sections, width) to vectors (patents, width) and weights (patents, sections)."""
         z = torch.tanh(self.project(sections))
         weights = (z @ self.context).masked_fill(~present, torch.finfo(z.dtype).min).softmax(1)
         return (weights[..., None] * z).sum(1), weights

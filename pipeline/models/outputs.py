@@ -24,7 +24,7 @@ class Outputs:
     """(patents, 4); NaN for a model that does not keep sections apart."""
     vectors: np.ndarray
     uncertainty: np.ndarray
-    """Standard deviation, under dropout, of the network's value or its probability of the prediction."""
+    """Standard deviation, under dropout, of the network's value or the prediction's probability."""
 
 
 def blended(members: dict[str, np.ndarray], weights: dict[str, float], target: Target) -> np.ndarray:

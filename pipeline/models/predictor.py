@@ -35,7 +35,7 @@ class RunModel:
         texts: Sequence[Sections],
         cpc_sections: Sequence[str | None] | None = None,
     ) -> Outputs:
-        """Score one or more documents. Only a blend reads `texts`, and only `--cpc-input` the sections."""
+        """Score documents. Only a blend reads `texts`, and only `--cpc-input` the CPC sections."""
         config = self.run.config
         inputs = Inputs(
             Batch.of(config.model, rows),

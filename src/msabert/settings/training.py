@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import field_validator, model_validator
 
 from msabert.settings.base import REQUIRED, FlowSettings, Settings, option
-from msabert.settings.embedding import EmbeddingChoice
+from msabert.settings.embedding import EmbeddingChoice, Stream
 
 Model = Literal["bert", "chunked-bert", "msabert-mean", "msabert", "cls"]
 THESIS_MODELS: list[Model] = ["bert", "chunked-bert", "msabert-mean", "msabert"]
@@ -75,6 +75,11 @@ class Recipe(Settings):
     select_by: Literal["loss", "accuracy"] = option(
         "loss", "The validation figure that picks the epoch. Regression always takes the loss."
     )
+
+    def stream_of(self, model: Model) -> Stream:
+        if model == "bert":
+            return "first512"
+        return "joined" if model == "chunked-bert" and not self.reuse_sections else "sections"
 
 
 class _Named(Settings):

@@ -1,0 +1,126 @@
+"""`run-experiments`: baselines, then training, transfer and evaluation, each fanned out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from prefect import Task
+
+from msabert.errors import MsabertError
+from msabert.flows.cluster import fan_out
+from msabert.flows.embedding import ensure_embedded
+from msabert.flows.stage import stage
+from msabert.notices import say, warn
+from msabert.pipeline.evaluation.summary import comparison, seeds_summary
+from msabert.pipeline.training.experiments import best_seeds, grid, tasks_of, variations
+from msabert.pipeline.training.plan import plan_training
+from msabert.pipeline.training.problem import Problem, load_problem
+from msabert.settings.embedding import Stream
+from msabert.settings.training import ExperimentSettings, TrainSettings
+from msabert.storage.catalogue import read_catalogue
+from msabert.storage.dataset import Dataset
+from msabert.storage.embeddings import EmbeddingSpec
+from msabert.storage.labels import read_labels
+from msabert.storage.runs import Run, open_run
+from msabert.tasks.report import write_report
+from msabert.tasks.training import evaluate_run, fit_baselines, train_run, transfer_run
+
+
+@stage("run-experiments")
+def run_experiments(dataset: Dataset, settings: ExperimentSettings) -> list[str]:
+    """Returns the run folders. A failure stops no other run, and fails the flow at its end."""
+    others = [Dataset.at(url).require() for url in settings.test_data]
+    catalogue, labels = read_catalogue(dataset.require()).require(), read_labels(dataset)
+    experiment = _Experiment(dataset, settings)
+    tasks, problems = tasks_of(settings, labels), {}
+    for task in tasks:
+        try:
+            problems[task.name] = load_problem(catalogue, labels, task.name)
+        except MsabertError as error:
+            experiment.fail(task.name, error)
+
+    plain = grid(settings, [task for task in tasks if task.name in problems])
+    wanted = plain + variations(settings, plain)
+    runs = experiment.train(wanted, problems)
+    best = best_seeds([run for run in runs[: len(plain)] if run])
+    transfers = experiment.transfer(best, list(problems)) if settings.transfer and problems else []
+    for other in others:
+        experiment.evaluate(best, other)
+
+    finished = [run for run in runs if run] + transfers
+    if finished:
+        say(seeds_summary(finished))
+        say(f"Report: {write_report(dataset)}")
+    if failures := experiment.failures:
+        raise MsabertError(
+            f"{len(failures)} of the experiments failed; the others are kept. The first: {failures[0]}"
+        )
+    return [str(run.folder) for run in finished]
+
+
+@dataclass(frozen=True)
+class _Experiment:
+    dataset: Dataset
+    settings: ExperimentSettings
+    failures: list[str] = field(default_factory=list)
+
+    def fail(self, name: str, error: BaseException) -> None:
+        self.failures.append(f"{name}: {error}")
+        warn(f"Failed: {self.failures[-1]}")
+
+    def train(
+        self, wanted: Sequence[TrainSettings], problems: Mapping[str, Problem]
+    ) -> list[Run | None]:
+        """The run of each of `wanted`, or None where it failed."""
+        specs: dict[Stream, EmbeddingSpec] = {}
+        planned, calls = [], {}
+        for run in wanted:
+            if (stream := run.stream_of(run.model)) not in specs:
+                specs[stream] = ensure_embedded(self.dataset, self.settings, stream)
+            [plan] = plan_training(self.dataset, run, specs[stream], [problems[run.task[0]]])
+            planned.append(plan)
+            if not plan.finished():
+                calls[plan.name] = {"dataset": self.dataset, "settings": run, "spec": specs[stream]}
+        say(f"{len(wanted)} runs, of which {len(wanted) - len(calls)} are finished already.")
+        needed = {plan.config.task for plan in planned if plan.name in calls}
+        baselines = {f"baselines of {t}": {"dataset": self.dataset, "task": t} for t in sorted(needed)}
+        self._each(fit_baselines, baselines, "Baselines", "tasks")
+        self._each(train_run, calls, "Training", "epochs", self.settings.epochs)
+        return [plan.finished() for plan in planned]
+
+    def transfer(self, sources: Sequence[Run], tasks: Sequence[str]) -> list[Run]:
+        calls = {
+            f"{source.name} to {task}": {
+                "dataset": self.dataset,
+                "run": str(source.folder),
+                "task": task,
+            }
+            for source in sources
+            for task in tasks
+            if len(tasks) > 1
+        }
+        return [open_run(url) for url in self._each(transfer_run, calls, "Transferring", "runs") if url]
+
+    def evaluate(self, runs: Sequence[Run], other: Dataset) -> None:
+        for spec in {run.config.embedding for run in runs}:
+            ensure_embedded(other, self.settings, spec=spec)
+        calls = {f"{run.name} on {other}": {"dataset": other, "run": str(run.folder)} for run in runs}
+        for run, result in zip(
+            runs, self._each(evaluate_run, calls, "Evaluating", "runs"), strict=True
+        ):
+            if result:
+                say(f"On {other}, {comparison(run.config, result, result.baselines)}")
+
+    def _each(
+        self, task: Task[..., Any], calls: Mapping[str, Any], title: str, unit: str, steps: int = 1
+    ) -> list[Any]:
+        """The result of each named call, or None where it failed."""
+        options: dict[str, Any] = {"title": title, "total": steps * len(calls), "unit": unit}
+        gpu = task is not fit_baselines
+        results = fan_out(
+            task, list(calls.values()), self.settings, gpu=gpu, keep_going=True, **options
+        )
+        for name, result in zip(calls, results, strict=True):
+            if isinstance(result, BaseException):
+                self.fail(name, result)
+        return [None if isinstance(result, BaseException) else result for result in results]

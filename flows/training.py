@@ -1,0 +1,89 @@
+"""`train`, `transfer` and `evaluate`: check, embed what is missing, run on a worker, and report."""
+
+import os
+
+from msabert.errors import MsabertError
+from msabert.flows.cluster import fan_out
+from msabert.flows.embedding import ensure_embedded
+from msabert.flows.stage import stage
+from msabert.notices import say
+from msabert.pipeline.evaluation.summary import comparison, run_summary
+from msabert.pipeline.training.overlap import identities, patents_to_test, refuse_overlap
+from msabert.pipeline.training.plan import plan_training, problems_of
+from msabert.pipeline.training.problem import load_problem
+from msabert.settings.training import EvaluateSettings, TrainSettings, TransferSettings
+from msabert.storage.catalogue import read_catalogue
+from msabert.storage.dataset import Dataset
+from msabert.storage.folder import Folder
+from msabert.storage.labels import read_labels
+from msabert.storage.runs import Figures, Run, dataset_of, is_finished, open_run
+from msabert.tasks.report import write_report
+from msabert.tasks.training import evaluate_run, train_run, transfer_run
+
+
+@stage("train")
+def train(dataset: Dataset, settings: TrainSettings) -> list[str]:
+    """Returns the run folder of each task."""
+    problems = problems_of(read_catalogue(dataset.require()).require(), read_labels(dataset), settings)
+    spec = ensure_embedded(dataset, settings, settings.stream_of(settings.model))
+    planned = plan_training(dataset, settings, spec, problems)
+    folders = [str(plan.folder) for plan in planned]
+    if all(plan.finished() for plan in planned):
+        say("This run is finished already, with the same settings and data.")
+    else:
+        call = {"dataset": dataset, "settings": settings, "spec": spec}
+        total = settings.epochs * (1 + settings.folds + settings.refit)
+        [folders] = fan_out(
+            train_run, [call], settings, title="Training", total=total, unit="epochs", gpu=True
+        )
+    _report(dataset, [run_summary(open_run(folder)) for folder in folders])
+    return folders
+
+
+@stage("transfer")
+def transfer(dataset: Dataset, settings: TransferSettings) -> str:
+    """Returns the new run's folder."""
+    dataset, source = _locate(dataset, settings)
+    catalogue, labels = read_catalogue(dataset).require(), read_labels(dataset)
+    test = load_problem(catalogue, labels, settings.task).ids("test")
+    refuse_overlap(source, identities(catalogue, labels, test), str(dataset))
+    ensure_embedded(dataset, settings, spec=source.config.embedding)
+    call = {"dataset": dataset, "run": str(source.folder), "task": settings.task, "name": settings.name}
+    [folder] = fan_out(
+        transfer_run, [call], settings, title="Transferring", total=1, unit="runs", gpu=True
+    )
+    _report(dataset, [run_summary(open_run(folder))])
+    return folder
+
+
+@stage("evaluate")
+def evaluate(dataset: Dataset, settings: EvaluateSettings) -> Figures:
+    """Returns the test figures."""
+    dataset, run = _locate(dataset, settings)
+    patents_to_test(read_catalogue(dataset).require(), read_labels(dataset), run, settings.on)
+    ensure_embedded(dataset, settings, spec=run.config.embedding)
+    call = {"dataset": dataset, "run": str(run.folder), "on": settings.on}
+    [result] = fan_out(
+        evaluate_run, [call], settings, title="Evaluating", total=1, unit="runs", gpu=True
+    )
+    _report(dataset, [comparison(run.config, result, result.baselines)])
+    return result.test
+
+
+def _locate(dataset: Dataset, settings: TransferSettings | EvaluateSettings) -> tuple[Dataset, Run]:
+    """The run, and the data folder: the one given, or else the one in which the run lies."""
+    parent, name = os.path.split(settings.run)
+    by_name = (
+        parent == os.getcwd() and not Folder(settings.run).exists() and is_finished(dataset.runs / name)
+    )
+    run = open_run(dataset.runs / name if by_name else settings.run)
+    if "data" in settings.model_fields_set:
+        return dataset.require(), run
+    if home := dataset_of(run):
+        return home, run
+    raise MsabertError(f"{run.folder} lies in no data folder. Name one with --data.")
+
+
+def _report(dataset: Dataset, summaries: list[str]) -> None:
+    say("\n\n".join(summaries))
+    say(f"Report: {write_report(dataset)}")

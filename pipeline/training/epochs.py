@@ -1,0 +1,76 @@
+"""The training loop: an epoch, a look at the validation split, a checkpoint."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from msabert.errors import MsabertError
+from msabert.notices import advance, say
+from msabert.pipeline.models.estimator import Estimator, Tensors
+from msabert.pipeline.training.calibration import pooled
+from msabert.pipeline.training.network import Trainer, under
+from msabert.pipeline.training.problem import Problem
+from msabert.storage.checkpoints import Checkpoint, Progress
+from msabert.storage.runs import Epoch
+
+
+def run_epochs(
+    trainer: Trainer, problems: Sequence[Problem], checkpoint: Checkpoint
+) -> tuple[list[Estimator], Progress]:
+    """The best epoch's estimators, one for each problem. With no validation split, the last's."""
+    recipe, progress = trainer.recipe, Progress()
+    best: Tensors = {}
+    if stored := checkpoint.read():
+        progress, tensors = stored
+        trainer.restore(tensors)
+        best = {key: value for key, value in tensors.items() if key.startswith("best.")}
+        say(f"Resuming after epoch {len(progress.history)}.")
+    advance(len(progress.history))
+    for number in range(len(progress.history) + 1, recipe.epochs + 1):
+        if recipe.patience and number > progress.best_epoch + recipe.patience:
+            advance(recipe.epochs - number + 1)
+            break
+        loss = trainer.epoch(number)
+        if not math.isfinite(loss):
+            raise MsabertError(f"Training diverged in epoch {number}. Take a smaller --learning-rate.")
+        history = [*progress.history, _validate(trainer, problems, number, loss)]
+        chosen = min(history, key=lambda epoch: _rank(epoch, recipe.select_by))
+        if chosen.epoch == number:
+            state = trainer.result.state_dict()
+            best = {f"best.{key}": value.cpu().numpy().copy() for key, value in state.items()}
+        progress = Progress(history=history, best_epoch=chosen.epoch)
+        checkpoint.write(progress, trainer.state() | best)
+        advance()
+    trainer.result.load_state_dict(under("best.", best))
+    return trainer.result.estimators(), progress
+
+
+def _rank(epoch: Epoch, select_by: str) -> tuple[float, float, int]:
+    accuracy = epoch.validation_accuracy if select_by == "accuracy" else None
+    return -(accuracy or 0.0), epoch.validation_loss, -epoch.epoch
+
+
+def _validate(trainer: Trainer, problems: Sequence[Problem], number: int, loss: float) -> Epoch:
+    """Means over the tasks. The loss of a classification is taken at its best temperature."""
+    ids = pd.Index(sorted({patent for problem in problems for patent in problem.ids("validation")}))
+    if ids.empty:
+        return Epoch(epoch=number, train_loss=loss, validation_loss=0.0)
+    estimators = trainer.result.estimators()
+    features = trainer.corpus.read(estimators[0], ids.tolist()).features
+    losses, accuracies = [], []
+    for problem, estimator in zip(problems, estimators, strict=True):
+        outputs = estimator.readouts["network"](features[ids.get_indexer(problem.ids("validation"))])
+        truth = problem.validation_targets()
+        if problem.target.classes:
+            losses.append(pooled([outputs], truth)[1])
+            accuracies.append(np.mean(outputs.argmax(1) == truth))
+        else:
+            losses.append(np.mean((outputs[:, 0] - truth) ** 2))
+    return Epoch(
+        epoch=number,
+        train_loss=loss,
+        validation_loss=float(np.mean(losses)),
+        validation_accuracy=float(np.mean(accuracies)) if accuracies else None,
+    )

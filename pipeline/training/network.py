@@ -1,0 +1,164 @@
+"""A body with one output layer for all of its tasks, and a pass of gradient descent over it."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from msabert.pipeline.embedding.device import pick_device
+from msabert.pipeline.models.batch import Batch, Divider
+from msabert.pipeline.models.body import Body
+from msabert.pipeline.models.estimator import CPC_SECTIONS, Estimator, Tensors
+from msabert.pipeline.models.readout import Readout
+from msabert.pipeline.training.corpus import READ_BATCH, Corpus
+from msabert.pipeline.training.lessons import Lesson
+from msabert.settings.training import Recipe
+
+SCALING_PATENTS = 2048
+AVERAGED_EPOCHS = 2
+
+
+class Network(nn.Module):
+    def __init__(self, corpus: Corpus, recipe: Recipe, lessons: Sequence[Lesson]) -> None:
+        super().__init__()
+        self.lessons = lessons
+        self.sizes = [lesson.targets.shape[1] for lesson in lessons]
+        self.body = Body(corpus.model, recipe, corpus.width)
+        self.head = nn.Linear(self.body.size + recipe.cpc_input * len(CPC_SECTIONS), sum(self.sizes))
+        priors = [lesson.log_prior() if len(lesson.parents) else np.zeros(1) for lesson in lessons]
+        self.head.bias.data.copy_(torch.from_numpy(np.concatenate(priors)))
+
+    def loss(self, batch: Batch, cpc: Tensor, targets: Sequence[tuple[Tensor, Tensor]]) -> Tensor:
+        """Summed over the patents. `targets` holds each task's, and which patents have one."""
+        recipe = self.body.recipe
+        vectors = functional.dropout(self.body(batch)[0], recipe.dropout, self.training)
+        outputs = self.head(torch.cat([vectors, cpc], 1) if recipe.cpc_input else vectors)
+        losses = [
+            known * functional.cross_entropy(scores, target, reduction="none")
+            if len(lesson.parents)
+            else known * (scores - target)[:, 0] ** 2
+            for lesson, scores, (target, known) in zip(
+                self.lessons, outputs.split(self.sizes, 1), targets, strict=True
+            )
+        ]
+        return torch.stack(losses).sum()
+
+    def estimators(self) -> list[Estimator]:
+        """One for each task. They share the body."""
+        weights, biases = (
+            p.detach().cpu().split(self.sizes) for p in (self.head.weight, self.head.bias)
+        )
+        return [
+            Estimator(
+                self.body, {"network": Readout(w.numpy().T.copy(), b.numpy().copy(), lesson.parents)}
+            )
+            for w, b, lesson in zip(weights, biases, self.lessons, strict=True)
+        ]
+
+
+class Trainer:
+    """Each epoch draws from a seed of its own, so a checkpoint needs no random state."""
+
+    def __init__(self, corpus: Corpus, recipe: Recipe, lessons: Sequence[Lesson], seed: int) -> None:
+        self.corpus, self.recipe, self.seed = corpus, recipe, seed
+        self.ids = sorted({patent for lesson in lessons for patent in lesson.ids})
+        self.device = pick_device()
+        self.network = self._new_network(lessons)
+        self.result = self._new_network(lessons) if recipe.averaging else self.network
+        if recipe.standardise:
+            centre, spread = _moments(corpus, self._begin(0)[:SCALING_PATENTS])
+            for network in (self.network, self.result):
+                network.body.centre.copy_(centre)
+                network.body.spread.copy_(spread)
+        kind = torch.optim.AdamW if recipe.optimizer == "adamw" else torch.optim.Adam
+        self.optimizer = kind(
+            self.network.parameters(),
+            recipe.learning_rate,
+            weight_decay=recipe.weight_decay,
+            fused=True,
+        )
+        self.divider = Divider(self.device, recipe, corpus.width)
+
+    def epoch(self, number: int) -> float:
+        """Train on every patent once, and return the mean loss. Epochs count from 1."""
+        steps = -(-len(self.ids) // self.recipe.batch_size)
+        total = torch.zeros((), device=self.device)
+        self.network.train()
+        batches = self.corpus.batches(self._begin(number), self.recipe.batch_size)
+        for step, (ids, batch) in enumerate(batches, (number - 1) * steps):
+            total += self.divider.run(batch, partial(self._gradient, ids))
+            self.optimizer.step()
+            if self.recipe.averaging:
+                self._average(max(9 / (step + 9), 1 / (AVERAGED_EPOCHS * steps)))
+        return float(total) / len(self.ids)
+
+    def state(self) -> Tensors:
+        tensors = {f"network.{key}": value for key, value in self.network.state_dict().items()}
+        if self.recipe.averaging:
+            tensors |= {f"result.{key}": value for key, value in self.result.state_dict().items()}
+        for index, moments in self.optimizer.state_dict()["state"].items():
+            tensors |= {f"optimizer.{index}.{key}": value for key, value in moments.items()}
+        return {key: value.cpu().numpy() for key, value in tensors.items()}
+
+    def restore(self, tensors: Tensors) -> None:
+        self.network.load_state_dict(under("network.", tensors))
+        if self.recipe.averaging:
+            self.result.load_state_dict(under("result.", tensors))
+        saved = self.optimizer.state_dict()
+        moments = {i: under(f"optimizer.{i}.", tensors) for i in saved["param_groups"][0]["params"]}
+        self.optimizer.load_state_dict(saved | {"state": {i: m for i, m in moments.items() if m}})
+
+    def _new_network(self, lessons: Sequence[Lesson]) -> Network:
+        self._begin(0)
+        return Network(self.corpus, self.recipe, lessons).to(self.device)
+
+    def _begin(self, number: int) -> list[str]:
+        random = np.random.default_rng([self.seed, number])
+        torch.manual_seed(int(random.integers(2**62)))
+        return [self.ids[i] for i in random.permutation(len(self.ids))]
+
+    def _gradient(self, ids: Sequence[str], pieces: Iterator[tuple[slice, Batch]]) -> Tensor:
+        def placed(array: np.ndarray) -> Tensor:
+            return torch.from_numpy(array).to(self.device, non_blocking=True)
+
+        self.optimizer.zero_grad()
+        total = torch.zeros((), device=self.device)
+        for part, piece in pieces:
+            pairs = (lesson.of(ids[part]) for lesson in self.network.lessons)
+            targets = [(placed(target), placed(known)) for target, known in pairs]
+            loss = self.network.loss(piece, placed(self.corpus.cpc(ids[part])), targets)
+            (loss / len(ids)).backward()
+            total += loss.detach()
+        return total
+
+    @torch.no_grad()
+    def _average(self, share: float) -> None:
+        torch._foreach_lerp_(list(self.result.parameters()), list(self.network.parameters()), share)
+
+
+def under(prefix: str, tensors: Tensors) -> dict[str, Tensor]:
+    return {k.removeprefix(prefix): torch.tensor(v) for k, v in tensors.items() if k.startswith(prefix)}
+
+
+def _moments(corpus: Corpus, ids: Sequence[str]) -> tuple[Tensor, Tensor]:
+    """Mean and standard deviation (parts, width) of the rows."""
+    sums = torch.stack(
+        [
+            torch.stack([_sums(rows) for rows in batch.rows], 1)
+            for _, batch in corpus.batches(ids, READ_BATCH // 4)
+        ]
+    ).sum(0)
+    # One scale for all sections of `cls`, so that any text may stand in any of them.
+    count, first, second = sums.sum(1, keepdim=True) if corpus.model == "cls" else sums
+    centre = first / count.clamp(min=1)
+    spread = (second / count.clamp(min=1) - centre**2).clamp(min=0).sqrt()
+    return centre, torch.where(spread > 1e-3, spread, 1.0)
+
+
+def _sums(rows: Tensor) -> Tensor:
+    values = rows.float()
+    first = values.sum(0)
+    return torch.stack([torch.full_like(first, len(rows)), first, values.square_().sum(0)]).double()

@@ -1,0 +1,109 @@
+"""One task on one data folder: its labelled patents, their split, and their labels as numbers."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from msabert.errors import MsabertError
+from msabert.storage.catalogue import Catalogue
+from msabert.storage.folder import fingerprint
+from msabert.storage.labels import SPLITS, Labels, Task
+from msabert.storage.runs import Target
+
+CPC_COLUMNS = ("cpc_section", "cpc_subclass")
+MOST_CLASSES = 5000
+MOST_SAMPLED = 100_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    target: Target
+    frame: pd.DataFrame
+    """By id: `split`, `filing_year`, `cpc_section`, `label` and `truth`, the label as a number."""
+    data: str
+
+    @property
+    def task(self) -> Task:
+        return self.target.task
+
+    def ids(self, split: str) -> list[str]:
+        return self.frame.index[self.frame["split"] == split].tolist()
+
+    def sample(self) -> list[str]:
+        """The training patents of the models that hold them all in memory."""
+        ids = self.ids("train")
+        kept = np.sort(np.random.default_rng(0).permutation(len(ids))[:MOST_SAMPLED])
+        return [ids[i] for i in kept]
+
+    def truth(self, ids: list[str]) -> np.ndarray:
+        return self.frame["truth"].loc[ids].to_numpy()
+
+    def validation_targets(self) -> np.ndarray:
+        """Class numbers, or values standardised like a model's outputs."""
+        truth = self.truth(self.ids("validation"))
+        return truth if self.target.classes else (truth - self.target.centre) / self.target.spread
+
+    def shares(self) -> np.ndarray:
+        """Of each class in the training split."""
+        truth = self.truth(self.ids("train"))
+        return np.bincount(truth, minlength=len(self.target.classes)) / len(truth)
+
+    def split_as(self, splits: pd.Series | str) -> "Problem":
+        return replace(self, frame=self.frame.assign(split=splits)).scaled()
+
+    def scaled(self) -> "Problem":
+        if self.target.classes:
+            return self
+        values = self.truth(self.ids("train"))
+        scale = {"centre": float(values.mean()), "spread": float(values.std()) or 1.0}
+        return replace(self, target=self.target.model_copy(update=scale))
+
+
+def labelled(catalogue: Catalogue, labels: Labels, task: Task) -> pd.DataFrame:
+    """The held patents that have this label. Classes are whole numbers or text."""
+    frame = labels.frame.set_index("id")
+    frame = frame[frame[task.column].notna() & frame.index.isin(catalogue.entries.keys())]
+    label = frame[task.column]
+    if task.kind == "regression":
+        label = label.astype(float)
+    elif pd.api.types.is_numeric_dtype(label) and (label.astype(float) % 1 == 0).all():
+        label = label.astype(np.int64)
+    else:
+        label = label.astype(str)
+    return (
+        frame.reindex(columns=["split", "filing_year", "cpc_section"]).assign(label=label).sort_index()
+    )
+
+
+def encoded(label: pd.Series, target: Target) -> np.ndarray:
+    """Class numbers, with -1 for an unknown class, or values on the scale that is learned."""
+    if target.classes:
+        return pd.Index([str(name) for name in target.classes]).get_indexer(label.astype(str))
+    return np.log1p(label.to_numpy()) if target.task.log else label.to_numpy()
+
+
+def load_problem(catalogue: Catalogue, labels: Labels, name: str) -> Problem:
+    task = labels.task(name)
+    frame = labelled(catalogue, labels, task)
+    sizes = frame["split"].value_counts()
+    if empty := [split for split in SPLITS if split not in sizes]:
+        raise MsabertError(
+            f"{task.name} has {len(frame):,} labelled patents, and none in the {empty[0]} split. "
+            f"Add labelled patents, then run `msabert build-labels --data {catalogue.dataset}`."
+        )
+    if len(seen := frame["label"][frame["split"] == "train"].unique()) < 2:
+        raise MsabertError(
+            f"Every training patent has the {task.name} label {seen[0]}, so there is nothing to learn. "
+            "Add patents with other labels."
+        )
+    classes: list[Any] = [] if task.kind == "regression" else sorted(frame["label"].unique().tolist())
+    if len(classes) > MOST_CLASSES:
+        raise MsabertError(
+            f"{task.name} has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. Group them."
+        )
+    target = Target(task=task, classes=classes)
+    texts = [catalogue.entries[patent].text for patent in frame.index]
+    data = fingerprint(task.kind, task.log, frame.to_csv(), texts)
+    return Problem(target, frame.assign(truth=encoded(frame["label"], target)), data).scaled()

@@ -1,0 +1,123 @@
+"""Least-squares output layers in closed form, with the penalty chosen on the validation split."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import linalg, optimize, sparse
+
+from msabert.pipeline.models.kernel import Landmarks
+from msabert.pipeline.models.readout import Readout, to_classes
+from msabert.pipeline.training.calibration import log_loss
+from msabert.pipeline.training.lessons import Lesson
+
+LARGEST_SYSTEM = 8192
+BLOCK = 1024
+PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0, 100.0)
+Solver = Callable[[float], np.ndarray]
+"""From a penalty to the weights (features, units)."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    penalty: float
+    scale: float = 1.0
+    prior: float = 0.0
+    """A logit is `scale` times a unit's score, plus `prior` times the log of its share."""
+
+    def readout(self, weight: np.ndarray, lesson: Lesson) -> Readout:
+        bias = self.scale * _mean(lesson)
+        if len(lesson.parents):
+            bias = bias + self.prior * lesson.log_prior()
+        return Readout(
+            (self.scale * weight).astype(np.float32), bias.astype(np.float32), lesson.parents
+        )
+
+
+def centred_targets(lesson: Lesson, ids: Sequence[str]) -> np.ndarray:
+    return lesson.of(ids)[0] - _mean(lesson)
+
+
+def linear_solver(features: sparse.csr_matrix, targets: np.ndarray) -> Solver:
+    patents, size = features.shape
+    if size <= min(patents, LARGEST_SYSTEM):
+        gram, projected = (features.T @ features).toarray().astype(np.float64), features.T @ targets
+        return lambda penalty: _solve(gram, projected, penalty)
+    if patents <= LARGEST_SYSTEM:
+        gram = _gram(features)
+        return lambda penalty: features.T @ _solve(gram, targets, penalty)
+    from sklearn.linear_model import ridge_regression
+
+    def iterate(penalty: float) -> np.ndarray:
+        weight = ridge_regression(features, targets, penalty, solver="sparse_cg", tol=1e-3)
+        return weight.reshape(-1, size).T
+
+    return iterate
+
+
+def kernel_solver(means: np.ndarray, targets: np.ndarray) -> tuple[Landmarks, Solver]:
+    """Exact while every patent is a landmark; beyond that, the Nyström approximation."""
+    if len(means) <= LARGEST_SYSTEM:
+        landmarks = Landmarks.at(means)
+        kernel = landmarks(means)
+        return landmarks, lambda penalty: _solve(kernel, targets, penalty)
+    chosen = means[np.random.default_rng(0).permutation(len(means))[:LARGEST_SYSTEM]]
+    landmarks = Landmarks.at(chosen)
+    among = landmarks(chosen).astype(np.float64)
+    gram, projected = np.zeros_like(among), np.zeros((len(among), targets.shape[1]))
+    for start in range(0, len(means), BLOCK):
+        block = landmarks(means[start : start + BLOCK]).astype(np.float64)
+        gram += block.T @ block
+        projected += block.T @ targets[start : start + BLOCK]
+    return landmarks, lambda penalty: _solve(gram + penalty * among, projected, 1e-3 * penalty)
+
+
+def tune(solve: Solver, lesson: Lesson, features: Any, truth: np.ndarray) -> tuple[Readout, Tuning]:
+    """Choose by the validation split's `features` and `truth`: class numbers or standardised values."""
+    best: tuple[float, Tuning, np.ndarray] | None = None
+    for penalty in PENALTIES:
+        weight = solve(penalty)
+        loss, tuning = _scaled(features @ weight + _mean(lesson), lesson, truth, penalty)
+        if best and loss > best[0]:
+            break
+        best = (loss, tuning, weight)
+    assert best
+    return best[1].readout(best[2], lesson), best[1]
+
+
+def _scaled(
+    scores: np.ndarray, lesson: Lesson, truth: np.ndarray, penalty: float
+) -> tuple[float, Tuning]:
+    if not len(lesson.parents):
+        return float(np.mean((scores[:, 0] - truth) ** 2)), Tuning(penalty)
+    log_prior = lesson.log_prior()
+
+    def loss(point: np.ndarray) -> float:
+        return log_loss(
+            to_classes(np.exp(point[0]) * scores + point[1] * log_prior, lesson.parents), truth
+        )
+
+    found = optimize.minimize(loss, [2.0, 0.0], bounds=[(-3, 5), (-3, 3)], tol=1e-5)
+    return float(found.fun), Tuning(penalty, float(np.exp(found.x[0])), float(found.x[1]))
+
+
+def _mean(lesson: Lesson) -> np.ndarray:
+    return np.asarray(lesson.targets.mean(0), np.float32).ravel()
+
+
+def _solve(gram: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
+    system = gram.copy()
+    system.flat[:: len(system) + 1] += penalty
+    factor = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
+    return linalg.cho_solve(factor, targets.astype(gram.dtype), check_finite=False).astype(np.float32)
+
+
+def _gram(features: sparse.csr_matrix) -> np.ndarray:
+    """Most of the work lies in the commonest words, and a dense product is far quicker on those."""
+    order = np.argsort(-np.bincount(features.indices, minlength=features.shape[1]), kind="stable")
+    common, rare = features[:, order[: 2 * BLOCK]].toarray(), features[:, order[2 * BLOCK :]]
+    gram, rare_columns = common @ common.T, rare.T.tocsr()
+    for start in range(0, len(gram), BLOCK):
+        gram[start : start + BLOCK] += (rare[start : start + BLOCK] @ rare_columns).toarray()
+    return gram

@@ -1,0 +1,53 @@
+"""`train`, as a plain function."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from msabert.notices import warn
+from msabert.pipeline.models.estimator import Estimator
+from msabert.pipeline.training.corpus import Corpus, Texts
+from msabert.pipeline.training.fitting import Fitter
+from msabert.pipeline.training.folds import fold_problems, group_order, out_of_fold
+from msabert.pipeline.training.overlap import identities, seen_by_encoder
+from msabert.pipeline.training.plan import plan_training, problems_of
+from msabert.pipeline.training.recording import Recorder
+from msabert.settings.training import TrainSettings
+from msabert.storage.catalogue import read_catalogue
+from msabert.storage.checkpoints import Checkpoint, checkpoint_folder
+from msabert.storage.dataset import Dataset
+from msabert.storage.embeddings import EmbeddingSpec
+from msabert.storage.labels import read_labels
+from msabert.storage.runs import Run
+
+
+def train(dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec) -> list[Run]:
+    """A run for each task. Finished runs are returned as they are, and an interrupted one resumes."""
+    catalogue, labels = read_catalogue(dataset), read_labels(dataset)
+    problems = problems_of(catalogue, labels, settings)
+    planned = plan_training(dataset, settings, spec, problems)
+    checkpoints = checkpoint_folder(dataset, planned[0].config.fingerprint)
+    if len(runs := [run for plan in planned if (run := plan.finished())]) == len(planned):
+        return runs
+
+    by_encoder = seen_by_encoder(spec)
+    if seen := set(by_encoder).intersection(problems[0].ids("test")):
+        warn(f"The encoder was adapted on {len(seen):,} test patents, so test figures may be too good.")
+    texts = Texts(catalogue)
+    corpus = Corpus.open(texts, labels, spec, settings.model)
+    fitter = Fitter(corpus, texts, planned[0].config.recipe, settings.seed)
+    tables: Sequence[pd.DataFrame | None] = [None] * len(problems)
+    if settings.folds:
+        order = group_order(labels, problems, list(catalogue.entries), settings.seed)
+        tables = out_of_fold(fitter, fold_problems(problems, order, settings.folds), order, checkpoints)
+    fits = fitter.fit(problems, Checkpoint(checkpoints, "fit"))
+    refitted: Sequence[Estimator | None] = [None] * len(problems)
+    if settings.refit:
+        refitted = fitter.refit(fits, Checkpoint(checkpoints, "refit"))
+
+    splits = ("train", "validation", *["test"] * settings.refit)
+    learned = [patent for problem in problems for split in splits for patent in problem.ids(split)]
+    recorder = Recorder(corpus, texts, identities(catalogue, labels, learned + by_encoder))
+    runs = [recorder.record(*parts) for parts in zip(planned, fits, refitted, tables, strict=True)]
+    checkpoints.remove()
+    return runs

@@ -1,0 +1,39 @@
+"""`baselines/`: the simple models' results, computed once for each task and split."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+import pyarrow as pa
+
+from msabert.errors import DamagedError
+from msabert.storage.dataset import Dataset
+from msabert.storage.folder import Stored
+from msabert.storage.runs import Result
+
+
+class _Results(Stored):
+    results: dict[str, Result]
+
+
+@dataclass(frozen=True)
+class Baselines:
+    results: dict[str, Result]
+    predictions: pd.DataFrame
+    """`id`, and `baseline_<name>` for each, on the validation and test splits."""
+
+
+def read_baselines(dataset: Dataset, key: str) -> Baselines | None:
+    folder = dataset.root / "baselines"
+    try:
+        results = folder.read_record(f"{key}.json", _Results).results
+        return Baselines(results, folder.read_table(f"{key}.parquet").to_pandas())
+    except DamagedError:
+        return None
+
+
+def write_baselines(dataset: Dataset, key: str, baselines: Baselines) -> None:
+    folder = dataset.root / "baselines"
+    folder.write_table(
+        f"{key}.parquet", pa.Table.from_pandas(baselines.predictions, preserve_index=False)
+    )
+    folder.write_record(f"{key}.json", _Results(results=baselines.results))

@@ -1,0 +1,47 @@
+"""Train, transfer and evaluate on a worker. A run goes back to the flow as its folder's path."""
+
+from msabert.notices import advance
+from msabert.settings.training import TrainSettings
+from msabert.storage.catalogue import read_catalogue
+from msabert.storage.dataset import Dataset
+from msabert.storage.embeddings import EmbeddingSpec
+from msabert.storage.evaluations import Evaluation
+from msabert.storage.labels import read_labels
+from msabert.storage.runs import open_run
+from msabert.tasks.policy import stage_task
+
+
+@stage_task("train {settings.model} seed {settings.seed}")
+def train_run(dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec) -> list[str]:
+    from msabert.pipeline.training.runs import train
+
+    return [str(run.folder) for run in train(dataset, settings, spec)]
+
+
+@stage_task("baselines of {task}")
+def fit_baselines(dataset: Dataset, task: str) -> None:
+    from msabert.pipeline.training.baselines import baselines_for
+    from msabert.pipeline.training.corpus import Texts
+    from msabert.pipeline.training.problem import load_problem
+
+    catalogue = read_catalogue(dataset)
+    baselines_for(Texts(catalogue), load_problem(catalogue, read_labels(dataset), task))
+    advance()
+
+
+@stage_task("transfer to {task}")
+def transfer_run(dataset: Dataset, run: str, task: str, name: str | None = None) -> str:
+    from msabert.pipeline.training.transfer import transfer
+
+    folder = transfer(dataset, open_run(run), task, name).folder
+    advance()
+    return str(folder)
+
+
+@stage_task("evaluate {run}")
+def evaluate_run(dataset: Dataset, run: str, on: str = "test") -> Evaluation:
+    from msabert.pipeline.evaluation.evaluate import evaluate
+
+    evaluation = evaluate(dataset, open_run(run), on)
+    advance()
+    return evaluation
