@@ -158,9 +158,8 @@ def main() -> int:
             count, seconds, peak = measured(job, data, settings)
         print(f"{name:22} {count:8,} {seconds:8.1f} {peak:8.2f} {seconds / plain:13.1f}", flush=True)
         results.append(seconds < TARGET_SECONDS and peak < TARGET_GB)
-    print(
-        f"\nTarget for --oecd, {TARGET_SECONDS} s and {TARGET_GB} GB: {'met' if results[0] else 'missed'}"
-    )
+    verdict = "met" if results[0] else "missed"
+    print(f"\nTarget for --oecd, {TARGET_SECONDS} s and {TARGET_GB} GB: {verdict}")
     return 0 if results[0] else 1
 
 

@@ -119,7 +119,7 @@ def _split_join(held: int, placement: Placement) -> Join:
 
 def _balance(frame: pd.DataFrame, task: Task) -> Balance:
     values = frame[task.column].dropna()
-    sizes = Counter(frame["split"][values.index])
+    sizes = Counter(frame["split"][frame[task.column].notna()].tolist())
     labelled = {split: sizes[split] for split in SPLITS}
     if task.kind == "regression":
         mean, deviation = float(values.mean()), float(values.std(ddof=0))

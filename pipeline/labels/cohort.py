@@ -40,7 +40,7 @@ def select_cohort(dataset: Dataset, settings: CohortSettings) -> tuple[pd.DataFr
     years = years._replace(first=first)
     triadic = read_triadic(tables)
     undated = pd.Series(index=pd.Index(triadic.members["id"].unique(), name="id"), dtype="Int16")
-    rates = {}
+    rates: dict[str, float] = {}
     for rule in sorted(RULES, key=lambda rule: rule == settings.rule):
         joined = acceptance_labels(triadic, undated, rule, years, "US numbers in the tables")
         eligible = joined.frame[joined.frame["acceptance"].notna()]
@@ -52,7 +52,7 @@ def select_cohort(dataset: Dataset, settings: CohortSettings) -> tuple[pd.DataFr
             f"No patent filed {first}..{last} has an acceptance label ({left}). Widen `--filing-years`."
         )
 
-    cohort = eligible.loc[sorted(_drawn(eligible["acceptance"], settings.sample, settings))]
+    cohort = eligible[eligible.index.isin(_drawn(eligible["acceptance"], settings.sample, settings))]
     drawn = Step(name="drawn", kept=len(cohort), left={"not drawn": len(eligible) - len(cohort)})
     note = (
         f"Class 1 is {cohort['acceptance'].mean():.1%} of the cohort and "
@@ -71,7 +71,7 @@ def select_cohort(dataset: Dataset, settings: CohortSettings) -> tuple[pd.DataFr
         population_rates=rates,
         report=JoinReport(joins=[join], grant_rates=triadic.grant_rates, last_year=last),
     )
-    cohort = cohort.reset_index()
+    cohort = cohort.sort_index().reset_index()
     write_cohort(dataset, cohort, info)
     return cohort, info
 
@@ -89,7 +89,9 @@ def _drawn(labels: pd.Series, size: int, settings: CohortSettings) -> list[str]:
     chosen = [
         patent
         for pool, count in pools
-        for patent in heapq.nsmallest(count, pool, key=lambda p: draw(settings.seed, f"cohort:{p}"))
+        for patent in heapq.nsmallest(
+            count, pool.tolist(), key=lambda p: draw(settings.seed, f"cohort:{p}")
+        )
     ]
     if len(chosen) < size:
         kind = "balanced cohort" if settings.balanced else "cohort"

@@ -68,7 +68,8 @@ class Rows:
 def read_rows(table: Table, layout: Layout, wanted: pd.Index | None = None) -> Rows:
     """The rows whose key is in `wanted`. Lines that cannot be read are counted and shown."""
     keys = None if wanted is None else pa.array(wanted.tolist(), pa.string())
-    parts, first_keys = [], []
+    parts = []
+    first_keys: list[str] = []
     faults = Faults()
     with open_route(table.route) as file:
         header, separator = _header(file, table.name, layout)

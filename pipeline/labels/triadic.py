@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -77,7 +78,9 @@ def acceptance_labels(
 
     A patent in several families is labelled only if their grants give the same class.
     """
-    members = triadic.members.set_index(filed.index.get_indexer(triadic.members["id"]))
+    # By position: pandas would make millions of Python strings to look ids up.
+    ids = pa.array(filed.index, pa.large_string())
+    members = triadic.members.set_index(np.array(pc.index_in(pa.array(triadic.members["id"]), ids)))
     both, neither = members["epo"] & members["jpo"], ~members["epo"] & ~members["jpo"]
     # 0 and 1 are the classes; 2 is no class under the rule, and 3 no US grant.
     verdicts = (~neither).astype("Int8") * (2 if rule == "arts" else 0)
@@ -91,7 +94,8 @@ def acceptance_labels(
     repeated = family.index.duplicated(keep=False)
     shared = family[repeated].sort_values().groupby(level=0)
     family = by_patent(pd.concat([family[~repeated], shared.first()])).astype("string")
-    year = by_patent(members["year"].groupby(level=0).max()).fillna(filed)
+    latest = members["year"].groupby(level=0).max().reindex(pd.RangeIndex(len(filed)))
+    year = by_patent(latest.fillna(filed.reset_index(drop=True)))
 
     funnel = Funnel(filed.index, start)
     funnel.step("grants", {"pre-grant publication": is_pre_grant(filed.index)})

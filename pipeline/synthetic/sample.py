@@ -19,7 +19,7 @@ QUALITY = "appln_id|pub_nbr|filing|family_size|grant_lag|fwd_cits5|quality_index
 
 _GRANT = """<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE us-patent-grant SYSTEM "us-patent-grant-v45-2014-04-03.dtd" [ ]>
-<us-patent-grant lang="EN" dtd-version="v4.5 2014-04-03" file="US{p.number:08d}-{p.granted:%Y%m%d}.XML" \
+<us-patent-grant lang="EN" dtd-version="v4.5 2014-04-03" \
 status="PRODUCTION" id="us-patent-grant" country="US" date-publ="{p.granted:%Y%m%d}">
 <us-bibliographic-data-grant>
 <publication-reference><document-id><country>US</country><doc-number>{p.number:08d}</doc-number>
