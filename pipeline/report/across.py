@@ -30,7 +30,7 @@ def summary(comparisons: Sequence[Comparison]) -> Table:
 
 def transfer_matrix(comparisons: Sequence[Comparison]) -> Table:
     targets = [comparison for comparison in comparisons if comparison.transfers]
-    found = [{(g.config.source_task, g.name): g for g in c.transfers} for c in targets]
+    found = [{_body(g): g for g in c.transfers} for c in targets]
     cited = [any(thesis.published(group.config) for group in c.transfers) for c in targets]
     headings = ["body trained on", "model"]
     baselines: list[Cell] = []
@@ -52,6 +52,12 @@ def transfer_matrix(comparisons: Sequence[Comparison]) -> Table:
         f"A figure marked † does not beat the strongest baseline. {thesis.NOTE if any(cited) else ''}"
     )
     return Table("Transfer matrix", headings, rows, note, "transfer.csv")
+
+
+def _body(group: Group) -> tuple[str, str]:
+    task = str(group.config.source_task)
+    before, _, after = group.name.rpartition(f"-from-{task}")
+    return task, before + after
 
 
 def _transfer_cells(comparison: Comparison, group: Group | None) -> list[Cell]:

@@ -101,7 +101,8 @@ def _stem(comparison: Comparison, comparisons: Sequence[Comparison]) -> str:
 def _task(comparison: Comparison, stem: str) -> Section:
     confusions = [
         results.confusion(group, f"{stem}-confusion-{number + 1}.csv", folded=number > 0)
-        for number, group in enumerate(comparison.groups if comparison.target.classes else ())
+        for number, group in enumerate(comparison.groups[: curves.MOST_GROUPS])
+        if comparison.target.classes
     ]
     parts: list[Table | Sequence[Chart]] = [
         results.results(comparison, f"{stem}-results.csv"),

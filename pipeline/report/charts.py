@@ -45,7 +45,8 @@ class Chart:
     def records(self) -> Iterator[list[Plain]]:
         yield ["line", self.x_label, self.y_label]
         for line in self.lines:
-            yield from ([line.name, x, y] for x, y in zip(line.x, line.y, strict=True))
+            for x, y in zip(line.x, line.y, strict=True):
+                yield [line.name, x, y]
 
     @property
     def uri(self) -> str:
@@ -87,4 +88,5 @@ class Chart:
 
 def _printable(name: str) -> str:
     text = "".join(filter(str.isprintable, name))
-    return text if len(text) <= _LEGEND_WIDTH else text[: _LEGEND_WIDTH - 1] + "…"
+    half = _LEGEND_WIDTH // 2
+    return text if len(text) <= _LEGEND_WIDTH else f"{text[:half]}…{text[-half:]}"

@@ -1,5 +1,6 @@
 """Sort runs into comparisons (one task on the same data) and groups (one model over its seeds)."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,6 +28,10 @@ class Group:
     @property
     def results(self) -> list[Result]:
         return [run.metrics for run in self.runs]
+
+    @property
+    def embedding(self) -> str:
+        return ", ".join(_embedding(self.runs[0]))
 
     @cached_property
     def outcomes(self) -> list[pd.DataFrame]:
@@ -122,10 +127,11 @@ def compare(runs: Sequence[Run]) -> list[Comparison]:
 
 
 def _groups(runs: list[Run]) -> list[Group]:
-    """A copy or a refit of a run repeats its figures, so each seed counts once."""
+    """A copy of a run, or one with --refit or --folds, repeats its figures: each seed counts once."""
     seeds: dict[tuple[str, tuple[str, ...]], dict[int, Run]] = defaultdict(dict)
     for run in sorted(runs, key=lambda run: run.config.refit):
-        seeds[run.config.label, _embedding(run)].setdefault(run.config.seed, run)
+        label = re.sub(r"-(?:refit|folds\d+)(?=-|$)", "", run.config.label)
+        seeds[label, _embedding(run)].setdefault(run.config.seed, run)
     varied = [len(set(values)) > 1 for values in zip(*(key[1] for key in seeds), strict=True)]
     groups = []
     for (label, embedding), members in seeds.items():
@@ -137,7 +143,7 @@ def _groups(runs: list[Run]) -> list[Group]:
 
 def _embedding(run: Run) -> tuple[str, ...]:
     spec = run.config.embedding
-    encoder = f"{spec.encoder.name.rpartition('/')[2]} {spec.encoder.revision[:6]}"
+    encoder = f"{spec.encoder.name.rpartition('/')[2]}@{spec.encoder.revision[:6]}"
     cap = f"{spec.max_tokens} tokens" if spec.max_tokens else "no cap"
     return encoder, cap, f"window {spec.window}", spec.dtype
 

@@ -47,10 +47,7 @@ def coverage(comparison: Comparison, file: str) -> Chart:
         curve = coverage_curve(*_answers(group))
         points = curve.iloc[np.unique(curve["coverage"].searchsorted(COVERAGES))]
         lines.append(Line(group.name, points["coverage"].tolist(), points["accuracy"].tolist()))
-    note = (
-        "Answering only the most confident test patents, as --min-confidence does; "
-        f"seeds pooled.{_limit(comparison)}"
-    )
+    note = f"Answering only the most confident test patents; seeds pooled.{_limit(comparison)}"
     return Chart("Accuracy against coverage", note, "share answered", "accuracy", lines, file)
 
 

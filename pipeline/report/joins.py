@@ -17,14 +17,14 @@ def left_out(reasons: Mapping[str, int]) -> Table:
 def steps(report: JoinReport, title: str, file: str) -> Table:
     rows = [
         row(
-            join.source if number == 0 else "",
+            join.source,
             step.name,
             step.kept,
             sum(step.left.values()) or None,
             "; ".join(f"{reason}: {count:,}" for reason, count in step.left.items()),
         )
         for join in report.joins
-        for number, step in enumerate(join.steps)
+        for step in join.steps
     ]
     notes = " ".join(note.rstrip(".") + "." for join in report.joins for note in join.notes)
     return Table(title, ["source", "step", "kept", "left", "why"], rows, notes, file)

@@ -30,7 +30,8 @@ def results(comparison: Comparison, file: str) -> Table:
         rows.append(row(name, len(seeds) if group else "baseline", *cells, baseline=not group))
     headings = ["model", "seeds", *map(NAMES.__getitem__, metrics), f"validation {NAMES[main]}"]
     first = groups[0].runs[0].metrics
-    note = (
+    embeddings = {group.embedding for group in groups}
+    note = f"Embeddings: {groups[0].embedding}. " * (len(embeddings) == 1) + (
         f"Trained on {first.train_patents:,} patents and tested on {first.test['patents']:,.0f}. "
         "Mean ± standard deviation over seeds; models in the order of their validation figure. "
         f"{scale_note(comparison.target)} {thesis.NOTE if cited else ''}"

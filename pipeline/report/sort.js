@@ -1,6 +1,6 @@
 // A click on a heading sorts its table. Cells with data-value sort as numbers; empty ones go last.
 for (const table of document.querySelectorAll("table.sortable")) {
-  const headings = [...table.tHead.rows[0].cells];
+  const headings = [...table.tHead.lastElementChild.cells];
   const collator = new Intl.Collator("en", { numeric: true });
   headings.forEach((heading, column) => {
     heading.addEventListener("click", () => {

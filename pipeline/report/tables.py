@@ -43,8 +43,8 @@ class Table:
     def records(self) -> Iterator[list[Plain]]:
         """The heading, then the rows. A column of `mean ± deviation` becomes two."""
         spread = [any(cell.deviation is not None for cell in column) for column in self._columns()]
-        names = [(text, f"{text} deviation") for text in self.headings]
-        values = [
+        names: list[tuple[Plain, Plain]] = [(text, f"{text} deviation") for text in self.headings]
+        values: list[list[tuple[Plain, Plain]]] = [
             [(cell.text if cell.value is None else cell.value, cell.deviation) for cell in row.cells]
             for row in self.rows
         ]
@@ -64,7 +64,9 @@ def cell(value: Plain, share: float | None = None, deviation: float | None = Non
         return Cell(value)
     if value is None or not math.isfinite(value):
         return Cell()
-    text = figure(value) if deviation is None else f"{figure(value)} ± {figure(deviation)}"
+    text = figure(value)
+    if deviation is not None:
+        text += f" ± {figure(round(deviation, 3) if abs(value) >= 0.01 else deviation)}"
     return Cell(text, value, share, deviation)
 
 

@@ -5,7 +5,7 @@ from msabert.storage.runs import RunConfig
 
 MARK = "thesis, other data"
 NOTE = (
-    "The thesis's figures come from other patents and another encoder, on the split that also chose "
+    "The thesis's figures come from other patents, and from the split that also chose "
     "its epoch: they are context, not a comparison."
 )
 

@@ -1,7 +1,8 @@
 """The pages of `score --explain`: one document explained, or a portfolio."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -12,7 +13,7 @@ from msabert.pipeline.scoring.ablation import Ablation
 from msabert.pipeline.scoring.explanation import Explanation, explain, nearest
 from msabert.pipeline.scoring.head import Head
 from msabert.pipeline.scoring.scorer import Scored, Scorer
-from msabert.pipeline.scoring.views import Column, ModelCard, head_columns, rows_of
+from msabert.pipeline.scoring.views import NAMING, ModelCard, head_columns, rows_of
 from msabert.storage.patents import SECTIONS, Patent
 
 CLASSES_SHOWN = 8
@@ -62,15 +63,12 @@ def document_page(scorer: Scorer, scored: Scored) -> Iterator[bytes]:
 def portfolio_page(
     heads: Sequence[Head], tables: Iterable[pa.Table], total: int, unscored: int
 ) -> Iterator[bytes]:
-    columns = [Column("id", "id", False), Column("title", "title", False)]
-    for head in heads:
-        for column in head_columns(head, weights=len(heads) == 1):
-            heading = f"{head.name} {column.heading}" if head.prefix else column.heading
-            columns.append(replace(column, heading=heading))
-    columns += [Column("not scored because", "reason", False)] * bool(unscored)
+    groups = [head_columns(head, weights=len(heads) == 1) for head in heads]
+    columns = [*NAMING, *chain.from_iterable(groups)]
     return render(
         "portfolio.html",
         cards=[ModelCard(head) for head in heads],
+        spans=[("", len(NAMING)), *((h.name, len(g)) for h, g in zip(heads, groups, strict=True))],
         columns=columns,
         rows=rows_of(tables, columns),
         total=total,

@@ -7,7 +7,7 @@ from itertools import chain
 import pyarrow as pa
 
 from msabert.pipeline.scoring.head import Head
-from msabert.pipeline.scoring.views import Column, head_columns, rows_of, track_record
+from msabert.pipeline.scoring.views import NAMING, UNSCORED, head_columns, rows_of, track_record
 
 WIDTH = 100
 TITLE_WIDTH = 60
@@ -39,7 +39,7 @@ def _one(heads: Sequence[Head], table: pa.Table) -> Iterator[str]:
 
 def _many(heads: Sequence[Head], first: pa.Table, rest: Iterator[pa.Table]) -> Iterator[str]:
     groups = [head_columns(head, weights=False) for head in heads]
-    columns = [Column("id", "id", False), *chain.from_iterable(groups)]
+    columns = [NAMING[0], *chain.from_iterable(groups)]
     headings = ["id"] + [
         head.name if column.abstained else column.heading
         for head, group in zip(heads, groups, strict=True)
@@ -56,11 +56,10 @@ def _many(heads: Sequence[Head], first: pa.Table, rest: Iterator[pa.Table]) -> I
         return "  ".join([*aligned, _plain(last)]).rstrip()
 
     yield line(headings, "title")
-    ends = [Column("title", "title", False), Column("reason", "reason", False)]
-    for row in rows_of(chain([first], rest), columns + ends):
-        *texts, title, reason = (cell.text for cell in row.cells)
-        short = title if len(title) <= TITLE_WIDTH else title[: TITLE_WIDTH - 3] + "..."
-        yield line(texts, f"not scored: {reason}" if reason else short)
+    for row in rows_of(chain([first], rest), [*columns, NAMING[1]]):
+        *texts, title = (cell.text for cell in row.cells)
+        whole = len(title) <= TITLE_WIDTH or title.startswith(UNSCORED)
+        yield line(texts, title if whole else title[: TITLE_WIDTH - 3] + "...")
 
 
 def _plain(text: str) -> str:

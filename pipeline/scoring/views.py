@@ -13,6 +13,7 @@ from msabert.pipeline.scoring.head import Head
 from msabert.storage.patents import SECTIONS
 
 ABSTAINS = "abstains"
+UNSCORED = "not scored: "
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,14 @@ class Column:
         value = record[self.name]
         if self.abstained and record[self.abstained]:
             return Cell(ABSTAINS)
+        if self.name == "title" and record["reason"]:
+            return Cell(f"{UNSCORED}{record['reason']}")
         if value is None or not self.numeric:
             return Cell("" if value is None else str(value))
         return Cell(f"{value:.0f}", value) if self.heading.endswith("percentile") else cell(value)
+
+
+NAMING = (Column("id", "id", False), Column("title", "title", False))
 
 
 def head_columns(head: Head, weights: bool) -> list[Column]:
@@ -46,7 +52,7 @@ def head_columns(head: Head, weights: bool) -> list[Column]:
 
 
 def rows_of(tables: Iterable[pa.Table], columns: Sequence[Column]) -> Iterator[Row]:
-    names = list(dict.fromkeys(name for c in columns for name in (c.name, c.abstained) if name))
+    names = ["reason", *(name for c in columns for name in (c.name, c.abstained) if name)]
     for table in tables:
         for record in table.select(names).to_pylist():
             yield Row([column.cell(record) for column in columns])

@@ -1,3 +1,6 @@
+import base64
+import hashlib
+import json
 import shutil
 import subprocess
 import sys
@@ -14,6 +17,8 @@ from tests.portal_documents import weekly_grants
 from tests.portal_fixtures import portal  # noqa: F401
 from tests.scored_runs import MARKUP, PATENTS, SIGNAL, dataset, sentence, trained
 
+BROWSER_FLAGS = """--headless --no-sandbox --disable-gpu --disable-quic --no-first-run
+    --disable-background-networking --disable-component-update --disable-sync"""
 DRAFT = f"""# A <b>new</b> valve
 
 ## Abstract
@@ -152,8 +157,33 @@ def test_the_page_of_a_portfolio_has_a_row_for_every_document(command, portfolio
     page = lxml.html.parse(path).getroot()
     rows = page.find_class("portfolio")[0].xpath("tbody/tr")
     assert [row[0].text for row in rows][1:4] == ["US9000001", "=blank()", "US9000003"]
-    assert rows[1][1].text.startswith(MARKUP[:40]) and rows[2][-1].text.startswith("no text")
+    assert rows[1][1].text.startswith(MARKUP[:40]) and rows[2][1].text.startswith("not scored: no text")
     assert not page.xpath("//img")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_a_browser_sorts_the_portfolio_with_unscored_rows_last(command, portfolio):
+    path, out = portfolio.with_name("page.html"), portfolio.with_name("s.parquet")
+    runs = ["--run", trained().folder, "--run", trained("value").folder]
+    command("score", *runs, portfolio, "--explain", path, "--out", out)
+    clicks = """
+        const button = [...document.querySelectorAll("button")].find(b => b.textContent == "lower");
+        const rows = document.querySelector(".portfolio").tBodies[0].rows;
+        const ids = () => [...rows].map(row => row.cells[0].textContent);
+        document.title = JSON.stringify([1, 2].map(() => (button.click(), ids())));
+    """
+    allowed = (
+        f"script-src 'sha256-{base64.b64encode(hashlib.sha256(clicks.encode()).digest()).decode()}'"
+    )
+    path.write_text(path.read_text().replace("script-src", allowed) + f"<script>{clicks}</script>")
+    browser = ["chromium", *BROWSER_FLAGS.split(), f"--user-data-dir={path.with_name('profile')}"]
+    dom = subprocess.run(
+        [*browser, "--dump-dom", path.as_uri()], capture_output=True, timeout=120
+    ).stdout
+    scores = pd.read_parquet(out)
+    expected = [scores.sort_values("value_lower", ascending=up)["id"].tolist() for up in (False, True)]
+    assert json.loads(lxml.html.fromstring(dom).findtext(".//title")) == expected
 
 
 def test_listed_patents_are_fetched_and_scored(command, portal, tmp_path):  # noqa: F811

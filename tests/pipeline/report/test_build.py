@@ -83,8 +83,9 @@ def test_seeds_are_averaged_and_tested_and_a_copy_counts_once(folder):
     for model, values in figures.items():
         for seed, value in enumerate(values):
             add(folder, trained(), f"{model}-{seed}", value, model=model, seed=seed, variant="")
-    add(folder, trained(), "refit", 0.7, refit=True, variant="")
+    add(folder, trained(), "refit", 0.7, refit=True, variant="refit")
     build_report(folder)
+    assert "msabert-refit" not in set(table(folder, "winner-results.csv")["model"])
     row = table(folder, "winner-results.csv").set_index("model").loc["msabert"]
     assert (row["seeds"], row["accuracy"]) == ("3", pytest.approx(0.73))
     assert row["accuracy deviation"] == pytest.approx(0.0007**0.5)
