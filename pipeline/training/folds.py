@@ -53,7 +53,8 @@ def out_of_fold(
         fits = fitter.fit(problems, Checkpoint(checkpoints, f"fold{fold}"))
         for fit, table in zip(fits, tables, strict=True):
             target, reading = fit.problem.target, fitter.corpus.read(fit.estimator, ids)
-            label = fit.problem.frame["label"].convert_dtypes(convert_integer=bool(target.classes))
+            label = fit.problem.frame["label"]
+            label = label.convert_dtypes() if target.classes else label
             known = pd.DataFrame({"id": ids, "fold": fold, "label": label.reindex(ids).array})
             scores = columns(outputs(fit.estimator, reading, target, fit.calibration), target)
             table.append(pd.concat([known, scores], axis=1))

@@ -1,0 +1,205 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from msabert.errors import MsabertError
+from msabert.pipeline.embedding.build import embed_dataset
+from msabert.pipeline.evaluation.outcomes import outcomes
+from msabert.pipeline.evaluation.summary import run_summary
+from msabert.pipeline.models.predictor import RunModel
+from msabert.pipeline.training import corpus
+from msabert.pipeline.training.network import Trainer
+from msabert.storage.catalogue import read_catalogue
+from msabert.storage.embeddings import EmbeddingReader
+from msabert.storage.labels import read_labels
+from msabert.storage.runs import list_runs, open_run
+from tests.runs import planted_dataset
+
+
+def assert_same_weights(first, second):
+    assert first.keys() == second.keys()
+    for key in first:
+        np.testing.assert_array_equal(first[key], second[key], key)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"model": "msabert"},
+        {"model": "msabert-mean"},
+        {"model": "chunked-bert"},
+        {"model": "chunked-bert", "reuse_sections": False},
+        {"model": "bert"},
+        {"model": "cls"},
+        {"preset": "best"},
+        {"preset": "thesis", "learning_rate": 0.01},
+        {"task": "planted", "cpc_input": True},
+        {"task": "value / year", "preset": "best"},
+    ],
+    ids=str,
+)
+def test_a_run_learns_and_scores_by_itself_as_it_did_in_training(trained, dataset, tmp_path, flags):
+    run = trained(**flags)
+    assert run.metrics.test.get("accuracy", run.metrics.test.get("r2")) > 0.85
+    stored = run.table("predictions").iloc[[41, 2, 17]].reset_index(drop=True)
+    catalogue = read_catalogue(dataset)
+    rows = EmbeddingReader(catalogue, run.config.embedding).read(stored["id"])
+    patents = [next(catalogue.patents([patent])) for patent in stored["id"]]
+    moved = shutil.move(run.folder.url, tmp_path / "moved")
+    shutil.rmtree(dataset.root.url)
+
+    model = RunModel.load(moved)
+    scores = model.columns(
+        model.predict(rows, [p.sections for p in patents], [p.cpc[0][0] for p in patents])
+    )
+    pd.testing.assert_frame_equal(scores, stored[scores.columns], rtol=1e-4, atol=1e-5)
+    assert (scores["uncertainty"] > 0).all()
+
+
+def test_the_planted_signal_is_found_in_the_claims(trained):
+    run = trained("planted", section_dropout=0.0)
+    stored = json.loads(run.folder.read_bytes("metrics.json"))
+    assert stored["test"]["accuracy"] > 0.9
+    assert stored["baselines"].keys() == {"majority", "filing-year", "year-by-field", "tf-idf"}
+    assert stored["baselines"]["tf-idf"]["test"]["accuracy"] == 1
+    assert max(run.metrics.section_weights, key=run.metrics.section_weights.get) == "claims"
+    assert "does not beat these baselines: tf-idf" in run_summary(run)
+
+
+def test_shuffled_labels_score_at_chance(trained):
+    run = trained("shuffled", preset="best")
+    # Three standard errors of a coin's share over 30 patents.
+    assert abs(run.metrics.test["accuracy"] - 0.5) < 3 * (0.25 / 30) ** 0.5
+    assert run.table("predictions")["confidence"].mean() < 0.7
+
+
+def test_the_field_is_no_baseline_or_input_for_a_cpc_task(trained):
+    assert "year-by-field" not in trained(epochs=1).metrics.baselines
+    with pytest.raises(MsabertError, match="give away the answer"):
+        trained(cpc_input=True)
+
+
+def test_a_log_task_skips_the_unlabelled_and_answers_in_its_own_units(trained, dataset):
+    run = trained("value / year", name=None)
+    assert run.folder.url.rpartition("/")[0] == dataset.runs.url
+    assert len(run.table("patents")) == len(run.vectors()) == 200 - 23
+    test = run.table("predictions").query("split == 'test'")
+    assert test["prediction"].max() > 50
+    errors = np.log1p(test["label"]) - np.log1p(test["prediction"])
+    assert run.metrics.test["mse"] == pytest.approx((errors**2).mean())
+    assert ((test["lower"] <= test["prediction"]) & (test["prediction"] <= test["upper"])).all()
+    assert run.metrics.test["interval_coverage"] > 0.7
+
+
+def test_a_balanced_cohort_is_corrected_to_the_population_rate(trained):
+    plain, cohort = trained("planted", epochs=1), trained("cohort", epochs=1, name="cohort")
+    p = plain.table("predictions")["probability_1"]
+    share = plain.metrics.class_shares["1"]
+    positive, negative = p * 0.1 / share, (1 - p) * 0.9 / (1 - share)
+    np.testing.assert_allclose(
+        cohort.table("predictions")["probability_1"], positive / (positive + negative)
+    )
+    pd.testing.assert_frame_equal(outcomes(cohort), outcomes(plain))
+
+
+def test_several_tasks_share_a_body_and_get_a_run_each(trained, dataset):
+    first = trained(["cpc-subclass", "value / year"])
+    second = next(run for run in list_runs(dataset) if run.name != "run")
+    assert first.metrics.test["accuracy"] > 0.85
+    assert second.metrics.test["r2"] > 0.8
+    assert_same_weights(
+        *({k: v for k, v in r.weights().items() if "body" in k} for r in (first, second))
+    )
+
+
+def test_a_killed_run_resumes_and_ends_as_an_undisturbed_one(trained, dataset, monkeypatch):
+    whole = trained(name="whole", patience=0).weights()
+    epoch, begun = Trainer.epoch, []
+
+    def dying(self, number):
+        begun.append(number)
+        if len(begun) == 3:
+            raise KeyboardInterrupt
+        return epoch(self, number)
+
+    monkeypatch.setattr(Trainer, "epoch", dying)
+    with pytest.raises(KeyboardInterrupt):
+        trained(patience=0)
+    assert [run.name for run in list_runs(dataset)] == ["whole"]
+    assert_same_weights(trained(patience=0).weights(), whole)
+    trained(patience=0)
+    assert begun == [1, 2, 3, 3, 4]
+    assert (dataset.root / "checkpoints").names() == []
+
+
+def test_another_seed_gives_another_model(trained):
+    first, second = (trained(seed=seed, epochs=1, name=None) for seed in (0, 1))
+    assert first.name == "cpc-section-msabert-gru-size8-batch-size16-epochs1-seed0"
+    assert not np.array_equal(first.weights()["network.weight"], second.weights()["network.weight"])
+
+
+def test_streaming_gives_the_same_model_as_memory(trained, monkeypatch):
+    held = trained(epochs=1, name="held").weights()
+    monkeypatch.setattr(corpus, "EmbeddingReader", lambda *a: EmbeddingReader(*a, memory=0))
+    assert_same_weights(trained(epochs=1).weights(), held)
+
+
+def test_a_run_on_a_grown_folder_replaces_the_old_one_and_keeps_it(trained, dataset):
+    old = trained(epochs=1)
+    weights = old.weights()
+    embed_dataset(planted_dataset(dataset.root.url, 20, first=200), old.config.embedding)
+    assert trained(epochs=1).metrics.train_patents > old.metrics.train_patents
+    earlier = dataset.root / "earlier-runs"
+    assert_same_weights(open_run(earlier / earlier.names()[0]).weights(), weights)
+
+
+def test_a_refit_learns_from_all_and_keeps_the_first_figures(trained):
+    first, refit = trained(preset="best", name="first"), trained(preset="best", refit=True)
+    assert (refit.metrics.test, refit.metrics.calibration) == (
+        first.metrics.test,
+        first.metrics.calibration,
+    )
+    assert refit.metrics.refit
+    assert len(refit.table("learned")) == len(refit.weights()["landmarks.points"]) == 200
+    assert len(first.table("learned")) == 170
+    assert not np.array_equal(first.weights()["network.weight"], refit.weights()["network.weight"])
+
+
+def test_folds_score_every_patent_without_its_own_label(trained, dataset, monkeypatch):
+    seen, begin = [], Trainer.__init__
+
+    def watched(self, *arguments):
+        begin(self, *arguments)
+        seen.append(set(self.ids))
+
+    monkeypatch.setattr(Trainer, "__init__", watched)
+    table = trained("value / year", folds=3).table("out_of_fold")
+    assert list(table["id"]) == sorted(read_labels(dataset).frame["id"])
+    for fold, part in table.groupby("fold"):
+        assert seen[fold].isdisjoint(part["id"])
+    assert table["label"].isna().sum() == 23
+    assert np.log1p(table[["label", "prediction"]]).corr().iloc[0, 1] > 0.9
+
+
+def test_a_truncated_model_is_named(trained):
+    run = trained(epochs=1)
+    run.folder.write_bytes("model.safetensors", run.folder.read_bytes("model.safetensors")[:-9])
+    with pytest.raises(MsabertError, match=r"model\.safetensors is missing or damaged"):
+        RunModel.load(run.folder)
+
+
+@pytest.mark.gpu
+def test_a_run_from_a_gpu_scores_alike_on_a_cpu(trained, dataset):
+    run = trained()
+    stored = run.table("predictions")
+    model = RunModel.load(run.folder)
+    assert model.estimator.body.centre.is_cuda
+    model.estimator.body.to(torch.device("cpu"))
+    rows = EmbeddingReader(read_catalogue(dataset), run.config.embedding).read(stored["id"])
+    np.testing.assert_allclose(
+        model.predict(rows, []).estimates.max(1), stored["confidence"], atol=1e-3
+    )
