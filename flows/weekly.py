@@ -1,4 +1,4 @@
-"""`update-weekly`: fetch the weeks that are due, refresh the labels, embed what is new, score it."""
+"""`update-weekly`: fetch the weeks that are due, embed what is new, score it, refresh the labels."""
 
 from datetime import date
 
@@ -43,7 +43,6 @@ def update_weekly(dataset: Dataset, settings: WeeklySettings) -> list[str]:
             warn(f"The week of {week.day} is not complete; the next update tries it again.")
 
     if fetched:
-        run_stage(build_labels, settings)
         for spec in specs.values():
             ensure_embedded(dataset, settings, spec.stream, spec)
         if runs:
@@ -55,6 +54,7 @@ def update_weekly(dataset: Dataset, settings: WeeklySettings) -> list[str]:
         else:
             ensure_embedded(dataset, settings, "sections")
             say("Nothing is scored, because no --run has been given.")
+        run_stage(build_labels, settings)
     for week, ids in fetched.items():
         finish_week(dataset, week, len(ids))
     raise_failures(failures)

@@ -58,8 +58,8 @@ class Plan:
         size = sum(week.size for week in weeks) + singles * DOCUMENT_BYTES
         seconds = (singles + len(weeks)) * FILE_SECONDS + size / WEEK_BYTES_A_SECOND
         text = (
-            f"Plan: {singles + len(weeks):,} download requests ({len(weeks):,} weekly files by the bulk "
-            f"route, {singles:,} single patents by the API route), about {size / 1e9:,.2f} GB "
+            f"Plan: {singles + len(weeks):,} download requests ({len(weeks):,} weekly files by the "
+            f"bulk route, {singles:,} single patents by the API route), about {size / 1e9:,.2f} GB "
             f"and {math.ceil(seconds / 60):,} min."
         )
         if searched := sum(

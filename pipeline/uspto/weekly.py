@@ -6,8 +6,10 @@ from msabert.errors import MsabertError
 from msabert.notices import say
 from msabert.pipeline.uspto.bulk import FIRST_XML, Week, list_weeks
 from msabert.pipeline.uspto.client import Portal
-from msabert.pipeline.uspto.plan import Plan, Planner
+from msabert.pipeline.uspto.plan import Plan, Planner, week_key
+from msabert.storage.catalogue import source_order
 from msabert.storage.dataset import Dataset
+from msabert.storage.patents import read_source
 from msabert.storage.weekly import FinishedWeek, WeeklyState, read_state, write_state
 
 
@@ -28,7 +30,13 @@ def due_weeks(portal: Portal, dataset: Dataset, since: date | None, runs: list[s
     dataset.save()
     write_state(dataset, state)
     finished = {day: (week.file, week.runs) for day, week in state.weeks.items()}
-    return [w for w in weeks.values() if w.day >= since and finished.get(w.day) != (w.name, state.runs)]
+    added = set(source_order(dataset).keys)
+
+    def is_due(week: Week) -> bool:
+        repaired = week_key(week) in added and not read_source(dataset, week_key(week))
+        return repaired or finished.get(week.day) != (week.name, state.runs)
+
+    return [week for week in weeks.values() if week.day >= since and is_due(week)]
 
 
 def plan_week(planner: Planner, week: Week) -> Plan:

@@ -1,0 +1,104 @@
+import os
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
+
+import pandas as pd
+import pytest
+import requests
+
+from msabert.flows.processes import free_port
+from msabert.storage.dataset import Dataset
+from msabert.storage.weekly import WeeklyState, write_state
+from tests.portal import StandIn
+from tests.portal_documents import weekly_grants
+from tests.scored_runs import trained
+
+pytest_plugins = ["tests.portal_fixtures"]
+DAY = date(2023, 1, 3)
+GRANTS = weekly_grants(DAY, 3, 8)
+IDS = [grant.id for grant in GRANTS]
+PATIENCE = 900
+
+
+def scores(data):
+    return pd.read_parquet(data / "scores")
+
+
+def assert_each_patent_once(data):
+    for table in ("patents", "labels.parquet", "scores"):
+        assert sorted(pd.read_parquet(data / table)["id"]) == IDS
+    assert scores(data)["prediction"].notna().all()
+
+
+def test_updates_catch_up_and_embed_only_what_is_new_or_revised(msabert, portal, tmp_path):
+    data = tmp_path / "data"
+    portal.publish(GRANTS[:8])
+    first = msabert("update-weekly", "--data", data, "--since", DAY, "--run", trained().folder)
+    assert first.code == 0, first.err
+    assert list(scores(data)["id"]) == IDS[:8]
+    before = scores(data)["confidence"]
+
+    portal.publish(GRANTS[8:])
+    portal.publish([replace(GRANTS[0], wording="a vaccine against cancer"), *GRANTS[1:8]], revision=1)
+    portal.faults["ipg230110.zip"] = ["html"] * 5
+    failed = msabert("update-weekly", "--data", data)
+    assert failed.code == 1 and "ipg230110.zip" in failed.err.splitlines()[-1]
+    assert "Embedded 9 patents" in failed.err
+    assert list((scores(data)["confidence"][:8] - before).abs() > 1e-6) == [True] + [False] * 7
+
+    assert "Embedded 8 patents" in msabert("update-weekly", "--data", data).err
+    assert "No new week" in msabert("update-weekly", "--data", data).err
+    assert_each_patent_once(data)
+    assert set(portal.delivered.values()) == {1}
+
+
+def test_a_run_that_does_not_exist_is_refused_before_anything_is_fetched(msabert, portal, tmp_path):
+    result = msabert("update-weekly", "--data", tmp_path / "data", "--run", tmp_path / "none")
+    assert result.code == 1 and "not a finished run" in result.err and not portal.requests
+
+
+def fire(api, count):
+    """Move the weekly schedule's next time to now, and await its `count`th finished run."""
+    deployment = requests.get(f"{api}/deployments/name/update-weekly/default").json()
+    (schedule,) = deployment["schedules"]
+    assert schedule["active"]
+    soon = {"interval": 86400, "anchor_date": (datetime.now(UTC) + timedelta(seconds=20)).isoformat()}
+    url = f"{api}/deployments/{deployment['id']}/schedules/{schedule['id']}"
+    requests.patch(url, json={"schedule": soon}).raise_for_status()
+    ended = {"state": {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED"]}}}
+    query = {"deployments": {"id": {"any_": [deployment["id"]]}}, "flow_runs": ended}
+    for _ in range(PATIENCE // 2):
+        time.sleep(2)
+        if len(runs := requests.post(f"{api}/flow_runs/filter", json=query).json()) == count:
+            assert all(run["auto_scheduled"] and run["state_type"] == "COMPLETED" for run in runs), runs
+            return
+    pytest.fail("the schedule did not fire")
+
+
+@pytest.mark.slow
+def test_a_real_schedule_fires_misses_a_week_and_catches_up(tmp_path, request):
+    portal, data, port = StandIn(), tmp_path / "data", free_port()
+    request.addfinalizer(portal.close)
+    write_state(Dataset.at(data), WeeklyState(runs=[str(trained().folder)]))
+    environment = {name: value for name, value in os.environ.items() if name != "PREFECT_API_URL"}
+    environment |= portal.environment | {
+        "PREFECT_HOME": str(tmp_path / "prefect"),
+        "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "3",
+    }
+    command = [sys.executable, "-c", "from msabert.cli.main import main; main()", "up"]
+    command += ["--port", str(port), "--data", str(data), "--schedule", "weekly"]
+    with subprocess.Popen(command, env=environment, cwd=tmp_path, stdout=subprocess.PIPE) as up:
+        try:
+            assert up.stdout.readline().startswith(b"Ready")
+            portal.publish(GRANTS[:8])
+            fire(f"http://127.0.0.1:{port}/api", 1)
+            assert list(scores(data)["id"]) == IDS[:8]
+            portal.publish(GRANTS[8:])
+            fire(f"http://127.0.0.1:{port}/api", 2)
+        finally:
+            up.terminate()
+    assert_each_patent_once(data)
+    assert portal.delivered == {"ipg230103.zip": 1, "ipg230110.zip": 1, "ipg230117.zip": 1}
