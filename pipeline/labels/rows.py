@@ -3,6 +3,7 @@
 Quotes have no meaning here: a line is a row, so a stray one cannot swallow its neighbours.
 """
 
+import io
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -25,12 +26,12 @@ HEADER_WITHIN = 20
 
 ANY = ""
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?$"
-YEAR = r"^\d{4}(\.0)?$"
-DATE = r"^((1[89]|20)\d\d([-/.]?\d\d){2}(\.0|[ T][\d:]+)?|(\d\d?[-/.]){2}\d{4})$"
+YEAR = r"^\d{4}$"
+DATE = r"^((1[89]|20)\d\d([-/.]?\d\d){2}([ T][\d:]+)?|(\d\d?[-/.]){2}\d{4})$"
 
 _PADDING = ' "\t\r\xa0'
 # 9999-12-31 is PATSTAT's date for what has not happened.
-_MISSING = pa.array(["", "NA", "N/A", "NULL", "null", "NaN", "nan", "\\N", "99991231", "9999-12-31"])
+_MISSING = pa.array(["", "na", "n/a", "#n/a", "null", "nan", "\\n", "99991231", "9999-12-31"])
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def read_rows(table: Table, layout: Layout, wanted: pd.Index | None = None) -> R
     parts = []
     first_keys: list[str] = []
     faults = Faults()
-    with open_route(table.route) as file:
+    with open_route(table.route) as raw, io.TextIOWrapper(raw, "utf-8-sig", "replace") as file:
         header, separator = _header(file, table.name, layout)
         patterns = {layout.key: ANY, **layout.required, **layout.optional}
         patterns = {name: pattern for name, pattern in patterns.items() if name in header}
@@ -86,7 +87,7 @@ def read_rows(table: Table, layout: Layout, wanted: pd.Index | None = None) -> R
     if not first_keys:
         shown = f" ({'; '.join(faults.examples)})" if faults.examples else ""
         raise MsabertError(f"{table.name} has no readable rows{shown}. Download it again.")
-    rows = _checked(pa.concat_tables(parts), patterns, table.name, faults)
+    rows = _checked(pa.concat_tables(parts), patterns, layout, table.name, faults)
     notes = []
     if faults.count:
         notes.append(
@@ -96,11 +97,11 @@ def read_rows(table: Table, layout: Layout, wanted: pd.Index | None = None) -> R
     return Rows(rows, first_keys, notes)
 
 
-def _header(file: IO[bytes], name: str, layout: Layout) -> tuple[list[str], str]:
+def _header(file: IO[str], name: str, layout: Layout) -> tuple[list[str], str]:
     needed = [layout.key, *layout.required]
     candidates = []
-    for line in islice(iter(lambda: file.readline(MAX_LINE_BYTES), b""), HEADER_WITHIN):
-        text = line.decode("utf-8-sig", "replace").rstrip("\r\n")
+    for line in islice(iter(lambda: file.readline(MAX_LINE_BYTES), ""), HEADER_WITHIN):
+        text = line.rstrip("\n")
         separator = max("|\t;,", key=text.count)
         cells = (cell.strip(_PADDING).lower() for cell in text.split(separator))
         header = [re.sub(r"[\s-]+", "_", cell) for cell in cells]
@@ -118,13 +119,12 @@ def _header(file: IO[bytes], name: str, layout: Layout) -> tuple[list[str], str]
     )
 
 
-def _blocks(file: IO[bytes], name: str) -> Iterator[bytes]:
+def _blocks(file: IO[str], name: str) -> Iterator[bytes]:
     while block := file.read(BLOCK_BYTES):
         rest = file.readline(MAX_LINE_BYTES)
         if len(rest) == MAX_LINE_BYTES:
             raise MsabertError(f"{name} has a line of over 1 MB. Is it the OECD's table?")
-        block += rest
-        yield block if block.isascii() else block.decode(errors="replace").encode()
+        yield (block + rest).encode()
 
 
 def _parse(
@@ -158,25 +158,39 @@ def _parse(
     return pa.concat_tables([parsed, pa.Table.from_pylist(mended, parsed.schema)])
 
 
-def _checked(rows: pa.Table, patterns: Mapping[str, str], name: str, faults: Faults) -> pa.Table:
-    """Empty the missing values, and drop the rows with a value of the wrong form."""
+def _checked(
+    rows: pa.Table, patterns: Mapping[str, str], layout: Layout, name: str, faults: Faults
+) -> pa.Table:
+    """A value of the wrong form costs its row if the column is required, else only itself."""
     for at, (column, pattern) in enumerate(patterns.items()):
-        values = pc.utf8_trim(rows[column], _PADDING)
-        values = pc.if_else(pc.is_in(values, _MISSING), None, values)
+        values = _plain(rows[column], pattern)
         rows = rows.set_column(at, column, values)
         if pattern == ANY:
             continue
         wrong = pc.invert(pc.match_substring_regex(values, pattern)).fill_null(False)
-        count = _count(faults, column, values, wrong)
-        if count > max(1, (len(values) - values.null_count) / 4):
+        if not (count := _count(faults, column, values, wrong)):
+            continue
+        if column in layout.optional:
+            rows = rows.set_column(at, column, pc.if_else(wrong, None, values))
+        elif count > max(1, (len(values) - values.null_count) / 4):
             raise MsabertError(
                 f"{name} has {values.filter(wrong)[0].as_py()[:40]!r} in {column}, and {count - 1:,} "
                 "more such values. Expected are dates like 20150131 and numbers like 0.25: "
                 "use the file as the OECD serves it."
             )
-        if count:
+        else:
             rows = rows.filter(pc.invert(wrong))
     return rows
+
+
+def _plain(values: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
+    """Undo what saving a table with a spreadsheet or pandas does to its values."""
+    values = pc.utf8_trim(values, _PADDING)
+    if pc.any(whole := pc.and_(pc.ends_with(values, ".0"), pc.not_equal(values, ".0"))).as_py():
+        values = pc.if_else(whole, pc.utf8_slice_codeunits(values, 0, -2), values)
+    if pattern == NUMBER and pc.any(pc.starts_with(values, "0,")).as_py():
+        values = pc.replace_substring(values, ",", ".")
+    return pc.if_else(pc.is_in(pc.ascii_lower(values), _MISSING), None, values)
 
 
 def _count(faults: Faults, column: str, values: pa.Array, wrong: pa.Array) -> int:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from msabert.errors import MsabertError
+from msabert.notices import warn
 from msabert.pipeline.labels.cpc import SECTIONS
 from msabert.pipeline.labels.editions import Table
 from msabert.pipeline.labels.joined import Funnel, Joined, agreed, no_match
@@ -58,6 +59,8 @@ def read_triadic(tables: Mapping[str, Table], ids: pd.Index | None = None) -> Tr
         raise no_match(tables["uspto"].name, listed.first_keys, ids, advice)
     core = read_rows(tables["core"], CORE)
     families = _families(core)
+    if silent := [office for office in OFFICES if not pc.any(families[office]).as_py()]:
+        warn(f"No family in {tables['core'].name} has a date in {silent[0]}_grant. Is it complete?")
     members = listed.table.rename_columns(["id", "family_id"]).drop_null()
     joined = members.join(families, "family_id", use_threads=False)
     if joined["uspto"].null_count == len(joined):

@@ -36,3 +36,10 @@ def test_repeated_rows_keep_the_values_on_which_they_agree(tmp_path):
 def test_an_unexpected_table_is_refused(tmp_path, row, message):
     with pytest.raises(MsabertError, match=message):
         labelled(held(tmp_path, 1), oecd=write_oecd(tmp_path, quality=[row]))
+
+
+def test_decimal_commas_are_read_and_a_bad_optional_value_costs_only_itself(tmp_path, caplog):
+    oecd = write_oecd(tmp_path, quality=[f"1|{us(0)}|2010|many|0,25|0,5"])
+    labels = labelled(held(tmp_path, 1), oecd=oecd)
+    assert column(labels, "quality_index_4") == {us(0): 0.25} and column(labels, "fwd_cits5") == {}
+    assert "'many' in fwd_cits5" in caplog.text

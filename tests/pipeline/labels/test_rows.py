@@ -36,7 +36,7 @@ def test_no_title_swallows_or_shifts_a_row(tmp_path_factory, titles, title_first
     [
         b'\xef\xbb\xbf"FAMILY_ID"|"USPTO_NBR"|"TITLE"\r\n"7"|"US07861317"|"Caf\xe9"\r\n\r\n||\r\n',
         b"Triadic families\n\nuspto_nbr\tfamily_id\n US 7,861,317 B2 \t7",
-        b"family_id;uspto_nbr;title\n7;7861317;a;b\n",
+        b"family_id;uspto_nbr;title\r7.0;7861317;a;b\r",
     ],
 )
 def test_a_table_saved_another_way_reads_the_same(tmp_path, content):

@@ -143,6 +143,12 @@ def test_a_join_that_matches_nothing_shows_both_sides_and_keeps_the_earlier_labe
     assert column(read_labels(dataset), "acceptance") == {us(0): 1}
 
 
+def test_an_office_without_any_grant_is_pointed_out(tmp_path, caplog):
+    oecd = write_oecd(tmp_path, core=[family(1, jpo=False)], members=[member(1, us(0))])
+    labelled(held(tmp_path, 1), oecd=oecd)
+    assert "has a date in jpo_grant" in caplog.text
+
+
 def test_tables_without_a_common_family_are_refused(tmp_path):
     oecd = write_oecd(tmp_path, core=[family(41)], members=[member(52, us(0))])
     with pytest.raises(MsabertError, match=r"\(52\).*\(41\)"):

@@ -92,6 +92,14 @@ def test_held_patents_are_found_anywhere_in_a_long_table_of_bare_numbers(tmp_pat
     assert column(labels, "xi_real") == {us(0): 25, us(1): 25.25}
 
 
+def test_a_table_of_documents_without_ids_labels_its_own_rows(tmp_path):
+    path = tmp_path / "drafts.csv"
+    path.write_text("title,abstract,kept\nValve,A valve.,1\n\n,,1\nPump,A pump.,0\n")
+    patents = [item for item in read_documents(str(path)) if hasattr(item, "title")]
+    labels = labelled(store_patents(tmp_path / "data", patents), labels=[str(path)])
+    assert {p.title: column(labels, "kept")[p.id] for p in patents} == {"Valve": 1, "Pump": 0}
+
+
 def test_filing_years_limit_the_users_labels(tmp_path):
     dataset = store_patents(tmp_path / "data", [patent(0), patent(1, filing_date=None)])
     path = table(tmp_path, {"kept": [1, 0]})
