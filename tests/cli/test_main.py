@@ -1,0 +1,45 @@
+import subprocess
+import sys
+
+import pytest
+
+from msabert.cli.commands import SUMMARIES
+
+
+@pytest.mark.parametrize("name", SUMMARIES)
+def test_every_command_has_help(command, name, capsys):
+    assert name in command("--help").out
+    with pytest.raises(SystemExit) as ended:
+        command(name, "--help")
+    assert ended.value.code == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["trian"], "Did you mean train?"),
+        (["embed", "--windo", "3"], "msabert embed --help"),
+        (["embed", "--window", "0"], "--window 0"),
+        (["embed", "--dtype", "float8"], "'float16' or 'int8'"),
+        (["embed", "--config", "absent.toml"], "absent.toml"),
+        (["train"], "msabert build-dataset"),
+        (["status"], "msabert build-dataset"),
+        (["verify"], "msabert build-dataset"),
+        (["transfer", "--task", "quality"], "--run is required"),
+        (["up", "--schedule", "weekly"], "--data"),
+    ],
+)
+def test_bad_input_gets_one_line_and_creates_nothing(command, tmp_path, monkeypatch, arguments, advice):
+    monkeypatch.chdir(tmp_path)
+    result = command(*arguments)
+    assert (result.code, result.err.count("\n")) == (1, 1)
+    assert advice in result.err
+    assert not list(tmp_path.iterdir())
+
+
+def test_commands_without_a_server_do_not_import_the_frameworks():
+    code = (
+        "import sys, msabert.cli.main, msabert.cli.status, msabert.cli.verify, msabert.cli.parse;"
+        "print({'prefect', 'torch', 'distributed'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,0 +1,71 @@
+import json
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from msabert.errors import MsabertError
+from msabert.storage import patents
+from msabert.storage.catalogue import add_sources, read_catalogue
+from msabert.storage.dataset import Dataset
+from msabert.storage.patents import Patent, Skipped, write_source
+from tests.datasets import random_patents, store_patents
+
+
+def titles(path):
+    """As a user reads them, with plain pandas."""
+    frame = pd.read_parquet(path / "patents")
+    assert frame["id"].is_unique
+    return dict(zip(frame["id"], frame["title"], strict=True))
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.integers(0, 2), st.sets(st.sampled_from("abcd"), min_size=1)), min_size=1))
+def test_the_later_revision_wins_else_the_source_added_last(tmp_path_factory, sources):
+    path, best = tmp_path_factory.mktemp("data"), {}
+    for number, (revision, ids) in enumerate(sources[:5]):
+        dataset = store_patents(path, [Patent(id=i, title=str(number)) for i in sorted(ids)], revision)
+        for patent in ids:
+            best[patent] = max(best.get(patent, (0, 0)), (revision, number))
+    expected = {patent: str(number) for patent, (_, number) in best.items()}
+    assert titles(path) == expected
+    assert {p.id: p.title for p in read_catalogue(dataset).patents()} == expected
+
+
+def test_as_filed_never_reads_granted_text_and_can_be_undone(tmp_path):
+    granted = [Patent(id=i, title="granted", variant="granted") for i in ("US1", "US2")]
+    store_patents(tmp_path, granted)
+    dataset = store_patents(tmp_path, [replace(granted[0], title="filed", variant="as-filed")])
+    catalogue = add_sources(dataset, [], "as-filed")
+    assert titles(tmp_path) == {"US1": "filed"}
+    assert catalogue.left_out == {"no as-filed text": 1, "other copy of a held patent": 1}
+    add_sources(dataset, [], "granted")
+    assert titles(tmp_path) == {"US1": "granted", "US2": "granted"}
+
+
+def test_a_source_is_cut_into_bounded_shards_and_counts_what_it_skips(tmp_path, monkeypatch):
+    monkeypatch.setattr(patents, "SHARD_PATENTS", 4)
+    documents = [*random_patents(10), Skipped(document="US5", reason="broken")]
+    record = write_source(Dataset.at(tmp_path), "key", "file", documents)
+    assert (len(record.shards), record.patents, record.reasons) == (3, 10, {"broken": 1})
+
+
+def test_a_source_that_was_not_read_to_its_end_does_not_count(tmp_path, monkeypatch):
+    monkeypatch.setattr(patents, "SHARD_PATENTS", 2)
+    dataset = Dataset.at(tmp_path)
+
+    def cut_short():
+        yield from random_patents(5)
+        raise MsabertError("truncated")
+
+    with pytest.raises(MsabertError):
+        write_source(dataset, "key", "file", cut_short())
+    assert len(add_sources(dataset, ["key"])) == 0
+
+
+def test_a_newer_format_is_refused_by_name(tmp_path):
+    (tmp_path / "dataset.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(MsabertError, match="format version 99"):
+        Dataset.at(tmp_path).require()
