@@ -1,0 +1,55 @@
+"""Bytes on disk per patent, beside the thesis's 70 MB.
+
+Real shards of the right shape are written. Rows are not compressed, so their values do not matter
+and the encoder is not run.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import samples
+from msabert.pipeline.embedding.build import choose_spec, shard_shape
+from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
+from msabert.settings.embedding import EmbeddingChoice
+from msabert.storage.catalogue import read_catalogue
+from msabert.storage.embeddings import EmbeddingStore
+from msabert.storage.tokens import TokenStore
+from msabert.storage.zarr_shards import ShardWriter
+
+THESIS_MB = 70
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", help="USPTO files")
+    parser.add_argument("--patents", type=int, default=250)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        dataset = samples.stored(Path(folder), samples.patents(options.files, options.patents))
+        catalogue = read_catalogue(dataset)
+        for choice in (EmbeddingChoice(), EmbeddingChoice(window=1, dtype="int8")):
+            spec = choose_spec(choice)
+            tokenize_shards(dataset, spec.tokens, plan_tokens(catalogue, spec.tokens))
+            store, tokens = EmbeddingStore(dataset, spec), 0
+            for shard in TokenStore(dataset, spec.tokens).shards():
+                shape = shard_shape(shard, spec)
+                writer, tokens = (
+                    ShardWriter(store, shard, shape.rows, shape.chunks),
+                    tokens + shape.tokens,
+                )
+                for counts in zip(shape.rows.sum(1), shape.chunks.sum(1), strict=True):
+                    writer.append(*(np.ones((count, spec.width), np.float16) for count in counts))
+                writer.finish()
+            size = sum(f.stat().st_size for f in Path(store.folder.url).rglob("*") if f.is_file())
+            each = size / len(catalogue) / 1e6
+            print(
+                f"window {spec.window}, {spec.dtype}: {each:.2f} MB and {tokens / len(catalogue):,.0f} "
+                f"tokens a patent; the thesis took {THESIS_MB / each:.0f}x as much"
+            )
+
+
+if __name__ == "__main__":
+    main()

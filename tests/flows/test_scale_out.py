@@ -1,0 +1,175 @@
+"""A scheduler and two workers that were started apart, and a real S3-compatible server."""
+
+import json
+import shutil
+import threading
+from contextlib import ExitStack, suppress
+
+import pytest
+import requests
+import s3fs
+from distributed import Client
+
+from msabert.errors import MsabertError
+from msabert.flows import worker_checks
+from msabert.flows.processes import child, free_port
+from msabert.pipeline.synthetic.sample import write_sample
+from msabert.storage import locks
+from msabert.storage.folder import Folder
+from tests.folders import start, wait_for
+
+pytestmark = pytest.mark.slow
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@pytest.fixture(scope="module")
+def bucket(tmp_path_factory):
+    if not shutil.which("weed"):
+        pytest.skip("SeaweedFS (`weed`, from conda-forge) is not on PATH")
+    folder = tmp_path_factory.mktemp("seaweed")
+    ports = {
+        f"{part}.port{kind}": free_port()
+        for part in ("master", "volume", "filer", "s3")
+        for kind in ("", ".grpc")
+    }
+    identity = {"name": "test", "credentials": [{"accessKey": "test", "secretKey": "test"}]}
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity | {"actions": ["Admin"]}]}))
+    options = ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", f"-dir={folder}", "-master.telemetry=false"]
+    options += ["-s3", f"-s3.config={folder}/s3.json", "-s3.port.iceberg=0", "-volume.max=50"]
+    options += ["-master.volumeSizeLimitMB=64", *(f"-{name}={port}" for name, port in ports.items())]
+    server = start(
+        "server", *options, program=["sh", "-c", 'exec weed "$@" >log 2>&1', "weed"], cwd=folder
+    )
+    endpoint = f"http://127.0.0.1:{ports['s3.port']}"
+
+    def answers():
+        with suppress(requests.ConnectionError):
+            return requests.get(endpoint, timeout=30) is not None
+
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("AWS_ENDPOINT_URL", endpoint)
+            patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+            patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+            patch.setenv("AWS_ACCESS_KEY_ID", "test")
+            patch.setenv("AWS_SECRET_ACCESS_KEY", "test")
+            patch.delenv("AWS_SESSION_TOKEN", raising=False)
+            wait_for(answers, server)
+            s3fs.S3FileSystem().mkdir("patents")
+            yield "s3://patents"
+    finally:
+        server.kill()
+        server.communicate()
+        s3fs.S3FileSystem.clear_instance_cache()
+
+
+@pytest.fixture
+def scheduler():
+    """Its address, and a function that adds a worker."""
+    address = f"tcp://127.0.0.1:{(port := free_port())}"
+    with ExitStack() as stack:
+        stack.enter_context(
+            child("scheduler", ["dask", "scheduler", "--port", str(port), *LOOPBACK], {})
+        )
+
+        def add_worker(name, *options, **environment):
+            command = ["dask", "worker", address, "--nthreads", "1", "--name", name, "--no-nanny"]
+            command += ["--memory-limit", "0", *LOOPBACK, *options]
+            stack.enter_context(child(name, command, {"OMP_NUM_THREADS": "1", **environment}))
+
+        yield address, add_worker
+
+
+def test_every_stage_runs_on_an_object_store_and_gpu_work_goes_to_gpu_workers(
+    bucket, scheduler, msabert, tmp_path, tiny_encoder
+):
+    address, add_worker = scheduler
+    add_worker("plain")
+    add_worker("gpu", "--resources", "GPU=1")
+    sample, data = write_sample(tmp_path, patents=600), f"{bucket}/data"
+    where = ["--data", data, "--scheduler", address]
+    with Client(address, timeout=120, set_as_default=False) as client:
+        client.wait_for_workers(2, timeout=120)
+        for arguments in (
+            [
+                "build-dataset",
+                "--files",
+                sample.files,
+                "--oecd",
+                sample.oecd,
+                "--encoder",
+                tiny_encoder,
+            ],
+            ["train", "--task", "cpc-section", "--name", "body"],
+            ["transfer", "--run", f"{data}/runs/body", "--task", "quality"],
+            ["evaluate", "--run", f"{data}/runs/body"],
+        ):
+            result = msabert(*arguments, *where)
+            assert result.code == 0, result.err
+
+        def ran_a_model(dask_worker):
+            import sys
+
+            models = ("msabert.pipeline.embedding.encoder", "msabert.pipeline.training.runs")
+            return dask_worker.name, [name in sys.modules for name in models]
+
+        assert dict(client.run(ran_a_model).values()) == {"plain": [False, False], "gpu": [True, True]}
+
+    root = Folder(data)
+    metrics = json.loads(root.read_bytes("runs/body/metrics.json"))
+    assert metrics["test"]["accuracy"] > metrics["baselines"]["majority"]["test"]["accuracy"] + 0.1
+    assert root.exists("report/index.html")
+    assert (
+        msabert("score", "--run", f"{data}/runs/body", sample.files, "--out", tmp_path / "s.csv").code
+        == 0
+    )
+    assert (
+        json.loads(msabert("status", "--data", data, "--json").out)["embeddings"][0]["patents"] == 600
+    )
+    assert msabert("verify", "--data", data).code == 0
+    root.fs.rm(root.fs.glob(root.at("embeddings/*/*.zarr/rows/c/0/0"))[0])
+    assert msabert("verify", "--data", data).code == 1
+
+
+def test_a_lease_makes_a_second_build_wait_and_a_dead_holders_is_taken(bucket, monkeypatch, caplog):
+    monkeypatch.setattr(locks, "BEAT_SECONDS", 0.2)
+    caplog.set_level("INFO", "msabert")
+    folder, order = Folder(f"{bucket}/locked"), []
+
+    def second():
+        with locks.locked(folder):
+            order.append("second")
+
+    folder.write_bytes(locks.LOCK, b"a holder that was killed")
+    with locks.locked(folder):
+        (waiting := threading.Thread(target=second)).start()
+        waiting.join(2 * locks.MISSED_BEATS * locks.BEAT_SECONDS)
+        order.append("first")
+    waiting.join()
+    assert order == ["first", "second"]
+    assert not folder.exists(locks.LOCK)
+
+
+def test_unfit_workers_are_named_and_never_waited_for(scheduler, msabert, tmp_path, monkeypatch):
+    address, add_worker = scheduler
+    files = write_sample(tmp_path, patents=10).files
+
+    def failure():
+        result = msabert(
+            "fetch-patents", "--data", tmp_path / "d", "--files", files, "--scheduler", address
+        )
+        assert result.code == 1
+        return result.err
+
+    with Client(address, timeout=120, set_as_default=False) as client:
+        with monkeypatch.context() as patch:
+            patch.setattr(worker_checks, "WAIT_SECONDS", 1)
+            assert "has had no worker" in failure()
+        add_worker("odd")
+        client.wait_for_workers(1, timeout=120)
+        with pytest.raises(MsabertError, match="cannot see the data folder"):
+            worker_checks.check_workers(client, Folder("memory://only-in-this-process"))
+        client.run(lambda: setattr(__import__("msabert"), "__version__", "0.0.1"))
+        assert "has msabert 0.0.1" in failure()
+        client.run(lambda: __import__("sys").modules.update(msabert=None))
+        assert "does not have msabert" in failure()

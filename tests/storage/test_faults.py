@@ -1,0 +1,83 @@
+"""A full disk or a kill at each write of a build in turn."""
+
+import errno
+import itertools
+import threading
+from pathlib import Path
+
+import pytest
+
+from msabert.pipeline.documents.ingest import ingest_file
+from msabert.pipeline.embedding.build import choose_spec, embed_dataset
+from msabert.pipeline.labels.build import build_labels
+from msabert.pipeline.synthetic.sample import write_sample
+from msabert.settings.embedding import EmbeddingChoice
+from msabert.settings.labels import LabelSettings
+from msabert.storage import patents
+from msabert.storage.catalogue import add_sources
+from msabert.storage.dataset import Dataset
+from msabert.storage.locks import building
+from msabert.storage.verify import find_damage
+from tests.folders import contents, wait_for
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.fixture
+def build(tmp_path, tiny_encoder, monkeypatch):
+    monkeypatch.setattr(patents, "SHARD_PATENTS", 5)
+    files = write_sample(tmp_path / "sample", patents=10).files
+    spec = choose_spec(EmbeddingChoice(encoder=tiny_encoder, max_tokens=8))
+
+    def run(path):
+        with building(dataset := Dataset.at(path)):
+            add_sources(dataset, [ingest_file(dataset, str(files)).key])
+            build_labels(dataset, LabelSettings())
+            return embed_dataset(dataset, spec).patents
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "fault", [OSError(errno.ENOSPC, "No space left on device"), Killed()], ids=repr
+)
+def test_after_a_fault_at_any_write_the_rerun_ends_as_an_undisturbed_run(
+    tmp_path, build, monkeypatch, fault
+):
+    build(tmp_path / "undisturbed")
+    rename = Path.replace
+    for allowed in itertools.count():
+        path, writes = tmp_path / str(allowed), itertools.count()
+
+        def failing(partial, target, writes=writes, allowed=allowed):
+            if next(writes) < allowed:
+                return rename(partial, target)
+            if isinstance(fault, Killed):  # A killed writer leaves its half-written file behind.
+                rename(partial, f"{partial}-left")
+            raise fault
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "replace", failing)
+            try:
+                build(path)
+                break
+            except type(fault):
+                pass
+        assert find_damage(Dataset.at(path))[1] == []
+        finished = len(list(path.glob("embeddings/*/[!_]*.json")))
+        assert build(path) == 10 - 5 * finished
+        assert contents(path) == contents(tmp_path / "undisturbed")
+    assert allowed > 30
+
+
+def test_a_second_build_waits_for_the_first(tmp_path, build, caplog):
+    caplog.set_level("INFO", "msabert")
+    second = threading.Thread(target=build, args=[tmp_path / "data"])
+    with building(Dataset.at(tmp_path / "data")):
+        second.start()
+        wait_for(lambda: "Waiting" in caplog.text)
+        assert contents(tmp_path / "data") == {}
+    second.join()
+    assert build(tmp_path / "data") == 0

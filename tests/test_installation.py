@@ -1,0 +1,119 @@
+"""The package as a user gets it: outside the checkout, from a wheel and from a git URL."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+import tomllib
+import venv
+from pathlib import Path
+
+import psutil
+import pytest
+import requests
+import yaml
+
+from msabert.flows.processes import free_port
+from msabert.pipeline.synthetic.sample import write_sample
+from msabert.settings.flows import FLOWS
+from tests.folders import alive, finish, start, wait_for
+
+ROOT = Path(__file__).resolve().parents[1]
+SOURCE = ["flows", "pipeline", "src", "storage", "tasks", "prefect.yaml", "pyproject.toml", "README.md"]
+OWN_SERVER = {"PREFECT_API_URL": None}
+
+
+def test_the_packaging_lists_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = {
+        ".".join(("msabert", *init.parent.relative_to(base).parts))
+        for base, tops in (
+            (ROOT, SOURCE[:2] + SOURCE[3:5]),
+            (ROOT / "src/msabert", ["cli", "settings"]),
+        )
+        for top in tops
+        for init in (base / top).rglob("__init__.py")
+    }
+    assert set(listed) == found | {"msabert"}
+
+
+def test_every_flow_has_a_default_deployment_and_schedules_are_off():
+    from msabert.flows.stage import load_flow
+
+    deployments = yaml.safe_load((ROOT / "prefect.yaml").read_text())["deployments"]
+    assert {d["entrypoint"] for d in deployments if d["name"] == "default"} == {
+        f"{flow.fn.__module__}.{flow.fn.__name__}" for flow in map(load_flow, FLOWS)
+    }
+    assert [s["active"] for d in deployments for s in d.get("schedules", [])] == [False, False]
+
+
+def install(folder, how):
+    """A new environment that borrows this one's dependencies, but not its msabert."""
+    copy = folder / "repository"
+    copy.mkdir()
+    for name in SOURCE:
+        if (ROOT / name).is_dir():
+            shutil.copytree(ROOT / name, copy / name, True, shutil.ignore_patterns("*.egg-info"))
+        else:
+            shutil.copy(ROOT / name, copy)
+    if how == "wheel":
+        subprocess.run([sys.executable, "-m", "build", copy], check=True, capture_output=True)
+        [target] = copy.glob("dist/*.whl")
+    else:
+        git = ["git", "-C", copy, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        for arguments in (["init"], ["add", "."], ["commit", "-m", "Test"]):
+            subprocess.run([*git, *arguments], check=True, capture_output=True)
+        target = f"git+{copy.as_uri()}"
+    venv.create(folder / "env")
+    python = folder / "env/bin/python"
+    pip = [sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", target]
+    subprocess.run(pip, check=True, capture_output=True)
+    [site] = folder.glob("env/lib/*/site-packages")
+    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    shutil.rmtree(copy)
+    where = [python, "-c", "import msabert.tasks as t; print(t.__file__)"]
+    assert subprocess.check_output(where, cwd=folder, text=True).startswith(str(site))
+    return [folder / "env/bin/msabert"]
+
+
+@pytest.mark.slow
+def test_the_demo_runs_from_a_wheel(tmp_path):
+    program = install(tmp_path, "wheel")
+    (tmp_path / "tasks.py").write_text("raise SystemExit('the file of a user was imported')")
+    output = finish(start("demo", program=program, cwd=tmp_path, env=OWN_SERVER))
+    assert "Traceback" not in output
+    assert output.strip().endswith(str(report := tmp_path / "demo-data/report/index.html"))
+    assert "synthetic" in report.read_text()
+    for task in ("cpc-section", "acceptance", "quality"):
+        assert (tmp_path / f"demo-data/runs/{task}-msabert-seed0/metrics.json").exists()
+
+
+@pytest.mark.slow
+def test_up_from_a_git_url_runs_the_deployments(tmp_path, tiny_encoder):
+    program, port = install(tmp_path, "git"), free_port()
+    api = f"http://127.0.0.1:{port}/api"
+    options = ["--port", port, "--data", "data", "--schedule", "monthly"]
+    up = start("up", *options, program=program, cwd=tmp_path, env={"PREFECT_HOME": tmp_path / "home"})
+    try:
+        assert any(line.startswith("Ready") for line in up.stdout)
+        deployments = requests.post(f"{api}/deployments/filter", timeout=60).json()
+        schedules = {s["slug"]: s["active"] for d in deployments for s in d["schedules"]}
+        assert schedules == {"weekly": False, "monthly": True}
+        files = write_sample(tmp_path, patents=30).files.name
+        for deployment, *parameters in (
+            ["build-dataset/default", f"files={files}", f"encoder={tiny_encoder}", "max_tokens=16"],
+            ["embed/default", "window=4"],
+        ):
+            flags = [word for parameter in parameters for word in ("-p", parameter)]
+            run = ["deployment", "run", deployment, *flags, "--watch", "--watch-interval", "1"]
+            finish(start(*run, program=[sys.executable, "-m", "prefect"], env={"PREFECT_API_URL": api}))
+        status = json.loads(finish(start("status", "--json", program=program, cwd=tmp_path)))
+        assert [built["patents"] for built in status["embeddings"]] == [30, 30]
+        children = psutil.Process(up.pid).children(recursive=True)
+        up.send_signal(signal.SIGINT)
+        assert "Stopped" in finish(up)
+        wait_for(lambda: not alive(children))
+    finally:
+        up.kill()
