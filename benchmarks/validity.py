@@ -40,9 +40,8 @@ def main() -> None:
             )
             across.append(result.across_codes[code])
             within.append(result.within_code[code])
-            print(
-                f"| {name} | {code} | {result.abstracts[code]} | {ranks} | {across[-1]} | {within[-1]} |"
-            )
+            cells = (name, code, result.abstracts[code], ranks, across[-1], within[-1])
+            print("|", " | ".join(map(str, cells)), "|")
     print(f"| All | | | | {total(across)} | {total(within)} |")
 
 

@@ -91,16 +91,15 @@ def mean_ranks(
 ) -> list[float]:
     """Each word's mean rank in the whole vocabulary; 1 is the best.
 
-    A word of k pieces has the product of their probabilities at k masks, and the rank that this
-    probability would have at one mask.
+    A word of several pieces has the rank that its probability would have at one mask.
     """
-    lengths = sorted({1, *map(len, words)})
-    passes = [model.predict([model.mask(p, context, masks) for p in passages]) for masks in lengths]
+    spelled = {
+        n: _spelled(model, passages, ids, context) for n, ids in enumerate(words) if len(ids) > 1
+    }
     ranks = []
-    for scores in zip(*passes, strict=True):
-        at = dict(zip(lengths, scores, strict=True))
-        own = [at[len(ids)][torch.arange(len(ids)), ids].sum() for ids in words]
-        ranks.append([1 + int((at[1][0] > score).sum()) for score in own])
+    for row, [scores] in enumerate(model.predict([model.mask(p, context) for p in passages])):
+        own = [spelled[n][row] if n in spelled else scores[ids[0]] for n, ids in enumerate(words)]
+        ranks.append([1 + int((scores > score).sum()) for score in own])
     return [fmean(column) for column in zip(*ranks, strict=True)]
 
 
@@ -115,3 +114,16 @@ def readings(
         wins = [ours[code] < theirs[code] for ours in own for theirs in foreign]
         within[code] = Tally(sum(wins), len(wins))
     return across, within
+
+
+def _spelled(
+    model: MaskedModel, passages: Sequence[Passage], pieces: list[int], context: int
+) -> torch.Tensor:
+    """A word's log-probability in each passage: a mask for each piece, filled from the left."""
+    items = [model.mask(passage, context, len(pieces)) for passage in passages]
+    total = torch.zeros(len(items))
+    for number, piece in enumerate(pieces):
+        total += torch.stack([scores[number, piece] for scores in model.predict(items)])
+        for item in items:
+            item.ids[item.positions[number]] = piece
+    return total

@@ -41,7 +41,7 @@ def synonyms(settings: SynonymSettings) -> None:
     counted = settings.text is None
     lists = [find_synonyms(model, term, s.passages, settings.context, settings.top) for s in samples]
     queries = [boolean_query(term, found, s.field) for s, found in zip(samples, lists, strict=True)]
-    if settings.json:
+    if settings.as_json:
         rows = [
             asdict(synonym) | {"cpc": sample.field.code or None, "abstracts": len(sample.passages)}
             if counted
@@ -78,7 +78,7 @@ def validity(settings: ValiditySettings) -> None:
     model = load_masked_model(settings.encoder)
     warn_of_shortages(samples)
     result = measure_validity(model, term, samples, expected, settings.context)
-    if settings.json:
+    if settings.as_json:
         print(json.dumps(asdict(result), indent=2))
         return
     rows = [["word", "expected in", *(f"{code} (n={n})" for code, n in result.abstracts.items())]]
@@ -97,7 +97,7 @@ def complete(settings: CompleteSettings) -> None:
     from msabert.pipeline.lexicon.masked import load_masked_model
 
     completions = complete_text(load_masked_model(settings.encoder), settings)
-    if settings.json:
+    if settings.as_json:
         print(json.dumps([asdict(completion) for completion in completions], indent=2))
         return
     for completion in completions:

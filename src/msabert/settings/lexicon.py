@@ -1,6 +1,5 @@
 """Settings of `adapt-encoder` and of the commands that use a masked-language head."""
 
-import warnings
 from typing import Literal, Self
 
 from pydantic import model_validator
@@ -12,13 +11,10 @@ Section = Literal["title", "abstract", "claims", "description"]
 _ENCODER = "A Hugging Face encoder with a masked-language head, by name or folder."
 
 
-# The flag is --json, and pydantic warns that a field of that name hides a deprecated method.
-with warnings.catch_warnings(action="ignore", category=UserWarning):
-
-    class MaskedSettings(Settings):
-        encoder: str = option(DEFAULT_ENCODER, _ENCODER)
-        context: int = option(48, "Tokens of text read on each side of the mask.", ge=1)
-        json: bool = option(False, "Print JSON.")  # type: ignore[assignment]
+class MaskedSettings(Settings):
+    encoder: str = option(DEFAULT_ENCODER, _ENCODER)
+    context: int = option(48, "Tokens of text read on each side of the mask.", ge=1)
+    as_json: bool = option(False, "Print JSON.", alias="json")
 
 
 class TermSettings(MaskedSettings):
@@ -39,7 +35,7 @@ class SynonymSettings(TermSettings):
     def _one_source_and_one_output(self) -> Self:
         if self.text is not None and (self.data or self.cpc):
             raise ValueError("Give either --text, or --data and --cpc, not both.")
-        if self.json and self.query:
+        if self.as_json and self.query:
             raise ValueError("Give either --json or --query, not both.")
         if self.chart and not self.chart.lower().endswith((".png", ".svg", ".pdf")):
             raise ValueError(f"--chart {self.chart} must end in .png, .svg or .pdf.")

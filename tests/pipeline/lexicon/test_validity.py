@@ -44,7 +44,8 @@ def test_ranks_are_places_in_the_whole_vocabulary(model, reference):
     for before, after in sides:
         one, two = reference(f"{before}[MASK]{after}")[0], reference(f"{before}[MASK] [MASK]{after}")
         whole.append(one.argsort(descending=True).tolist().index(valve) + 1)
-        split.append(int((one > two[0, pieces[0]] * two[1, pieces[1]]).sum()) + 1)
+        second = reference(f"{before}sub [MASK]{after}")[0, pieces[1]]
+        split.append(int((one > two[0, pieces[0]] * second).sum()) + 1)
     ranks = mean_ranks(model, [Passage(*side) for side in sides], [[valve], pieces], 48)
     assert ranks == pytest.approx([sum(whole) / 2, sum(split) / 2], abs=1)
 
