@@ -5,29 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from msabert.pipeline.models.batch import Batch, part_count
-from msabert.pipeline.models.layers import AttentivePooling, SequenceEncoder, masked_mean
+from msabert.pipeline.models.layers import AttentivePooling, Residual, SequenceEncoder, masked_mean
 from msabert.settings.training import Model, Recipe
-
-
-class PartEncoder(nn.Module):
-    """One part's rows to a vector: the GRU's, the mean row, or a layer over both."""
-
-    def __init__(self, width: int, recipe: Recipe) -> None:
-        super().__init__()
-        self.dropout = recipe.dropout
-        self.gru = SequenceEncoder(width, recipe) if recipe.gru_layers else None
-        recurrent = 2 * recipe.gru_size if recipe.gru_layers else 0
-        self.join = nn.Linear(recurrent + width, recipe.residual_size) if recipe.residual_size else None
-        self.size = recipe.residual_size or recurrent or width
-
-    def forward(self, steps: Tensor, lengths: Tensor) -> Tensor:
-        vectors = [self.gru(steps, lengths)] if self.gru else []
-        if self.join or not self.gru:
-            vectors.append(masked_mean(steps, lengths))
-        vector = torch.cat(vectors, -1)
-        if not self.join:
-            return vector
-        return functional.gelu(self.join(functional.dropout(vector, self.dropout, self.training)))
 
 
 class Body(nn.Module):
@@ -40,21 +19,32 @@ class Body(nn.Module):
         parts = part_count(model)
         self.register_buffer("centre", torch.zeros(parts, width))
         self.register_buffer("spread", torch.ones(parts, width))
-        if model in ("bert", "cls"):
-            recipe = recipe.model_copy(update={"gru_layers": 0, "residual_size": 0})
-        encoders = [PartEncoder(width, recipe) for _ in range(parts)]
-        self.parts = nn.ModuleList(encoders)
-        self.size = encoders[0].size
+        recurrent = model not in ("bert", "cls")
+        layered = recurrent and recipe.gru_layers
+        self.grus = nn.ModuleList(
+            SequenceEncoder(width, recipe) for _ in range(parts if layered else 0)
+        )
+        self.size = 2 * recipe.gru_size if layered else width
+        self.residual = None
+        if recurrent and recipe.residual_size:
+            self.residual = Residual(width, recipe, len(self.grus))
+            self.size = recipe.residual_size
         self.attention = AttentivePooling(self.size) if model == "msabert" else None
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The document vectors (patents, size) and the weights of their parts (patents, parts)."""
         lengths = batch.lengths.to(self.centre.device, non_blocking=True)
-        vectors = [
-            encoder(self._steps(batch, part, lengths[:, part]), lengths[:, part])
-            for part, encoder in enumerate(self.parts)
+        steps = [self._steps(batch, part, length) for part, length in enumerate(lengths.T)]
+        parts = list(zip(steps, lengths.T, strict=True))
+        read = [
+            gru(self._thinned(rows), length)
+            for gru, (rows, length) in zip(self.grus, parts, strict=False)
         ]
-        sections = torch.stack(vectors, 1)  # (patents, parts, size)
+        if read and not self.residual:
+            sections = torch.stack(read, 1)  # (patents, parts, size)
+        else:
+            means = torch.stack([masked_mean(rows, length) for rows, length in parts], 1)
+            sections = self.residual(means, read) if self.residual else means
         present = lengths > 0
         if self.training and self.recipe.section_dropout:
             kept = present & (
@@ -65,6 +55,12 @@ class Body(nn.Module):
             return self.attention(sections, present)
         weights = present / present.sum(1, keepdim=True).clamp(min=1)
         return (weights[..., None] * sections).sum(1), weights
+
+    def _thinned(self, steps: Tensor) -> Tensor:
+        """Dropout of the same features at every step, which a mean over the steps cannot undo."""
+        if not (self.training and self.recipe.dropout):
+            return steps
+        return steps * functional.dropout(torch.ones_like(steps[0]), self.recipe.dropout)
 
     def _steps(self, batch: Batch, part: int, lengths: Tensor) -> Tensor:
         """(steps, patents, width). Past its length a patent holds other rows, which nothing reads."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 GAMMA = 1.0
+SECTION_WEIGHTS = np.array([1, 1, 1, 1.6], np.float32)
 
 
 @dataclass(frozen=True)
@@ -12,7 +13,7 @@ class Landmarks:
     centre: np.ndarray
     """(parts, width)"""
     points: np.ndarray
-    """(landmarks, parts * width)"""
+    """(landmarks, width)"""
 
     @classmethod
     def at(cls, means: np.ndarray) -> "Landmarks":
@@ -25,11 +26,9 @@ class Landmarks:
 
 
 def _directions(means: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    """Unit vectors in which every section counts alike. The others stand in for a missing one."""
-    present = means.any(2, keepdims=True)
-    sections = _unit(means - centre) * present
-    sections = np.where(present, sections, _unit(sections.sum(1, keepdims=True)))
-    return _unit(sections.reshape(len(means), -1))
+    """One unit vector a patent, so that a title can match another patent's claims."""
+    weights = means.any(2) * (SECTION_WEIGHTS if means.shape[1] > 1 else np.float32(1))
+    return _unit((_unit(means - centre) * weights[..., None]).sum(1))
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The two layers of the thesis: a bidirectional GRU reduced to a vector, and attentive pooling."""
+"""The thesis's layers, a bidirectional GRU and attentive pooling, and a residual path between them."""
 
 import torch
 from torch import Tensor, nn
@@ -50,6 +50,26 @@ class SequenceEncoder(nn.Module):
             return last
         size = self.recipe.gru_size
         return torch.cat([last[:, :size], steps[0, :, size:]], -1)
+
+
+class Residual(nn.Module):
+    """One layer reads every section's mean row, and each section's GRU adds a correction to it.
+
+    The corrections start at zero, so that a GRU counts only as far as training finds it useful.
+    """
+
+    def __init__(self, width: int, recipe: Recipe, grus: int) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(recipe.dropout)
+        self.shared = nn.Linear(width, recipe.residual_size)
+        self.corrections = nn.Parameter(torch.zeros(grus, 2 * recipe.gru_size, recipe.residual_size))
+
+    def forward(self, means: Tensor, read: list[Tensor]) -> Tensor:
+        """Mean rows (patents, parts, width) and each GRU's vectors, to (patents, parts, size)."""
+        hidden = self.shared(self.dropout(means))
+        if read:
+            hidden = hidden + (self.dropout(torch.stack(read)) @ self.corrections).transpose(0, 1)
+        return functional.gelu(hidden)
 
 
 class AttentivePooling(nn.Module):

@@ -14,7 +14,7 @@ from msabert.pipeline.training.lessons import Lesson
 
 LARGEST_SYSTEM = 8192
 BLOCK = 1024
-PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0, 100.0)
+PENALTIES = (0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 20.0, 100.0)
 Solver = Callable[[float], np.ndarray]
 """From a penalty to the weights (features, units)."""
 
@@ -22,17 +22,10 @@ Solver = Callable[[float], np.ndarray]
 @dataclass(frozen=True)
 class Tuning:
     penalty: float
-    scale: float = 1.0
-    prior: float = 0.0
-    """A logit is `scale` times a unit's score, plus `prior` times the log of its share."""
+    power: float = 0.0
 
     def readout(self, weight: np.ndarray, lesson: Lesson) -> Readout:
-        bias = self.scale * _mean(lesson)
-        if len(lesson.parents):
-            bias = bias + self.prior * lesson.log_prior()
-        return Readout(
-            (self.scale * weight).astype(np.float32), bias.astype(np.float32), lesson.parents
-        )
+        return Readout(weight.astype(np.float32), _mean(lesson), lesson.parents, np.array([self.power]))
 
 
 def centred_targets(lesson: Lesson, ids: Sequence[str]) -> np.ndarray:
@@ -78,7 +71,7 @@ def tune(solve: Solver, lesson: Lesson, features: Any, truth: np.ndarray) -> tup
     best: tuple[float, Tuning, np.ndarray] | None = None
     for penalty in PENALTIES:
         weight = solve(penalty)
-        loss, tuning = _scaled(features @ weight + _mean(lesson), lesson, truth, penalty)
+        loss, tuning = _sharpened(features @ weight + _mean(lesson), lesson, truth, penalty)
         if best and loss > best[0]:
             break
         best = (loss, tuning, weight)
@@ -86,20 +79,17 @@ def tune(solve: Solver, lesson: Lesson, features: Any, truth: np.ndarray) -> tup
     return best[1].readout(best[2], lesson), best[1]
 
 
-def _scaled(
+def _sharpened(
     scores: np.ndarray, lesson: Lesson, truth: np.ndarray, penalty: float
 ) -> tuple[float, Tuning]:
     if not len(lesson.parents):
         return float(np.mean((scores[:, 0] - truth) ** 2)), Tuning(penalty)
-    log_prior = lesson.log_prior()
 
-    def loss(point: np.ndarray) -> float:
-        return log_loss(
-            to_classes(np.exp(point[0]) * scores + point[1] * log_prior, lesson.parents), truth
-        )
+    def loss(power: float) -> float:
+        return log_loss(to_classes(scores, lesson.parents, power), truth)
 
-    found = optimize.minimize(loss, [2.0, 0.0], bounds=[(-3, 5), (-3, 3)], tol=1e-5)
-    return float(found.fun), Tuning(penalty, float(np.exp(found.x[0])), float(found.x[1]))
+    found = optimize.minimize_scalar(loss, bounds=(0.5, 5), options={"xatol": 0.02})
+    return float(found.fun), Tuning(penalty, float(found.x))
 
 
 def _mean(lesson: Lesson) -> np.ndarray:

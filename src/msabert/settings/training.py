@@ -48,16 +48,16 @@ class Recipe(Settings):
     }
 
     gru_layers: int = option(1, "Layers of each GRU; 0 is a plain mean of the rows.", ge=0, le=8)
-    gru_size: int = option(32, "Hidden units of a GRU, in each direction.", ge=1, le=4096)
+    gru_size: int = option(16, "Hidden units of a GRU, in each direction.", ge=1, le=4096)
     gru_reduction: Literal["mean", "last", "hidden"] = option(
         "mean", "A GRU's vector: mean of its outputs, last output, or final hidden state."
     )
     gru_dropout: float = option(0.0, "Dropout between GRU layers.", ge=0, lt=1)
     residual_size: int = option(
-        256, "Width of a layer that joins a GRU's vector and the mean row; 0 has none.", ge=0, le=8192
+        256, "Width of a layer on the mean row, which the GRU corrects; 0 has none.", ge=0, le=8192
     )
     standardise: bool = option(True, "Scale the rows to mean 0 and variance 1 on the training split.")
-    dropout: float = option(0.3, "Dropout before the residual and the output layer.", ge=0, lt=1)
+    dropout: float = option(0.5, "Dropout before a GRU, the residual and the output layer.", ge=0, lt=1)
     section_dropout: float = option(0.2, "Chance that a training step hides a section.", ge=0, lt=1)
     cpc_input: bool = option(False, "Join the one-hot CPC section before the output layer.")
     subclasses: bool = option(
@@ -69,7 +69,7 @@ class Recipe(Settings):
     learning_rate: float = option(0.002, "The optimizer's step size.", gt=0, le=1)
     weight_decay: float = option(0.1, "The optimizer's weight decay.", ge=0, le=10)
     batch_size: int = option(64, "Patents in a training step.", ge=1)
-    epochs: int = option(30, "The most passes over the training split.", ge=1)
+    epochs: int = option(20, "The most passes over the training split.", ge=1)
     patience: int = option(3, "Stop after this many epochs with no gain; 0 never stops early.", ge=0)
     averaging: bool = option(True, "Use a moving average of the weights.")
     select_by: Literal["loss", "accuracy"] = option(
