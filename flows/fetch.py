@@ -82,8 +82,8 @@ def _from_files(dataset: Dataset, settings: FetchSettings) -> None:
         say(f"Plan: read {len(paths):,} files, with no request.")
         return
     sources = file_sources(dataset, paths)
-    calls = [{"dataset": dataset, "source": s} for s in sources if not read_source(dataset, s.key)]
-    results = _read(read_file, calls, settings)
+    unread = [source for source in sources if not read_source(dataset, source.key)]
+    results = _read(read_file, [{"dataset": dataset, "source": s} for s in unread], settings)
     records = [record for source in sources if (record := read_source(dataset, source.key))]
     if records:
         add_sources(dataset, [record.key for record in records], settings.text)
@@ -91,7 +91,7 @@ def _from_files(dataset: Dataset, settings: FetchSettings) -> None:
     raise_failures(results)
     if not (count := sum(record.patents for record in records)):
         raise MsabertError(f"No patent could be read from {', '.join(settings.files)}.")
-    fresh = sum(len(call["source"].paths) for call in calls)
+    fresh = sum(len(source.paths) for source in unread)
     say(f"{count:,} patents in {len(paths):,} files, of which {fresh:,} had to be read.")
 
 
@@ -131,7 +131,5 @@ def _from_portal(
 
 
 def _read(task: Any, calls: list[dict[str, Any]], settings: FlowSettings) -> list[Any]:
-    if not calls:
-        return []
     total = len(calls)
     return fan_out(task, calls, settings, title="Reading", total=total, unit="files", keep_going=True)

@@ -59,7 +59,8 @@ def collect(
         raise
     finally:
         sources = [source for source in run.finished(run.keys) if source.patents or source.skipped]
-        if sources or dataset.exists():
+        # A fetch that got nothing must not switch the folder to a text that it does not hold.
+        if sources or plan.held:
             add_sources(dataset, [source.key for source in sources], text)
     holdings = read_holdings(dataset, text)
     reasons = {item.document: item for item in (*plan.missing, *run.unserved)}

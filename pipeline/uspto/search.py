@@ -61,7 +61,7 @@ def find_numbers(portal: Portal, ids: Iterable[str]) -> dict[str, Hit]:
         "patentNumber": [i.removeprefix("US") for i in wanted if not is_publication(i)],
         "earliestPublicationNumber": [i + k for i in wanted if is_publication(i) for k in ("A1", "P1")],
     }
-    found = {}
+    found: dict[str, Hit] = {}
     for field, values in terms.items():
         for start in range(0, len(values), NUMBERS_A_QUERY):
             query = {"q": f"{_META}{field}:({' OR '.join(values[start : start + NUMBERS_A_QUERY])})"}

@@ -172,3 +172,13 @@ def test_a_damaged_copy_in_raw_is_replaced(portal, week, dataset):
 def test_a_download_past_its_limit_is_refused(portal, week):
     with pytest.raises(MsabertError, match="larger than"):
         Portal().download(week.url, ZIP, io.BytesIO(), 100, lambda file: None)
+
+
+def test_real_documents_pass_the_download_check_and_their_halves_do_not(portal, week, dataset, shared):
+    paths = sorted((shared / "uspto/fulltext").glob("*/US*.xml"))
+    assert len(paths) > 20
+    for path in paths:
+        portal.catalogue.files[path.name] = path.read_bytes()
+        portal.faults[path.name] = ["short"]
+        download_document(Portal(), dataset, path.stem, f"{portal.catalogue.files_url}/{path.name}")
+        assert dataset.raw.read_bytes(f"documents/{path.stem}.xml") == path.read_bytes()

@@ -216,3 +216,10 @@ def test_a_lookup_answers_in_the_order_asked_and_is_cached(portal):
     assert (second.id, absent.document, first.id) == ("US11000002", "US11000009", "US11000001")
     portal.requests.clear()
     assert list(fetch_documents(["US11000001"], "granted")) == [first] and not portal.requests
+
+
+def test_a_fetch_that_gets_nothing_leaves_the_folders_text_as_it_was(portal, dataset):
+    portal.publish(grants := weekly_grants(DAY, 1, 2))
+    fetch(dataset, ids(grants))
+    assert not fetch(dataset, ids(grants), text="as-filed").ids
+    assert list(held(dataset)) == ids(grants)
