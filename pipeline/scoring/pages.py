@@ -119,7 +119,10 @@ def _breakdown(head: Head, record: dict[str, Any]) -> list[Table]:
     weights = [(section, record[f"{head.prefix}weight_{section}"]) for section in SECTIONS]
     return [
         Table(
-            title, headings, [row(name, cell(v, v)) for name, v in pairs if v is not None], fill="bar"
+            title,
+            headings,
+            [row(name, cell(round(v, 3), v)) for name, v in pairs if v is not None],
+            fill="bar",
         )
         for title, headings, pairs in (
             ("Likeliest classes", ["class", "probability"], likeliest),
