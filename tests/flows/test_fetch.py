@@ -86,6 +86,11 @@ def test_a_build_survives_every_fault_and_a_kill(
         {"search": [429, 500], troubled: [429, 500, "expired", "cut", "html"], killed: ["hang"]}
     )
     data = tmp_path / "data"
+    if route == "api":
+        # Search still lists every grant, but holding most of them spares 9,700 single downloads.
+        held = (replace(grant, cpc_in_document=True) for grant in grants[320:10_020])
+        (tmp_path / "held.xml").write_bytes(b"".join(map(grant_xml, held)))
+        assert msabert("fetch-patents", "--data", data, "--files", tmp_path / "held.xml").code == 0
     build = ["build-dataset", "--data", str(data), "--granted", "2023-01-01..2023-01-10"]
     build += ["--route", route, "--encoder", tiny_encoder, "--max-tokens", "16"]
 
