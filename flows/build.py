@@ -1,5 +1,7 @@
 """`build-dataset`: the five stages from patents to embeddings, in order."""
 
+from tempfile import TemporaryDirectory
+
 from msabert.flows.embedding import embed, tokenize
 from msabert.flows.fetch import fetch_patents
 from msabert.flows.labels import build_labels, select_cohort
@@ -12,14 +14,24 @@ from msabert.storage.dataset import Dataset
 
 @stage("build-dataset", writes=True)
 def build_dataset(dataset: Dataset, settings: BuildSettings) -> None:
-    if not settings.dry_run:
-        resolve_encoder(settings.encoder)  # A misspelt name should not cost a long fetch first.
+    if settings.dry_run:
+        _plan(settings)
+        return
+    resolve_encoder(settings.encoder)  # A misspelt name should not cost a long fetch first.
     if settings.sample:
         run_stage(select_cohort, settings)
     run_stage(fetch_patents, settings)
-    if settings.dry_run:
-        return
     run_stage(build_labels, settings)
     run_stage(tokenize, settings)
     run_stage(embed, settings)
     say(f"Built. Next: msabert train --data {dataset} --task cpc-section")
+
+
+def _plan(settings: BuildSettings) -> None:
+    if not settings.sample:
+        run_stage(fetch_patents, settings)
+        return
+    say("A dry run draws its cohort in a temporary folder, so the plan counts nothing as held.")
+    with TemporaryDirectory() as folder:
+        run_stage(select_cohort, settings, data=folder)
+        run_stage(fetch_patents, settings, data=folder)

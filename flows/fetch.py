@@ -92,7 +92,7 @@ def _from_files(dataset: Dataset, settings: FetchSettings) -> None:
     if not (count := sum(record.patents for record in records)):
         raise MsabertError(f"No patent could be read from {', '.join(settings.files)}.")
     fresh = sum(len(source.paths) for source in unread)
-    say(f"{count:,} patents in {len(paths):,} files, of which {fresh:,} had to be read.")
+    say(f"Found {count:,} patents. Files read: {fresh:,}; held already: {len(paths) - fresh:,}.")
 
 
 def _from_cohort(dataset: Dataset, settings: FetchSettings) -> None:

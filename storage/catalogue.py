@@ -53,7 +53,7 @@ class Catalogue:
         if self.unread:
             warn(
                 f"The patents of {self.unread} repaired sources are missing from {self.dataset}. "
-                "Fetch them again, with the same files or numbers."
+                "Fetch them again; if you have, or will not, `msabert verify --repair` forgets them."
             )
         if not self.entries:
             raise MsabertError(
@@ -104,6 +104,13 @@ def add_sources(dataset: Dataset, keys: Sequence[str], text: str | None = None) 
     catalogue = read_catalogue(dataset)
     publish(catalogue)
     return catalogue
+
+
+def forget_unread(dataset: Dataset) -> None:
+    order = source_order(dataset)
+    kept = [key for key in order.keys if dataset.parsed.exists(f"sources/{key}.json")]
+    if kept != order.keys:
+        dataset.parsed.write_record(ORDER, order.model_copy(update={"keys": kept}))
 
 
 def read_catalogue(dataset: Dataset) -> Catalogue:

@@ -40,6 +40,7 @@ def find_damage(dataset: Dataset) -> tuple[int, list[Damage]]:
 
 def repair(dataset: Dataset, damage: list[Damage]) -> None:
     """Drop the damaged units. Call it under the folder's lock."""
+    catalogue.forget_unread(dataset)  # Those of an earlier repair, which have been reported since.
     for item in damage:
         for url in item.unit.files:
             Folder(url).remove()

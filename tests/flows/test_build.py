@@ -9,6 +9,8 @@ from msabert.flows import progress
 from msabert.pipeline.synthetic.sample import write_sample
 from tests.folders import alive, contents, finish, start, wait_for
 
+pytest_plugins = ["tests.portal_fixtures"]
+
 
 def embedded_shards(data):
     return {path: path.stat().st_mtime_ns for path in data.glob("embeddings/*/[!_]*.json")}
@@ -110,3 +112,12 @@ def test_ctrl_c_stops_the_server_and_the_cluster_that_a_command_started(undistur
     assert "Stopped" in output
     assert "Traceback" not in output
     wait_for(lambda: not alive(children))
+
+
+def test_a_dry_run_with_a_cohort_creates_nothing(msabert, portal, tmp_path):
+    oecd = write_sample(tmp_path, patents=40).oecd
+    result = msabert(
+        "build-dataset", "--data", tmp_path / "d", "--oecd", oecd, "--sample", 5, "--dry-run"
+    )
+    assert "Plan" in result.err
+    assert not (tmp_path / "d").exists()

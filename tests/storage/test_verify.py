@@ -81,3 +81,13 @@ def test_damage_before_the_embeddings_is_repaired_without_embedding(
     assert build(path, spec) == 0
     assert command("verify", "--data", path).code == 0
     np.testing.assert_array_equal(rows(path, spec), rows(whole, spec))
+
+
+def test_a_dropped_source_is_warned_of_until_it_is_forgotten(original, tmp_path, command, caplog):
+    path = shutil.copytree(original[0], tmp_path / "data")
+    alter(min(path.glob("parsed/*.parquet")))
+    for warned in (True, False):
+        caplog.clear()
+        command("verify", "--data", path, "--repair")
+        assert len(read_catalogue(Dataset.at(path)).require()) == 3
+        assert ("Fetch them again" in caplog.text) == warned

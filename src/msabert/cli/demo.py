@@ -26,7 +26,7 @@ def demo(settings: DemoSettings) -> None:
     with prefect_api(), keeping_cluster():
         sources = {"files": [sample.files], "oecd": sample.oecd}
         run_flow("build-dataset", {"data": settings.data, "encoder": ENCODER, **sources})
-        run_flow("run-experiments", {"data": settings.data, "seeds": 2})
+        run_flow("run-experiments", {"data": settings.data, "seeds": 2, "model": ["bert", "msabert"]})
     print("\nThe data is synthetic: these figures show that the pipeline works, not what patents say.")
     print(f"Score documents: msabert score --run {dataset.runs / 'acceptance-msabert-seed0'} FILE")
     print(f"Report: {dataset.report.at('index.html')}")

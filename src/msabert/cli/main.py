@@ -26,7 +26,8 @@ QUIET = {
 def main() -> int:
     for name, value in QUIET.items():
         os.environ.setdefault(name, value)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):  # A script's background job inherits SIGINT ignored.
+        signal.signal(stop, signal.default_int_handler)
     return run(sys.argv[1:])
 
 

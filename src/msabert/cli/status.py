@@ -21,7 +21,7 @@ def status(settings: StatusSettings) -> None:
 
 def _lines(found: Status) -> Iterator[str]:
     kind = "synthetic patents" if found.synthetic else "patents"
-    yield f"{found.data}: {found.patents:,} {kind} from {found.sources:,} sources"
+    yield f"{found.data}: {found.patents:,} {kind}; sources: {found.sources:,}"
     if found.sources_to_fetch_again:
         yield f"{found.sources_to_fetch_again} repaired sources must be fetched again."
     for reason, count in found.dropped.items():

@@ -12,7 +12,7 @@ def verify(settings: VerifySettings) -> int:
     dataset = Dataset.at(settings.data).require()
     with building(dataset) if settings.repair else nullcontext():
         checked, damage = find_damage(dataset)
-        if damage and settings.repair:
+        if settings.repair:
             repair(dataset, damage)
     for item in damage:
         outcome = f"; dropped ({item.unit.remedy})" if settings.repair else ""
