@@ -128,4 +128,6 @@ class Workspace:
         staged.mkdir()
         yield staged
         Folder(str(staged)).write_record(FILE, adaptation)
+        for weights in staged.glob("*.safetensors"):  # safetensors makes them private to their owner.
+            shutil.copymode(staged / FILE, weights)
         staged.replace(self.out)
