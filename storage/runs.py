@@ -34,6 +34,8 @@ class Target(Record):
     centre: float = 0.0
     spread: float = 1.0
     """A regression's outputs are in units of `spread` from `centre`, after any logarithm."""
+    limits: tuple[float, float] = (0.0, 0.0)
+    """The range of the training labels, which no value or interval leaves."""
 
 
 class Calibration(Record):

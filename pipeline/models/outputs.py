@@ -32,7 +32,7 @@ def blended(members: dict[str, np.ndarray], weights: dict[str, float], target: T
     total = np.sum([weight * members[name] for name, weight in weights.items()], axis=0)
     if target.classes:
         return special.softmax(total, axis=1)
-    return target.centre + target.spread * total[:, 0]
+    return np.clip(target.centre + target.spread * total[:, 0], *target.limits)
 
 
 def shifted(probabilities: np.ndarray, shift: float) -> np.ndarray:
@@ -51,7 +51,9 @@ def outputs(
 
     measured = blended(reading.members, calibration.weights, target)
     estimates = for_use(measured)
-    interval = None if target.classes else for_use(measured[:, None] + np.array(calibration.interval))
+    interval = None
+    if not target.classes:
+        interval = for_use(np.clip(measured[:, None] + np.array(calibration.interval), *target.limits))
 
     # Every patent gets the same masks, so that its uncertainty does not depend on its batch.
     rate = max(estimator.body.recipe.dropout, LEAST_DROPOUT)

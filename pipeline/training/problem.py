@@ -58,7 +58,8 @@ class Problem:
             return self
         values = self.truth(self.ids("train"))
         scale = {"centre": float(values.mean()), "spread": float(values.std()) or 1.0}
-        return replace(self, target=self.target.model_copy(update=scale))
+        limits = {"limits": (float(values.min()), float(values.max()))}
+        return replace(self, target=self.target.model_copy(update={**scale, **limits}))
 
 
 def labelled(catalogue: Catalogue, labels: Labels, task: Task) -> pd.DataFrame:

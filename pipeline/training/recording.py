@@ -38,9 +38,10 @@ def prediction_table(
 def with_coverage(figures: Figures, table: pd.DataFrame) -> Figures:
     if "lower" not in table:
         return figures
-    return figures | {
-        "interval_coverage": float(table["label"].between(table["lower"], table["upper"]).mean())
-    }
+    # A label at the very end of the range comes back from its logarithm a little off.
+    slack = 1e-9 * table["label"].abs()
+    inside = table["label"].between(table["lower"] - slack, table["upper"] + slack)
+    return figures | {"interval_coverage": float(inside.mean())}
 
 
 @dataclass(frozen=True)
