@@ -56,7 +56,7 @@ def seeds_summary(runs: Sequence[Run]) -> str:
             spread = f"± {np.std(values, ddof=1):.3f}" if len(values) > 1 else ""
             level = [b for b, result in baselines.items() if merit(result.test) >= mean_merit - 1e-12]
             verdict = f"does not beat {', '.join(level)}" if level else ""
-            rows.append([label, _number(np.mean(values)), spread, verdict])
+            rows.append([label, _number(float(np.mean(values))), spread, verdict])
         rows += [[b, _number(result.test[name]), "", "baseline"] for b, result in baselines.items()]
         origin = " (synthetic data)" if ours[0].config.synthetic else ""
         lines += [f"{task}: test {SHOWN[name]}{origin}", *_aligned(rows)]

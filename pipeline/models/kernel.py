@@ -28,7 +28,7 @@ class Landmarks:
 def _directions(means: np.ndarray, centre: np.ndarray) -> np.ndarray:
     """One unit vector a patent, so that a title can match another patent's claims."""
     weights = means.any(2) * (SECTION_WEIGHTS if means.shape[1] > 1 else np.float32(1))
-    return _unit((_unit(means - centre) * weights[..., None]).sum(1))
+    return _unit((_unit(means - centre) * np.expand_dims(weights, -1)).sum(1))
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
