@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -20,7 +21,7 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 
 def parse_values(cells: pd.Series, where: str, table_kind: str, kind: str | None) -> pd.Series:
     """Numbers if all cells are; else text, each class in the letter case that it most often has."""
-    texts = [None if is_missing(cell) else " ".join(cell.split()) for cell in cells]
+    texts = [None if is_missing(cell) else normalize("NFC", " ".join(cell.split())) for cell in cells]
     spellings = Counter(filter(None, texts))
     if all(text.casefold() in _TRUTH for text in spellings):
         return pd.Series([text and _TRUTH[text.casefold()] for text in texts], cells.index, "float64")

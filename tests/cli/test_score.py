@@ -1,6 +1,7 @@
 import base64
 import hashlib
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -14,10 +15,11 @@ from msabert.pipeline.scoring.head import SYNTHETIC
 from msabert.pipeline.text.encoders import encoder_folder, resolve_encoder
 from msabert.storage.runs import CONFIG
 from tests.portal_documents import weekly_grants
-from tests.portal_fixtures import portal  # noqa: F401
 from tests.scored_runs import MARKUP, PATENTS, SIGNAL, dataset, sentence, trained
 
-BROWSER_FLAGS = """--headless --no-sandbox --disable-gpu --disable-quic --no-first-run
+pytest_plugins = ["tests.portal_fixtures"]
+
+BROWSER_FLAGS = """--headless --disable-gpu --disable-quic --no-first-run
     --disable-background-networking --disable-component-update --disable-sync"""
 DRAFT = f"""# A <b>new</b> valve
 
@@ -178,6 +180,7 @@ def test_a_browser_sorts_the_portfolio_with_unscored_rows_last(command, portfoli
     )
     path.write_text(path.read_text().replace("script-src", allowed) + f"<script>{clicks}</script>")
     browser = ["chromium", *BROWSER_FLAGS.split(), f"--user-data-dir={path.with_name('profile')}"]
+    browser += ["--no-sandbox"] * (os.geteuid() == 0)
     dom = subprocess.run(
         [*browser, "--dump-dom", path.as_uri()], capture_output=True, timeout=120
     ).stdout
@@ -186,7 +189,7 @@ def test_a_browser_sorts_the_portfolio_with_unscored_rows_last(command, portfoli
     assert json.loads(lxml.html.fromstring(dom).findtext(".//title")) == expected
 
 
-def test_listed_patents_are_fetched_and_scored(command, portal, tmp_path):  # noqa: F811
+def test_listed_patents_are_fetched_and_scored(command, portal, tmp_path):
     portal.publish(weekly_grants(date(2023, 1, 3), 1, 3))
     (tmp_path / "list.txt").write_text("US 11,000,002 B2\nUS11000009\nEP1234567\n")
     out = tmp_path / "s.csv"

@@ -153,3 +153,10 @@ def test_the_real_weeks_labels_are_three_tasks(tmp_path, shared):
         "cpc_codes": "log",
     }
     assert list(labels.frame.loc[0, list(own_tasks(labels))]) == ["A", 0, 3]
+
+
+@pytest.mark.parametrize("spelling", ["CAFÉ NOIR", "cafe\u0301 noir", " café\u00a0 noir "])
+def test_spellings_that_read_the_same_are_one_class(tmp_path, spelling):
+    dataset = held(tmp_path, 12)
+    labelled(dataset, labels=[table(tmp_path, {"unit": ["café noir"] * 6 + [spelling] + ["thé"] * 5})])
+    assert set(column(read_labels(dataset), "unit").values()) == {"café noir", "thé"}
