@@ -68,6 +68,8 @@ def track_record(head: Head) -> str:
         f"Test {NAMES[metric]} {figure(metrics.test[metric])}, against "
         f"{figure(metrics.baselines[name].test[metric])} for the strongest baseline, {name}."
     )
+    if metrics.refit:
+        text += " That is the first fit's figure: the model was then refitted on all labelled patents."
     behind = unbeaten(metrics, metrics.baselines)
     return f"{text} This model does not beat {', '.join(behind)}." if behind else text
 

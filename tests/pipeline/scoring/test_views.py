@@ -1,0 +1,11 @@
+import pytest
+
+from msabert.pipeline.scoring.scorer import Scorer
+from msabert.pipeline.scoring.views import track_record
+from tests.scored_runs import trained
+
+
+@pytest.mark.parametrize("choices", [{}, {"refit": True}])
+def test_a_refitted_run_says_whose_test_figure_it_shows(choices):
+    (head,) = Scorer([str(trained(**choices).folder)]).heads
+    assert ("first fit" in track_record(head)) == bool(choices)
