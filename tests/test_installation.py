@@ -84,7 +84,7 @@ def test_the_demo_runs_from_a_wheel(tmp_path):
     (tmp_path / "tasks.py").write_text("raise SystemExit('the file of a user was imported')")
     output = finish(start("demo", program=program, cwd=tmp_path, env=OWN_SERVER))
     assert "Traceback" not in output
-    assert output.strip().endswith(str(report := tmp_path / "demo-data/report/index.html"))
+    report = tmp_path / output.splitlines()[-1].removeprefix("Report: ")
     assert "synthetic" in report.read_text()
     for task in ("cpc-section", "acceptance", "quality"):
         assert (tmp_path / f"demo-data/runs/{task}-msabert-seed0/metrics.json").exists()
