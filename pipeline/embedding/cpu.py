@@ -1,5 +1,6 @@
 """A faster float32 forward pass for a frozen model on a CPU."""
 
+import os
 import platform
 from functools import partial
 
@@ -7,6 +8,9 @@ import torch
 from torch import nn
 
 TYPICAL_ROWS = 1024
+# A kernel is compiled for each batch size, and the 1,024 that are kept by default take 600 MB.
+# Batches come sorted by length, so a few are enough. These are read at oneDNN's first use.
+KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64", "LRU_CACHE_CAPACITY": "64"}
 
 
 def speed_up(model: nn.Module) -> nn.Module:
@@ -19,6 +23,8 @@ def speed_up(model: nn.Module) -> nn.Module:
     supported = platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available()
     if not (on_cpu and supported):
         return model
+    for name, capacity in KERNEL_CACHES.items():
+        os.environ.setdefault(name, capacity)
     fused = set()
     for module in list(model.modules()):
         activation = getattr(module, "intermediate_act_fn", None)
