@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
+import dask
 from dask.system import CPU_COUNT
 from distributed import LocalCluster
 
@@ -19,6 +20,13 @@ START_SECONDS = 180
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 # Dask's own value makes malloc hand every large tensor back to the system, and fault it in again.
 MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(256 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
+# These feed a dashboard that is off, and each wake-up stalls all of the encoder's threads.
+QUIET = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.worker.memory.monitor-interval": "10s",
+}
 
 
 @dataclass(frozen=True)
@@ -45,7 +53,11 @@ def local_cluster(workers: int | None) -> Iterator[Cluster]:
     tuning = dict.fromkeys(THREAD_VARIABLES, threads) | MALLOC
     # Dask's nanny sets these in the worker, whatever the environment holds.
     environment = {"DASK_DISTRIBUTED__NANNY__PRE_SPAWN_ENVIRON": repr(tuning)} | tuning
+    environment |= {
+        f"DASK_{key.upper().replace('.', '__').replace('-', '_')}": repr(v) for key, v in QUIET.items()
+    }
     with ExitStack() as stack:
+        stack.enter_context(dask.config.set(QUIET))
         scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
         scheduler = stack.enter_context(
             LocalCluster(

@@ -2,9 +2,10 @@
 
 import errno
 import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, ParamSpec, TypeVar
 
 from distributed import get_worker
@@ -17,6 +18,7 @@ from msabert.notices import logger, progress_to
 
 P = ParamSpec("P")
 R = TypeVar("R")
+TALLY_SECONDS = 1
 
 
 def stage_task(run_name: str) -> Callable[[Callable[P, R]], Task[P, R]]:
@@ -59,6 +61,23 @@ class _Relay(logging.Handler):
         self._send({"level": record.levelno, "text": record.getMessage()})
 
 
+class Tally:
+    """Adds progress up between messages: one for every batch would slow a small encoder."""
+
+    def __init__(self, send: Callable[[dict[str, Any]], None]) -> None:
+        self._send, self._unsent, self._due = send, 0, 0.0
+
+    def add(self, amount: int) -> None:
+        self._unsent += amount
+        if time.monotonic() >= self._due:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._unsent:
+            self._send({"advance": self._unsent})
+        self._unsent, self._due = 0, time.monotonic() + TALLY_SECONDS
+
+
 @contextmanager
 def relay() -> Iterator[None]:
     try:
@@ -66,12 +85,13 @@ def relay() -> Iterator[None]:
     except ValueError:  # Called in the flow's own process.
         yield
         return
-    topic = relay_topic()
-    handler = _Relay(lambda event: worker.log_event(topic, event))
+    send = partial(worker.log_event, relay_topic())
+    handler, tally = _Relay(send), Tally(send)
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
-        with progress_to(lambda amount: worker.log_event(topic, {"advance": amount})):
+        with progress_to(tally.add):
             yield
     finally:
+        tally.flush()
         logger.removeHandler(handler)
