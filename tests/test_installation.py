@@ -85,6 +85,7 @@ def test_the_demo_runs_from_a_wheel(tmp_path):
     output = finish(start("demo", program=program, cwd=tmp_path, env=OWN_SERVER))
     assert "Traceback" not in output
     report = tmp_path / output.splitlines()[-1].removeprefix("Report: ")
+    assert report == tmp_path / "demo-data/report/index.html"
     assert "synthetic" in report.read_text()
     for task in ("cpc-section", "acceptance", "quality"):
         assert (tmp_path / f"demo-data/runs/{task}-msabert-seed0/metrics.json").exists()
