@@ -36,12 +36,12 @@ def finish(process, code=0):
     return output
 
 
-def wait_for(condition, process=None):
+def wait_for(condition, process=None, pause=0.02):
     deadline = time.monotonic() + PATIENCE
     while not condition():
         assert process is None or process.poll() is None, process.stdout.read()
         assert time.monotonic() < deadline
-        time.sleep(0.02)
+        time.sleep(pause)
 
 
 def alive(processes):

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import psutil
 import pytest
-import requests
 import yaml
+from prefect.client.orchestration import SyncPrefectClient
 
 from msabert.flows.processes import free_port
 from msabert.pipeline.synthetic.sample import write_sample
@@ -99,8 +99,8 @@ def test_up_from_a_git_url_runs_the_deployments(tmp_path, tiny_encoder):
     up = start("up", *options, program=program, cwd=tmp_path, env={"PREFECT_HOME": tmp_path / "home"})
     try:
         assert any(line.startswith("Ready") for line in up.stdout)
-        deployments = requests.post(f"{api}/deployments/filter", timeout=60).json()
-        schedules = {s["slug"]: s["active"] for d in deployments for s in d["schedules"]}
+        with SyncPrefectClient(api) as client:
+            schedules = {s.slug: s.active for d in client.read_deployments() for s in d.schedules}
         assert schedules == {"weekly": False, "monthly": True}
         files = write_sample(tmp_path, patents=30).files.name
         for deployment, *parameters in (

@@ -7,11 +7,13 @@ from datetime import UTC, date, datetime, timedelta
 
 import pandas as pd
 import pytest
-import requests
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.schedules import IntervalSchedule
 
 from msabert.flows.processes import free_port
 from msabert.storage.dataset import Dataset
 from msabert.storage.weekly import WeeklyState, write_state
+from tests.folders import wait_for
 from tests.portal import StandIn
 from tests.portal_documents import weekly_grants
 from tests.scored_runs import trained
@@ -20,7 +22,6 @@ pytest_plugins = ["tests.portal_fixtures"]
 DAY = date(2023, 1, 3)
 GRANTS = weekly_grants(DAY, 3, 8)
 IDS = [grant.id for grant in GRANTS]
-PATIENCE = 900
 
 
 def scores(data):
@@ -60,22 +61,33 @@ def test_a_run_that_does_not_exist_is_refused_before_anything_is_fetched(msabert
     assert result.code == 1 and "not a finished run" in result.err and not portal.requests
 
 
-def fire(api, count):
-    """Move the weekly schedule's next time to now, and await its `count`th finished run."""
-    deployment = requests.get(f"{api}/deployments/name/update-weekly/default").json()
-    (schedule,) = deployment["schedules"]
-    assert schedule["active"]
-    soon = {"interval": 86400, "anchor_date": (datetime.now(UTC) + timedelta(seconds=20)).isoformat()}
-    url = f"{api}/deployments/{deployment['id']}/schedules/{schedule['id']}"
-    requests.patch(url, json={"schedule": soon}).raise_for_status()
-    ended = {"state": {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED"]}}}
-    query = {"deployments": {"id": {"any_": [deployment["id"]]}}, "flow_runs": ended}
-    for _ in range(PATIENCE // 2):
-        time.sleep(2)
-        if len(runs := requests.post(f"{api}/flow_runs/filter", json=query).json()) == count:
-            assert all(run["auto_scheduled"] and run["state_type"] == "COMPLETED" for run in runs), runs
-            return
+def schedule_soon(client):
+    """Move the weekly schedule's next time to now, and return the run that the server makes of it.
+
+    A scheduler pass that is under way still inserts the old times, and then plans nothing more. So the
+    move is repeated until it takes.
+    """
+    deployment = client.read_deployment_by_name("update-weekly/default")
+    (schedule,) = deployment.schedules
+    assert schedule.active
+    for _ in range(5):
+        due = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=15)
+        daily = IntervalSchedule(interval=timedelta(days=1), anchor_date=due)
+        client.update_deployment_schedule(deployment.id, schedule.id, schedule=daily)
+        while datetime.now(UTC) < due + timedelta(seconds=10):
+            time.sleep(1)
+            for run in client.read_flow_runs():
+                if run.auto_scheduled and run.expected_start_time == due:
+                    return run
     pytest.fail("the schedule did not fire")
+
+
+def fire(api):
+    # Prefect's own client, as a busy server answers 503 and expects a retry.
+    with SyncPrefectClient(api) as client:
+        run = schedule_soon(client)
+        wait_for(lambda: client.read_flow_run(run.id).state.is_final(), pause=2)
+        assert client.read_flow_run(run.id).state.is_completed()
 
 
 @pytest.mark.slow
@@ -94,10 +106,10 @@ def test_a_real_schedule_fires_misses_a_week_and_catches_up(tmp_path, request):
         try:
             assert up.stdout.readline().startswith(b"Ready")
             portal.publish(GRANTS[:8])
-            fire(f"http://127.0.0.1:{port}/api", 1)
+            fire(f"http://127.0.0.1:{port}/api")
             assert list(scores(data)["id"]) == IDS[:8]
             portal.publish(GRANTS[8:])
-            fire(f"http://127.0.0.1:{port}/api", 2)
+            fire(f"http://127.0.0.1:{port}/api")
         finally:
             up.terminate()
     assert_each_patent_once(data)
