@@ -17,6 +17,8 @@ from msabert.storage.zarr_shards import ShardWriter
 
 BLOCK_VALUES = 50_000_000
 """The encoder's output is held in blocks of about this many numbers, whatever the window."""
+TAIL_SHARE = 0.2
+"""The share of a shard's rows in its last block, the only one whose writing the encoder waits for."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,8 @@ def embed_shards(
             if writing:
                 writing.result()
             writing = writer.submit(block.write, rows, cls)
-        if writing:
-            writing.result()
+            if block.last:  # Finished before the next is begun, so that a kill costs one shard.
+                writing.result()
 
 
 def _blocks(dataset: Dataset, spec: EmbeddingSpec, shards: Sequence[str]) -> Iterator[_Block]:
@@ -57,12 +59,13 @@ def _blocks(dataset: Dataset, spec: EmbeddingSpec, shards: Sequence[str]) -> Ite
         documents, shape = tokens.read(shard), shard_shape(shard, spec)
         writer = ShardWriter(store, shard, shape.rows, shape.chunks)
         chunks: list[np.ndarray] = []
-        rows = 0
+        rows, left = 0, int(shape.rows.sum())
+        tail = int(left * TAIL_SHARE)
         for document in documents:
             for chunk in (chunk for part in cut(document, spec.stream, encoder) for chunk in part):
-                if rows * spec.width >= BLOCK_VALUES:
+                if rows * spec.width >= BLOCK_VALUES or left - rows <= tail < left:
                     yield _Block(writer, chunks, last=False)
-                    chunks, rows = [], 0
+                    chunks, rows, left = [], 0, left - rows
                 chunks.append(chunk)
                 rows += -(-len(chunk) // spec.window)
         yield _Block(writer, chunks, last=True)

@@ -3,12 +3,15 @@
 import errno
 import itertools
 import threading
+import time
 from pathlib import Path
 
 import pytest
 
 from msabert.pipeline.documents.ingest import ingest_file
+from msabert.pipeline.embedding import shards
 from msabert.pipeline.embedding.build import choose_spec, embed_dataset
+from msabert.pipeline.embedding.encoder import Encoder
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.synthetic.sample import write_sample
 from msabert.settings.embedding import EmbeddingChoice
@@ -18,6 +21,7 @@ from msabert.storage.catalogue import add_sources
 from msabert.storage.dataset import Dataset
 from msabert.storage.locks import building
 from msabert.storage.verify import find_damage
+from msabert.storage.zarr_shards import ShardWriter
 from tests.folders import contents, wait_for
 
 
@@ -70,6 +74,49 @@ def test_after_a_fault_at_any_write_the_rerun_ends_as_an_undisturbed_run(
         assert build(path) == 10 - 5 * finished
         assert contents(path) == contents(tmp_path / "undisturbed")
     assert allowed > 30
+
+
+@pytest.mark.parametrize("block_values", [1_000, shards.BLOCK_VALUES])
+def test_however_slow_the_disk_a_kill_finds_one_shard_begun_and_unfinished(
+    tmp_path, build, monkeypatch, block_values
+):
+    monkeypatch.setattr(shards, "BLOCK_VALUES", block_values)
+    encode, finish = Encoder.encode, ShardWriter.finish
+    encoded, at_finish = [], []
+
+    def counting(self, chunks, window):
+        encoded.extend(chunks)
+        return encode(self, chunks, window)
+
+    def slow(self):
+        time.sleep(0.2)
+        finish(self)
+        at_finish.append(len(encoded))
+
+    monkeypatch.setattr(Encoder, "encode", counting)
+    monkeypatch.setattr(ShardWriter, "finish", slow)
+    build(tmp_path / "data")
+    assert at_finish == [5 * 4, 10 * 4]  # One chunk a section, and five patents a shard.
+
+
+def test_most_of_a_shard_is_written_while_its_end_is_encoded(tmp_path, build, monkeypatch):
+    encode, append = Encoder.encode, ShardWriter.append
+    encoded, written = [], []
+
+    def counting(self, chunks, window):
+        encoded.append(len(chunks))
+        return encode(self, chunks, window)
+
+    def overtaken(self, rows, cls):
+        if not written:
+            wait_for(lambda: len(encoded) == 2)
+        written.append(len(cls))
+        append(self, rows, cls)
+
+    monkeypatch.setattr(Encoder, "encode", counting)
+    monkeypatch.setattr(ShardWriter, "append", overtaken)
+    build(tmp_path / "data")
+    assert written == [16, 4, 16, 4]
 
 
 def test_a_second_build_waits_for_the_first(tmp_path, build, caplog):
