@@ -1,6 +1,7 @@
 """`build-dataset` beside the same work as plain function calls, and beside a tenth of the patents.
 
-The fixed start-up is what the command takes beyond the plain calls on 20 patents.
+The fixed start-up is what the command takes beyond the plain calls on 20 patents. A busy machine
+moves one timing by more than the overhead, so the runs take turns and medians are reported.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import time
 import zipfile
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
 import psutil
 
@@ -58,6 +60,7 @@ def main() -> None:
     parser.add_argument("files", nargs="+", help="weekly XML zips of about equal size, or their folder")
     parser.add_argument("--encoder", default="google/bert_uncased_L-2_H-128_A-2")
     parser.add_argument("--max-tokens", default="254")
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     files = expand(options.files)
     with tempfile.TemporaryDirectory() as scratch:
@@ -79,13 +82,15 @@ def main() -> None:
 
         documents = documents_in(files[0])
         few, tenth = part(20), part(len(documents) * len(files) // 10)
-        empty = flow(few)[0]
-        start_up = empty - plain(few)
-        (small, small_peak), (large, large_peak), calls = flow(tenth), flow(files), plain(files)
+        rounds = [
+            (flow(few)[0] - plain(few), *flow(tenth), *flow(files), plain(files))
+            for _ in range(options.rounds)
+        ]
+    start_up, small, small_peak, large, large_peak, calls = map(median, zip(*rounds, strict=True))
+    each = ", ".join(f"{(took - start_up) / peer - 1:+.1%}" for *_, took, _, peer in rounds)
     print(f"Fixed start-up: {start_up:.0f} s")
-    print(
-        f"build-dataset {large:.0f} s, plain calls {calls:.0f} s: {(large - start_up) / calls - 1:+.1%}"
-    )
+    extra = (large - start_up) / calls - 1
+    print(f"build-dataset {large:.0f} s, plain calls {calls:.0f} s: {extra:+.1%} (each round: {each})")
     print(
         f"A tenth of the patents: {small:.0f} s. Ten times as many take {large / small:.1f}x, or "
         f"{(large - start_up) / (small - start_up):.1f}x beyond the start-up"
