@@ -82,12 +82,19 @@ def schedule_soon(client):
     pytest.fail("the schedule did not fire")
 
 
-def fire(api):
+def fire(api, count):
+    """Let the schedule fire, and await what must be its `count`th finished run."""
     # Prefect's own client, as a busy server answers 503 and expects a retry.
     with SyncPrefectClient(api) as client:
         run = schedule_soon(client)
         wait_for(lambda: client.read_flow_run(run.id).state.is_final(), pause=2)
-        assert client.read_flow_run(run.id).state.is_completed()
+        ended = [
+            other
+            for other in client.read_flow_runs()
+            if other.deployment_id == run.deployment_id and other.state.is_final()
+        ]
+    assert len(ended) == count, ended
+    assert all(other.auto_scheduled and other.state.is_completed() for other in ended), ended
 
 
 @pytest.mark.slow
@@ -106,10 +113,10 @@ def test_a_real_schedule_fires_misses_a_week_and_catches_up(tmp_path, request):
         try:
             assert up.stdout.readline().startswith(b"Ready")
             portal.publish(GRANTS[:8])
-            fire(f"http://127.0.0.1:{port}/api")
+            fire(f"http://127.0.0.1:{port}/api", 1)
             assert list(scores(data)["id"]) == IDS[:8]
             portal.publish(GRANTS[8:])
-            fire(f"http://127.0.0.1:{port}/api")
+            fire(f"http://127.0.0.1:{port}/api", 2)
         finally:
             up.terminate()
     assert_each_patent_once(data)
