@@ -76,36 +76,38 @@ def test_after_a_fault_at_any_write_the_rerun_ends_as_an_undisturbed_run(
     assert allowed > 30
 
 
-@pytest.mark.parametrize("block_values", [1_000, shards.BLOCK_VALUES])
-def test_however_slow_the_disk_a_kill_finds_one_shard_begun_and_unfinished(
-    tmp_path, build, monkeypatch, block_values
-):
-    monkeypatch.setattr(shards, "BLOCK_VALUES", block_values)
-    encode, finish = Encoder.encode, ShardWriter.finish
-    encoded, at_finish = [], []
+@pytest.fixture
+def encoded(monkeypatch):
+    """How many chunks each call of the encoder has been given."""
+    encode, counts = Encoder.encode, []
 
     def counting(self, chunks, window):
-        encoded.extend(chunks)
+        counts.append(len(chunks))
         return encode(self, chunks, window)
+
+    monkeypatch.setattr(Encoder, "encode", counting)
+    return counts
+
+
+@pytest.mark.parametrize("block_values", [1_000, shards.BLOCK_VALUES])
+def test_however_slow_the_disk_a_kill_finds_one_shard_begun_and_unfinished(
+    tmp_path, build, encoded, monkeypatch, block_values
+):
+    monkeypatch.setattr(shards, "BLOCK_VALUES", block_values)
+    finish, at_finish = ShardWriter.finish, []
 
     def slow(self):
         time.sleep(0.2)
         finish(self)
-        at_finish.append(len(encoded))
+        at_finish.append(sum(encoded))
 
-    monkeypatch.setattr(Encoder, "encode", counting)
     monkeypatch.setattr(ShardWriter, "finish", slow)
     build(tmp_path / "data")
     assert at_finish == [5 * 4, 10 * 4]  # One chunk a section, and five patents a shard.
 
 
-def test_most_of_a_shard_is_written_while_its_end_is_encoded(tmp_path, build, monkeypatch):
-    encode, append = Encoder.encode, ShardWriter.append
-    encoded, written = [], []
-
-    def counting(self, chunks, window):
-        encoded.append(len(chunks))
-        return encode(self, chunks, window)
+def test_most_of_a_shard_is_written_while_its_end_is_encoded(tmp_path, build, encoded, monkeypatch):
+    append, written = ShardWriter.append, []
 
     def overtaken(self, rows, cls):
         if not written:
@@ -113,7 +115,6 @@ def test_most_of_a_shard_is_written_while_its_end_is_encoded(tmp_path, build, mo
         written.append(len(cls))
         append(self, rows, cls)
 
-    monkeypatch.setattr(Encoder, "encode", counting)
     monkeypatch.setattr(ShardWriter, "append", overtaken)
     build(tmp_path / "data")
     assert written == [16, 4, 16, 4]
