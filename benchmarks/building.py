@@ -22,7 +22,8 @@ from msabert.pipeline.documents.read import expand
 PLAIN = """
 import sys
 from msabert.pipeline.documents.ingest import ingest_file
-from msabert.pipeline.embedding.build import choose_spec, embed_dataset
+from msabert.pipeline.embedding.shards import embed_dataset
+from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.settings.labels import LabelSettings

@@ -16,12 +16,12 @@ import torch
 from sentence_transformers import SentenceTransformer
 
 from benchmarks import samples
-from msabert.pipeline.embedding.build import choose_spec, plan_embedding
 from msabert.pipeline.embedding.device import pick_device
 from msabert.pipeline.embedding.embedder import load_encoder
+from msabert.pipeline.embedding.plan import choose_spec, plan_embedding
 from msabert.pipeline.embedding.shards import embed_shards
 from msabert.pipeline.text.chunking import cut
-from msabert.pipeline.text.encoders import conventions, encoder_folder, load_tokenizer
+from msabert.pipeline.text.encoder_files import conventions, encoder_folder, load_tokenizer
 from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.storage.catalogue import read_catalogue

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from msabert.pipeline.evaluation.statistics import bootstrap_interval
+from msabert.pipeline.metrics.statistics import bootstrap_interval
 from msabert.pipeline.scoring.ablation import Ablation, Passage
 from msabert.pipeline.scoring.explanation import Explanation, explain, scores_of
 from msabert.pipeline.scoring.scorer import Scorer

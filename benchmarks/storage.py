@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import samples
-from msabert.pipeline.embedding.build import choose_spec, shard_shape
+from msabert.pipeline.embedding.plan import choose_spec, shard_shape
 from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.storage.catalogue import read_catalogue

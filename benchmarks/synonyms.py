@@ -11,14 +11,14 @@ from transformers import AutoModelForMaskedLM
 
 from msabert.pipeline.lexicon.fields import sample_fields
 from msabert.pipeline.lexicon.masked import MaskedModel, load_masked_model
-from msabert.pipeline.lexicon.passages import Passage, Term
+from msabert.pipeline.lexicon.passages import MaskedPassage, Term
 from msabert.pipeline.lexicon.synonyms import find_synonyms
-from msabert.pipeline.text.encoders import encoder_folder, resolve_encoder
+from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
 from msabert.settings.lexicon import SynonymSettings
 from msabert.storage.dataset import Dataset
 
 
-def plain_seconds(encoder: str, model: MaskedModel, passages: list[Passage]) -> float:
+def plain_seconds(encoder: str, model: MaskedModel, passages: list[MaskedPassage]) -> float:
     network = AutoModelForMaskedLM.from_pretrained(encoder_folder(resolve_encoder(encoder)))
     start = time.perf_counter()
     for passage in passages:

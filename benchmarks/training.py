@@ -13,10 +13,10 @@ import torch
 
 from msabert.pipeline.training.corpus import Corpus
 from msabert.pipeline.training.epochs import run_epochs
-from msabert.pipeline.training.lessons import plain_lesson
 from msabert.pipeline.training.network import Trainer
 from msabert.pipeline.training.problem import Problem
-from msabert.settings.training import Recipe
+from msabert.pipeline.training.soft_targets import label_targets
+from msabert.settings.training import RecipeSettings
 from msabert.storage.checkpoints import Checkpoint
 from msabert.storage.embeddings import DocumentRows
 from msabert.storage.folder import Folder
@@ -43,7 +43,7 @@ def synthetic_trainer(
     task = Task(name="synthetic", column="synthetic", kind="multiclass", meaning="")
     problem = Problem(Target(task=task, classes=list(range(8))), frame, "")
     corpus = Corpus("msabert", options.width, lambda ids: [documents[i] for i in ids], {})
-    return Trainer(corpus, Recipe(patience=0), [plain_lesson(problem)], seed=0), problem
+    return Trainer(corpus, RecipeSettings(patience=0), [label_targets(problem)], seed=0), problem
 
 
 def epoch_seconds(window: int, options: argparse.Namespace, repeats: int) -> float:

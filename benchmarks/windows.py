@@ -9,7 +9,8 @@ import time
 import numpy as np
 
 from msabert.pipeline.documents.ingest import ingest_file
-from msabert.pipeline.embedding.build import choose_spec, embed_dataset
+from msabert.pipeline.embedding.plan import choose_spec
+from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.training.baselines import baselines_for
 from msabert.pipeline.training.corpus import Texts

@@ -1,7 +1,7 @@
 """The flow that adapts an encoder to a data set."""
 
-from msabert.flows.cluster import fan_out
-from msabert.flows.stage import stage
+from msabert.flows.runtime.cluster import fan_out
+from msabert.flows.runtime.stage import stage
 from msabert.notices import say
 from msabert.settings.lexicon import AdaptSettings
 from msabert.storage.dataset import Dataset

@@ -5,9 +5,9 @@ from tempfile import TemporaryDirectory
 from msabert.flows.embedding import embed, tokenize
 from msabert.flows.fetch import fetch_patents
 from msabert.flows.labels import build_labels, select_cohort
-from msabert.flows.stage import run_stage, stage
+from msabert.flows.runtime.stage import run_stage, stage
 from msabert.notices import say
-from msabert.pipeline.text.encoders import resolve_encoder
+from msabert.pipeline.text.encoder_files import resolve_encoder
 from msabert.settings.flows import BuildSettings
 from msabert.storage.dataset import Dataset
 

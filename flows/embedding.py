@@ -3,11 +3,11 @@
 from prefect.artifacts import create_markdown_artifact
 from rich.filesize import decimal
 
-from msabert.flows.cluster import fan_out, groups
-from msabert.flows.stage import stage
+from msabert.flows.runtime.cluster import fan_out, groups
+from msabert.flows.runtime.stage import stage
 from msabert.notices import say
-from msabert.pipeline.embedding.build import choose_spec, plan_embedding
-from msabert.pipeline.text.encoders import resolve_encoder
+from msabert.pipeline.embedding.plan import choose_spec, plan_embedding
+from msabert.pipeline.text.encoder_files import resolve_encoder
 from msabert.pipeline.text.tokenizing import plan_tokens
 from msabert.settings.base import FlowSettings
 from msabert.settings.embedding import EmbeddingChoice, EmbedSettings, Stream, TokenizeSettings

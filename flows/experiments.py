@@ -7,11 +7,11 @@ from typing import Any
 from prefect import Task
 
 from msabert.errors import MsabertError
-from msabert.flows.cluster import fan_out
 from msabert.flows.embedding import ensure_embedded
-from msabert.flows.stage import stage
+from msabert.flows.runtime.cluster import fan_out
+from msabert.flows.runtime.stage import stage
 from msabert.notices import say, warn
-from msabert.pipeline.evaluation.summary import comparison, seeds_summary
+from msabert.pipeline.metrics.summary import comparison, seeds_summary
 from msabert.pipeline.training.experiments import best_seeds, grid, tasks_of, variations
 from msabert.pipeline.training.plan import plan_training
 from msabert.pipeline.training.problem import Problem, load_problem

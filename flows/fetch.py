@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from msabert.errors import MsabertError
-from msabert.flows.cluster import fan_out
-from msabert.flows.stage import stage
+from msabert.flows.runtime.cluster import fan_out
+from msabert.flows.runtime.stage import stage
 from msabert.notices import say, warn
 from msabert.pipeline.documents.ingest import file_sources
 from msabert.pipeline.documents.lists import read_numbers
 from msabert.pipeline.documents.read import expand
+from msabert.pipeline.documents.repeats import changed_texts, numbered_tables
 from msabert.pipeline.documents.summary import warn_by_reason
-from msabert.pipeline.uspto.client import Portal
-from msabert.pipeline.uspto.collect import Outcome, collect
-from msabert.pipeline.uspto.plan import Plan, Planner
+from msabert.pipeline.portal.client import Portal
+from msabert.pipeline.portal.collect import Outcome, collect
+from msabert.pipeline.portal.plan import Plan, Planner
 from msabert.settings.base import FlowSettings
 from msabert.settings.fetch import FetchSettings, parse_span
 from msabert.storage.catalogue import add_sources, read_catalogue, source_order
@@ -84,9 +85,11 @@ def _from_files(dataset: Dataset, settings: FetchSettings) -> None:
     sources = file_sources(dataset, paths)
     unread = [source for source in sources if not read_source(dataset, source.key)]
     results = _read(read_file, [{"dataset": dataset, "source": s} for s in unread], settings)
-    records = [record for source in sources if (record := read_source(dataset, source.key))]
-    if records:
-        add_sources(dataset, [record.key for record in records], settings.text)
+    given = {s.paths[0]: record for s in sources if (record := read_source(dataset, s.key))}
+    if records := list(given.values()):
+        origins = numbered_tables(dataset, given)
+        warn_by_reason("Repeated ids:", changed_texts(dataset, records))
+        add_sources(dataset, [record.key for record in records], settings.text, origins)
     warn_by_reason("Skipped", (item for record in records for item in record.skipped))
     raise_failures(results)
     if not (count := sum(record.patents for record in records)):

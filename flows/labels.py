@@ -1,6 +1,6 @@
 """The flows that choose a cohort and build the labels."""
 
-from msabert.flows.stage import stage
+from msabert.flows.runtime.stage import stage
 from msabert.settings.labels import CohortSettings, LabelSettings
 from msabert.storage.dataset import Dataset
 from msabert.tasks import labels

@@ -3,11 +3,11 @@
 import os
 
 from msabert.errors import MsabertError
-from msabert.flows.cluster import fan_out
 from msabert.flows.embedding import ensure_embedded
-from msabert.flows.stage import stage
+from msabert.flows.runtime.cluster import fan_out
+from msabert.flows.runtime.stage import stage
 from msabert.notices import say
-from msabert.pipeline.evaluation.summary import comparison, run_summary
+from msabert.pipeline.metrics.summary import comparison, run_summary
 from msabert.pipeline.training.overlap import identities, patents_to_test, refuse_overlap
 from msabert.pipeline.training.plan import plan_training, problems_of
 from msabert.pipeline.training.problem import load_problem

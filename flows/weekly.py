@@ -2,17 +2,17 @@
 
 from datetime import date
 
-from msabert.flows.cluster import fan_out
 from msabert.flows.embedding import ensure_embedded
 from msabert.flows.fetch import carry_out, raise_failures
 from msabert.flows.labels import build_labels
-from msabert.flows.stage import run_stage, stage
+from msabert.flows.runtime.cluster import fan_out
+from msabert.flows.runtime.stage import run_stage, stage
 from msabert.notices import say, warn
 from msabert.pipeline.documents.summary import warn_by_reason
-from msabert.pipeline.uspto.bulk import Week
-from msabert.pipeline.uspto.client import Portal
-from msabert.pipeline.uspto.plan import Planner
-from msabert.pipeline.uspto.weekly import due_weeks, finish_week, plan_week
+from msabert.pipeline.portal.bulk import Week
+from msabert.pipeline.portal.client import Portal
+from msabert.pipeline.portal.plan import Planner
+from msabert.pipeline.portal.weekly import due_weeks, finish_week, plan_week
 from msabert.settings.weekly import WeeklySettings
 from msabert.storage.catalogue import source_order
 from msabert.storage.dataset import Dataset

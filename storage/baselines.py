@@ -11,7 +11,7 @@ from msabert.storage.folder import Stored
 from msabert.storage.runs import Result
 
 
-class _Results(Stored):
+class BaselineResults(Stored):
     results: dict[str, Result]
 
 
@@ -25,7 +25,7 @@ class Baselines:
 def read_baselines(dataset: Dataset, key: str) -> Baselines | None:
     folder = dataset.root / "baselines"
     try:
-        results = folder.read_record(f"{key}.json", _Results).results
+        results = folder.read_record(f"{key}.json", BaselineResults).results
         return Baselines(results, folder.read_table(f"{key}.parquet").to_pandas())
     except DamagedError:
         return None
@@ -36,4 +36,4 @@ def write_baselines(dataset: Dataset, key: str, baselines: Baselines) -> None:
     folder.write_table(
         f"{key}.parquet", pa.Table.from_pandas(baselines.predictions, preserve_index=False)
     )
-    folder.write_record(f"{key}.json", _Results(results=baselines.results))
+    folder.write_record(f"{key}.json", BaselineResults(results=baselines.results))

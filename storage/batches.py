@@ -1,13 +1,15 @@
 """Small files that are read as one source, remembered so that a new file regroups none of the old."""
 
+import re
 from collections.abc import Sequence
 
 from msabert.storage.dataset import Dataset
 from msabert.storage.folder import Stored, fingerprint
 from msabert.storage.patents import SHARD_PATENTS, read_source
+from msabert.storage.shards import HASH
 
 
-class Batch(Stored):
+class FileBatch(Stored):
     members: list[str]
 
 
@@ -16,9 +18,9 @@ def assign_batches(dataset: Dataset, members: Sequence[str]) -> dict[str, list[s
     folder = dataset.parsed / "batches"
     left = dict.fromkeys(members)
     batches = {}
-    for name in folder.names(".json"):
+    for name in filter(re.compile(rf"{HASH}\.json").fullmatch, folder.names()):
         key = name.removesuffix(".json")
-        asked = [member for member in folder.read_record(name, Batch).members if member in left]
+        asked = [member for member in folder.read_record(name, FileBatch).members if member in left]
         if asked and read_source(dataset, key):
             batches[key] = asked
             for member in asked:
@@ -27,6 +29,6 @@ def assign_batches(dataset: Dataset, members: Sequence[str]) -> dict[str, list[s
     for start in range(0, len(rest), SHARD_PATENTS):
         group = rest[start : start + SHARD_PATENTS]
         key = fingerprint("batch", group)
-        folder.write_record(f"{key}.json", Batch(members=group), indent=None)
+        folder.write_record(f"{key}.json", FileBatch(members=group), indent=None)
         batches[key] = group
     return batches

@@ -1,27 +1,35 @@
 """Which stored row stands for each patent, and `patents/`, which shows exactly those rows."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
 
-from msabert.errors import MsabertError
+from msabert.errors import DamagedError, MsabertError
 from msabert.notices import warn
 from msabert.storage import patents
+from msabert.storage.batches import FileBatch
 from msabert.storage.dataset import Dataset
-from msabert.storage.folder import Stored, fingerprint
+from msabert.storage.folder import Stored, Unit, fingerprint, record_units
 from msabert.storage.patents import Patent, SourceRecord
+from msabert.storage.shards import HASH
 
 ORDER = "order.json"
 INDEX = "_index.json"
+SHARD = rf"{HASH}-\d{{5,}}"
+PUBLISHED = rf"{SHARD}-[0-9a-f]{{6}}\.parquet"
 
 
 class SourceOrder(Stored):
     keys: list[str] = []
     text: str = "granted"
+    origins: dict[str, str] = {}
+    """By file stem, where the table lay whose rows are numbered `<stem>-1`, `<stem>-2` and so on."""
 
 
 class PatentIndex(Stored):
@@ -33,8 +41,8 @@ class PatentIndex(Stored):
 class Entry(NamedTuple):
     shard: str
     row: int
-    text: str
-    """Hash of the four sections: the key under which tokens and embeddings are stored."""
+    text_hash: str
+    """Of the four sections: the key under which tokens and embeddings are stored."""
 
 
 @dataclass(frozen=True)
@@ -84,8 +92,7 @@ class Catalogue:
 
     def patents(self, ids: Iterable[str] | None = None) -> Iterator[Patent]:
         for table in self.tables(ids=ids):
-            for row in table.to_pylist():
-                yield Patent(**row | {"cpc": tuple(row["cpc"]), "ipc": tuple(row["ipc"])})
+            yield from map(Patent.from_row, table.to_pylist())
 
 
 def source_order(dataset: Dataset) -> SourceOrder:
@@ -93,11 +100,20 @@ def source_order(dataset: Dataset) -> SourceOrder:
     return dataset.parsed.read_record(ORDER, SourceOrder) if found else SourceOrder()
 
 
-def add_sources(dataset: Dataset, keys: Sequence[str], text: str | None = None) -> Catalogue:
+def add_sources(
+    dataset: Dataset,
+    keys: Sequence[str],
+    text: str | None = None,
+    origins: dict[str, str] | None = None,
+) -> Catalogue:
     """Make written sources count, the last given winning ties. Call it under the folder's lock."""
     old = source_order(dataset)
     added = dict.fromkeys(keys)
-    new = SourceOrder(keys=[*(k for k in old.keys if k not in added), *added], text=text or old.text)
+    new = SourceOrder(
+        keys=[*(k for k in old.keys if k not in added), *added],
+        text=text or old.text,
+        origins=old.origins | (origins or {}),
+    )
     dataset.save()
     if new != old:
         dataset.parsed.write_record(ORDER, new)
@@ -128,7 +144,7 @@ def read_catalogue(dataset: Dataset) -> Catalogue:
         for shard in source.shards:
             manifest = patents.read_manifest(dataset, shard)
             rows += len(manifest.ids)
-            listed = zip(manifest.ids, manifest.variants, manifest.texts, strict=True)
+            listed = zip(manifest.ids, manifest.variants, manifest.text_hashes, strict=True)
             for row, (patent, variant, text) in enumerate(listed):
                 rank = rank_of[variant == order.text]
                 if order.text == "as-filed" and variant == "granted":
@@ -148,10 +164,13 @@ def read_index(dataset: Dataset) -> PatentIndex:
     return dataset.patents.read_record(INDEX, PatentIndex) if found else PatentIndex()
 
 
-def publish(catalogue: Catalogue) -> None:
-    """Bring `patents/` in line with the catalogue. A wholly current shard is linked, not copied."""
+def publish(catalogue: Catalogue) -> list[str]:
+    """Bring `patents/` in line with the catalogue. A wholly current shard is linked, not copied.
+
+    Returns the files that it removed.
+    """
     dataset = catalogue.dataset
-    present = set(dataset.patents.names(".parquet"))
+    present = {name for name in dataset.patents.names() if re.fullmatch(PUBLISHED, name)}
     old = read_index(dataset).files
     files = {}
     for shard, rows in catalogue.rows_by_shard().items():
@@ -166,5 +185,33 @@ def publish(catalogue: Catalogue) -> None:
             files[name] = dataset.patents.write_table(name, table)
     if files != old:
         dataset.patents.write_record(INDEX, PatentIndex(files=files))
-    for name in present - files.keys():
+    for name in (stale := sorted(present - files.keys())):
         dataset.patents.remove(name)
+    return list(map(dataset.patents.at, stale))
+
+
+def parsed_units(dataset: Dataset) -> Iterator[Unit]:
+    def check(shard: str) -> None:
+        dataset.parsed.read_bytes(f"{shard}.parquet", patents.read_manifest(dataset, shard).sha256)
+
+    if dataset.parsed.exists(ORDER):
+        yield Unit(
+            partial(source_order, dataset), (dataset.parsed.at(ORDER),), "fetch every source again"
+        )
+    for key in source_order(dataset).keys:
+        marker = dataset.parsed.at(f"sources/{key}.json")
+        try:
+            source = patents.read_source(dataset, key)
+        except DamagedError:
+            yield Unit(partial(patents.read_source, dataset, key), (marker,))
+            continue
+        for shard in source.shards if source else ():
+            files = (marker, dataset.parsed.at(f"{shard}.json"), dataset.parsed.at(f"{shard}.parquet"))
+            yield Unit(partial(check, shard), files, f"fetch {source and source.name} again")
+    yield from record_units(dataset.parsed / "batches", rf"{HASH}\.json", FileBatch)
+
+
+def published_units(dataset: Dataset) -> Iterator[Unit]:
+    yield from record_units(dataset.patents, INDEX, PatentIndex)
+    for name, sha256 in read_index(dataset).files.items():
+        yield Unit(partial(dataset.patents.read_bytes, name, sha256), (dataset.patents.at(name),))

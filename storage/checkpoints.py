@@ -1,5 +1,7 @@
 """`checkpoints/`: the state of a network after its last epoch, kept until its run is written."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +11,11 @@ from safetensors import SafetensorError
 from msabert.errors import DamagedError
 from msabert.notices import warn
 from msabert.storage.dataset import Dataset
-from msabert.storage.folder import Folder, Stored, parse_record
+from msabert.storage.folder import Folder, Stored, Unit, parse_record
 from msabert.storage.runs import Epoch
+from msabert.storage.shards import HASH
 
+FILE = rf"(fit|refit|fold\d+|checkpoint-{HASH})\.safetensors"
 _PROGRESS = "progress.json"
 
 
@@ -27,23 +31,47 @@ class Checkpoint:
     folder: Folder
     name: str
 
+    @property
+    def file(self) -> str:
+        return f"{self.name}.safetensors"
+
     def read(self) -> tuple[Progress, dict[str, np.ndarray]] | None:
-        file = f"{self.name}.safetensors"
-        if not self.folder.exists(file):
-            return None
         try:
-            tensors = safetensors.numpy.load(self.folder.read_bytes(file))
-            return parse_record(Progress, tensors.pop(_PROGRESS).tobytes(), file), tensors
-        except (SafetensorError, DamagedError, KeyError):
-            warn(f"{self.folder.at(file)} is damaged, so training starts again.")
+            return self.load() if self.folder.exists(self.file) else None
+        except DamagedError as error:
+            warn(f"{error.path} is damaged, so training starts again.")
             return None
+
+    def load(self) -> tuple[Progress, dict[str, np.ndarray]]:
+        try:
+            tensors = safetensors.numpy.load(self.folder.read_bytes(self.file))
+        except SafetensorError:
+            raise DamagedError(self.folder.at(self.file)) from None
+        record = tensors.pop(_PROGRESS).tobytes() if _PROGRESS in tensors else b"{}"
+        return parse_record(Progress, record, self.folder.at(self.file)), tensors
 
     def write(self, progress: Progress, tensors: dict[str, np.ndarray]) -> None:
         text = np.frombuffer(progress.model_dump_json().encode(), np.uint8)
-        content = safetensors.numpy.save(tensors | {_PROGRESS: text})
-        self.folder.write_bytes(f"{self.name}.safetensors", content)
+        self.folder.write_bytes(self.file, safetensors.numpy.save(tensors | {_PROGRESS: text}))
 
 
 def checkpoint_folder(dataset: Dataset, fingerprint: str) -> Folder:
     """Named for the settings and the data, so that no other training resumes from it."""
     return dataset.root / "checkpoints" / fingerprint
+
+
+def checkpoints_in(folder: Folder) -> list[Checkpoint]:
+    found = (re.fullmatch(FILE, name) for name in folder.names())
+    return [Checkpoint(folder, name[1]) for name in found if name]
+
+
+def remove_checkpoints(folder: Folder) -> None:
+    for checkpoint in checkpoints_in(folder):
+        folder.remove(checkpoint.file)
+    folder.remove()
+
+
+def units(dataset: Dataset) -> Iterator[Unit]:
+    for name in filter(re.compile(HASH).fullmatch, (dataset.root / "checkpoints").names()):
+        for checkpoint in checkpoints_in(checkpoint_folder(dataset, name)):
+            yield Unit(checkpoint.load, (checkpoint.folder.at(checkpoint.file),))

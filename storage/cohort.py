@@ -3,9 +3,8 @@
 import pandas as pd
 import pyarrow as pa
 
-from msabert.errors import DamagedError
 from msabert.storage.dataset import Dataset
-from msabert.storage.folder import Stored, parse_record
+from msabert.storage.folder import Stored
 from msabert.storage.labels import JoinReport
 
 FILE = "cohort.parquet"
@@ -23,21 +22,21 @@ class CohortInfo(Stored):
     report: JoinReport
 
 
+def _has_cohort(dataset: Dataset) -> bool:
+    return dataset.root.exists(FILE) and not dataset.root.is_foreign(FILE)
+
+
 def read_cohort(dataset: Dataset) -> pd.DataFrame | None:
     """`id`, `family_id`, `filing_year` and `acceptance`."""
-    return dataset.root.read_table(FILE).to_pandas() if dataset.root.exists(FILE) else None
+    return (
+        dataset.root.read_described(FILE, CohortInfo)[0].to_pandas() if _has_cohort(dataset) else None
+    )
 
 
 def read_cohort_info(dataset: Dataset) -> CohortInfo | None:
-    if not dataset.root.exists(FILE):
-        return None
-    metadata = dataset.root.read_table(FILE, []).schema.metadata or {}
-    if b"msabert" not in metadata:
-        raise DamagedError(dataset.root.at(FILE))
-    return parse_record(CohortInfo, metadata[b"msabert"], dataset.root.at(FILE))
+    return dataset.root.read_described(FILE, CohortInfo, [])[1] if _has_cohort(dataset) else None
 
 
 def write_cohort(dataset: Dataset, frame: pd.DataFrame, info: CohortInfo) -> None:
-    table = pa.Table.from_pandas(frame, preserve_index=False)
-    metadata = {**table.schema.metadata, b"msabert": info.model_dump_json().encode()}
-    dataset.root.write_table(FILE, table.replace_schema_metadata(metadata))
+    dataset.root.require_ours(FILE)
+    dataset.root.write_table(FILE, pa.Table.from_pandas(frame, preserve_index=False), info)

@@ -1,13 +1,9 @@
 """A data folder: its parts and its saved settings."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from msabert.errors import MsabertError
-from msabert.settings.base import FlowSettings
-from msabert.settings.flows import FLOWS
-from msabert.settings.resolve import locate, resolve
 from msabert.storage.folder import Folder, Stored
 
 INFO = "dataset.json"
@@ -42,14 +38,6 @@ class Dataset:
         return self.root / "patents"
 
     @property
-    def tokens(self) -> Folder:
-        return self.root / "tokens"
-
-    @property
-    def embeddings(self) -> Folder:
-        return self.root / "embeddings"
-
-    @property
     def runs(self) -> Folder:
         return self.root / "runs"
 
@@ -70,6 +58,7 @@ class Dataset:
         return self
 
     def info(self) -> DatasetInfo:
+        self.root.require_ours(INFO)
         return self.root.read_record(INFO, DatasetInfo) if self.exists() else DatasetInfo()
 
     def save(self, settings: dict[str, Any] | None = None, synthetic: bool = False) -> None:
@@ -80,11 +69,3 @@ class Dataset:
         )
         if new != old or not self.exists():
             self.root.write_record(INFO, new)
-
-
-def open_stage(flow: str, flags: Mapping[str, Any]) -> tuple[Dataset, FlowSettings]:
-    """The data folder that a flow's flags name, and its settings with the saved ones filled in."""
-    entry = FLOWS[flow]
-    dataset = Dataset.at(locate(entry.settings, flags))
-    settings = resolve(entry.settings, flags, dataset.info().settings)
-    return dataset.require() if entry.needs_data else dataset, settings

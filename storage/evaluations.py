@@ -1,10 +1,17 @@
 """`evaluations/`: what `evaluate` measured on this data folder."""
 
+import re
+from collections.abc import Iterator
+from functools import partial
+
 import pyarrow as pa
 
 from msabert.storage.dataset import Dataset
-from msabert.storage.folder import Folder, Stored
+from msabert.storage.folder import Folder, Stored, Unit
 from msabert.storage.runs import METRICS, Result
+
+NAME = r"[^/]+-[0-9a-f]{8}-(test|all)"
+PREDICTIONS = "predictions.parquet"
 
 
 class Evaluation(Stored, Result):
@@ -20,12 +27,24 @@ def write_evaluation(
     dataset: Dataset, name: str, evaluation: Evaluation, predictions: pa.Table
 ) -> Folder:
     folder = dataset.root / "evaluations" / name
-    folder.write_table("predictions.parquet", predictions)
+    folder.write_table(PREDICTIONS, predictions)
     folder.write_record(METRICS, evaluation)
     return folder
 
 
 def list_evaluations(dataset: Dataset) -> list[Evaluation]:
+    return [folder.read_record(METRICS, Evaluation) for folder in _finished(dataset)]
+
+
+def units(dataset: Dataset) -> Iterator[Unit]:
+    def check(folder: Folder) -> None:
+        folder.read_record(METRICS, Evaluation)
+        folder.read_table(PREDICTIONS)
+
+    for folder in _finished(dataset):
+        yield Unit(partial(check, folder), (folder.at(METRICS), folder.at(PREDICTIONS)))
+
+
+def _finished(dataset: Dataset) -> list[Folder]:
     root = dataset.root / "evaluations"
-    folders = (root / name for name in root.names())
-    return [folder.read_record(METRICS, Evaluation) for folder in folders if folder.exists(METRICS)]
+    return [root / n for n in root.names() if re.fullmatch(NAME, n) and root.exists(f"{n}/{METRICS}")]

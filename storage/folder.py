@@ -4,35 +4,61 @@ import hashlib
 import io
 import json
 import os
+import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, ClassVar, TypeVar
 
 import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import BaseModel, ConfigDict, ValidationError
+from fsspec.core import strip_protocol
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from msabert.errors import DamagedError, MsabertError
+from msabert.errors import DamagedError, ForeignFileError, MsabertError, NewerFormatError
 
-FORMAT_VERSION = 1
+MARK = "format_version"
+"""The key that every JSON, Parquet and safetensors file of ours holds."""
+RECORD = b"msabert"
 PARTIAL = ".partial-"
 
 
 class Record(BaseModel):
     """A frozen value that can be stored as JSON."""
 
-    model_config = ConfigDict(frozen=True, protected_namespaces=(), ser_json_inf_nan="null")
+    model_config = ConfigDict(
+        frozen=True, protected_namespaces=(), ser_json_inf_nan="null", populate_by_name=True
+    )
 
 
 class Stored(Record):
-    """The top level of a stored file."""
+    """The top level of a stored file. A new field's default must describe the files that lack it."""
 
-    format_version: int = FORMAT_VERSION
+    VERSION: ClassVar[int] = 1
+    """Raise it in a subclass when an earlier release would misread the file."""
+
+    format_version: int = 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _current_unless_stored(cls, values: Any) -> Any:
+        return {MARK: cls.VERSION, **values} if isinstance(values, dict) else values
+
+
+@dataclass(frozen=True)
+class Unit:
+    """Files that are made, checked and dropped together."""
+
+    check: Callable[[], object]
+    """Raises `DamagedError`."""
+    files: tuple[str, ...]
+    """What a repair removes, the marker of completeness first."""
+    remedy: str = ""
+    """Given only where it says more than the part's own."""
 
 
 S = TypeVar("S", bound=Stored)
@@ -49,14 +75,12 @@ def fingerprint(*values: object) -> str:
 
 def parse_record(kind: type[S], content: bytes, where: str) -> S:
     try:
-        version = Stored.model_validate_json(content).format_version
-        if version > FORMAT_VERSION:
-            raise MsabertError(
-                f"{where} has format version {version}, and this msabert reads up to "
-                f"{FORMAT_VERSION}. Upgrade msabert."
-            )
+        if (version := Stored.model_validate_json(content).format_version) > kind.VERSION:
+            raise NewerFormatError(where, f"format version {version}; this one reads {kind.VERSION}")
         return kind.model_validate_json(content)
-    except ValidationError:
+    except ValidationError as error:
+        if unknown := [e["loc"][-1] for e in error.errors() if e["type"] == "extra_forbidden"]:
+            raise NewerFormatError(where, f"it has the setting {unknown[0]}") from None
         raise DamagedError(where) from None
 
 
@@ -105,12 +129,39 @@ class Folder:
         found = (path.rstrip("/").rpartition("/")[2] for path in paths)
         return sorted(n for n in found if n.endswith(suffix) and not n.startswith("."))
 
+    def files(self, name: str = "") -> list[str]:
+        """The path, from here, of every file at or below `name`."""
+        depth = len(strip_protocol(self.url).rstrip("/")) + 1
+        return sorted(path[depth:] for path in self.fs.find(self.at(name)))
+
     def remove(self, name: str = "") -> None:
+        """Remove one file, or a folder that is empty. Nothing here deletes a tree."""
         with suppress(FileNotFoundError):
-            if self.is_local and os.path.isfile(self.at(name)):
-                os.unlink(self.at(name))
-            else:
-                self.fs.rm(self.at(name), recursive=True)
+            if not (self.is_local and os.path.isdir(self.at(name))):
+                self.fs.rm_file(self.at(name))
+            elif not os.listdir(self.at(name)):
+                os.rmdir(self.at(name))
+
+    def is_foreign(self, name: str) -> bool:
+        """Whether this JSON, Parquet or safetensors file is there and lacks our mark.
+
+        A file of ours that is cut short still counts as ours.
+        """
+        if not self.fs.isfile(self.at(name)):
+            return self.exists(name)
+        with self.open(name) as file:
+            start = file.read(2**16)
+            if not name.endswith(".parquet"):
+                return f'"{MARK}"'.encode() not in start
+            try:
+                return MARK.encode() not in (pq.ParquetFile(file).schema_arrow.metadata or {})
+            except (pa.ArrowException, OSError):
+                return not start.startswith(b"PAR1")
+
+    def require_ours(self, name: str) -> None:
+        """Call it before writing under a name that anyone might choose."""
+        if self.is_foreign(name):
+            raise ForeignFileError(self.at(name))
 
     def open(self, name: str) -> IO[bytes]:
         try:
@@ -136,7 +187,7 @@ class Folder:
                 yield upload
             upload.commit()
             return
-        with self._renamed_to(name) as partial, partial.open("wb") as file:
+        with self._renamed_to(name) as unfinished, unfinished.open("wb") as file:
             yield file
 
     def write_bytes(self, name: str, content: bytes) -> str:
@@ -153,17 +204,18 @@ class Folder:
         if not self.is_local:
             self.fs.cp_file(source, self.at(name))
             return
-        with self._renamed_to(name) as partial:
+        with self._renamed_to(name) as unfinished:
             try:
-                os.link(source, partial)
+                os.link(source, unfinished)
             except OSError:
-                self.fs.cp_file(source, str(partial))
+                self.fs.cp_file(source, str(unfinished))
 
     def read_record(self, name: str, kind: type[S]) -> S:
         return parse_record(kind, self.read_bytes(name), self.at(name))
 
-    def write_record(self, name: str, record: Stored, indent: int | None = 2) -> None:
-        self.write_bytes(name, record.model_dump_json(indent=indent).encode() + b"\n")
+    def write_record(self, name: str, record: Stored, indent: int | None = 2) -> str:
+        content = record.model_dump_json(indent=indent, by_alias=True)
+        return self.write_bytes(name, content.encode() + b"\n")
 
     def read_table(
         self, name: str, columns: list[str] | None = None, sha256: str | None = None
@@ -175,9 +227,22 @@ class Folder:
         except (pa.ArrowException, OSError):
             raise DamagedError(self.at(name)) from None
 
-    def write_table(self, name: str, table: pa.Table) -> str:
-        """Write Parquet that carries the format version, and return its checksum."""
-        metadata = {**(table.schema.metadata or {}), b"format_version": b"%d" % FORMAT_VERSION}
+    def read_described(
+        self, name: str, kind: type[S], columns: list[str] | None = None
+    ) -> tuple[pa.Table, S]:
+        """A table, and the record that `write_table` put in its metadata."""
+        table = self.read_table(name, columns)
+        if RECORD not in (metadata := table.schema.metadata or {}):
+            raise ForeignFileError(self.at(name))
+        return table, parse_record(kind, metadata[RECORD], self.at(name))
+
+    def write_table(
+        self, name: str, table: pa.Table, record: Stored | None = None, version: int = 1
+    ) -> str:
+        """Write Parquet that carries its format version and any record. Returns its checksum."""
+        metadata = {**(table.schema.metadata or {}), MARK: str(record.VERSION if record else version)}
+        if record:
+            metadata[RECORD] = record.model_dump_json()
         sink = io.BytesIO()
         pq.write_table(
             table.replace_schema_metadata(metadata),
@@ -191,9 +256,16 @@ class Folder:
     def _renamed_to(self, name: str) -> Iterator[Path]:
         target = Path(self.at(name))
         target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(PARTIAL + uuid.uuid4().hex)
+        unfinished = target.with_name(PARTIAL + uuid.uuid4().hex)
         try:
-            yield partial
-            partial.replace(target)
+            yield unfinished
+            unfinished.replace(target)
         finally:
-            partial.unlink(missing_ok=True)
+            unfinished.unlink(missing_ok=True)
+
+
+def record_units(folder: Folder, pattern: str, kind: type[Stored]) -> Iterator[Unit]:
+    """A unit for each JSON file in `folder` whose name matches."""
+    for name in folder.names():
+        if re.fullmatch(pattern, name):
+            yield Unit(partial(folder.read_record, name, kind), (folder.at(name),))

@@ -7,12 +7,13 @@ from typing import Literal
 import pandas as pd
 import pyarrow as pa
 
-from msabert.errors import DamagedError, MsabertError
+from msabert.errors import MsabertError
 from msabert.storage.dataset import Dataset
-from msabert.storage.folder import Record, Stored, parse_record
+from msabert.storage.folder import Record, Stored
 
 FILE = "labels.parquet"
 SPLITS = ("train", "validation", "test")
+CLASSES_SHOWN = 8
 TaskKind = Literal["binary", "multiclass", "regression"]
 
 
@@ -35,6 +36,10 @@ class Step(Record):
     left: dict[str, int] = {}
     """How many of the patents that the step before kept left here, by reason."""
 
+    @property
+    def reasons(self) -> str:
+        return "; ".join(f"{count:,} {reason}" for reason, count in self.left.items())
+
 
 class Join(Record):
     """The way from all held patents to those that one source labels."""
@@ -53,6 +58,12 @@ class Balance(Record):
     """Patents by class, commonest first. Empty for a regression task."""
     mean: float | None = None
     deviation: float | None = None
+
+    @property
+    def shares(self) -> str:
+        total, shown = sum(self.classes.values()), list(self.classes.items())[:CLASSES_SHOWN]
+        more = f" and {len(self.classes) - len(shown):,} more" * (len(self.classes) > len(shown))
+        return ", ".join(f"{name}: {count / total:.0%}" for name, count in shown) + more
 
 
 class GrantRate(Record):
@@ -104,20 +115,19 @@ class Labels:
 
 
 def has_labels(dataset: Dataset) -> bool:
-    return dataset.root.exists(FILE)
+    return dataset.root.exists(FILE) and not dataset.root.is_foreign(FILE)
 
 
 def read_labels(dataset: Dataset) -> Labels:
     if not has_labels(dataset):
+        dataset.root.require_ours(FILE)
         raise MsabertError(f"{dataset} has no labels. Run `msabert build-labels --data {dataset}`.")
-    table = dataset.root.read_table(FILE)
-    if b"msabert" not in (metadata := table.schema.metadata or {}):
-        raise DamagedError(dataset.root.at(FILE))
-    info = parse_record(LabelInfo, metadata[b"msabert"], dataset.root.at(FILE))
+    table, info = dataset.root.read_described(FILE, LabelInfo)
     return Labels(table.to_pandas(), info)
 
 
 def write_labels(dataset: Dataset, labels: Labels) -> None:
-    table = pa.Table.from_pandas(labels.frame, preserve_index=False)
-    metadata = {**table.schema.metadata, b"msabert": labels.info.model_dump_json().encode()}
-    dataset.root.write_table(FILE, table.replace_schema_metadata(metadata))
+    dataset.root.require_ours(FILE)
+    dataset.root.write_table(
+        FILE, pa.Table.from_pandas(labels.frame, preserve_index=False), labels.info
+    )

@@ -3,21 +3,32 @@
 import threading
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from msabert.errors import MsabertError
+from msabert.interrupts import interrupt
 from msabert.notices import say
 from msabert.storage.dataset import Dataset
-from msabert.storage.folder import PARTIAL, Folder
+from msabert.storage.folder import Folder, fingerprint
+from msabert.storage.layout import require_usable, sweep
 
 LOCK = ".lock"
 BEAT_SECONDS = 5.0
 MISSED_BEATS = 8
 _held: ContextVar[frozenset[str]] = ContextVar("held", default=frozenset())
+
+
+class LeaseLostError(MsabertError):
+    def __str__(self) -> str:
+        return (
+            "Another run took over the folder's lock while this one was out of touch. "
+            "Finished work is kept: run again."
+        )
 
 
 @contextmanager
@@ -26,6 +37,7 @@ def building(dataset: Dataset) -> Iterator[None]:
     if str(dataset) in _held.get():
         yield
         return
+    require_usable(dataset)
     with locked(dataset.root):
         token = _held.set(_held.get() | {str(dataset)})
         try:
@@ -33,25 +45,33 @@ def building(dataset: Dataset) -> Iterator[None]:
         finally:
             _held.reset(token)
         if dataset.root.is_local:
-            _sweep(dataset)
-
-
-def locked(folder: Folder) -> AbstractContextManager[None]:
-    return _file_lock(folder) if folder.is_local else _lease(folder)
-
-
-def _say_waiting(folder: Folder) -> None:
-    say(f"Another run is writing to {folder}. Waiting for it to end.")
+            sweep(dataset)
 
 
 @contextmanager
-def _file_lock(folder: Folder) -> Iterator[None]:
+def writing_runs(dataset: Dataset, names: Iterable[str]) -> Iterator[None]:
+    """One writer for each run's name. Runs of other names, and builds, go on beside it."""
+    with ExitStack() as stack:
+        for name in sorted(names):
+            stack.enter_context(
+                locked(dataset.root / ".locks" / fingerprint(name), dataset.runs / name)
+            )
+        yield
+
+
+def locked(folder: Folder, guarded: Folder | None = None) -> AbstractContextManager[None]:
+    notice = f"Another run is writing to {guarded or folder}. Waiting for it to end."
+    return _file_lock(folder, notice) if folder.is_local else _lease(folder, notice)
+
+
+@contextmanager
+def _file_lock(folder: Folder, notice: str) -> Iterator[None]:
     Path(folder.url).mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder.at(LOCK))
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        _say_waiting(folder)
+        say(notice)
         lock.acquire(poll_interval=0.25)
     try:
         yield
@@ -60,15 +80,18 @@ def _file_lock(folder: Folder) -> Iterator[None]:
 
 
 @contextmanager
-def _lease(folder: Folder) -> Iterator[None]:
+def _lease(folder: Folder, notice: str) -> Iterator[None]:
     """An object store has no locks: the holder keeps changing one object, and others watch it."""
     owner = uuid.uuid4().hex.encode()
-    _take_lease(folder, owner)
-    done = threading.Event()
+    _take_lease(folder, owner, notice)
+    done, holder = threading.Event(), threading.get_ident()
 
     def beat() -> None:
         while not done.wait(BEAT_SECONDS):
             with suppress(Exception):  # A lost beat is made up for by the next.
+                if not _read_lease(folder).startswith(owner):
+                    interrupt(holder, LeaseLostError)
+                    return
                 folder.write_bytes(LOCK, b"%s %d" % (owner, time.time_ns()))
 
     heart = threading.Thread(target=beat, daemon=True)
@@ -82,15 +105,18 @@ def _lease(folder: Folder) -> Iterator[None]:
             folder.remove(LOCK)
 
 
-def _take_lease(folder: Folder, owner: bytes) -> None:
+def _take_lease(folder: Folder, owner: bytes, notice: str) -> None:
     last, still = b"", 0
     while (seen := _read_lease(folder)) != owner:
         if not seen:
-            with suppress(FileExistsError):
+            try:
                 folder.fs.pipe_file(folder.at(LOCK), owner, mode="create")
+            except OSError:  # Stores differ in how they tell the loser of a race.
+                if not _read_lease(folder):
+                    raise
             continue
         if not last:
-            _say_waiting(folder)
+            say(notice)
         last, still = seen, still + 1 if seen == last else 0
         if still >= MISSED_BEATS:
             # Several may take a dead holder's place at once; the one whose name stands has it.
@@ -103,11 +129,3 @@ def _read_lease(folder: Folder) -> bytes:
         return bytes(folder.fs.cat_file(folder.at(LOCK)))
     except FileNotFoundError:
         return b""
-
-
-def _sweep(dataset: Dataset) -> None:
-    """Remove the half-written files of killed writers, from the parts that this lock guards."""
-    parts = (dataset.raw, dataset.parsed, dataset.patents, dataset.tokens, dataset.embeddings)
-    leftovers = [path for part in parts for path in Path(part.url).rglob(f"{PARTIAL}*")]
-    for path in (*leftovers, *Path(dataset.root.url).glob(f"{PARTIAL}*")):
-        path.unlink(missing_ok=True)

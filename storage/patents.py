@@ -8,12 +8,14 @@ from datetime import date
 from typing import Any, Literal
 
 import pyarrow as pa
+from pydantic import Field
 
 from msabert.storage.dataset import Dataset
 from msabert.storage.folder import Record, Stored
 
 SECTIONS = ("title", "abstract", "claims", "description")
 FIELDS = (*SECTIONS, "cpc", "ipc", "kind", "application_number", "filing_date", "publication_date")
+"""Manifests store a bit for each, so a new one goes at the end."""
 SHARD_PATENTS = 250
 SHARD_CHARACTERS = 30_000_000
 Sections = tuple[str, str, str, str]
@@ -44,6 +46,11 @@ class Patent:
     def sections(self) -> Sections:
         return (self.title, self.abstract, self.claims, self.description)
 
+    @classmethod
+    def from_row(cls, row: dict[str, Any]) -> "Patent":
+        filled = {k: tuple(v) if isinstance(v, list) else v for k, v in row.items() if v is not None}
+        return cls(**filled)  # type: ignore[arg-type]
+
     def row(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in SCHEMA.names}
 
@@ -69,7 +76,7 @@ class PatentShard(Stored):
     sha256: str
     ids: list[str]
     variants: list[str]
-    texts: list[str]
+    text_hashes: list[str] = Field(alias="texts")
     formats: list[str]
     years: list[int | None]
     filled: list[int]
@@ -130,7 +137,16 @@ def read_manifest(dataset: Dataset, shard: str) -> PatentShard:
 
 
 def read_shard(dataset: Dataset, shard: str, columns: list[str] | None = None) -> pa.Table:
-    return dataset.parsed.read_table(f"{shard}.parquet", columns)
+    """A column that came after the shard was written is empty."""
+    schema = pa.schema([SCHEMA.field(name) for name in columns or SCHEMA.names])
+    table = dataset.parsed.read_table(f"{shard}.parquet", schema.names)
+    return pa.table(
+        [
+            table[f.name] if f.name in table.schema.names else pa.nulls(len(table), f.type)
+            for f in schema
+        ],
+        schema=schema,
+    )
 
 
 def _shard_loads(

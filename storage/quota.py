@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from msabert.errors import MsabertError
-from msabert.storage.folder import FORMAT_VERSION, fingerprint
+from msabert.storage.folder import fingerprint
 
 _TABLES = """
 PRAGMA synchronous = OFF;
@@ -59,7 +59,7 @@ class Ledger:
 @contextmanager
 def hold_ledger(origin: str) -> Iterator[Ledger]:
     """Wait until no other process or thread holds this portal's ledger."""
-    path = portal_cache(origin) / f"ledger-v{FORMAT_VERSION}.sqlite"
+    path = portal_cache(origin) / "ledger-v1.sqlite"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         held = FileLock(path.with_suffix(".lock")).acquire()

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from msabert.errors import DamagedError, ForeignFileError
+from msabert.notices import warn
 from msabert.storage.dataset import Dataset
-from msabert.storage.folder import Stored
+from msabert.storage.folder import Folder, Stored
 from msabert.storage.scores import csv_bytes
 
 PAGE = "index.html"
@@ -16,17 +18,38 @@ class ReportIndex(Stored):
     files: list[str] = []
 
 
+def is_foreign(folder: Folder, name: str) -> bool:
+    """For a file in `report/`."""
+    if name == INDEX or not folder.fs.isfile(folder.at(name)):
+        return folder.is_foreign(name)
+    if name == PAGE:
+        return b"<title>msabert report: " not in folder.read_bytes(name)
+    return name not in _listed(folder)
+
+
 def write_report_files(
     dataset: Dataset, page: Iterable[bytes], tables: Mapping[str, Iterable[Sequence[object]]]
 ) -> str:
-    """Replace the report, and return the page's path."""
-    folder = dataset.report
-    content = b"".join(page)
-    earlier = folder.read_record(INDEX, ReportIndex).files if folder.exists(INDEX) else []
-    for name, rows in tables.items():
-        folder.write_bytes(name, csv_bytes(rows))
+    """Replace the report, and return the page's path. A file that is not ours is named and left."""
+    folder, content = dataset.report, b"".join(page)
+    taken = [name for name in (PAGE, INDEX, *tables) if is_foreign(folder, name)]
+    for name in taken:
+        warn(str(ForeignFileError(folder.at(name))))
+    if PAGE in taken or INDEX in taken:
+        return "not written"
+    earlier, names = set(_listed(folder)), tables.keys() - taken
+    folder.write_record(INDEX, ReportIndex(files=sorted(earlier | names)))  # First, in case of a kill.
+    for name in names:
+        folder.write_bytes(name, csv_bytes(tables[name]))
     folder.write_bytes(PAGE, content)
-    for name in set(earlier).intersection(folder.names(".csv")) - tables.keys():
+    for name in earlier.intersection(folder.names(".csv")) - names:
         folder.remove(name)
-    folder.write_record(INDEX, ReportIndex(files=sorted(tables)))
+    folder.write_record(INDEX, ReportIndex(files=sorted(names)))
     return folder.at(PAGE)
+
+
+def _listed(folder: Folder) -> list[str]:
+    try:
+        return folder.read_record(INDEX, ReportIndex).files
+    except DamagedError:
+        return []

@@ -1,7 +1,10 @@
 """Run folders. A run predicts one task, needs no data folder, and is finished once it has metrics."""
 
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import partial
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -9,20 +12,27 @@ import pyarrow as pa
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from msabert.errors import DamagedError, MsabertError
-from msabert.settings.training import Model, Recipe
+from msabert.errors import DamagedError, ForeignFileError, MsabertError, NewerFormatError
+from msabert.notices import warn
+from msabert.settings.training import Model
 from msabert.storage.dataset import Dataset
 from msabert.storage.embeddings import EmbeddingSpec
-from msabert.storage.folder import FORMAT_VERSION, Folder, Record, Stored
+from msabert.storage.folder import MARK, Folder, Record, Stored, Unit, fingerprint
 from msabert.storage.labels import Task
+from msabert.storage.recipe import Recipe
 
 CONFIG = "config.json"
 METRICS = "metrics.json"
 WEIGHTS = "model.safetensors"
 TableName = Literal["predictions", "patents", "learned", "out_of_fold"]
+FILES = (METRICS, CONFIG, WEIGHTS, *(f"{name}.parquet" for name in get_args(TableName)))
 Figures = dict[str, float]
 """`patents`, then `accuracy`, `balanced_accuracy`, `auc`, `top5`, `log_loss`, `ece`, or `mse`, `r2`,
 `mae`, `interval_coverage`. A figure that is undefined on these patents is absent."""
+
+
+class DamagedRunError(DamagedError):
+    remedy = "Copy the whole run folder, or train it again."
 
 
 class Target(Record):
@@ -78,6 +88,13 @@ class RunConfig(Stored):
         """Shared by the runs of a task that differ only in their seed."""
         return "-".join(filter(None, (self.model, self.variant)))
 
+    @property
+    def tested_label(self) -> str:
+        """Without `--refit` and `--folds`, which change no test figure."""
+        return self.label.replace(
+            "-refit" * self.refit + f"-folds{self.folds}" * bool(self.folds), "", 1
+        )
+
 
 class Epoch(Record):
     epoch: int
@@ -107,6 +124,8 @@ class RunMetrics(Stored, Result):
     class_shares: dict[str, float] = {}
     refit: bool = False
     note: str | None = None
+    files: dict[str, str] = {}
+    """The checksum of each of the run's files, and of the rest of this one. Early runs have none."""
 
 
 @dataclass(frozen=True)
@@ -138,30 +157,47 @@ class Run:
 
     def weights(self) -> dict[str, np.ndarray]:
         try:
-            return safetensors.numpy.load(self.folder.read_bytes(WEIGHTS))
+            return safetensors.numpy.load(
+                self.folder.read_bytes(WEIGHTS, self.metrics.files.get(WEIGHTS))
+            )
         except (DamagedError, SafetensorError):
-            raise damaged(self.folder.at(WEIGHTS)) from None
+            raise DamagedRunError(self.folder.at(WEIGHTS)) from None
 
     def _read(self, name: TableName, columns: list[str] | None) -> pa.Table:
         try:
             return self.folder.read_table(f"{name}.parquet", columns)
         except DamagedError as error:
-            raise damaged(error.path) from None
+            raise DamagedRunError(error.path) from None
 
 
-def damaged(path: str) -> MsabertError:
-    return MsabertError(f"{path} is missing or damaged. Copy the whole run folder, or train it again.")
+def is_run(folder: Folder) -> bool:
+    """Whether msabert wrote a run here, finished or not."""
+    return any(folder.exists(name) and not folder.is_foreign(name) for name in FILES[:3])
 
 
 def is_finished(folder: Folder) -> bool:
-    return folder.exists(METRICS)
+    return folder.exists(METRICS) and is_run(folder)
+
+
+def is_foreign(runs: Folder, path: str) -> bool:
+    """For `<run>/<file>`. Every run has the other files, so there a missing mark is damage."""
+    name, _, file = path.partition("/")
+    return runs.is_foreign(path) if file == FILES[-1] else not is_run(runs / name)
+
+
+def require_free(folder: Folder) -> None:
+    """Refuse a name under which a run would replace someone else's file."""
+    if folder.fs.isfile(folder.url):
+        raise ForeignFileError(folder.url)
+    for name in FILES[-1:] if is_run(folder) else FILES:
+        folder.require_ours(name)
 
 
 def open_run(url: object) -> Run:
     folder = Folder(str(url).removeprefix("file://").rstrip("/"))
     if not is_finished(folder):
         raise MsabertError(
-            f"{folder} is not a finished run: it has no {METRICS}. "
+            f"{folder} is not a finished run: it has no {METRICS} that msabert wrote. "
             "Give a folder such as DATA/runs/cpc-section-msabert-seed0, which `msabert train` makes."
         )
     try:
@@ -169,12 +205,43 @@ def open_run(url: object) -> Run:
             folder, folder.read_record(CONFIG, RunConfig), folder.read_record(METRICS, RunMetrics)
         )
     except DamagedError as error:
-        raise damaged(error.path) from None
+        raise DamagedRunError(error.path) from None
+
+
+def run_folders(root: Folder) -> list[Folder]:
+    return [root / name for name in root.names() if is_finished(root / name)]
 
 
 def list_runs(dataset: Dataset) -> list[Run]:
-    folders = (dataset.runs / name for name in dataset.runs.names())
-    return [open_run(folder) for folder in folders if is_finished(folder)]
+    """A run from a later release is named and left out."""
+    runs = []
+    for folder in run_folders(dataset.runs):
+        try:
+            runs.append(open_run(folder))
+        except NewerFormatError as error:
+            warn(str(error))
+    return runs
+
+
+def units(place: str, dataset: Dataset) -> Iterator[Unit]:
+    for folder in run_folders(dataset.root / place):
+        yield Unit(partial(_check, folder), (folder.at(METRICS),))
+
+
+def _check(folder: Folder) -> None:
+    run = open_run(folder)
+    run.weights()
+    for name in get_args(TableName)[: None if run.config.folds else -1]:
+        run.table(name)
+    for file, sha256 in run.metrics.files.items():
+        if file != METRICS:
+            folder.read_bytes(file, sha256)
+        elif _seal(folder.read_bytes(file)) != sha256:
+            raise DamagedRunError(folder.at(file))
+
+
+def _seal(metrics: str | bytes) -> str:
+    return fingerprint(json.loads(metrics) | {"files": None})
 
 
 def dataset_of(run: Run) -> Dataset | None:
@@ -190,20 +257,23 @@ def vector_column(vectors: np.ndarray) -> pa.Array:
 def set_aside(dataset: Dataset, run: Run) -> Folder:
     """Keep a finished run in `earlier-runs/`, so that another can take its name."""
     kept = dataset.root / "earlier-runs" / f"{run.name}-{run.config.fingerprint[:8]}"
-    for name in sorted(run.folder.names(), key=lambda name: name == METRICS):
-        if run.folder.fs.isfile(run.folder.at(name)):
-            kept.link(name, run.folder.at(name))
+    for name in filter(run.folder.exists, reversed(FILES)):
+        kept.link(name, run.folder.at(name))
     run.folder.remove(METRICS)
     return kept
 
 
-def write_run(run: Run, weights: dict[str, np.ndarray], tables: dict[TableName, pa.Table]) -> None:
+def write_run(run: Run, weights: dict[str, np.ndarray], tables: dict[TableName, pa.Table]) -> Run:
     folder = run.folder
+    require_free(folder)
     folder.remove(METRICS)
-    folder.remove("out_of_fold.parquet")
-    version = {"format_version": str(FORMAT_VERSION)}
-    folder.write_bytes(WEIGHTS, safetensors.numpy.save(weights, version))
+    folder.remove(FILES[-1])
+    content = safetensors.numpy.save(weights, {MARK: str(RunConfig.VERSION)})
+    files = {WEIGHTS: folder.write_bytes(WEIGHTS, content)}
     for name, table in tables.items():
-        folder.write_table(f"{name}.parquet", table)
-    folder.write_record(CONFIG, run.config)
-    folder.write_record(METRICS, run.metrics)
+        file = f"{name}.parquet"
+        files[file] = folder.write_table(file, table, version=RunConfig.VERSION)
+    files[CONFIG] = folder.write_record(CONFIG, run.config)
+    files[METRICS] = _seal(run.metrics.model_dump_json())
+    folder.write_record(METRICS, metrics := run.metrics.model_copy(update={"files": files}))
+    return Run(folder, run.config, metrics)

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from msabert.errors import MsabertError
-from msabert.storage.folder import FORMAT_VERSION, Folder
+from msabert.storage.folder import MARK, Folder
 
 # Spreadsheets in some locales also start a new cell after a semicolon, a tab or a line break.
 _FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[=+\-@＝＋－＠])|^(?=[\t\r\n])")
@@ -88,7 +88,7 @@ def _write_lines(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]
 
 
 def _write_parquet(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
-    schema = schema.with_metadata({b"format_version": b"%d" % FORMAT_VERSION})
+    schema = schema.with_metadata({MARK: "1"})
     with pq.ParquetWriter(file, schema, compression="zstd") as writer:
         group: list[pa.Table] = []
         for batch in batches:

@@ -8,6 +8,7 @@ from msabert.storage.catalogue import Catalogue, read_catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.folder import Record, Stored
 from msabert.storage.labels import has_labels, read_labels
+from msabert.storage.layout import foreign_files
 from msabert.storage.patents import FIELDS, Skipped
 from msabert.storage.runs import list_runs
 
@@ -53,18 +54,22 @@ class Status(Stored):
     tokens: list[Built]
     embeddings: list[Built]
     runs: list[RunStatus]
+    foreign_files: list[str]
+    """Files that msabert did not write, among its own."""
 
 
 def read_status(dataset: Dataset) -> Status:
     info, catalogue = dataset.require().info(), read_catalogue(dataset)
     labels = read_labels(dataset) if has_labels(dataset) else None
-    holders = Counter(entry.text for entry in catalogue.entries.values())
+    holders = Counter(entry.text_hash for entry in catalogue.entries.values())
 
     def built(key: str, shards: list[Any], size: int | None = None) -> Built:
-        texts = {text for shard in shards for text in shard.texts}
+        texts = {text for shard in shards for text in shard.text_hashes}
         return Built(key=key, patents=sum(holders[t] for t in texts), shards=len(shards), bytes=size)
 
-    stores = [embeddings.EmbeddingStore(dataset, spec) for spec in embeddings.stored_specs(dataset)]
+    stores = [
+        embeddings.EmbeddingStore(dataset, spec) for spec in embeddings.EmbeddingStore.specs(dataset)
+    ]
     stored = {store.spec.key: store.shards() for store in stores}
     return Status(
         data=str(dataset),
@@ -86,7 +91,7 @@ def read_status(dataset: Dataset) -> Status:
         },
         tokens=[
             built(spec.key, tokens.TokenStore(dataset, spec).shards())
-            for spec in tokens.stored_specs(dataset)
+            for spec in tokens.TokenStore.specs(dataset)
         ],
         embeddings=[built(key, shards, sum(s.size for s in shards)) for key, shards in stored.items()],
         runs=[
@@ -95,6 +100,7 @@ def read_status(dataset: Dataset) -> Status:
             )
             for run in list_runs(dataset)
         ],
+        foreign_files=foreign_files(dataset),
     )
 
 

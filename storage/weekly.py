@@ -26,6 +26,7 @@ class WeeklyState(Stored):
 
 
 def read_state(dataset: Dataset) -> WeeklyState:
+    dataset.root.require_ours(FILE)
     return dataset.root.read_record(FILE, WeeklyState) if dataset.root.exists(FILE) else WeeklyState()
 
 
@@ -36,5 +37,6 @@ def write_state(dataset: Dataset, state: WeeklyState) -> None:
 def write_week_scores(dataset: Dataset, day: date, scores: pd.DataFrame) -> str:
     """Replace the week's table, and return its path."""
     folder, name = dataset.root / "scores", f"{day}.parquet"
+    folder.require_ours(name)
     write_scores(folder, name, [pa.Table.from_pandas(scores, preserve_index=False)])
     return folder.at(name)

@@ -11,12 +11,25 @@ from zarr.storage import MemoryStore
 from msabert.errors import DamagedError
 from msabert.storage import quantising
 from msabert.storage.embeddings import DocumentRows, EmbeddingShard, EmbeddingStore
-from msabert.storage.folder import FORMAT_VERSION
-from msabert.storage.tokens import SPEC, TokenShard
+from msabert.storage.folder import MARK
+from msabert.storage.tokens import TokenShard
 
 CHUNK_BYTES = 1 << 20
 # Zarr reads a missing chunk as the fill value, so each type's is one that is never stored.
 FILL = {"float16": np.nan, "int8": -128, "int64": -1}
+
+
+class _Outbox(MemoryStore):
+    """Hands over each file that Zarr encodes. Only metadata, which Zarr reads back, is kept."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.files: dict[str, bytes] = {}
+
+    async def set(self, key: str, value: Any, byte_range: Any = None) -> None:
+        self.files[key] = value.to_bytes()
+        if key.endswith(".json"):
+            await super().set(key, value)
 
 
 class ShardWriter:
@@ -31,11 +44,11 @@ class ShardWriter:
         """`rows` and `chunks` are the counts to come, as (patents, parts)."""
         spec = store.spec
         self._store, self._shard = store, shard
-        self._encoded: dict[str, Any] = {}
+        self._encoded = _Outbox()
         self._files: dict[str, str] = {}
         self._size = 0
-        attributes = {"format_version": FORMAT_VERSION, "ids": shard.ids, "parts": list(spec.parts)}
-        self._group = zarr.create_group(MemoryStore(self._encoded), attributes=attributes)
+        attributes = {MARK: EmbeddingShard.VERSION, "ids": shard.ids, "parts": list(spec.parts)}
+        self._group = zarr.create_group(self._encoded, attributes=attributes)
         self._arrays: dict[str, zarr.Array] = {}
         self._waiting: dict[str, np.ndarray] = {}
         self._written: dict[str, int] = {}
@@ -59,18 +72,15 @@ class ShardWriter:
         if any(self._written[name] != array.shape[0] for name, array in self._arrays.items()):
             raise RuntimeError(f"Shard {self._shard.name} got other rows than were announced.")
         self._flush(metadata=True)
-        folder = self._store.folder
-        if not folder.exists(SPEC):
-            folder.write_record(SPEC, self._store.spec)
         manifest = EmbeddingShard(
             name=self._shard.name,
-            texts=self._shard.texts,
+            texts=self._shard.text_hashes,
             rows=self._written["rows"],
             chunks=self._written["cls"],
             size=self._size,
             files=dict(sorted(self._files.items())),
         )
-        folder.write_record(f"{manifest.name}.json", manifest, indent=None)
+        self._store.finish(manifest)
 
     def _create(self, name: str, length: int, width: int, dtype: str) -> None:
         # Chunks of equal length, since Zarr stores the last one at full size however empty it is.
@@ -101,8 +111,8 @@ class ShardWriter:
 
     def _flush(self, metadata: bool) -> None:
         folder = self._store.folder / f"{self._shard.name}.zarr"
-        for key in [key for key in self._encoded if metadata or not key.endswith(".json")]:
-            content = self._encoded.pop(key).to_bytes()
+        for key in [key for key in self._encoded.files if metadata or not key.endswith(".json")]:
+            content = self._encoded.files.pop(key)
             self._files[key] = folder.write_bytes(key, content)
             self._size += len(content)
 

@@ -2,7 +2,7 @@
 
 from msabert.notices import advance
 from msabert.pipeline.documents.ingest import FileSource, ingest
-from msabert.pipeline.uspto.reading import read_downloads
+from msabert.pipeline.portal.reading import read_downloads
 from msabert.storage.dataset import Dataset
 from msabert.tasks.policy import stage_task
 

@@ -15,6 +15,7 @@ from prefect.runtime import flow_run
 
 from msabert.errors import MsabertError
 from msabert.notices import logger, progress_to
+from msabert.tasks.cancelling import cancellable
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -42,8 +43,8 @@ def stage_task(run_name: str) -> Callable[[Callable[P, R]], Task[P, R]]:
     return decorate
 
 
-def worth_retrying(task: Any, task_run: Any, state: Any) -> bool:
-    error = state.data
+async def worth_retrying(task: Any, task_run: Any, state: Any) -> bool:
+    error = await state.aresult(raise_on_failure=False)
     full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     return not (full or isinstance(error, MsabertError))
 
@@ -61,7 +62,7 @@ class _Relay(logging.Handler):
         self._send({"level": record.levelno, "text": record.getMessage()})
 
 
-class Tally:
+class ProgressCounter:
     """Adds progress up between messages: one for every batch would slow a small encoder."""
 
     def __init__(self, send: Callable[[dict[str, Any]], None]) -> None:
@@ -86,11 +87,11 @@ def relay() -> Iterator[None]:
         yield
         return
     send = partial(worker.log_event, relay_topic())
-    handler, tally = _Relay(send), Tally(send)
+    handler, tally = _Relay(send), ProgressCounter(send)
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
-        with progress_to(tally.add):
+        with progress_to(tally.add), cancellable(worker):
             yield
     finally:
         tally.flush()

@@ -40,7 +40,7 @@ def transfer_run(dataset: Dataset, run: str, task: str, name: str | None = None)
 
 @stage_task("evaluate {run}")
 def evaluate_run(dataset: Dataset, run: str, on: str = "test") -> Evaluation:
-    from msabert.pipeline.evaluation.evaluate import evaluate
+    from msabert.pipeline.training.evaluate import evaluate
 
     evaluation = evaluate(dataset, open_run(run), on)
     advance()

@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import tempfile
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
@@ -60,6 +61,14 @@ def tiny_encoder():
     return "google/bert_uncased_L-2_H-128_A-2"
 
 
+@pytest.fixture
+def released(tmp_path, monkeypatch):
+    """The working folder, holding what `tests/released/record.py` wrote with format version 1."""
+    shutil.unpack_archive(Path(__file__).parent / "released/version-1.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
 @pytest.fixture(scope="session")
 def command():
     """Run the command line in this process. Enough for commands that start no server."""
@@ -75,8 +84,8 @@ def command():
 @pytest.fixture(scope="session")
 def msabert(command):
     """The same, with one Prefect server and one Dask cluster for all tests that run flows."""
-    from msabert.flows.cluster import keeping_cluster
-    from msabert.flows.server import prefect_api
+    from msabert.flows.runtime.cluster import keeping_cluster
+    from msabert.flows.runtime.server import prefect_api
 
     with prefect_api(), keeping_cluster():
         yield command

@@ -2,7 +2,7 @@
 
 import pytest
 
-from msabert.pipeline.uspto import pacing
+from msabert.pipeline.portal import pacing
 from tests.portal import Clock, StandIn
 
 

@@ -14,8 +14,9 @@ import psutil
 import pytest
 import yaml
 from prefect.client.orchestration import SyncPrefectClient
+from prefect.states import Cancelling
 
-from msabert.flows.processes import free_port
+from msabert.flows.runtime.processes import free_port
 from msabert.pipeline.synthetic.sample import write_sample
 from msabert.settings.flows import FLOWS
 from tests.folders import alive, finish, start, wait_for
@@ -40,7 +41,7 @@ def test_the_packaging_lists_every_package():
 
 
 def test_every_flow_has_a_default_deployment_and_schedules_are_off():
-    from msabert.flows.stage import load_flow
+    from msabert.flows.runtime.stage import load_flow
 
     deployments = yaml.safe_load((ROOT / "prefect.yaml").read_text())["deployments"]
     assert {d["entrypoint"] for d in deployments if d["name"] == "default"} == {
@@ -91,6 +92,23 @@ def test_the_demo_runs_from_a_wheel(tmp_path):
         assert (tmp_path / f"demo-data/runs/{task}-msabert-seed0/metrics.json").exists()
 
 
+def check_misspelling_and_cancelling(client, data):
+    def begin(**parameters):
+        deployment = client.read_deployment_by_name("train/default")
+        return client.create_flow_run_from_deployment(deployment.id, parameters=parameters).id
+
+    def final_state(run):
+        wait_for(lambda: client.read_flow_run(run).state.is_final(), pause=1)
+        return client.read_flow_run(run).state
+
+    assert "no parameter epoks. Did you mean epochs?" in final_state(begin(epoks=1)).message
+    endless = begin(epochs=10**6, patience=0)
+    wait_for(lambda: any(data.glob("checkpoints/*/fit.safetensors")))
+    client.set_flow_run_state(endless, Cancelling())
+    assert final_state(endless).is_cancelled()
+    assert final_state(begin(epochs=1)).is_completed()  # The cluster has one worker.
+
+
 @pytest.mark.slow
 def test_up_from_a_git_url_runs_the_deployments(tmp_path, tiny_encoder):
     program, port = install(tmp_path, "git"), free_port()
@@ -112,6 +130,8 @@ def test_up_from_a_git_url_runs_the_deployments(tmp_path, tiny_encoder):
             finish(start(*run, program=[sys.executable, "-m", "prefect"], env={"PREFECT_API_URL": api}))
         status = json.loads(finish(start("status", "--json", program=program, cwd=tmp_path)))
         assert [built["patents"] for built in status["embeddings"]] == [30, 30]
+        with SyncPrefectClient(api) as client:
+            check_misspelling_and_cancelling(client, tmp_path / "data")
         children = psutil.Process(up.pid).children(recursive=True)
         up.send_signal(signal.SIGINT)
         assert "Stopped" in finish(up)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from msabert.pipeline.documents.files import stem
-from msabert.pipeline.uspto.numbers import patent_id
+from msabert.pipeline.formats.numbers import patent_id
 
 Cells = Mapping[str, str | None]
 

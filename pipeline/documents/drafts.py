@@ -8,9 +8,9 @@ from lxml import etree
 
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.files import as_text, open_zip, stem, suffix
-from msabert.pipeline.documents.headings import Line, split_sections
-from msabert.pipeline.uspto.numbers import patent_id
-from msabert.pipeline.uspto.record import MAX_DOCUMENT_BYTES
+from msabert.pipeline.documents.headings import DraftLine, split_sections
+from msabert.pipeline.formats.numbers import patent_id
+from msabert.pipeline.formats.record import MAX_DOCUMENT_BYTES
 from msabert.storage.patents import Patent
 
 DRAFT_SUFFIXES = (".txt", ".text", ".md", ".markdown", "")
@@ -56,7 +56,7 @@ def _check_size(size: int, name: str) -> None:
         raise MsabertError(f"{name} is past the limit of {MAX_DOCUMENT_BYTES // 2**20} MB. Shorten it.")
 
 
-def _draft(lines: list[Line], name: str, format: str) -> Patent:
+def _draft(lines: list[DraftLine], name: str, format: str) -> Patent:
     sections = split_sections(lines)
     if not sections:
         raise MsabertError(
@@ -75,13 +75,13 @@ def _draft(lines: list[Line], name: str, format: str) -> Patent:
     )
 
 
-def _text_lines(text: str, markdown: bool) -> list[Line]:
-    lines: list[Line] = []
+def _text_lines(text: str, markdown: bool) -> list[DraftLine]:
+    lines: list[DraftLine] = []
     after_text = False
     for line in (" ".join(raw.split()) for raw in text.splitlines()):
         if not line or _UNDERLINE.fullmatch(line):
             if after_text and line[:1] in ("=", "-") and lines[-1].apart and len(lines[-1].text) < 200:
-                lines[-1] = Line(lines[-1].text, level=1 if line[0] == "=" else 2)
+                lines[-1] = DraftLine(lines[-1].text, level=1 if line[0] == "=" else 2)
             after_text = False
             continue
         hashes = re.match(r"#{1,6}(?![#\d])", line)
@@ -89,12 +89,14 @@ def _text_lines(text: str, markdown: bool) -> list[Line]:
         for pattern, replacement in _MARKDOWN if markdown else ():
             line = pattern.sub(replacement, line)
         if line := " ".join(line.split()):
-            lines.append(Line(line, level=len(hashes[0]) if hashes else None, apart=not after_text))
+            lines.append(
+                DraftLine(line, level=len(hashes[0]) if hashes else None, apart=not after_text)
+            )
         after_text = bool(line) and not hashes
     return lines
 
 
-def _word_lines(document: Any) -> Iterator[Line]:
+def _word_lines(document: Any) -> Iterator[DraftLine]:
     """Tracked insertions count, and tracked deletions do not."""
     styles = {style.style_id: (style.name or "").lower() for style in document.styles}
     body = document.element.body
@@ -107,5 +109,5 @@ def _word_lines(document: Any) -> Iterator[Line]:
         parts = paragraph.iter("{*}t", *_WORD_SIGNS)
         text = "".join(_WORD_SIGNS.get(part.tag) or part.text or "" for part in parts)
         for line in filter(None, (" ".join(raw.split()) for raw in text.split("\n"))):
-            yield Line(line, level=int(heading[1] or 0) if heading else None, listed=listed)
+            yield DraftLine(line, level=int(heading[1] or 0) if heading else None, listed=listed)
             listed = False

@@ -11,7 +11,7 @@ from typing import IO, Any
 import fsspec
 
 from msabert.errors import MsabertError
-from msabert.pipeline.uspto.record import MAX_DOCUMENT_BYTES
+from msabert.pipeline.formats.record import MAX_DOCUMENT_BYTES
 
 MAX_UNPACKED_BYTES = 16 * 2**30
 MAX_PACKING_RATIO = 500

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from msabert.pipeline.documents.typed_text import one_claim_a_line
+from msabert.pipeline.documents.claims_text import one_claim_a_line
 from msabert.storage.patents import SECTIONS, Sections
 
 _OF = r"(?: of(?: the)?(?: present)? (?:invention|disclosure|application))?"
@@ -23,7 +23,7 @@ _PARAGRAPH_NUMBER = re.compile(r"^\[\d{3,5}\] ?")
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class DraftLine:
     text: str
     level: int | None = None
     """Set where the file marks the line as a heading."""
@@ -33,19 +33,19 @@ class Line:
     """Numbered by Word, which keeps the number out of the text."""
 
 
-def split_sections(lines: list[Line]) -> Sections | None:
+def split_sections(lines: list[DraftLine]) -> Sections | None:
     """None if no usual heading has text under it."""
-    parts: dict[str, list[Line]] = {name: [] for name in ("front", *SECTIONS)}
+    parts: dict[str, list[DraftLine]] = {name: [] for name in ("front", *SECTIONS)}
     section, level, recognised = "front", None, False
     for line in lines:
         heading = _heading(line)
         if heading:
             section, level = heading[0], line.level
             if heading[1]:
-                parts[section].append(Line(heading[1]))
+                parts[section].append(DraftLine(heading[1]))
                 recognised = True
             elif section == "description" and _name(line.text) not in ("description", "specification"):
-                parts[section].append(Line(line.text, level=1))
+                parts[section].append(DraftLine(line.text, level=1))
             continue
         ends = level is not None and line.level is not None and line.level <= level
         if ends and (section != "title" or parts["title"]):
@@ -75,7 +75,7 @@ def _name(text: str) -> str:
     return _ORNAMENT.sub("", text.casefold()).strip(" .:")
 
 
-def _heading(line: Line) -> tuple[str, str] | None:
+def _heading(line: DraftLine) -> tuple[str, str] | None:
     """The section that a line opens, and the text after `Abstract:` on that same line."""
     # The end of a wrapped sentence, such as "claims.", is no heading.
     wrapped = line.text[0].islower() or (line.text.endswith(".") and not line.text.isupper())
@@ -87,7 +87,7 @@ def _heading(line: Line) -> tuple[str, str] | None:
     return (section, rest.strip("*_ ")) if section else None
 
 
-def _paragraphs(lines: list[Line]) -> list[str]:
+def _paragraphs(lines: list[DraftLine]) -> list[str]:
     paragraphs: list[list[str]] = []
     goes_on = False
     for line in lines:
@@ -100,7 +100,7 @@ def _paragraphs(lines: list[Line]) -> list[str]:
     return list(map(" ".join, paragraphs))
 
 
-def _numbered(lines: list[Line]) -> list[str]:
+def _numbered(lines: list[DraftLine]) -> list[str]:
     """Supply the numbers that Word counts itself, or that Markdown allows to be all `1.`"""
     repeated = sum(line.text.startswith("1. ") for line in lines) > 1
     repeated &= not any(line.text.startswith("2. ") for line in lines)

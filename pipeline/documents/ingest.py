@@ -10,11 +10,11 @@ from msabert.pipeline.documents.files import file_name, open_file
 from msabert.pipeline.documents.read import read_documents
 from msabert.storage.batches import assign_batches
 from msabert.storage.dataset import Dataset
-from msabert.storage.folder import FORMAT_VERSION, fingerprint
+from msabert.storage.folder import fingerprint
 from msabert.storage.patents import Patent, Skipped, SourceRecord, write_source
 
-READER_VERSION = (FORMAT_VERSION, 1)
-"""Raise the second number when a reader's output changes, and every source is read again."""
+READER_VERSION = (1, 1)
+"""Part of every source's key. Raising it has a file read again when it is next given, and no other."""
 SMALL_BYTES = 1_000_000
 MANY_FILES = 20
 

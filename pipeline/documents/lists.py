@@ -9,8 +9,8 @@ from typing import IO
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.columns import is_known, named, numbers_in
 from msabert.pipeline.documents.files import as_text, open_file, text_lines
-from msabert.pipeline.documents.rows import sheet_lines, table_kind, table_rows
-from msabert.pipeline.uspto.numbers import application_number, patent_id
+from msabert.pipeline.documents.table_reader import sheet_lines, table_kind, table_rows
+from msabert.pipeline.formats.numbers import application_number, patent_id
 from msabert.storage.patents import Skipped
 
 # A comma before exactly three digits is part of a number.

@@ -4,13 +4,15 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from typing import IO
 
+from fsspec.core import strip_protocol
+
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.columns import is_known
 from msabert.pipeline.documents.drafts import DRAFT_SUFFIXES, read_text_draft, read_word_draft
 from msabert.pipeline.documents.files import file_name, filesystem, open_file, open_zip, suffix
-from msabert.pipeline.documents.own import read_own
-from msabert.pipeline.documents.rows import TABLE_SUFFIXES
-from msabert.pipeline.uspto.weekly_file import HEAD_BYTES, is_uspto, read_weekly, root_tag
+from msabert.pipeline.documents.table_reader import TABLE_SUFFIXES
+from msabert.pipeline.documents.user_tables import read_user_table
+from msabert.pipeline.formats.weekly_file import HEAD_BYTES, is_uspto, read_weekly, root_tag
 from msabert.storage.patents import Patent, Skipped
 
 _UNREAD = {
@@ -36,7 +38,7 @@ def read_documents(path: str, name: str | None = None) -> Iterator[Patent | Skip
         elif problem := _problem(head, suffix(name)):
             raise MsabertError(f"{name} {problem}")
         elif suffix(name) in TABLE_SUFFIXES or head.startswith(b"PAR1") or _is_tabbed(head):
-            yield from read_own(file, name)
+            yield from read_user_table(file, name)
         else:
             yield read_text_draft(file, name)
 
@@ -89,7 +91,7 @@ def _located(origin: str, paths: Iterable[str]) -> list[str]:
 
 def _uspto_files(folder: str) -> list[str]:
     fs = filesystem(folder)
-    depth = len(fs._strip_protocol(folder))
+    depth = len(strip_protocol(folder))
     visible = (path for path in fs.find(folder) if "/." not in path[depth:])
     files = [path for path in _located(folder, visible) if _belongs(path)]
     if not files:
@@ -132,7 +134,7 @@ def _read_zip(file: IO[bytes], name: str) -> Iterator[Patent | Skipped]:
     with open_zip(file, name) as archive:
         parts = archive.namelist()
         if "xl/workbook.xml" in parts:
-            yield from read_own(file, name)
+            yield from read_user_table(file, name)
             return
         if "word/document.xml" in parts:
             yield read_word_draft(file, name)

@@ -18,10 +18,13 @@ def speed_up(model: nn.Module) -> nn.Module:
 
     torch otherwise hands float32 products to MKL, which leaves AVX-512 unused on AMD processors.
     The model can no longer be trained or moved. On any other device it is returned as it is.
+
+    These operators are private, and torch has no public ones without a compiler. pyproject.toml
+    therefore bounds torch's version, and MSABERT_PLAIN_TORCH=1 turns them off.
     """
     on_cpu = all(p.device.type == "cpu" and p.dtype == torch.float32 for p in model.parameters())
     supported = platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available()
-    if not (on_cpu and supported):
+    if not (on_cpu and supported) or os.environ.get("MSABERT_PLAIN_TORCH"):
         return model
     for name, capacity in KERNEL_CACHES.items():
         os.environ.setdefault(name, capacity)

@@ -9,8 +9,8 @@ from safetensors import SafetensorError
 from msabert.errors import MsabertError
 from msabert.pipeline.embedding.device import pick_device
 from msabert.pipeline.embedding.encoder import Encoder
-from msabert.pipeline.text.chunking import cut
-from msabert.pipeline.text.encoders import conventions, encoder_folder, unloadable
+from msabert.pipeline.text.chunking import cut, row_count
+from msabert.pipeline.text.encoder_files import conventions, encoder_folder, unloadable
 from msabert.pipeline.text.tokenizing import tokenize
 from msabert.storage import quantising
 from msabert.storage.embeddings import DocumentRows, EmbeddingSpec
@@ -41,12 +41,12 @@ class Embedder:
 
     def embed(self, documents: Sequence[Sections]) -> list[DocumentRows]:
         spec = self.spec
-        encoder = conventions(spec.encoder)
+        encoder = conventions(spec.encoder, spec.chunking)
         parts = [p for ids in tokenize(spec.tokens, documents) for p in cut(ids, spec.stream, encoder)]
         rows, cls = self._encoder.encode([chunk for part in parts for chunk in part], spec.window)
         if spec.dtype == "int8":
             rows = quantising.restore(*quantising.quantise(rows))
-        counts = [sum(-(-len(chunk) // spec.window) for chunk in part) for part in parts]
+        counts = [sum(row_count(len(chunk), spec.window) for chunk in part) for part in parts]
         part_rows = np.split(rows, np.cumsum(counts)[:-1])
         part_cls = np.split(cls, np.cumsum([len(part) for part in parts])[:-1])
         step = len(spec.parts)

@@ -11,6 +11,7 @@ from torch.nn import functional
 from msabert.errors import MsabertError
 from msabert.notices import advance, warn
 from msabert.pipeline.embedding.cpu import speed_up
+from msabert.pipeline.text.chunking import row_count
 
 # A CPU is fastest when a batch stays in its caches, a GPU when a batch fills it.
 TOKEN_BUDGET = {"cpu": 1024, "cuda": 65536}
@@ -67,7 +68,7 @@ class Encoder:
     def encode(self, chunks: Sequence[np.ndarray], window: int) -> tuple[np.ndarray, np.ndarray]:
         """All chunks' rows laid end to end, and their [CLS] rows, as float16 in the order given."""
         lengths = np.array([len(chunk) for chunk in chunks], np.int64)
-        offsets = np.concatenate([[0], (-(-lengths // window)).cumsum()])
+        offsets = np.concatenate([[0], row_count(lengths, window).cumsum()])
         rows = np.empty((offsets[-1], self.width), np.float16)
         cls = np.empty((len(chunks), self.width), np.float16)
 

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msabert.pipeline.embedding.build import shard_shape
 from msabert.pipeline.embedding.embedder import load_encoder
-from msabert.pipeline.text.chunking import cut
-from msabert.pipeline.text.encoders import conventions
+from msabert.pipeline.embedding.plan import EmbeddingPlan, plan_embedding, shard_shape
+from msabert.pipeline.text.chunking import cut, row_count
+from msabert.pipeline.text.encoder_files import conventions
+from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
+from msabert.storage.catalogue import read_catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.embeddings import EmbeddingSpec, EmbeddingStore
 from msabert.storage.tokens import TokenStore
@@ -55,7 +57,7 @@ def _blocks(dataset: Dataset, spec: EmbeddingSpec, shards: Sequence[str]) -> Ite
     for name in shards:
         if store.has(name):
             continue
-        shard, encoder = tokens.manifest(name), conventions(spec.encoder)
+        shard, encoder = tokens.manifest(name), conventions(spec.encoder, spec.chunking)
         documents, shape = tokens.read(shard), shard_shape(shard, spec)
         writer = ShardWriter(store, shard, shape.rows, shape.chunks)
         chunks: list[np.ndarray] = []
@@ -67,5 +69,14 @@ def _blocks(dataset: Dataset, spec: EmbeddingSpec, shards: Sequence[str]) -> Ite
                     yield _Block(writer, chunks, last=False)
                     chunks, rows, left = [], 0, left - rows
                 chunks.append(chunk)
-                rows += -(-len(chunk) // spec.window)
+                rows += row_count(len(chunk), spec.window)
         yield _Block(writer, chunks, last=True)
+
+
+def embed_dataset(dataset: Dataset, spec: EmbeddingSpec) -> EmbeddingPlan:
+    """Tokenize and embed what is missing, in this process."""
+    catalogue = read_catalogue(dataset).require()
+    tokenize_shards(dataset, spec.tokens, plan_tokens(catalogue, spec.tokens))
+    plan = plan_embedding(catalogue, spec)
+    embed_shards(dataset, spec, plan.shards)
+    return plan

@@ -8,8 +8,8 @@ import pandas as pd
 from msabert.notices import say, warn
 from msabert.pipeline.labels.cpc import cpc_labels
 from msabert.pipeline.labels.groups import FAMILY, Member
-from msabert.pipeline.labels.held import held_patents, is_synthetic
 from msabert.pipeline.labels.oecd import oecd_labels
+from msabert.pipeline.labels.patent_facts import held_patents, is_synthetic
 from msabert.pipeline.labels.splits import Placement, families_contradict, place
 from msabert.pipeline.labels.user import user_labels
 from msabert.settings.labels import LabelSettings
@@ -43,7 +43,7 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
     catalogue = read_catalogue(dataset).require()
     patents = held_patents(catalogue)
     oecd = oecd_labels(dataset, patents, settings)
-    outcomes = [*oecd.sources, *user_labels(patents, settings)]
+    outcomes = [*oecd.sources, *user_labels(catalogue, patents, settings)]
     sources = [cpc_labels(patents, oecd.subclasses, oecd.class_notes), *outcomes]
 
     frame = pd.concat([source.frame.reindex(patents.index) for source in sources], axis=1)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from msabert.pipeline.labels.joined import Funnel, Joined
+from msabert.pipeline.labels.label_source import Funnel, Joined
 from msabert.storage.labels import Join, Task
 
 SECTIONS = tuple("ABCDEFGH")

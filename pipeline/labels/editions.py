@@ -34,7 +34,7 @@ _EDITION = re.compile(r"(?<!\d)20\d\d(?:0[1-9]|1[0-2])(?!\d)")
 
 
 @dataclass(frozen=True)
-class Table:
+class OecdTable:
     route: tuple[str, ...]
     """A path, then the member's name in each archive on the way."""
     edition: str
@@ -49,7 +49,7 @@ class Table:
         return int(self.edition[:4]) - WAITING_YEARS
 
 
-def find_tables(folder: str) -> dict[str, Table]:
+def find_tables(folder: str) -> dict[str, OecdTable]:
     """The tables by kind: `quality` and those of `TRIADIC`. Of equal copies, the least packed."""
     root = Path(folder)
     if not root.exists():
@@ -61,7 +61,7 @@ def find_tables(folder: str) -> dict[str, Table]:
     found = defaultdict(list)
     for route in (route for path in paths for route in _routes((str(path),))):
         if named := _TABLE.fullmatch(file_name(route[-1]).lower()):
-            found[named[1] or named[2]].append(Table(route, _edition(route)))
+            found[named[1] or named[2]].append(OecdTable(route, _edition(route)))
     # The two data sets of one release can carry different months, so each is checked by itself.
     for kinds in (TRIADIC, ("quality",)):
         editions = {table.edition: table.name for kind in kinds for table in found.get(kind, ())}

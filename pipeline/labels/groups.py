@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from msabert.pipeline.uspto.numbers import application_number
+from msabert.pipeline.formats.numbers import application_number
 
 FAMILY = "family:"
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from msabert.notices import warn
-from msabert.pipeline.labels.editions import WAITING_YEARS, Table, find_tables
-from msabert.pipeline.labels.joined import Joined
+from msabert.pipeline.labels.editions import WAITING_YEARS, OecdTable, find_tables
+from msabert.pipeline.labels.label_source import Joined
 from msabert.pipeline.labels.quality import quality_labels
 from msabert.pipeline.labels.triadic import acceptance_labels, family_classes, read_triadic
 from msabert.settings.labels import LabelSettings, Years
@@ -49,7 +49,7 @@ def oecd_labels(dataset: Dataset, patents: pd.DataFrame, settings: LabelSettings
     return found
 
 
-def last_year(table: Table, years: Years) -> int:
+def last_year(table: OecdTable, years: Years) -> int:
     if years.last and years.last > table.cut_off:
         warn(
             f"Filings after {table.cut_off} are under {WAITING_YEARS} years older than edition "

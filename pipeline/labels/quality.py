@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import pandas as pd
 
 from msabert.errors import MsabertError
-from msabert.pipeline.labels.editions import Table
-from msabert.pipeline.labels.joined import Funnel, Joined, agreed, no_match
+from msabert.pipeline.labels.editions import OecdTable
+from msabert.pipeline.labels.label_source import Funnel, Joined, agreed, no_match
 from msabert.pipeline.labels.numbers import is_pre_grant, patent_ids
-from msabert.pipeline.labels.rows import NUMBER, YEAR, Layout, read_rows
+from msabert.pipeline.labels.oecd_reader import NUMBER, YEAR, Layout, read_rows
 from msabert.pipeline.labels.values import as_task
 from msabert.settings.labels import Years
 from msabert.storage.labels import Join
@@ -50,7 +50,9 @@ LAYOUT = Layout(
 )
 
 
-def quality_labels(table: Table, filed: pd.Series, years: Years, kinds: Mapping[str, str]) -> Joined:
+def quality_labels(
+    table: OecdTable, filed: pd.Series, years: Years, kinds: Mapping[str, str]
+) -> Joined:
     """Where a patent's rows are repeated, it keeps the indicators on which they agree."""
     ids = filed.index
     rows = read_rows(table, LAYOUT, ids)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from msabert.storage.labels import Balance, Join, JoinReport, Task
+from msabert.terminal import one_line
 
 BAR = 16
-CLASSES_SHOWN = 8
 
 
 def report_text(report: JoinReport, tasks: Sequence[Task] = ()) -> str:
@@ -18,14 +18,13 @@ def report_text(report: JoinReport, tasks: Sequence[Task] = ()) -> str:
         kinds = {task.name: task.kind + (" in logs" if task.log else "") for task in tasks}
         lines += ["", "Tasks, with labelled patents in train/validation/test and class balance"]
         lines += [_balance_line(balance, kinds[balance.task]) for balance in report.balance]
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+    return "\n".join(map(one_line, lines))
 
 
 def _join_lines(join: Join) -> Iterator[str]:
     yield from ("", join.source)
     for step in join.steps:
-        left = "; ".join(f"{count:,} {reason}" for reason, count in step.left.items())
-        yield f"  {step.kept:>9,} {step.name}" + (f" (left: {left})" if left else "")
+        yield f"  {step.kept:>9,} {step.name}" + (f" (left: {step.reasons})" if step.left else "")
     yield from (f"  {note}" for note in join.notes)
 
 
@@ -41,12 +40,5 @@ def _plot_lines(report: JoinReport) -> Iterator[str]:
 
 def _balance_line(balance: Balance, kind: str) -> str:
     sizes = "/".join(f"{count:,}" for count in balance.labelled.values())
-    if balance.classes:
-        total = sum(balance.classes.values())
-        shown = list(balance.classes.items())[:CLASSES_SHOWN]
-        spread = ", ".join(f"{name}: {count / total:.0%}" for name, count in shown)
-        if more := len(balance.classes) - len(shown):
-            spread += f" and {more:,} more"
-    else:
-        spread = f"mean {balance.mean:.3g}, deviation {balance.deviation:.3g}"
+    spread = balance.shares or f"mean {balance.mean:.3g}, deviation {balance.deviation:.3g}"
     return f"  {balance.task} ({kind}) {sizes}; {spread}"

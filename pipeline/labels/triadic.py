@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 from msabert.errors import MsabertError
 from msabert.notices import warn
 from msabert.pipeline.labels.cpc import SECTIONS
-from msabert.pipeline.labels.editions import Table
-from msabert.pipeline.labels.joined import Funnel, Joined, agreed, no_match
+from msabert.pipeline.labels.editions import OecdTable
+from msabert.pipeline.labels.label_source import Funnel, Joined, agreed, no_match
 from msabert.pipeline.labels.numbers import is_pre_grant, patent_ids
-from msabert.pipeline.labels.rows import ANY, DATE, Layout, Rows, read_rows
+from msabert.pipeline.labels.oecd_reader import ANY, DATE, Layout, Rows, read_rows
 from msabert.settings.labels import Rule, Years
 from msabert.storage.labels import GrantRate, Join, Task
 
@@ -36,7 +36,7 @@ _NEGATIVES = {"thesis": "not granted in at least one of them", "arts": "granted 
 
 @dataclass(frozen=True)
 class Triadic:
-    core: Table
+    core: OecdTable
     members: pd.DataFrame
     """A row per patent and family: `id`, `family_id`, then `year` and a grant flag per office."""
     grant_rates: list[GrantRate]
@@ -49,7 +49,7 @@ class Triadic:
         return found
 
 
-def read_triadic(tables: Mapping[str, Table], ids: pd.Index | None = None) -> Triadic:
+def read_triadic(tables: Mapping[str, OecdTable], ids: pd.Index | None = None) -> Triadic:
     """The families of `ids`, or of every US patent."""
     listed = read_rows(tables["uspto"], MEMBERS, ids)
     if ids is not None and not len(listed.table):
@@ -126,7 +126,7 @@ def acceptance_labels(
     )
 
 
-def family_classes(tables: Mapping[str, Table], families: pd.Series) -> tuple[pd.Series, list[str]]:
+def family_classes(tables: Mapping[str, OecdTable], families: pd.Series) -> tuple[pd.Series, list[str]]:
     """By patent, its family's commonest subclass of its commonest section: in CPC, else in IPC."""
     subclass = pd.Series(index=families.index, dtype="string")
     notes = []

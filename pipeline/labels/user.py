@@ -9,10 +9,11 @@ import pandas as pd
 
 from msabert.errors import MsabertError
 from msabert.notices import say
-from msabert.pipeline.documents.columns import named, row_id
-from msabert.pipeline.documents.files import file_name, filesystem, open_file
-from msabert.pipeline.documents.rows import table_kind, table_rows
-from msabert.pipeline.labels.joined import Funnel, Joined, agreed, no_match
+from msabert.pipeline.documents.columns import cell, named, row_id
+from msabert.pipeline.documents.files import file_name, filesystem, open_file, stem
+from msabert.pipeline.documents.table_reader import table_kind, table_rows
+from msabert.pipeline.documents.values import is_missing
+from msabert.pipeline.labels.label_source import Funnel, Joined, agreed, no_match
 from msabert.pipeline.labels.quality import INDICATORS
 from msabert.pipeline.labels.values import (
     as_task,
@@ -22,6 +23,7 @@ from msabert.pipeline.labels.values import (
     why_no_task,
 )
 from msabert.settings.labels import LabelSettings
+from msabert.storage.catalogue import Catalogue
 from msabert.storage.labels import Join
 
 TAKEN = {"split", "group", "filing_year", "family_id", "acceptance", "quality", "cpc_section"}
@@ -43,10 +45,11 @@ class UserTable:
     """Text by patent id: every row of a held patent, and the first `EXTRA_ROWS` others."""
 
 
-def user_labels(patents: pd.DataFrame, settings: LabelSettings) -> list[Joined]:
+def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSettings) -> list[Joined]:
     """Columns of one name in several files are one task."""
     ids = patents.index
     tables = [_read(path, ids) for path in dict.fromkeys(settings.labels)]
+    _check_numbered_rows(catalogue, tables)
     kinds = _kinds(settings, (column for table in tables for column in table.cells.columns))
     if not tables:
         return []
@@ -112,6 +115,36 @@ def _read(path: str, ids: pd.Index) -> UserTable:
             advice = f"Name the column of numbers `patent_number` (found: {found})."
         raise no_match(path, keys, ids, advice)
     return UserTable(file_name(path), kind, count, cells.where(cells.notna(), None))
+
+
+def _check_numbered_rows(catalogue: Catalogue, tables: list[UserTable]) -> None:
+    """Rows without an id are matched by their place, so they must come from the table that was read."""
+    stems: set[str] = set()
+    for table in tables:
+        numbered = re.compile(rf"{re.escape(name := stem(table.name))}-\d+")
+        ids = [patent for patent in table.cells.index if numbered.fullmatch(patent)]
+        if not ids or (name not in stems and _same_text(catalogue, table, ids)):
+            stems |= {name} if ids else set()
+            continue
+        raise MsabertError(
+            f"{table.name} has no id column, and its rows are not those of the table from which "
+            f"{ids[0]} was read. Give this file to --files too (under a name of its own, if it is "
+            "another table), or add an id column."
+        )
+
+
+def _same_text(catalogue: Catalogue, table: UserTable, ids: list[str]) -> bool:
+    def letters(text: str | None) -> str:
+        return "" if is_missing(text) else re.sub(r"\W", "", text or "")
+
+    held = catalogue.frame(["id", "title", "abstract"], set(ids) & catalogue.entries.keys())
+    rows = table.cells[~table.cells.index.duplicated()].loc[held["id"]].to_dict("records")
+    return all(
+        letters(cell(row, section)) == letters(text)
+        for section in ("title", "abstract")
+        if named(tuple(table.cells.columns), section)
+        for row, text in zip(rows, held[section], strict=True)
+    )
 
 
 def _label_columns(table: UserTable, kinds: dict[str, str]) -> tuple[dict[str, pd.Series], str]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.values import is_missing, parse_dates, parse_numbers
-from msabert.pipeline.uspto.numbers import patent_id
+from msabert.pipeline.formats.numbers import patent_id
 from msabert.storage.labels import Task, TaskKind
 
 MAX_CLASSES = 1000

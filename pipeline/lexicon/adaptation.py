@@ -7,16 +7,14 @@ from pathlib import Path
 from msabert.errors import MsabertError
 from msabert.notices import say
 from msabert.pipeline.lexicon import vocabulary
-from msabert.pipeline.lexicon.corpus import Corpus, read_corpus
+from msabert.pipeline.lexicon.corpus import TrainingText, read_corpus
 from msabert.pipeline.lexicon.masked import MaskedModel, load_masked_model
 from msabert.pipeline.lexicon.masked_loss import masked_loss, paired_questions
 from msabert.pipeline.lexicon.pretraining import train
-from msabert.pipeline.text.encoders import encoder_folder, resolve_encoder
+from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
 from msabert.settings.base import FlowSettings
 from msabert.settings.lexicon import AdaptSettings
-from msabert.storage.catalogue import Catalogue, read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.encoders import (
+from msabert.storage.adapted_encoders import (
     Adaptation,
     Change,
     SplitFigures,
@@ -24,6 +22,8 @@ from msabert.storage.encoders import (
     learned_from,
     output_folder,
 )
+from msabert.storage.catalogue import Catalogue, read_catalogue
+from msabert.storage.dataset import Dataset
 from msabert.storage.folder import fingerprint
 from msabert.storage.labels import SPLITS, read_labels
 
@@ -67,7 +67,9 @@ def adapt(dataset: Dataset, settings: AdaptSettings) -> Adapted:
     inherited = set(learned_from(encoder_folder(ref)))
     splits = _splits(catalogue, inherited)
     choices = settings.model_dump(mode="json", exclude=_NOT_IN_RESULT)
-    texts = [[(patent, catalogue.entries[patent].text) for patent in ids] for ids in splits.values()]
+    texts = [
+        [(patent, catalogue.entries[patent].text_hash) for patent in ids] for ids in splits.values()
+    ]
     key = fingerprint(ref.revision, choices, texts)
     workspace = Workspace(output_folder(dataset, settings.out, f"{Path(ref.name).name}-{key[:8]}"), key)
     if record := workspace.finished():
@@ -119,7 +121,7 @@ def adapt(dataset: Dataset, settings: AdaptSettings) -> Adapted:
             model.network.save_pretrained(folder)
             model.tokenizer.save_pretrained(folder)
             model.tokenizer.backend_tokenizer.model.save(str(folder))  # vocab.txt, for older readers.
-    return Adapted(workspace.out, record)
+    return Adapted(workspace.out, workspace.finished() or record)
 
 
 def _splits(catalogue: Catalogue, seen: set[str]) -> dict[str, list[str]]:
@@ -136,7 +138,7 @@ def _splits(catalogue: Catalogue, seen: set[str]) -> dict[str, list[str]]:
 
 
 def _measure(
-    base: MaskedModel, model: MaskedModel, corpus: Corpus, settings: AdaptSettings
+    base: MaskedModel, model: MaskedModel, corpus: TrainingText, settings: AdaptSettings
 ) -> SplitFigures:
     spellings, passages = corpus.spellings(), corpus.passages
     drawn = random.Random(0).sample(passages, min(settings.test_passages, len(passages)))

@@ -18,7 +18,7 @@ class Text(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Corpus:
+class TrainingText:
     patents: list[list[Text]]
     """Each patent's passages, each about as long as one training sequence."""
 
@@ -34,7 +34,9 @@ class Corpus:
         return counts
 
 
-def read_corpus(catalogue: Catalogue, ids: Iterable[str], section_words: int, tokens: int) -> Corpus:
+def read_corpus(
+    catalogue: Catalogue, ids: Iterable[str], section_words: int, tokens: int
+) -> TrainingText:
     """The first `section_words` words of every section (0 for all), cut for sequences of `tokens`."""
     size = int(tokens * WORDS_PER_TOKEN)
     patents = {}
@@ -48,4 +50,4 @@ def read_corpus(catalogue: Catalogue, ids: Iterable[str], section_words: int, to
                 starts = range(0, len(words), size)
                 passages += [Text(section, " ".join(words[at : at + size])) for at in starts]
             patents[row["id"]] = passages
-    return Corpus([patents[patent] for patent in sorted(patents)])
+    return TrainingText([patents[patent] for patent in sorted(patents)])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from msabert.errors import MsabertError
 from msabert.notices import warn
-from msabert.pipeline.lexicon.passages import Passage, Term
+from msabert.pipeline.lexicon.passages import MaskedPassage, Term
 from msabert.storage.catalogue import read_catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.folder import fingerprint
@@ -46,9 +46,9 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Sample:
+class FieldSample:
     field: Field
-    passages: list[Passage]
+    passages: list[MaskedPassage]
     available: int
     shortage: str | None
     """What to tell the user, if the abstracts are too few."""
@@ -56,14 +56,14 @@ class Sample:
 
 @dataclass(frozen=True)
 class _Use:
-    passage: Passage
+    passage: MaskedPassage
     symbols: list[str]
     abstract: str
 
 
 def sample_fields(
     dataset: Dataset, term: Term, codes: Sequence[str], wanted: int, plural: bool
-) -> list[Sample]:
+) -> list[FieldSample]:
     """Up to `wanted` distinct abstracts for each code, at the term's first use in each.
 
     With `plural`, an abstract that has only the term's plural counts too. The draw is fixed by
@@ -76,13 +76,13 @@ def sample_fields(
         found = _distinct(uses, field)
         enough = min(wanted, ENOUGH_ABSTRACTS)
         shortage = _shortage(term, field, uses, enough) if len(found) < enough else None
-        samples.append(Sample(field, found[:wanted], len(found), shortage))
+        samples.append(FieldSample(field, found[:wanted], len(found), shortage))
     if not any(sample.passages for sample in samples):
         raise MsabertError(" ".join(sample.shortage or "" for sample in samples))
     return samples
 
 
-def warn_of_shortages(samples: Sequence[Sample]) -> None:
+def warn_of_shortages(samples: Sequence[FieldSample]) -> None:
     for sample in samples:
         if sample.shortage:
             warn(sample.shortage)
@@ -95,14 +95,14 @@ def _uses(dataset: Dataset, term: Term, plural: bool) -> list[_Use]:
         for row in table.to_pylist():
             text = row["abstract"] or ""
             if match := next(filter(None, (pattern.search(text) for pattern in patterns)), None):
-                passage = Passage(text[: match.start()], text[match.end() :], patent=row["id"])
+                passage = MaskedPassage(text[: match.start()], text[match.end() :], patent=row["id"])
                 uses.append(_Use(passage, row["cpc"] or [], text))
     return uses
 
 
-def _distinct(uses: Sequence[_Use], field: Field) -> list[Passage]:
+def _distinct(uses: Sequence[_Use], field: Field) -> list[MaskedPassage]:
     """A family's members often share an abstract, which must count once."""
-    found: dict[str, Passage] = {}
+    found: dict[str, MaskedPassage] = {}
     for use in uses:
         if field.holds(use.symbols):
             found.setdefault(use.abstract, use.passage)

@@ -12,9 +12,9 @@ from transformers import AutoModelForMaskedLM
 from msabert.errors import MsabertError
 from msabert.pipeline.embedding.cpu import speed_up
 from msabert.pipeline.embedding.device import pick_device
-from msabert.pipeline.lexicon.passages import Passage
+from msabert.pipeline.lexicon.passages import MaskedPassage
 from msabert.pipeline.lexicon.words import whole_words
-from msabert.pipeline.text.encoders import (
+from msabert.pipeline.text.encoder_files import (
     conventions,
     encoder_folder,
     load_tokenizer,
@@ -61,7 +61,7 @@ class MaskedModel:
     def room(self, section: str) -> int:
         return self.max_length - len(self.prefixes[section]) - len(self.suffix)
 
-    def mask(self, passage: Passage, context: int, masks: int = 1) -> Masked:
+    def mask(self, passage: MaskedPassage, context: int, masks: int = 1) -> Masked:
         """Put masks in the term's place. Context that one side lacks goes to the other."""
         budget = min(2 * context, self.room(passage.section) - masks)
         reach = budget * CHARACTERS_PER_TOKEN

@@ -14,7 +14,7 @@ _TYPED_MASK = re.compile(r"\[MASK\]|<mask>", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Passage:
+class MaskedPassage:
     """The text on both sides of one use of a term."""
 
     before: str
@@ -51,7 +51,7 @@ class Term:
         return re.compile(rf"(?<!\w){phrase}(?!\w)", re.IGNORECASE)
 
 
-def passages_in(text: str, term: Term, section: str) -> list[Passage]:
+def passages_in(text: str, term: Term, section: str) -> list[MaskedPassage]:
     """One passage for each typed mask, else for each use of the term, else of its plural."""
 
     def filled(side: str) -> str:
@@ -60,7 +60,7 @@ def passages_in(text: str, term: Term, section: str) -> list[Passage]:
     for pattern in (_TYPED_MASK, term.pattern(), term.pattern(plural=True)):
         if matches := list(islice(pattern.finditer(text), PASSAGE_MASKS)):
             return [
-                Passage(filled(text[: match.start()]), filled(text[match.end() :]), section)
+                MaskedPassage(filled(text[: match.start()]), filled(text[match.end() :]), section)
                 for match in matches
             ]
     raise MsabertError(

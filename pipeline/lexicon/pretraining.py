@@ -18,7 +18,8 @@ from msabert.notices import advance, say
 from msabert.pipeline.lexicon.corpus import Text
 from msabert.pipeline.lexicon.masked import Masked, MaskedModel
 from msabert.settings.lexicon import AdaptSettings
-from msabert.storage.encoders import Workspace
+from msabert.storage.adapted_encoders import Workspace
+from msabert.storage.checkpoints import Progress
 
 MASK_RATE = 0.15
 MOST_MASKS = 45
@@ -116,12 +117,13 @@ def _save(
     for number, state in optimiser.state_dict()["state"].items():
         tensors |= {f"optimiser/{number}/{name}": value for name, value in state.items()}
     arrays = {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
-    workspace.write_checkpoint(arrays | {"step": np.array(step)})
+    workspace.checkpoint.write(Progress(), arrays | {"step": np.array(step)})
 
 
 def _restore(network: torch.nn.Module, optimiser: torch.optim.Optimizer, workspace: Workspace) -> int:
-    if not (arrays := workspace.read_checkpoint()):
+    if not (stored := workspace.checkpoint.read()):
         return 0
+    arrays = stored[1]
     with torch.no_grad():
         for name, weights in network.named_parameters():
             weights.copy_(torch.tensor(arrays[f"weights/{name}"]))

@@ -8,7 +8,7 @@ import torch
 
 from msabert.pipeline.lexicon.fields import Field
 from msabert.pipeline.lexicon.masked import MaskedModel
-from msabert.pipeline.lexicon.passages import Passage, Term
+from msabert.pipeline.lexicon.passages import MaskedPassage, Term
 from msabert.pipeline.lexicon.words import STOP_WORDS, inflections, singulars
 
 BEST = 10
@@ -55,7 +55,7 @@ class Candidates:
 
 
 def find_synonyms(
-    model: MaskedModel, term: Term, passages: Sequence[Passage], context: int, top: int
+    model: MaskedModel, term: Term, passages: Sequence[MaskedPassage], context: int, top: int
 ) -> list[Synonym]:
     """Patents' abstracts rank words by count, then probability; a typed text by probability."""
     if not passages:
@@ -88,7 +88,7 @@ def boolean_query(term: Term, synonyms: Sequence[Synonym], field: Field) -> str:
 
 
 def _probabilities(
-    model: MaskedModel, passages: Sequence[Passage], context: int
+    model: MaskedModel, passages: Sequence[MaskedPassage], context: int
 ) -> Iterator[torch.Tensor]:
     for scores in model.predict([model.mask(passage, context) for passage in passages]):
         yield scores[0].exp()

@@ -8,9 +8,9 @@ from statistics import fmean
 import torch
 
 from msabert.errors import MsabertError
-from msabert.pipeline.lexicon.fields import Sample
+from msabert.pipeline.lexicon.fields import FieldSample
 from msabert.pipeline.lexicon.masked import MaskedModel
-from msabert.pipeline.lexicon.passages import Passage, Term
+from msabert.pipeline.lexicon.passages import MaskedPassage, Term
 
 MOST_PIECES = 8
 
@@ -25,7 +25,7 @@ class WordRanks:
 
 
 @dataclass(frozen=True)
-class Tally:
+class Share:
     passed: int
     of: int
 
@@ -38,9 +38,9 @@ class Validity:
     term: str
     abstracts: dict[str, int]
     words: list[WordRanks]
-    across_codes: dict[str, Tally]
+    across_codes: dict[str, Share]
     """For each code, its words that rank better there than in the other code."""
-    within_code: dict[str, Tally]
+    within_code: dict[str, Share]
     """For each code, the pairs of its word and the other's in which its word ranks better there."""
 
 
@@ -64,7 +64,7 @@ def expected_words(term: Term, typed: Sequence[str]) -> list[list[str]]:
 def measure_validity(
     model: MaskedModel,
     term: Term,
-    samples: Sequence[Sample],
+    samples: Sequence[FieldSample],
     expected: Sequence[Sequence[str]],
     context: int,
 ) -> Validity:
@@ -87,7 +87,7 @@ def measure_validity(
 
 
 def mean_ranks(
-    model: MaskedModel, passages: Sequence[Passage], words: Sequence[list[int]], context: int
+    model: MaskedModel, passages: Sequence[MaskedPassage], words: Sequence[list[int]], context: int
 ) -> list[float]:
     """Each word's mean rank in the whole vocabulary; 1 is the best.
 
@@ -105,19 +105,19 @@ def mean_ranks(
 
 def readings(
     words: Sequence[WordRanks], codes: Sequence[str]
-) -> tuple[dict[str, Tally], dict[str, Tally]]:
+) -> tuple[dict[str, Share], dict[str, Share]]:
     across, within = {}, {}
     for code, other in (codes, reversed(codes)):
         own = [word.mean_rank for word in words if word.cpc == code]
         foreign = [word.mean_rank for word in words if word.cpc == other]
-        across[code] = Tally(sum(rank[code] < rank[other] for rank in own), len(own))
+        across[code] = Share(sum(rank[code] < rank[other] for rank in own), len(own))
         wins = [ours[code] < theirs[code] for ours in own for theirs in foreign]
-        within[code] = Tally(sum(wins), len(wins))
+        within[code] = Share(sum(wins), len(wins))
     return across, within
 
 
 def _spelled(
-    model: MaskedModel, passages: Sequence[Passage], pieces: list[int], context: int
+    model: MaskedModel, passages: Sequence[MaskedPassage], pieces: list[int], context: int
 ) -> torch.Tensor:
     """A word's log-probability in each passage: a mask for each piece, filled from the left."""
     items = [model.mask(passage, context, len(pieces)) for passage in passages]

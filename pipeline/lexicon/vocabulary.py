@@ -10,9 +10,9 @@ from typing import Any
 import torch
 from tokenizers.models import WordPiece
 
-from msabert.pipeline.lexicon.corpus import Corpus
+from msabert.pipeline.lexicon.corpus import TrainingText
 from msabert.pipeline.lexicon.masked import MaskedModel
-from msabert.pipeline.text.encoders import SECTION_TOKENS
+from msabert.pipeline.text.encoder_files import SECTION_TOKENS
 
 NEW_SECTION_TOKENS = {
     "title": "[title]",
@@ -27,7 +27,7 @@ def is_wordpiece(tokenizer: Any) -> bool:
     return isinstance(tokenizer.backend_tokenizer.model, WordPiece)
 
 
-def learn_words(tokenizer: Any, corpus: Corpus, most: int, min_patents: int) -> list[str]:
+def learn_words(tokenizer: Any, corpus: TrainingText, most: int, min_patents: int) -> list[str]:
     """The words, now split into pieces, whose own token would save the most tokens."""
     if not most:
         return []

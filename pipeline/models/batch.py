@@ -10,15 +10,12 @@ from torch import Tensor
 
 from msabert.errors import MsabertError
 from msabert.notices import warn
-from msabert.settings.training import Model, Recipe
+from msabert.settings.training import TRAITS, Model
 from msabert.storage.embeddings import DocumentRows
+from msabert.storage.recipe import Recipe
 
 T = TypeVar("T")
 CPU_ACTIVATION_BYTES = 1_500_000_000
-
-
-def part_count(model: Model) -> int:
-    return 1 if model in ("bert", "chunked-bert") else 4
 
 
 @dataclass(frozen=True)
@@ -30,9 +27,9 @@ class Batch:
 
     @classmethod
     def of(cls, model: Model, documents: Sequence[DocumentRows]) -> "Batch":
-        parts = [document.cls if model == "cls" else document.parts for document in documents]
+        parts = [document.cls if TRAITS[model].reads_cls else document.parts for document in documents]
         lengths = torch.tensor([[len(part) for part in patent] for patent in parts])
-        if part_count(model) == 1:
+        if TRAITS[model].parts == 1:
             joined = np.concatenate([part for patent in parts for part in patent])
             return cls((torch.from_numpy(joined),), lengths.sum(1, keepdim=True))
         return cls(
@@ -61,7 +58,7 @@ class Batch:
         return torch.stack(means, 1).numpy()
 
 
-class Divider:
+class MicroBatcher:
     """Cuts batches into pieces that fit in memory. Out of GPU memory, it halves them and goes on."""
 
     def __init__(self, device: torch.device, recipe: Recipe, width: int) -> None:

@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from msabert.pipeline.models.batch import Batch, part_count
+from msabert.pipeline.models.batch import Batch
 from msabert.pipeline.models.layers import AttentivePooling, Residual, SequenceEncoder, masked_mean
-from msabert.settings.training import Model, Recipe
+from msabert.settings.training import TRAITS, Model
+from msabert.storage.recipe import Recipe
 
 
 class Body(nn.Module):
@@ -16,10 +17,9 @@ class Body(nn.Module):
     def __init__(self, model: Model, recipe: Recipe, width: int) -> None:
         super().__init__()
         self.model, self.recipe, self.width = model, recipe, width
-        parts = part_count(model)
+        parts, recurrent = TRAITS[model].parts, TRAITS[model].recurrent
         self.register_buffer("centre", torch.zeros(parts, width))
         self.register_buffer("spread", torch.ones(parts, width))
-        recurrent = model not in ("bert", "cls")
         layered = recurrent and recipe.gru_layers
         self.grus = nn.ModuleList(
             SequenceEncoder(width, recipe) for _ in range(parts if layered else 0)
@@ -29,7 +29,7 @@ class Body(nn.Module):
         if recurrent and recipe.residual_size:
             self.residual = Residual(width, recipe, len(self.grus))
             self.size = recipe.residual_size
-        self.attention = AttentivePooling(self.size) if model == "msabert" else None
+        self.attention = AttentivePooling(self.size) if TRAITS[model].attentive else None
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The document vectors (patents, size) and the weights of their parts (patents, parts)."""
@@ -37,7 +37,7 @@ class Body(nn.Module):
         steps = [self._steps(batch, part, length) for part, length in enumerate(lengths.T)]
         parts = list(zip(steps, lengths.T, strict=True))
         read = [
-            gru(self._thinned(rows), length)
+            gru(self._variational_dropout(rows), length)
             for gru, (rows, length) in zip(self.grus, parts, strict=False)
         ]
         if read and not self.residual:
@@ -56,7 +56,7 @@ class Body(nn.Module):
         weights = present / present.sum(1, keepdim=True).clamp(min=1)
         return (weights[..., None] * sections).sum(1), weights
 
-    def _thinned(self, steps: Tensor) -> Tensor:
+    def _variational_dropout(self, steps: Tensor) -> Tensor:
         """Dropout of the same features at every step, which a mean over the steps cannot undo."""
         if not (self.training and self.recipe.dropout):
             return steps

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from msabert.pipeline.models.batch import Batch, Divider
+from msabert.pipeline.models.batch import Batch, MicroBatcher
 from msabert.pipeline.models.body import Body
 from msabert.pipeline.models.kernel import Landmarks
 from msabert.pipeline.models.readout import Readout
@@ -35,7 +35,7 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class Reading:
+class RawOutputs:
     """What a model makes of some patents."""
 
     vectors: np.ndarray
@@ -45,7 +45,7 @@ class Reading:
     members: dict[str, np.ndarray]
 
     @classmethod
-    def join(cls, readings: Sequence["Reading"]) -> "Reading":
+    def join(cls, readings: Sequence["RawOutputs"]) -> "RawOutputs":
         arrays = [
             np.concatenate(a)
             for a in zip(*((r.vectors, r.weights, r.features) for r in readings), strict=True)
@@ -64,11 +64,11 @@ class Estimator:
     vocabulary: Vocabulary | None = None
 
     @cached_property
-    def _divider(self) -> Divider:
-        return Divider(self.body.centre.device, self.body.recipe, self.body.width)
+    def _micro_batcher(self) -> MicroBatcher:
+        return MicroBatcher(self.body.centre.device, self.body.recipe, self.body.width)
 
-    def read(self, inputs: Inputs) -> Reading:
-        vectors, weights = self._divider.run(inputs.batch, self._encode)
+    def read(self, inputs: Inputs) -> RawOutputs:
+        vectors, weights = self._micro_batcher.run(inputs.batch, self._encode)
         features = {
             "network": np.hstack([vectors, inputs.cpc]) if self.body.recipe.cpc_input else vectors
         }
@@ -77,7 +77,7 @@ class Estimator:
         if self.vocabulary:
             features["words"] = self.vocabulary(inputs.counts)
         members = {name: readout(features[name]) for name, readout in self.readouts.items()}
-        return Reading(vectors, weights, features["network"], members)
+        return RawOutputs(vectors, weights, features["network"], members)
 
     @torch.no_grad()
     def _encode(self, pieces: Iterator[tuple[slice, Batch]]) -> tuple[np.ndarray, np.ndarray]:
@@ -101,7 +101,8 @@ class Estimator:
     @classmethod
     def from_tensors(cls, config: RunConfig, tensors: Tensors, device: torch.device) -> "Estimator":
         def part(name: str, kind: Any) -> Any:
-            return kind(*(tensors[f"{name}.{entry.name}"] for entry in fields(kind)))
+            keys = {entry.name: f"{name}.{entry.name}" for entry in fields(kind)}
+            return kind(**{field: tensors[key] for field, key in keys.items() if key in tensors})
 
         with torch.random.fork_rng(devices=[]):
             body = Body(config.model, config.recipe, config.embedding.width)

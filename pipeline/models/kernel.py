@@ -1,6 +1,6 @@
 """Features for a non-linear model: how close a patent's section means are to those of landmarks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,20 +14,29 @@ class Landmarks:
     """(parts, width)"""
     points: np.ndarray
     """(landmarks, width)"""
+    # These defaults describe the runs that store neither.
+    gamma: np.ndarray = field(default_factory=lambda: np.ones(1, np.float32))
+    section_weights: np.ndarray = field(default_factory=lambda: np.array([1, 1, 1, 1.6], np.float32))
 
     @classmethod
     def at(cls, means: np.ndarray) -> "Landmarks":
         centre = means.sum(0) / np.maximum(means.any(2).sum(0), 1, dtype=np.float32)[:, None]
-        return cls(centre, _directions(means, centre))
+        return cls(
+            centre,
+            _directions(means, centre, SECTION_WEIGHTS),
+            np.array([GAMMA], np.float32),
+            SECTION_WEIGHTS,
+        )
 
     def __call__(self, means: np.ndarray) -> np.ndarray:
         """The RBF kernel (patents, landmarks) of section means (patents, parts, width)."""
-        return np.exp(2 * GAMMA * (_directions(means, self.centre) @ self.points.T - 1))
+        directions = _directions(means, self.centre, self.section_weights)
+        return np.exp(2 * self.gamma * (directions @ self.points.T - 1))
 
 
-def _directions(means: np.ndarray, centre: np.ndarray) -> np.ndarray:
+def _directions(means: np.ndarray, centre: np.ndarray, by_section: np.ndarray) -> np.ndarray:
     """One unit vector a patent, so that a title can match another patent's claims."""
-    weights = means.any(2) * (SECTION_WEIGHTS if means.shape[1] > 1 else np.float32(1))
+    weights = means.any(2) * (by_section if means.shape[1] > 1 else np.float32(1))
     return _unit((_unit(means - centre) * np.expand_dims(weights, -1)).sum(1))
 
 

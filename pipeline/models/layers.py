@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from msabert.settings.training import Recipe
+from msabert.storage.recipe import Recipe
 
 
 def masked_mean(steps: Tensor, lengths: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from msabert.pipeline.models.estimator import Estimator, Reading
+from msabert.pipeline.models.estimator import Estimator, RawOutputs
 from msabert.storage.patents import SECTIONS
 from msabert.storage.runs import Calibration, Target
 
@@ -42,7 +42,7 @@ def shifted(probabilities: np.ndarray, shift: float) -> np.ndarray:
 
 
 def outputs(
-    estimator: Estimator, reading: Reading, target: Target, calibration: Calibration
+    estimator: Estimator, reading: RawOutputs, target: Target, calibration: Calibration
 ) -> Outputs:
     def for_use(estimates: np.ndarray) -> np.ndarray:
         if target.task.log:

@@ -12,7 +12,7 @@ from msabert.pipeline.models.outputs import Outputs, columns, outputs
 from msabert.pipeline.models.words import count_words
 from msabert.storage.embeddings import DocumentRows
 from msabert.storage.patents import Sections
-from msabert.storage.runs import WEIGHTS, Run, damaged, open_run
+from msabert.storage.runs import WEIGHTS, DamagedRunError, Run, open_run
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class RunModel:
         tensors, device = run.weights(), pick_device()
         try:
             return cls(run, Estimator.from_tensors(run.config, tensors, device))
-        except (KeyError, RuntimeError):
-            raise damaged(run.folder.at(WEIGHTS)) from None
+        except (KeyError, TypeError, RuntimeError):
+            raise DamagedRunError(run.folder.at(WEIGHTS)) from None
 
     def predict(
         self,
@@ -40,7 +40,7 @@ class RunModel:
         inputs = Inputs(
             Batch.of(config.model, rows),
             one_hot_sections([None] * len(rows) if cpc_sections is None else cpc_sections),
-            count_words(texts) if config.recipe.blend else None,
+            count_words(texts, words.characters[0]) if (words := self.estimator.vocabulary) else None,
         )
         reading = self.estimator.read(inputs)
         return outputs(self.estimator, reading, config.target, self.run.metrics.calibration)

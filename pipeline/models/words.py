@@ -1,7 +1,7 @@
 """TF-IDF features. Words are hashed, so a vocabulary is two arrays of numbers."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
@@ -13,17 +13,19 @@ BUCKETS = 2**20
 MOST_WORDS = 50_000
 
 
-def count_words(texts: Iterable[Sections]) -> sparse.csr_matrix:
+def count_words(texts: Iterable[Sections], characters: int = SECTION_CHARACTERS) -> sparse.csr_matrix:
     from sklearn.feature_extraction.text import HashingVectorizer
 
     hasher = HashingVectorizer(n_features=BUCKETS, alternate_sign=False, norm=None, dtype=np.float32)
-    return hasher.transform("\n".join(part[:SECTION_CHARACTERS] for part in text) for text in texts)
+    return hasher.transform("\n".join(part[:characters] for part in text) for text in texts)
 
 
 @dataclass(frozen=True)
 class Vocabulary:
     buckets: np.ndarray
     idf: np.ndarray
+    characters: np.ndarray = field(default_factory=lambda: np.array([10_000]))
+    """How much of each section is counted. The default describes the runs that store none."""
 
     @classmethod
     def of(cls, counts: sparse.csr_matrix) -> "Vocabulary":
@@ -31,7 +33,7 @@ class Vocabulary:
         size = np.clip((patents > 1).sum(), 1, MOST_WORDS)
         buckets = np.sort(np.argsort(-patents, kind="stable")[:size])
         idf = np.log((1 + counts.shape[0]) / (1 + patents[buckets])) + 1
-        return cls(buckets, idf.astype(np.float32))
+        return cls(buckets, idf.astype(np.float32), np.array([SECTION_CHARACTERS]))
 
     def __call__(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
         """Rows of unit length, with the logarithm of each count."""

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from msabert.errors import MsabertError
-from msabert.pipeline.report import across, curves, joins, results
-from msabert.pipeline.report.charts import Chart
+from msabert.pipeline.html.charts import Chart
+from msabert.pipeline.html.pages import render
+from msabert.pipeline.html.tables import Table
+from msabert.pipeline.report import curves, joins, overview, results
 from msabert.pipeline.report.comparison import Comparison, compare
-from msabert.pipeline.report.pages import render
-from msabert.pipeline.report.tables import Table
 from msabert.storage.catalogue import Catalogue, read_catalogue
 from msabert.storage.cohort import read_cohort_info
 from msabert.storage.dataset import Dataset
 from msabert.storage.evaluations import list_evaluations
 from msabert.storage.labels import JoinReport, LabelInfo, has_labels, read_labels
 from msabert.storage.report import write_report_files
-from msabert.storage.runs import Run, is_finished, open_run
+from msabert.storage.runs import Run, open_run, run_folders
 
 SYNTHETIC = "These figures come from synthetic data. They say nothing about real patents."
 NAMED_MODELS = 6
@@ -48,13 +48,13 @@ def build_report(dataset: Dataset) -> Report:
     runs, notices = _readable_runs(dataset)
     comparisons = compare(runs)
     catalogue = read_catalogue(dataset)
-    summary = across.summary(comparisons)
+    summary = overview.summary(comparisons)
     sections = [
         *(_task(comparison, _stem(comparison, comparisons)) for comparison in comparisons),
-        Section("Transfer", _filled([across.transfer_matrix(comparisons)])),
-        Section("Evaluations", _filled([across.evaluations(list_evaluations(dataset))])),
+        Section("Transfer", _filled([overview.transfer_matrix(comparisons)])),
+        Section("Evaluations", _filled([overview.evaluations(list_evaluations(dataset))])),
         _data(dataset, catalogue),
-        Section("Runs", _filled([across.all_runs(runs)])),
+        Section("Runs", _filled([overview.all_runs(runs)])),
     ]
     sections = [section for section in sections if section.parts]
     if dataset.info().synthetic:
@@ -80,7 +80,7 @@ def build_report(dataset: Dataset) -> Report:
 def _readable_runs(dataset: Dataset) -> tuple[list[Run], list[Notice]]:
     """One damaged run does not cost the report of the others."""
     runs, notices = [], []
-    for folder in filter(is_finished, (dataset.runs / name for name in dataset.runs.names())):
+    for folder in run_folders(dataset.runs):
         try:
             run = open_run(folder)
             run.table("predictions", ["id"])

@@ -1,6 +1,5 @@
 """Sort runs into comparisons (one task on the same data) and groups (one model over its seeds)."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,9 +8,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from msabert.pipeline.evaluation.metrics import merit
-from msabert.pipeline.evaluation.outcomes import outcomes
-from msabert.pipeline.evaluation.statistics import Summary, bootstrap_interval, summarise
+from msabert.pipeline.metrics.figures import selection_score
+from msabert.pipeline.metrics.outcomes import outcomes
+from msabert.pipeline.metrics.statistics import Summary, bootstrap_interval, summarise
 from msabert.storage.runs import Result, Run, RunConfig, Target
 
 
@@ -99,7 +98,7 @@ class Comparison:
     @property
     def strongest(self) -> str:
         """The baseline with the best test figure, which is the hardest one to beat."""
-        return max(self.baselines, key=lambda name: merit(self.baselines[name].test))
+        return max(self.baselines, key=lambda name: selection_score(self.baselines[name].test))
 
     def standing(self, group: Group) -> Standing:
         lead = group.scores() - self.groups[0].scores(f"baseline_{self.strongest}")
@@ -130,8 +129,7 @@ def _groups(runs: list[Run]) -> list[Group]:
     """A copy of a run, or one with --refit or --folds, repeats its figures: each seed counts once."""
     seeds: dict[tuple[str, tuple[str, ...]], dict[int, Run]] = defaultdict(dict)
     for run in sorted(runs, key=lambda run: run.config.refit):
-        label = re.sub(r"-(?:refit|folds\d+)(?=-|$)", "", run.config.label)
-        seeds[label, _embedding(run)].setdefault(run.config.seed, run)
+        seeds[run.config.tested_label, _embedding(run)].setdefault(run.config.seed, run)
     varied = [len(set(values)) > 1 for values in zip(*(key[1] for key in seeds), strict=True)]
     groups = []
     for (label, embedding), members in seeds.items():
@@ -149,4 +147,4 @@ def _embedding(run: Run) -> tuple[str, ...]:
 
 
 def _validation(run: Run) -> float:
-    return merit(run.metrics.validation)
+    return selection_score(run.metrics.validation)

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from msabert.pipeline.evaluation.reliability import BINS, coverage_curve, reliability
-from msabert.pipeline.report.charts import Chart, Line
+from msabert.pipeline.html.charts import Chart, Line
+from msabert.pipeline.metrics.reliability import BINS, coverage_curve, reliability
 from msabert.pipeline.report.comparison import Comparison, Group
 
 MOST_GROUPS = 6

@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 
-from msabert.pipeline.report.charts import Chart, Line
-from msabert.pipeline.report.tables import Table, row
+from msabert.pipeline.html.charts import Chart, Line
+from msabert.pipeline.html.tables import Table, row
 from msabert.storage.labels import SPLITS, JoinReport
-
-CLASSES_SHOWN = 10
 
 
 def left_out(reasons: Mapping[str, int]) -> Table:
@@ -21,7 +19,7 @@ def steps(report: JoinReport, title: str, file: str) -> Table:
             step.name,
             step.kept,
             sum(step.left.values()) or None,
-            "; ".join(f"{reason}: {count:,}" for reason, count in step.left.items()),
+            step.reasons,
         )
         for join in report.joins
         for step in join.steps
@@ -33,11 +31,8 @@ def steps(report: JoinReport, title: str, file: str) -> Table:
 def balance(report: JoinReport) -> Table:
     rows = []
     for entry in report.balance:
-        total, classes = sum(entry.classes.values()), list(entry.classes.items())
-        shares = [f"{name}: {count / total:.1%}" for name, count in classes[:CLASSES_SHOWN]]
-        shares += [f"{len(classes) - CLASSES_SHOWN:,} more"] * (len(classes) > CLASSES_SHOWN)
         counts = [entry.labelled.get(split, 0) for split in SPLITS]
-        rows.append(row(entry.task, *counts, ", ".join(shares), entry.mean, entry.deviation))
+        rows.append(row(entry.task, *counts, entry.shares, entry.mean, entry.deviation))
     headings = ["task", *SPLITS, "classes", "mean", "deviation"]
     return Table("Labelled patents and class balance", headings, rows, file="balance.csv")
 

@@ -4,11 +4,12 @@ from itertools import combinations
 
 import pandas as pd
 
-from msabert.pipeline.evaluation.statistics import bootstrap_interval, t_test
+from msabert.pipeline.html.figures import mean_cell, metrics_of, scale_note
+from msabert.pipeline.html.tables import Cell, Table, cell, row
+from msabert.pipeline.metrics.figures import NAMES
+from msabert.pipeline.metrics.statistics import bootstrap_interval, t_test
 from msabert.pipeline.report import thesis
 from msabert.pipeline.report.comparison import Comparison, Group
-from msabert.pipeline.report.figures import NAMES, mean_cell, metrics_of, scale_note
-from msabert.pipeline.report.tables import Cell, Table, cell, row
 from msabert.storage.patents import SECTIONS
 
 LONG = 10

@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from msabert.pipeline.embedding.embedder import load_encoder
-from msabert.pipeline.models.words import SECTION_CHARACTERS
-from msabert.pipeline.scoring.head import Head
-from msabert.pipeline.text.chunking import cut, lay_out
-from msabert.pipeline.text.encoders import conventions
+from msabert.pipeline.scoring.run_columns import RunColumns
+from msabert.pipeline.text.chunking import cut, lay_out, row_count
+from msabert.pipeline.text.encoder_files import conventions
 from msabert.pipeline.text.tokenizing import CHARACTERS_PER_TOKEN, plain_tokenizer, tokenize
 from msabert.storage import quantising
 from msabert.storage.embeddings import DocumentRows, EmbeddingSpec
@@ -32,7 +31,7 @@ class Passage(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Chunk:
+class _EncodedChunk:
     part: int
     ids: np.ndarray
     places: np.ndarray
@@ -42,27 +41,29 @@ class _Chunk:
 
 
 class Ablation:
-    def __init__(self, head: Head, spec: EmbeddingSpec, patent: Patent, rows: DocumentRows) -> None:
+    def __init__(
+        self, head: RunColumns, spec: EmbeddingSpec, patent: Patent, rows: DocumentRows
+    ) -> None:
         self.head, self.spec, self.patent, self.rows = head, spec, patent, rows
-        encoder = conventions(spec.encoder)
+        encoder = conventions(spec.encoder, spec.chunking)
         (tokens,) = tokenize(spec.tokens, [patent.sections])
         starts = [
             _starts(spec, text, len(ids)) for text, ids in zip(patent.sections, tokens, strict=True)
         ]
         places = [np.column_stack([np.full(len(s) - 1, i), s[:-1]]) for i, s in enumerate(starts)]
         layout = lay_out([len(ids) for ids in tokens], spec.stream, encoder)
-        self._chunks: list[_Chunk] = []
+        self._chunks: list[_EncodedChunk] = []
         for part, pieces in enumerate(cut(tokens, spec.stream, encoder)):
             source = places[part] if spec.stream == "sections" else np.concatenate(places)
             split = self._by_chunk(rows.parts[part], pieces)
             for chunk, ids, own, cls in zip(layout[part], pieces, split, rows.cls[part], strict=True):
                 margins = (len(encoder.prefix(chunk.section)), len(encoder.suffix))
                 padded = np.pad(source[slice(*chunk.span)], (margins, (0, 0)), constant_values=-1)
-                self._chunks.append(_Chunk(part, ids, padded, own, cls))
+                self._chunks.append(_EncodedChunk(part, ids, padded, own, cls))
         seen = np.unique(np.concatenate([chunk.places for chunk in self._chunks]), axis=0)
         self.encoded = [_reach(s, seen[seen[:, 0] == i, 1]) for i, s in enumerate(starts)]
         """For each section, how many of its characters the encoder reads."""
-        counted = SECTION_CHARACTERS if head.run.config.recipe.blend else 0
+        counted = int(words.characters[0]) if (words := head.model.estimator.vocabulary) else 0
         self.read = [
             max(encoded, min(counted, len(text)))
             for encoded, text in zip(self.encoded, patent.sections, strict=True)
@@ -91,7 +92,9 @@ class Ablation:
         patents = [self._blanked(passages) for passages in removals]
         return self.head.predict(patents, documents).estimates
 
-    def _without(self, passages: Sequence[Passage]) -> Iterator[tuple[_Chunk, np.ndarray | None]]:
+    def _without(
+        self, passages: Sequence[Passage]
+    ) -> Iterator[tuple[_EncodedChunk, np.ndarray | None]]:
         """The chunks that keep some text, each with its new ids if it lost any."""
         for chunk in self._chunks:
             section, place = chunk.places.T
@@ -108,7 +111,7 @@ class Ablation:
         return self._by_chunk(rows, chunks), cls
 
     def _by_chunk(self, rows: np.ndarray, chunks: Sequence[np.ndarray]) -> list[np.ndarray]:
-        ends = np.cumsum([-(-len(ids) // self.spec.window) for ids in chunks], dtype=int)
+        ends = np.cumsum([row_count(len(ids), self.spec.window) for ids in chunks], dtype=int)
         return np.split(rows, ends)[:-1]
 
     def _blanked(self, passages: Sequence[Passage]) -> Patent:

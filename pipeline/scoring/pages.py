@@ -7,13 +7,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from msabert.pipeline.report.pages import render
-from msabert.pipeline.report.tables import Cell, Table, cell, figure, row
+from msabert.pipeline.html.pages import render
+from msabert.pipeline.html.tables import Cell, Table, cell, figure, row
 from msabert.pipeline.scoring.ablation import Ablation
 from msabert.pipeline.scoring.explanation import Explanation, explain, nearest
-from msabert.pipeline.scoring.head import Head
+from msabert.pipeline.scoring.run_columns import RunColumns
 from msabert.pipeline.scoring.scorer import Scored, Scorer
-from msabert.pipeline.scoring.views import NAMING, ModelCard, head_columns, rows_of
+from msabert.pipeline.scoring.views import NAMING, ModelCard, rows_of, shown_columns
 from msabert.storage.patents import SECTIONS, Patent
 
 CLASSES_SHOWN = 8
@@ -61,9 +61,9 @@ def document_page(scorer: Scorer, scored: Scored) -> Iterator[bytes]:
 
 
 def portfolio_page(
-    heads: Sequence[Head], tables: Iterable[pa.Table], total: int, unscored: int
+    heads: Sequence[RunColumns], tables: Iterable[pa.Table], total: int, unscored: int
 ) -> Iterator[bytes]:
-    groups = [head_columns(head, weights=len(heads) == 1) for head in heads]
+    groups = [shown_columns(head, weights=len(heads) == 1) for head in heads]
     columns = [*NAMING, *chain.from_iterable(groups)]
     return render(
         "portfolio.html",
@@ -76,7 +76,7 @@ def portfolio_page(
     )
 
 
-def _panel(head: Head, record: dict[str, Any], explanation: Explanation, anchor: str) -> Panel:
+def _panel(head: RunColumns, record: dict[str, Any], explanation: Explanation, anchor: str) -> Panel:
     ablation, classes = explanation.ablation, head.target.classes
     strongest = max(map(abs, explanation.effects.values()), default=0)
     marks = {
@@ -100,7 +100,7 @@ def _panel(head: Head, record: dict[str, Any], explanation: Explanation, anchor:
     column = explanation.column
     return Panel(
         card=ModelCard(head),
-        figures=[(c.cell(record).text, c.heading) for c in head_columns(head, weights=False)],
+        figures=[(c.cell(record).text, c.heading) for c in shown_columns(head, weights=False)],
         tables=[table for table in _breakdown(head, record) if table.rows],
         subject="the predicted value" if column is None else f"the probability of {classes[column]}",
         score=figure(explanation.score),
@@ -113,7 +113,7 @@ def _panel(head: Head, record: dict[str, Any], explanation: Explanation, anchor:
     )
 
 
-def _breakdown(head: Head, record: dict[str, Any]) -> list[Table]:
+def _breakdown(head: RunColumns, record: dict[str, Any]) -> list[Table]:
     chances = {str(name): record[f"{head.prefix}probability_{name}"] for name in head.target.classes}
     likeliest = sorted(chances.items(), key=lambda pair: -pair[1])[:CLASSES_SHOWN]
     weights = [(section, record[f"{head.prefix}weight_{section}"]) for section in SECTIONS]
@@ -131,7 +131,7 @@ def _breakdown(head: Head, record: dict[str, Any]) -> list[Table]:
     ]
 
 
-def _neighbours(head: Head, explanation: Explanation) -> Table:
+def _neighbours(head: RunColumns, explanation: Explanation) -> Table:
     found = nearest(head.run, explanation.vector, explanation.ablation.patent.id)
     rows = [
         row(id, title, Cell(str(label)) if head.target.classes else label, split, similarity)

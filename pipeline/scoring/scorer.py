@@ -8,8 +8,8 @@ import pyarrow as pa
 from msabert.errors import MsabertError
 from msabert.notices import warn
 from msabert.pipeline.embedding.embedder import Embedder
-from msabert.pipeline.scoring.encoders import relocate
-from msabert.pipeline.scoring.head import Head, cpc_section, load_heads
+from msabert.pipeline.scoring.moved_encoder import relocate
+from msabert.pipeline.scoring.run_columns import RunColumns, cpc_section, load_run_columns
 from msabert.pipeline.scoring.table import Document, Embedded, score_table
 from msabert.storage.patents import Patent, Skipped
 
@@ -26,12 +26,12 @@ class Scored:
 
 class Scorer:
     def __init__(self, runs: Sequence[str], encoder: str | None = None) -> None:
-        self.heads = load_heads(runs)
+        self.heads = load_run_columns(runs)
         stored = {head.run.config.embedding.key: head.run.config.embedding for head in self.heads}
         specs = relocate(list(stored.values()), encoder) if encoder else stored.values()
         self._embedders = {key: Embedder(spec) for key, spec in zip(stored, specs, strict=True)}
 
-    def embedder(self, head: Head) -> Embedder:
+    def embedder(self, head: RunColumns) -> Embedder:
         return self._embedders[head.run.config.embedding.key]
 
     def score(self, documents: Iterable[Document], min_confidence: float = 0) -> Iterator[Scored]:

@@ -26,7 +26,7 @@ def documents_of(files: Sequence[str], settings: ScoreSettings) -> Iterator[Docu
 
 
 def _listed(path: str, text: str) -> Iterator[Document]:
-    from msabert.pipeline.uspto.lookup import fetch_documents
+    from msabert.pipeline.portal.lookup import fetch_documents
 
     numbers = read_numbers(path)
     if numbers.ids:

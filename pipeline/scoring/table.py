@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 import pyarrow as pa
 
-from msabert.pipeline.scoring.head import Head
+from msabert.pipeline.scoring.run_columns import RunColumns
 from msabert.storage.embeddings import DocumentRows
 from msabert.storage.patents import Patent, Skipped
 
@@ -15,7 +15,10 @@ Embedded = Mapping[str, Sequence[DocumentRows]]
 
 
 def score_table(
-    heads: Sequence[Head], documents: Sequence[Document], embedded: Embedded, min_confidence: float = 0
+    heads: Sequence[RunColumns],
+    documents: Sequence[Document],
+    embedded: Embedded,
+    min_confidence: float = 0,
 ) -> pa.Table:
     patents = [document for document in documents if isinstance(document, Patent)]
     numbers = iter(range(len(patents)))

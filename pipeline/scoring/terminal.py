@@ -6,14 +6,15 @@ from itertools import chain
 
 import pyarrow as pa
 
-from msabert.pipeline.scoring.head import Head
-from msabert.pipeline.scoring.views import NAMING, UNSCORED, head_columns, rows_of, track_record
+from msabert.pipeline.scoring.run_columns import RunColumns
+from msabert.pipeline.scoring.views import NAMING, UNSCORED, rows_of, shown_columns, track_record
+from msabert.terminal import one_line
 
 WIDTH = 100
 TITLE_WIDTH = 60
 
 
-def terminal_lines(heads: Sequence[Head], tables: Iterable[pa.Table]) -> Iterator[str]:
+def terminal_lines(heads: Sequence[RunColumns], tables: Iterable[pa.Table]) -> Iterator[str]:
     """One document as a list, and more as a table whose widths the first batch sets."""
     rest = iter(tables)
     first = next(rest)
@@ -22,23 +23,23 @@ def terminal_lines(heads: Sequence[Head], tables: Iterable[pa.Table]) -> Iterato
     yield from legend(heads)
 
 
-def legend(heads: Sequence[Head]) -> Iterator[str]:
+def legend(heads: Sequence[RunColumns]) -> Iterator[str]:
     for head in heads:
-        yield from textwrap.wrap(_plain(f"{head.name}: {head.meaning} {track_record(head)}"), WIDTH)
+        yield from textwrap.wrap(one_line(f"{head.name}: {head.meaning} {track_record(head)}"), WIDTH)
 
 
-def _one(heads: Sequence[Head], table: pa.Table) -> Iterator[str]:
+def _one(heads: Sequence[RunColumns], table: pa.Table) -> Iterator[str]:
     (record,) = table.to_pylist()
-    yield _plain(f"{record['id']}  {record['title'] or ''}")
+    yield one_line(f"{record['id']}  {record['title'] or ''}")
     for head in heads:
         yield ""
-        yield _plain(head.name)
-        for column in head_columns(head, weights=True):
-            yield f"  {_plain(column.heading):<20} {_plain(column.cell(record).text)}"
+        yield one_line(head.name)
+        for column in shown_columns(head, weights=True):
+            yield f"  {one_line(column.heading):<20} {one_line(column.cell(record).text)}"
 
 
-def _many(heads: Sequence[Head], first: pa.Table, rest: Iterator[pa.Table]) -> Iterator[str]:
-    groups = [head_columns(head, weights=False) for head in heads]
+def _many(heads: Sequence[RunColumns], first: pa.Table, rest: Iterator[pa.Table]) -> Iterator[str]:
+    groups = [shown_columns(head, weights=False) for head in heads]
     columns = [NAMING[0], *chain.from_iterable(groups)]
     headings = ["id"] + [
         head.name if column.abstained else column.heading
@@ -50,17 +51,13 @@ def _many(heads: Sequence[Head], first: pa.Table, rest: Iterator[pa.Table]) -> I
 
     def line(texts: Sequence[str], last: str) -> str:
         aligned = (
-            _plain(text).rjust(width) if column.numeric else _plain(text).ljust(width)
+            one_line(text).rjust(width) if column.numeric else one_line(text).ljust(width)
             for text, width, column in zip(texts, widths, columns, strict=True)
         )
-        return "  ".join([*aligned, _plain(last)]).rstrip()
+        return "  ".join([*aligned, one_line(last)]).rstrip()
 
     yield line(headings, "title")
     for row in rows_of(chain([first], rest), [*columns, NAMING[1]]):
         *texts, title = (cell.text for cell in row.cells)
         whole = len(title) <= TITLE_WIDTH or title.startswith(UNSCORED)
         yield line(texts, title if whole else title[: TITLE_WIDTH - 3] + "...")
-
-
-def _plain(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -6,10 +6,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from msabert.pipeline.evaluation.metrics import headline, unbeaten
-from msabert.pipeline.report.figures import NAMES, metrics_of, result_row, scale_note
-from msabert.pipeline.report.tables import Cell, Row, Table, cell, figure
-from msabert.pipeline.scoring.head import Head
+from msabert.pipeline.html.figures import metrics_of, result_row, scale_note
+from msabert.pipeline.html.tables import Cell, Row, Table, cell, figure
+from msabert.pipeline.metrics.figures import NAMES, headline, unbeaten
+from msabert.pipeline.scoring.run_columns import RunColumns
 from msabert.storage.patents import SECTIONS
 
 ABSTAINS = "abstains"
@@ -38,7 +38,7 @@ class Column:
 NAMING = (Column("id", "id", False), Column("title", "title", False))
 
 
-def head_columns(head: Head, weights: bool) -> list[Column]:
+def shown_columns(head: RunColumns, weights: bool) -> list[Column]:
     """The columns worth a glance; a file has them all."""
     classes = head.target.classes
     names = [head.ranked] if classes else ["lower", "upper"]
@@ -58,7 +58,7 @@ def rows_of(tables: Iterable[pa.Table], columns: Sequence[Column]) -> Iterator[R
             yield Row([column.cell(record) for column in columns])
 
 
-def track_record(head: Head) -> str:
+def track_record(head: RunColumns) -> str:
     """The run's headline figure beside its strongest baseline's."""
     metrics = head.run.metrics
     metric = headline(metrics.test)
@@ -76,7 +76,7 @@ def track_record(head: Head) -> str:
 
 @dataclass(frozen=True)
 class ModelCard:
-    head: Head
+    head: RunColumns
 
     @property
     def record(self) -> str:

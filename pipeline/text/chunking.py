@@ -1,16 +1,16 @@
 """Cut a patent's tokens into the chunks that the encoder reads."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from msabert.pipeline.text.encoders import Conventions
+from msabert.pipeline.text.encoder_files import Conventions
 from msabert.settings.embedding import Stream
 from msabert.storage.patents import SECTIONS
 from msabert.storage.tokens import Tokens
 
-OVERLAP = 50
+N = TypeVar("N", int, np.ndarray)
 
 
 class Span(NamedTuple):
@@ -33,11 +33,16 @@ def chunk_spans(length: int, size: int, overlap: int) -> list[Span]:
     return [Span(start, min(start + size, length)) for start in starts]
 
 
+def row_count(tokens: N, window: int) -> N:
+    """How many rows a chunk of this many tokens gives. The last window may be short."""
+    return -(-tokens // window)
+
+
 def lay_out(lengths: Sequence[int], stream: Stream, encoder: Conventions) -> list[list[Chunk]]:
     """The chunks of each part, from the sections' token counts alone."""
     specials = {section: len(encoder.prefix(section) + encoder.suffix) for section in SECTIONS}
     size = encoder.max_length - max(specials.values())
-    overlap = min(OVERLAP, size // 2)
+    overlap = min(encoder.overlap, size // 2)
 
     def chunk(span: Span, section: str) -> Chunk:
         return Chunk(span, section, span.end - span.start + specials[section])

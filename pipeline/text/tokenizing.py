@@ -9,7 +9,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from msabert.notices import advance
-from msabert.pipeline.text.encoders import load_tokenizer
+from msabert.pipeline.text.encoder_files import load_tokenizer
 from msabert.storage import patents
 from msabert.storage.catalogue import Catalogue
 from msabert.storage.dataset import Dataset
@@ -57,14 +57,16 @@ def tokenize(spec: TokenSpec, documents: Sequence[Sections]) -> list[Tokens]:
 
 
 def plan_tokens(catalogue: Catalogue, spec: TokenSpec) -> list[TokenJob]:
-    seen = {text for shard in TokenStore(catalogue.dataset, spec).shards() for text in shard.texts}
+    seen = {
+        text for shard in TokenStore(catalogue.dataset, spec).shards() for text in shard.text_hashes
+    }
     wanted = defaultdict(list)
     for entry in sorted(catalogue.entries.values()):
-        if entry.text not in seen:
-            seen.add(entry.text)
+        if entry.text_hash not in seen:
+            seen.add(entry.text_hash)
             wanted[entry.shard].append(entry)
     return [
-        TokenJob(fingerprint([entry.text for entry in entries]), shard, [e.row for e in entries])
+        TokenJob(fingerprint([entry.text_hash for entry in entries]), shard, [e.row for e in entries])
         for shard, entries in wanted.items()
     ]
 

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from msabert.pipeline.evaluation.metrics import measure
+from msabert.pipeline.metrics.figures import measure
 from msabert.pipeline.models.outputs import blended
 from msabert.pipeline.models.words import SECTION_CHARACTERS, Vocabulary
 from msabert.pipeline.training.corpus import Texts
-from msabert.pipeline.training.lessons import plain_lesson
 from msabert.pipeline.training.problem import CPC_COLUMNS, Problem
 from msabert.pipeline.training.ridge import PENALTIES, centred_targets, linear_solver, tune
+from msabert.pipeline.training.soft_targets import label_targets
 from msabert.storage.baselines import Baselines, read_baselines, write_baselines
 from msabert.storage.folder import fingerprint
 from msabert.storage.runs import Result, Target
@@ -76,8 +76,8 @@ def _one_hot(*columns: pd.Series) -> sparse.csr_matrix:
 
 def _linear(problem: Problem, features: sparse.csr_matrix) -> np.ndarray:
     """`features` covers the training sample, the validation split and the test split, in that order."""
-    train, lesson, truth = problem.sample(), plain_lesson(problem), problem.validation_targets()
-    solve = linear_solver(features[: len(train)], centred_targets(lesson, train))
+    train, soft_targets, truth = problem.sample(), label_targets(problem), problem.validation_targets()
+    solve = linear_solver(features[: len(train)], centred_targets(soft_targets, train))
     held_out = features[len(train) :]
-    readout, _ = tune(solve, lesson, held_out[: len(truth)], truth)
+    readout, _ = tune(solve, soft_targets, held_out[: len(truth)], truth)
     return blended({"linear": readout(held_out)}, {"linear": 1.0}, problem.target)

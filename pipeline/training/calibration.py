@@ -16,7 +16,7 @@ def log_loss(log_probabilities: np.ndarray, truth: np.ndarray) -> float:
     return -float(log_probabilities[np.arange(len(truth)), truth].mean())
 
 
-def pooled(members: list[np.ndarray], truth: np.ndarray) -> tuple[np.ndarray, float]:
+def fit_blend_weights(members: list[np.ndarray], truth: np.ndarray) -> tuple[np.ndarray, float]:
     """The weights on the members' log probabilities that give the least log loss, and that loss.
 
     With one member this is temperature scaling. The penalty keeps a small validation split with no
@@ -40,7 +40,7 @@ def calibrate(problem: Problem, members: dict[str, np.ndarray]) -> Calibration:
     """`members` holds each one's outputs on the validation split."""
     target, truth = problem.target, problem.truth(problem.ids("validation"))
     if target.classes:
-        factors, _ = pooled(list(members.values()), truth)
+        factors, _ = fit_blend_weights(list(members.values()), truth)
     elif len(members) > 1:
         factors, _ = optimize.nnls(np.hstack(list(members.values())), problem.validation_targets())
     else:

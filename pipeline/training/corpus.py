@@ -10,11 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from msabert.pipeline.models.batch import Batch
-from msabert.pipeline.models.estimator import Estimator, Inputs, Reading, one_hot_sections
+from msabert.pipeline.models.estimator import Estimator, Inputs, RawOutputs, one_hot_sections
 from msabert.pipeline.models.words import count_words
 from msabert.settings.training import Model
 from msabert.storage.catalogue import Catalogue
-from msabert.storage.embeddings import DocumentRows, EmbeddingReader, EmbeddingSpec
+from msabert.storage.embedding_reader import EmbeddingReader
+from msabert.storage.embeddings import DocumentRows, EmbeddingSpec
 from msabert.storage.labels import Labels
 from msabert.storage.patents import SECTIONS
 
@@ -56,7 +57,7 @@ class Corpus:
     def means(self, ids: Sequence[str]) -> np.ndarray:
         return np.concatenate([batch.means() for _, batch in self.batches(ids, READ_BATCH)])
 
-    def read(self, estimator: Estimator, ids: Sequence[str]) -> Reading:
+    def read(self, estimator: Estimator, ids: Sequence[str]) -> RawOutputs:
         readings = []
         for start in range(0, len(ids), KEPT_COUNTS):
             block = ids[start : start + KEPT_COUNTS]
@@ -66,7 +67,7 @@ class Corpus:
                     None if counts is None else counts[number * READ_BATCH : (number + 1) * READ_BATCH]
                 )
                 readings.append(estimator.read(Inputs(batch, self.cpc(some), ours)))
-        return Reading.join(readings)
+        return RawOutputs.join(readings)
 
 
 @dataclass(frozen=True)

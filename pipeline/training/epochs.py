@@ -9,7 +9,7 @@ import pandas as pd
 from msabert.errors import MsabertError
 from msabert.notices import advance, say
 from msabert.pipeline.models.estimator import Estimator, Tensors
-from msabert.pipeline.training.calibration import pooled
+from msabert.pipeline.training.calibration import fit_blend_weights
 from msabert.pipeline.training.network import Trainer, under
 from msabert.pipeline.training.problem import Problem
 from msabert.storage.checkpoints import Checkpoint, Progress
@@ -64,7 +64,7 @@ def _validate(trainer: Trainer, problems: Sequence[Problem], number: int, loss: 
         outputs = estimator.readouts["network"](features[ids.get_indexer(problem.ids("validation"))])
         truth = problem.validation_targets()
         if problem.target.classes:
-            losses.append(pooled([outputs], truth)[1])
+            losses.append(fit_blend_weights([outputs], truth)[1])
             accuracies.append(np.mean(outputs.argmax(1) == truth))
         else:
             losses.append(np.mean((outputs[:, 0] - truth) ** 2))

@@ -4,9 +4,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msabert.errors import MsabertError
-from msabert.pipeline.evaluation.metrics import merit
+from msabert.pipeline.metrics.figures import selection_score
 from msabert.pipeline.training.problem import CPC_COLUMNS
-from msabert.settings.training import SCAN, THESIS_TASKS, ExperimentSettings, Model, TrainSettings
+from msabert.settings.training import (
+    SCAN,
+    THESIS_TASKS,
+    TRAITS,
+    ExperimentSettings,
+    Model,
+    TrainSettings,
+)
 from msabert.storage.labels import Labels, Task
 from msabert.storage.runs import Run
 
@@ -50,14 +57,14 @@ def variations(settings: ExperimentSettings, plain: Sequence[TrainSettings]) -> 
 
 def best_seeds(runs: Sequence[Run]) -> list[Run]:
     """For each task and model, the run that did best on the validation split."""
-    ranked = sorted(runs, key=lambda run: (merit(run.metrics.validation), -run.config.seed))
+    ranked = sorted(runs, key=lambda run: (selection_score(run.metrics.validation), -run.config.seed))
     best = {(run.config.task, run.config.model): run for run in ranked}
     return [best[key] for key in sorted(best)]
 
 
 def _scan(model: Model, layers: int) -> Iterator[dict[str, Any]]:
     for name, values in SCAN.items():
-        if name.startswith("gru_") and model in ("bert", "cls"):
+        if name.startswith("gru_") and not TRAITS[model].recurrent:
             continue
         # Dropout acts between layers, so its scan needs several. The thesis has three.
         needed = {"gru_layers": 3} if name == "gru_dropout" and layers < 2 else {}

@@ -9,26 +9,30 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from msabert.pipeline.embedding.device import pick_device
-from msabert.pipeline.models.batch import Batch, Divider
+from msabert.pipeline.models.batch import Batch, MicroBatcher
 from msabert.pipeline.models.body import Body
 from msabert.pipeline.models.estimator import CPC_SECTIONS, Estimator, Tensors
 from msabert.pipeline.models.readout import Readout
 from msabert.pipeline.training.corpus import READ_BATCH, Corpus
-from msabert.pipeline.training.lessons import Lesson
-from msabert.settings.training import Recipe
+from msabert.pipeline.training.soft_targets import SoftTargets
+from msabert.settings.training import TRAITS
+from msabert.storage.recipe import Recipe
 
 SCALING_PATENTS = 2048
 AVERAGED_EPOCHS = 2
 
 
 class Network(nn.Module):
-    def __init__(self, corpus: Corpus, recipe: Recipe, lessons: Sequence[Lesson]) -> None:
+    def __init__(self, corpus: Corpus, recipe: Recipe, targets_by_task: Sequence[SoftTargets]) -> None:
         super().__init__()
-        self.lessons = lessons
-        self.sizes = [lesson.targets.shape[1] for lesson in lessons]
+        self.targets_by_task = targets_by_task
+        self.sizes = [soft_targets.targets.shape[1] for soft_targets in targets_by_task]
         self.body = Body(corpus.model, recipe, corpus.width)
         self.head = nn.Linear(self.body.size + recipe.cpc_input * len(CPC_SECTIONS), sum(self.sizes))
-        priors = [lesson.log_prior() if len(lesson.parents) else np.zeros(1) for lesson in lessons]
+        priors = [
+            soft_targets.log_prior() if len(soft_targets.parents) else np.zeros(1)
+            for soft_targets in targets_by_task
+        ]
         self.head.bias.data.copy_(torch.from_numpy(np.concatenate(priors)))
 
     def loss(self, batch: Batch, cpc: Tensor, targets: Sequence[tuple[Tensor, Tensor]]) -> Tensor:
@@ -38,10 +42,10 @@ class Network(nn.Module):
         outputs = self.head(torch.cat([vectors, cpc], 1) if recipe.cpc_input else vectors)
         losses = [
             known * functional.cross_entropy(scores, target, reduction="none")
-            if len(lesson.parents)
+            if len(soft_targets.parents)
             else known * (scores - target)[:, 0] ** 2
-            for lesson, scores, (target, known) in zip(
-                self.lessons, outputs.split(self.sizes, 1), targets, strict=True
+            for soft_targets, scores, (target, known) in zip(
+                self.targets_by_task, outputs.split(self.sizes, 1), targets, strict=True
             )
         ]
         return torch.stack(losses).sum()
@@ -53,21 +57,24 @@ class Network(nn.Module):
         )
         return [
             Estimator(
-                self.body, {"network": Readout(w.numpy().T.copy(), b.numpy().copy(), lesson.parents)}
+                self.body,
+                {"network": Readout(w.numpy().T.copy(), b.numpy().copy(), soft_targets.parents)},
             )
-            for w, b, lesson in zip(weights, biases, self.lessons, strict=True)
+            for w, b, soft_targets in zip(weights, biases, self.targets_by_task, strict=True)
         ]
 
 
 class Trainer:
     """Each epoch draws from a seed of its own, so a checkpoint needs no random state."""
 
-    def __init__(self, corpus: Corpus, recipe: Recipe, lessons: Sequence[Lesson], seed: int) -> None:
+    def __init__(
+        self, corpus: Corpus, recipe: Recipe, targets_by_task: Sequence[SoftTargets], seed: int
+    ) -> None:
         self.corpus, self.recipe, self.seed = corpus, recipe, seed
-        self.ids = sorted({patent for lesson in lessons for patent in lesson.ids})
+        self.ids = sorted({patent for soft_targets in targets_by_task for patent in soft_targets.ids})
         self.device = pick_device()
-        self.network = self._new_network(lessons)
-        self.result = self._new_network(lessons) if recipe.averaging else self.network
+        self.network = self._new_network(targets_by_task)
+        self.result = self._new_network(targets_by_task) if recipe.averaging else self.network
         if recipe.standardise:
             centre, spread = _moments(corpus, self._begin(0)[:SCALING_PATENTS])
             for network in (self.network, self.result):
@@ -80,7 +87,7 @@ class Trainer:
             weight_decay=recipe.weight_decay,
             fused=True,
         )
-        self.divider = Divider(self.device, recipe, corpus.width)
+        self.micro_batcher = MicroBatcher(self.device, recipe, corpus.width)
 
     def epoch(self, number: int) -> float:
         """Train on every patent once, and return the mean loss. Epochs count from 1."""
@@ -89,7 +96,7 @@ class Trainer:
         self.network.train()
         batches = self.corpus.batches(self._begin(number), self.recipe.batch_size)
         for step, (ids, batch) in enumerate(batches, (number - 1) * steps):
-            total += self.divider.run(batch, partial(self._gradient, ids))
+            total += self.micro_batcher.run(batch, partial(self._gradient, ids))
             self.optimizer.step()
             if self.recipe.averaging:
                 self._average(max(9 / (step + 9), 1 / (AVERAGED_EPOCHS * steps)))
@@ -111,9 +118,9 @@ class Trainer:
         moments = {i: under(f"optimizer.{i}.", tensors) for i in saved["param_groups"][0]["params"]}
         self.optimizer.load_state_dict(saved | {"state": {i: m for i, m in moments.items() if m}})
 
-    def _new_network(self, lessons: Sequence[Lesson]) -> Network:
+    def _new_network(self, targets_by_task: Sequence[SoftTargets]) -> Network:
         self._begin(0)
-        return Network(self.corpus, self.recipe, lessons).to(self.device)
+        return Network(self.corpus, self.recipe, targets_by_task).to(self.device)
 
     def _begin(self, number: int) -> list[str]:
         random = np.random.default_rng([self.seed, number])
@@ -127,7 +134,7 @@ class Trainer:
         self.optimizer.zero_grad()
         total = torch.zeros((), device=self.device)
         for part, piece in pieces:
-            pairs = (lesson.of(ids[part]) for lesson in self.network.lessons)
+            pairs = (soft_targets.of(ids[part]) for soft_targets in self.network.targets_by_task)
             targets = [(placed(target), placed(known)) for target, known in pairs]
             loss = self.network.loss(piece, placed(self.corpus.cpc(ids[part])), targets)
             (loss / len(ids)).backward()
@@ -136,7 +143,8 @@ class Trainer:
 
     @torch.no_grad()
     def _average(self, share: float) -> None:
-        torch._foreach_lerp_(list(self.result.parameters()), list(self.network.parameters()), share)
+        for mean, latest in zip(self.result.parameters(), self.network.parameters(), strict=True):
+            mean.lerp_(latest, share)
 
 
 def under(prefix: str, tensors: Tensors) -> dict[str, Tensor]:
@@ -152,7 +160,7 @@ def _moments(corpus: Corpus, ids: Sequence[str]) -> tuple[Tensor, Tensor]:
         ]
     ).sum(0)
     # One scale for all sections of `cls`, so that any text may stand in any of them.
-    count, first, second = sums.sum(1, keepdim=True) if corpus.model == "cls" else sums
+    count, first, second = sums.sum(1, keepdim=True) if TRAITS[corpus.model].reads_cls else sums
     centre = first / count.clamp(min=1)
     spread = (second / count.clamp(min=1) - centre**2).clamp(min=0).sqrt()
     return centre, torch.where(spread > 1e-3, spread, 1.0)

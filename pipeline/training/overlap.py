@@ -8,9 +8,9 @@ import pandas as pd
 from msabert.errors import MsabertError
 from msabert.pipeline.labels.groups import abstract_link, application_link
 from msabert.pipeline.training.problem import labelled
+from msabert.storage.adapted_encoders import learned_from
 from msabert.storage.catalogue import Catalogue
 from msabert.storage.embeddings import EmbeddingSpec
-from msabert.storage.encoders import learned_from
 from msabert.storage.labels import Labels
 from msabert.storage.runs import Run
 

@@ -7,13 +7,14 @@ from typing import Any
 
 from msabert.errors import MsabertError
 from msabert.pipeline.training.problem import CPC_COLUMNS, Problem, load_problem
-from msabert.settings.training import Recipe, TrainSettings
+from msabert.settings.training import RecipeSettings, TrainSettings
 from msabert.storage.catalogue import Catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.embeddings import EmbeddingSpec
 from msabert.storage.folder import Folder, fingerprint
 from msabert.storage.labels import Labels
-from msabert.storage.runs import Run, RunConfig, is_finished, open_run
+from msabert.storage.recipe import Recipe
+from msabert.storage.runs import Run, RunConfig, is_finished, open_run, require_free
 
 LONGEST_PART = 90
 
@@ -47,7 +48,7 @@ def plan_training(
     dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec, problems: Sequence[Problem]
 ) -> list[Planned]:
     """A run for each task. `--name` goes to the first, and leads the others' names."""
-    recipe = Recipe.model_validate(settings.model_dump(include=set(Recipe.model_fields)))
+    recipe = Recipe.of(settings)
     changes = _changes(dataset, settings)
     words = [settings.preset or "", *(_word(name, value) for name, value in changes.items())]
     words += ["refit"] * settings.refit + [f"folds{settings.folds}"] * bool(settings.folds)
@@ -78,9 +79,13 @@ def plan_training(
 
 def place(dataset: Dataset, config: RunConfig, name: str | None, origin: object) -> Planned:
     """`origin` is whatever decides the result besides the configuration."""
-    decisive = {"model", "task", "seed", "recipe", "refit", "folds"}
-    mark = fingerprint(config.model_dump(include=decisive), config.embedding.key, origin)
+    decisive = config.model_dump(include={"model", "task", "seed", "refit", "folds"})
+    usual = RecipeSettings(**RecipeSettings.presets.get(config.preset or "", {}))
+    mark = fingerprint(
+        decisive | {"recipe": config.recipe.identity(usual)}, config.embedding.key, origin
+    )
     name = name or f"{_slug(config.task)}-{_slug(config.label)}-seed{config.seed}"
+    require_free(dataset.runs / name)
     return Planned(dataset.runs / name, config.model_copy(update={"fingerprint": mark}))
 
 

@@ -105,6 +105,6 @@ def load_problem(catalogue: Catalogue, labels: Labels, name: str) -> Problem:
             f"{task.name} has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. Group them."
         )
     target = Target(task=task, classes=classes)
-    texts = [catalogue.entries[patent].text for patent in frame.index]
+    texts = [catalogue.entries[patent].text_hash for patent in frame.index]
     data = fingerprint(task.kind, task.log, frame.to_csv(), texts)
     return Problem(target, frame.assign(truth=encoded(frame["label"], target)), data).scaled()

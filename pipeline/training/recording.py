@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from msabert.notices import say
-from msabert.pipeline.models.estimator import Estimator, Reading
+from msabert.pipeline.models.estimator import Estimator, RawOutputs
 from msabert.pipeline.models.outputs import blended, columns, outputs
 from msabert.pipeline.training.baselines import baselines_for, result_of
 from msabert.pipeline.training.corpus import Corpus, Texts
@@ -26,7 +26,7 @@ REFIT_NOTE = (
 def prediction_table(
     frame: pd.DataFrame,
     estimator: Estimator,
-    reading: Reading,
+    reading: RawOutputs,
     target: Target,
     calibration: runs.Calibration,
 ) -> pd.DataFrame:
@@ -74,9 +74,7 @@ class Recorder:
             earlier = runs.open_run(planned.folder)
             kept = runs.set_aside(self.texts.catalogue.dataset, earlier)
             say(f"{earlier.name} was made with other settings or data. That run is now in {kept}.")
-        run = Run(planned.folder, planned.config, metrics)
-        runs.write_run(run, estimator.tensors(), tables)
-        return run
+        return runs.write_run(Run(planned.folder, planned.config, metrics), estimator.tensors(), tables)
 
     def _test(self, fit: Fit) -> tuple[RunMetrics, pd.DataFrame]:
         problem, target = fit.problem, fit.problem.target

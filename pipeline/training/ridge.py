@@ -8,9 +8,9 @@ import numpy as np
 from scipy import linalg, optimize, sparse
 
 from msabert.pipeline.models.kernel import Landmarks
-from msabert.pipeline.models.readout import Readout, to_classes
+from msabert.pipeline.models.readout import SMOOTHING, Readout, to_classes
 from msabert.pipeline.training.calibration import log_loss
-from msabert.pipeline.training.lessons import Lesson
+from msabert.pipeline.training.soft_targets import SoftTargets
 
 LARGEST_SYSTEM = 8192
 BLOCK = 1024
@@ -24,12 +24,18 @@ class Tuning:
     penalty: float
     power: float = 0.0
 
-    def readout(self, weight: np.ndarray, lesson: Lesson) -> Readout:
-        return Readout(weight.astype(np.float32), _mean(lesson), lesson.parents, np.array([self.power]))
+    def readout(self, weight: np.ndarray, soft_targets: SoftTargets) -> Readout:
+        return Readout(
+            weight.astype(np.float32),
+            _mean(soft_targets),
+            soft_targets.parents,
+            np.array([self.power]),
+            np.array([SMOOTHING]),
+        )
 
 
-def centred_targets(lesson: Lesson, ids: Sequence[str]) -> np.ndarray:
-    return lesson.of(ids)[0] - _mean(lesson)
+def centred_targets(soft_targets: SoftTargets, ids: Sequence[str]) -> np.ndarray:
+    return soft_targets.of(ids)[0] - _mean(soft_targets)
 
 
 def linear_solver(features: sparse.csr_matrix, targets: np.ndarray) -> Solver:
@@ -66,34 +72,36 @@ def kernel_solver(means: np.ndarray, targets: np.ndarray) -> tuple[Landmarks, So
     return landmarks, lambda penalty: _solve(gram + penalty * among, projected, 1e-3 * penalty)
 
 
-def tune(solve: Solver, lesson: Lesson, features: Any, truth: np.ndarray) -> tuple[Readout, Tuning]:
+def tune(
+    solve: Solver, soft_targets: SoftTargets, features: Any, truth: np.ndarray
+) -> tuple[Readout, Tuning]:
     """Choose by the validation split's `features` and `truth`: class numbers or standardised values."""
     best: tuple[float, Tuning, np.ndarray] | None = None
     for penalty in PENALTIES:
         weight = solve(penalty)
-        loss, tuning = _sharpened(features @ weight + _mean(lesson), lesson, truth, penalty)
+        loss, tuning = _sharpened(features @ weight + _mean(soft_targets), soft_targets, truth, penalty)
         if best and loss > best[0]:
             break
         best = (loss, tuning, weight)
     assert best
-    return best[1].readout(best[2], lesson), best[1]
+    return best[1].readout(best[2], soft_targets), best[1]
 
 
 def _sharpened(
-    scores: np.ndarray, lesson: Lesson, truth: np.ndarray, penalty: float
+    scores: np.ndarray, soft_targets: SoftTargets, truth: np.ndarray, penalty: float
 ) -> tuple[float, Tuning]:
-    if not len(lesson.parents):
+    if not len(soft_targets.parents):
         return float(np.mean((scores[:, 0] - truth) ** 2)), Tuning(penalty)
 
     def loss(power: float) -> float:
-        return log_loss(to_classes(scores, lesson.parents, power), truth)
+        return log_loss(to_classes(scores, soft_targets.parents, power), truth)
 
     found = optimize.minimize_scalar(loss, bounds=(0.5, 5), options={"xatol": 0.02})
     return float(found.fun), Tuning(penalty, float(found.x))
 
 
-def _mean(lesson: Lesson) -> np.ndarray:
-    return np.asarray(lesson.targets.mean(0), np.float32).ravel()
+def _mean(soft_targets: SoftTargets) -> np.ndarray:
+    return np.asarray(soft_targets.targets.mean(0), np.float32).ravel()
 
 
 def _solve(gram: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:

@@ -10,14 +10,16 @@ from msabert.pipeline.training.corpus import Corpus, Texts
 from msabert.pipeline.training.fitting import Fitter
 from msabert.pipeline.training.folds import fold_problems, group_order, out_of_fold
 from msabert.pipeline.training.overlap import identities, seen_by_encoder
-from msabert.pipeline.training.plan import plan_training, problems_of
+from msabert.pipeline.training.plan import Planned, plan_training, problems_of
+from msabert.pipeline.training.problem import Problem
 from msabert.pipeline.training.recording import Recorder
 from msabert.settings.training import TrainSettings
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.checkpoints import Checkpoint, checkpoint_folder
+from msabert.storage.catalogue import Catalogue, read_catalogue
+from msabert.storage.checkpoints import Checkpoint, checkpoint_folder, remove_checkpoints
 from msabert.storage.dataset import Dataset
 from msabert.storage.embeddings import EmbeddingSpec
-from msabert.storage.labels import read_labels
+from msabert.storage.labels import Labels, read_labels
+from msabert.storage.locks import writing_runs
 from msabert.storage.runs import Run
 
 
@@ -26,10 +28,24 @@ def train(dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec) -> lis
     catalogue, labels = read_catalogue(dataset), read_labels(dataset)
     problems = problems_of(catalogue, labels, settings)
     planned = plan_training(dataset, settings, spec, problems)
-    checkpoints = checkpoint_folder(dataset, planned[0].config.fingerprint)
-    if len(runs := [run for plan in planned if (run := plan.finished())]) == len(planned):
-        return runs
+    with writing_runs(dataset, [plan.name for plan in planned]):
+        runs = [run for plan in planned if (run := plan.finished())]
+        return (
+            runs
+            if len(runs) == len(planned)
+            else _train(catalogue, labels, problems, planned, settings)
+        )
 
+
+def _train(
+    catalogue: Catalogue,
+    labels: Labels,
+    problems: list[Problem],
+    planned: list[Planned],
+    settings: TrainSettings,
+) -> list[Run]:
+    spec = planned[0].config.embedding
+    checkpoints = checkpoint_folder(catalogue.dataset, planned[0].config.fingerprint)
     by_encoder = seen_by_encoder(spec)
     if seen := set(by_encoder).intersection(problems[0].ids("test")):
         warn(f"The encoder was adapted on {len(seen):,} test patents, so test figures may be too good.")
@@ -49,5 +65,5 @@ def train(dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec) -> lis
     learned = [patent for problem in problems for split in splits for patent in problem.ids(split)]
     recorder = Recorder(corpus, texts, identities(catalogue, labels, learned + by_encoder))
     runs = [recorder.record(*parts) for parts in zip(planned, fits, refitted, tables, strict=True)]
-    checkpoints.remove()
+    remove_checkpoints(checkpoints)
     return runs

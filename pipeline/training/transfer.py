@@ -11,16 +11,17 @@ from msabert.notices import warn
 from msabert.pipeline.models.estimator import Estimator
 from msabert.pipeline.models.predictor import RunModel
 from msabert.pipeline.models.readout import Readout
-from msabert.pipeline.training.calibration import calibrate, pooled
+from msabert.pipeline.training.calibration import calibrate, fit_blend_weights
 from msabert.pipeline.training.corpus import Corpus, Texts
 from msabert.pipeline.training.fitting import Fit
 from msabert.pipeline.training.overlap import identities, refuse_overlap
-from msabert.pipeline.training.plan import place
+from msabert.pipeline.training.plan import Planned, place
 from msabert.pipeline.training.problem import Problem, load_problem
 from msabert.pipeline.training.recording import Recorder
-from msabert.storage.catalogue import read_catalogue
+from msabert.storage.catalogue import Catalogue, read_catalogue
 from msabert.storage.dataset import Dataset
-from msabert.storage.labels import read_labels
+from msabert.storage.labels import Labels, read_labels
+from msabert.storage.locks import writing_runs
 from msabert.storage.runs import Run
 
 PENALTIES = (1e5, 1e4, 1e3, 1e2, 10.0, 1.0, 0.1)
@@ -51,11 +52,13 @@ def transfer(dataset: Dataset, source: Run, task: str, name: str | None = None) 
     planned = place(
         dataset, config, name, (old.fingerprint, problem.data, problem.task.population_rate)
     )
-    if run := planned.finished():
-        return run
+    with writing_runs(dataset, [planned.name]):
+        return planned.finished() or _fit(catalogue, labels, source, problem, planned)
 
-    body = RunModel.load(source.folder).estimator.body
-    body.recipe = recipe
+
+def _fit(catalogue: Catalogue, labels: Labels, source: Run, problem: Problem, planned: Planned) -> Run:
+    body, old = RunModel.load(source.folder).estimator.body, source.config
+    body.recipe = planned.config.recipe
     texts = Texts(catalogue)
     corpus = Corpus.open(texts, labels, old.embedding, old.model)
     train, validation = problem.sample(), problem.ids("validation")
@@ -85,7 +88,11 @@ def linear_layer(problem: Problem, train: np.ndarray, validation: np.ndarray) ->
         weight = weight / spread[:, None]
         readout = Readout(weight, bias - centre @ weight, np.arange(len(target.classes)))
         outputs = readout(validation)
-        loss = pooled([outputs], truth)[1] if target.classes else np.mean((outputs[:, 0] - truth) ** 2)
+        loss = (
+            fit_blend_weights([outputs], truth)[1]
+            if target.classes
+            else np.mean((outputs[:, 0] - truth) ** 2)
+        )
         tried.append((float(loss), readout))
         if len(tried) > 3 and loss > min(loss for loss, _ in tried):
             break

@@ -12,7 +12,8 @@ import pandas as pd
 from msabert.errors import MsabertError
 from msabert.storage.catalogue import Catalogue, read_catalogue
 from msabert.storage.dataset import Dataset
-from msabert.storage.embeddings import EmbeddingReader, stored_specs
+from msabert.storage.embedding_reader import EmbeddingReader
+from msabert.storage.embeddings import EmbeddingStore
 from msabert.storage.labels import read_labels
 from msabert.storage.patents import SCHEMA
 from msabert.storage.runs import list_runs, open_run
@@ -46,7 +47,7 @@ class Predictor:
 
         `frame` needs at least one of the columns title, abstract, claims and description.
         """
-        from msabert.pipeline.documents.own import read_own
+        from msabert.pipeline.documents.user_tables import read_user_table
         from msabert.pipeline.scoring.table import to_frame
 
         if not isinstance(frame, pd.DataFrame) or not frame.columns.is_unique:
@@ -57,7 +58,7 @@ class Predictor:
         lines = frame.assign(_position=range(len(frame))).to_json(
             orient="records", lines=True, date_format="iso", default_handler=str
         )
-        documents = read_own(io.BytesIO(lines.encode()), "frame.jsonl") if len(frame) else ()
+        documents = read_user_table(io.BytesIO(lines.encode()), "frame.jsonl") if len(frame) else ()
         scores = to_frame([batch.table for batch in self._scorer.score(documents, min_confidence)])
         return scores.drop(columns="source").set_axis(frame.index)
 
@@ -94,13 +95,13 @@ class DataFolder:
 
     def embedding_keys(self) -> list[str]:
         """The names of the stored sets of embeddings."""
-        return [spec.key for spec in stored_specs(self._dataset)]
+        return [spec.key for spec in EmbeddingStore.specs(self._dataset)]
 
     def embeddings(
         self, ids: Iterable[str] | None = None, *, key: str | None = None
     ) -> Iterator[tuple[str, dict[str, np.ndarray]]]:
         """Each patent's id and, by section, its float16 rows (rows, width), read as you iterate."""
-        specs = [spec for spec in stored_specs(self._dataset) if key in (None, spec.key)]
+        specs = [spec for spec in EmbeddingStore.specs(self._dataset) if key in (None, spec.key)]
         if len(specs) != 1:
             known = ", ".join(self.embedding_keys()) or "none; run `msabert embed`"
             raise MsabertError(f"Choose a set of embeddings with key=. {self._dataset} has: {known}.")
@@ -113,11 +114,11 @@ class DataFolder:
     def document_vectors(self, run: Location, ids: Iterable[str] | None = None) -> pd.DataFrame:
         """The vector that a run's output layer reads, indexed by id. `run` is a name or a folder."""
         from msabert.pipeline.scoring.batch import stored_batches
-        from msabert.pipeline.scoring.head import load_heads
+        from msabert.pipeline.scoring.run_columns import load_run_columns
 
         named = _url(run) in self._dataset.runs.names()
         folder = open_run(self._dataset.runs / _url(run) if named else _url(run)).folder
-        (head,), wanted = load_heads([folder.url]), self._ids(ids)
+        (head,), wanted = load_run_columns([folder.url]), self._ids(ids)
         frames = [
             pd.DataFrame(head.predict(patents, *embedded.values()).vectors, [p.id for p in patents])
             for patents, embedded in stored_batches(self._catalogue, wanted, [head])

@@ -11,8 +11,8 @@ import lxml.html
 import pandas as pd
 import pytest
 
-from msabert.pipeline.scoring.head import SYNTHETIC
-from msabert.pipeline.text.encoders import encoder_folder, resolve_encoder
+from msabert.pipeline.scoring.run_columns import SYNTHETIC
+from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
 from msabert.storage.runs import CONFIG
 from tests.portal_documents import weekly_grants
 from tests.scored_runs import MARKUP, PATENTS, SIGNAL, dataset, sentence, trained

@@ -5,7 +5,7 @@ import signal
 import psutil
 import pytest
 
-from msabert.flows import progress
+from msabert.flows.runtime import progress
 from msabert.pipeline.synthetic.sample import write_sample
 from tests.folders import alive, contents, finish, start, wait_for
 

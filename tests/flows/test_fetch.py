@@ -15,7 +15,7 @@ DAY = date(2023, 1, 3)
 HURRIED = """
 import sys
 from msabert.cli.main import run
-from msabert.pipeline.uspto import pacing
+from msabert.pipeline.portal import pacing
 from tests.portal import Clock
 clock = Clock()
 pacing.time, pacing.sleep = clock.time, clock.sleep

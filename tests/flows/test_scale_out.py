@@ -11,8 +11,8 @@ import s3fs
 from distributed import Client
 
 from msabert.errors import MsabertError
-from msabert.flows import worker_checks
-from msabert.flows.processes import child, free_port
+from msabert.flows.runtime import worker_checks
+from msabert.flows.runtime.processes import child, free_port
 from msabert.pipeline.synthetic.sample import write_sample
 from msabert.storage import locks
 from msabert.storage.folder import Folder
@@ -148,6 +148,21 @@ def test_a_lease_makes_a_second_build_wait_and_a_dead_holders_is_taken(bucket, m
     waiting.join()
     assert order == ["first", "second"]
     assert not folder.exists(locks.LOCK)
+
+
+def test_a_holder_whose_lease_was_taken_over_stops_and_leaves_it(bucket, monkeypatch):
+    monkeypatch.setattr(locks, "BEAT_SECONDS", 0.2)
+    folder = Folder(f"{bucket}/taken")
+    with pytest.raises(locks.LeaseLostError), locks.locked(folder):
+        wait_for(lambda: not folder.write_bytes(locks.LOCK, b"the next holder"), pause=0.05)
+    assert folder.read_bytes(locks.LOCK) == b"the next holder"
+
+
+def test_a_flow_keeps_to_its_own_cluster_beside_the_users_client(msabert, tmp_path):
+    files = write_sample(tmp_path, patents=10).files
+    options = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with Client(**options):
+        assert msabert("fetch-patents", "--data", tmp_path / "d", "--files", files).code == 0
 
 
 def test_unfit_workers_are_named_and_never_waited_for(scheduler, msabert, tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ import pytest
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.schedules import IntervalSchedule
 
-from msabert.flows.processes import free_port
+from msabert.flows.runtime.processes import free_port
 from msabert.storage.dataset import Dataset
 from msabert.storage.weekly import WeeklyState, write_state
 from tests.folders import wait_for

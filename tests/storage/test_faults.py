@@ -10,8 +10,9 @@ import pytest
 
 from msabert.pipeline.documents.ingest import ingest_file
 from msabert.pipeline.embedding import shards
-from msabert.pipeline.embedding.build import choose_spec, embed_dataset
 from msabert.pipeline.embedding.encoder import Encoder
+from msabert.pipeline.embedding.plan import choose_spec
+from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.synthetic.sample import write_sample
 from msabert.settings.embedding import EmbeddingChoice
@@ -20,7 +21,7 @@ from msabert.storage import patents
 from msabert.storage.catalogue import add_sources
 from msabert.storage.dataset import Dataset
 from msabert.storage.locks import building
-from msabert.storage.verify import find_damage
+from msabert.storage.verify import check_folder
 from msabert.storage.zarr_shards import ShardWriter
 from tests.folders import contents, wait_for
 
@@ -59,7 +60,7 @@ def test_after_a_fault_at_any_write_the_rerun_ends_as_an_undisturbed_run(
             if next(writes) < allowed:
                 return rename(partial, target)
             if isinstance(fault, Killed):  # A killed writer leaves its half-written file behind.
-                rename(partial, f"{partial}-left")
+                rename(partial, f"{partial}"[:-32] + "0" * 32)
             raise fault
 
         with monkeypatch.context() as patch:
@@ -69,7 +70,7 @@ def test_after_a_fault_at_any_write_the_rerun_ends_as_an_undisturbed_run(
                 break
             except type(fault):
                 pass
-        assert find_damage(Dataset.at(path))[1] == []
+        assert check_folder(Dataset.at(path)).damage == []
         finished = len(list(path.glob("embeddings/*/[!_]*.json")))
         assert build(path) == 10 - 5 * finished
         assert contents(path) == contents(tmp_path / "undisturbed")

@@ -8,6 +8,7 @@ from msabert.notices import say
 from msabert.pipeline.synthetic.sample import write_sample
 from msabert.settings.operating import DemoSettings
 from msabert.storage.dataset import Dataset
+from msabert.storage.layout import require_usable
 
 ENCODER = "google/bert_uncased_L-2_H-128_A-2"
 
@@ -16,12 +17,13 @@ def demo(settings: DemoSettings) -> None:
     dataset = Dataset.at(settings.data)
     if not dataset.root.is_local or (dataset.exists() and not dataset.info().synthetic):
         raise MsabertError(f"The demo needs a local folder of its own, not {dataset}. Pass --data.")
+    require_usable(dataset)
     dataset.save(synthetic=True)
     sample = write_sample(Path(settings.data) / "sample")
     say(f"Wrote synthetic patents and OECD tables to {sample.files.parent}.")
 
-    from msabert.flows.cluster import keeping_cluster
-    from msabert.flows.server import prefect_api
+    from msabert.flows.runtime.cluster import keeping_cluster
+    from msabert.flows.runtime.server import prefect_api
 
     with prefect_api(), keeping_cluster():
         sources = {"files": [sample.files], "oecd": sample.oecd}

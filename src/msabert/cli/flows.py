@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
+from msabert.flows.runtime.settings import open_stage
 from msabert.settings.flows import FLOWS
-from msabert.storage.dataset import open_stage
 
 
 def run_flow(name: str, flags: Mapping[str, Any]) -> Any:
     _, settings = open_stage(name, flags)  # Bad settings are refused before anything is started.
 
-    from msabert.flows.server import prefect_api
+    from msabert.flows.runtime.server import prefect_api
 
     with prefect_api(meanwhile=lambda: import_module(f"msabert.flows.{FLOWS[name].module}")):
-        from msabert.flows.stage import load_flow
+        from msabert.flows.runtime.stage import load_flow
 
         return load_flow(name)(**settings.model_dump(mode="json", include=set(flags)))

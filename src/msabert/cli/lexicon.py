@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from msabert.errors import MsabertError
 from msabert.notices import warn
 from msabert.settings.lexicon import CompleteSettings, SynonymSettings, TermSettings, ValiditySettings
+from msabert.terminal import aligned
 
 if TYPE_CHECKING:
     from msabert.pipeline.lexicon.synonyms import Synonym
@@ -19,7 +20,7 @@ BAR = 12
 
 
 def synonyms(settings: SynonymSettings) -> None:
-    from msabert.pipeline.lexicon.fields import Field, Sample, sample_fields, warn_of_shortages
+    from msabert.pipeline.lexicon.fields import Field, FieldSample, sample_fields, warn_of_shortages
     from msabert.pipeline.lexicon.passages import Term, passages_in
 
     term = Term.parse(settings.term)
@@ -31,7 +32,7 @@ def synonyms(settings: SynonymSettings) -> None:
         names = [f"{s.field}: {len(s.passages)} of {s.available} abstracts" for s in samples]
     else:
         passages = passages_in(settings.text, term, settings.section)
-        samples, names = [Sample(Field(), passages, len(passages), None)], ["In the given text"]
+        samples, names = [FieldSample(Field(), passages, len(passages), None)], ["In the given text"]
 
     from msabert.pipeline.lexicon.masked import load_masked_model
     from msabert.pipeline.lexicon.synonyms import boolean_query, find_synonyms
@@ -54,7 +55,7 @@ def synonyms(settings: SynonymSettings) -> None:
         print(*queries, sep="\n")
     else:
         tables = [[name, *_listing(found, counted)] for name, found in zip(names, lists, strict=True)]
-        print(title, "", *_aligned(list(zip_longest(*tables, fillvalue="")), gap=5), "", sep="\n")
+        print(title, "", *aligned(list(zip_longest(*tables, fillvalue="")), gap=5), "", sep="\n")
         print(*queries, sep="\n")
     if settings.chart:
         from msabert.pipeline.lexicon.chart import draw_chart
@@ -85,7 +86,7 @@ def validity(settings: ValiditySettings) -> None:
     for word in result.words:
         name = word.word if word.pieces == 1 else f"{word.word} ({word.pieces} tokens)"
         rows.append([name, word.cpc or "", *(f"{rank:9,.1f}" for rank in word.mean_rank.values())])
-    print(f'Mean rank in place of "{term}" (1 is best)', "", *_aligned(rows), "", sep="\n")
+    print(f'Mean rank in place of "{term}" (1 is best)', "", *aligned(rows), "", sep="\n")
     for code, tally in result.across_codes.items():
         print(f"Across codes: {tally} words of {code} rank better there than in the other code.")
     for code, tally in result.within_code.items():
@@ -125,9 +126,4 @@ def _listing(found: Sequence["Synonym"], counted: bool) -> list[str]:
         rows.append(
             [synonym.word, f"{value:5}" if counted else f"{value:.4f}", bar, synonym.example or ""]
         )
-    return _aligned(rows)
-
-
-def _aligned(rows: Sequence[Sequence[str]], gap: int = 2) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [(" " * gap).join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return aligned(rows)

@@ -10,10 +10,11 @@ from importlib import import_module
 from msabert import __version__
 from msabert.cli.arguments import parser_for
 from msabert.cli.commands import COMMANDS, SUMMARIES, settings_class
-from msabert.cli.terminal import notices_on_terminal, plain
+from msabert.cli.terminal import notices_on_terminal
 from msabert.errors import MsabertError
 from msabert.settings.flows import FLOWS
 from msabert.settings.resolve import validate
+from msabert.terminal import plain
 
 # Frameworks' logs and warnings would bury the progress and the summary. The server still gets them.
 QUIET = {

@@ -36,7 +36,7 @@ def score(settings: ScoreSettings) -> None:
 
     scorer = Scorer(settings.run, settings.encoder)
     with tempfile.TemporaryFile() as file:
-        tally = _Tally(Spool(file) if settings.explain else None)
+        tally = _RowCounter(Spool(file) if settings.explain else None)
         tables = tally.follow(scorer.score(documents, settings.min_confidence))
         if settings.out:
             write_scores(*locate(settings.out), _with_progress(tables))
@@ -58,7 +58,7 @@ def score(settings: ScoreSettings) -> None:
             say(f"Wrote {settings.explain}")
 
 
-class _Tally:
+class _RowCounter:
     last: "Scored"
 
     def __init__(self, spool: Spool | None) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from rich.filesize import decimal
 
-from msabert.cli.terminal import plain
 from msabert.settings.operating import StatusSettings
 from msabert.storage.dataset import Dataset
 from msabert.storage.patents import FIELDS
 from msabert.storage.status import Built, Status, read_status
+from msabert.terminal import plain
 
 NAMED = 5
 SHORT = {"application_number": "appl.", "filing_date": "filed", "publication_date": "published"}
@@ -48,6 +48,9 @@ def _lines(found: Status) -> Iterator[str]:
     for run in found.runs:
         figure = "accuracy" if "accuracy" in run.test else "mse"
         yield f"  {run.name}: test {figure} {run.test.get(figure, float('nan')):.3f}"
+    if foreign := found.foreign_files:
+        more = ", ... (--json lists all)" * (len(foreign) > NAMED)
+        yield f"\nNot msabert's, and left as they are: {', '.join(foreign[:NAMED])}{more}"
 
 
 def _percent(share: float) -> str:

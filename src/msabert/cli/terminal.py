@@ -1,17 +1,12 @@
 """Notices on standard error."""
 
 import logging
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from msabert.notices import logger
-
-
-def plain(text: str) -> str:
-    """Users' text reaches messages, and must not carry a terminal's control codes into them."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+from msabert.terminal import plain
 
 
 class _Terminal(logging.Handler):

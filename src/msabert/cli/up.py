@@ -5,10 +5,10 @@ import time
 from contextlib import ExitStack, suppress
 
 from msabert.errors import MsabertError
-from msabert.flows.deployments import POOL, deploy
-from msabert.flows.local_cluster import local_cluster
-from msabert.flows.processes import child, free_port
-from msabert.flows.server import local_server
+from msabert.flows.runtime.deployments import POOL, deploy
+from msabert.flows.runtime.local_cluster import local_cluster
+from msabert.flows.runtime.processes import child, free_port
+from msabert.flows.runtime.server import local_server
 from msabert.notices import say
 from msabert.settings.operating import UpSettings
 

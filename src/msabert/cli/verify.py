@@ -4,21 +4,25 @@ from contextlib import nullcontext
 
 from msabert.settings.operating import VerifySettings
 from msabert.storage.dataset import Dataset
+from msabert.storage.layout import foreign_files
 from msabert.storage.locks import building
-from msabert.storage.verify import find_damage, repair
+from msabert.storage.verify import check_folder, repair
+from msabert.terminal import plain
 
 
 def verify(settings: VerifySettings) -> int:
     dataset = Dataset.at(settings.data).require()
     with building(dataset) if settings.repair else nullcontext():
-        checked, damage = find_damage(dataset)
-        if settings.repair:
-            repair(dataset, damage)
-    for item in damage:
-        outcome = f"; dropped ({item.unit.remedy})" if settings.repair else ""
-        print(f"Missing or damaged: {item.path}{outcome}")
-    print(f"Checked {checked:,} shards and files: {len(damage) or 'none'} damaged.")
-    if damage and not settings.repair:
-        print(f"Run `msabert verify --data {dataset} --repair`, then build again.")
-        return 1
-    return 0
+        found = check_folder(dataset)
+        removed = repair(dataset, found.damage) if settings.repair else []
+    lines = [f"Not msabert's, and left as it is: {dataset.root.at(p)}" for p in foreign_files(dataset)]
+    lines += [f"Not checked: {error}" for error in found.newer]
+    for item in found.damage:
+        outcome = f"; dropped ({item.remedy})" if settings.repair else ""
+        lines.append(f"Missing or damaged: {item.path}{outcome}")
+    lines += [f"Removed {path}" for path in removed]
+    lines.append(f"Checked {found.checked:,} shards and files: {len(found.damage) or 'none'} damaged.")
+    if failed := bool(found.damage) and not settings.repair:
+        lines.append(f"Run `msabert verify --data {dataset} --repair`, then build again.")
+    print(plain("\n".join(lines)))
+    return int(failed)

@@ -1,6 +1,6 @@
 """Settings of `train`, `transfer`, `evaluate` and `run-experiments`."""
 
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import field_validator, model_validator
 
@@ -8,6 +8,27 @@ from msabert.settings.base import REQUIRED, FlowSettings, Settings, option
 from msabert.settings.embedding import EmbeddingChoice, Stream
 
 Model = Literal["bert", "chunked-bert", "msabert-mean", "msabert", "cls"]
+
+
+class Traits(NamedTuple):
+    """What sets the architectures apart."""
+
+    parts: int
+    """4 if it keeps the sections apart, else 1."""
+    recurrent: bool
+    attentive: bool = False
+    reads_cls: bool = False
+    """It reads each chunk's [CLS] row, and not the windows."""
+    stream: Stream = "sections"
+
+
+TRAITS: dict[Model, Traits] = {
+    "bert": Traits(1, recurrent=False, stream="first512"),
+    "chunked-bert": Traits(1, recurrent=True, stream="joined"),
+    "msabert-mean": Traits(4, recurrent=True),
+    "msabert": Traits(4, recurrent=True, attentive=True),
+    "cls": Traits(4, recurrent=False, reads_cls=True),
+}
 THESIS_MODELS: list[Model] = ["bert", "chunked-bert", "msabert-mean", "msabert"]
 THESIS_TASKS = ("cpc-section", "acceptance", "quality")
 SCAN: dict[str, tuple[Any, ...]] = {
@@ -21,7 +42,7 @@ _NAME = "The run's folder in `runs/` (default: made of its task, model and setti
 _RUN = "A run folder, or the name of a run in the data folder."
 
 
-class Recipe(Settings):
+class RecipeSettings(Settings):
     """The architecture and how it is trained."""
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {
@@ -77,9 +98,8 @@ class Recipe(Settings):
     )
 
     def stream_of(self, model: Model) -> Stream:
-        if model == "bert":
-            return "first512"
-        return "joined" if model == "chunked-bert" and not self.reuse_sections else "sections"
+        stream = TRAITS[model].stream
+        return "sections" if stream == "joined" and self.reuse_sections else stream
 
 
 class _Named(Settings):
@@ -97,7 +117,7 @@ class _Named(Settings):
         return name
 
 
-class TrainSettings(_Named, Recipe, EmbeddingChoice):
+class TrainSettings(_Named, RecipeSettings, EmbeddingChoice):
     task: list[str] = option(
         ["cpc-section"], "What to predict. Several tasks share one body.", min_length=1
     )
@@ -127,7 +147,7 @@ class EvaluateSettings(FlowSettings):
     )
 
 
-class ExperimentSettings(Recipe, EmbeddingChoice):
+class ExperimentSettings(RecipeSettings, EmbeddingChoice):
     task: list[str] = option([], "The tasks (default: those of the thesis that have labels).")
     model: list[Model] = option(THESIS_MODELS, "The models to compare.", min_length=1)
     seeds: int = option(5, "Repetitions of each run, with seeds from 0.", ge=1, le=100)

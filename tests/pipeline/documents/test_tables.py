@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.read import read_documents
-from msabert.pipeline.documents.rows import table_rows
+from msabert.pipeline.documents.table_reader import table_rows
 from msabert.storage.patents import Patent
 
 ROWS = [["US 7,861,515 B2", "Pot; lid", "3"], ["007", "Kettle", None], [None, "Pan", "0.5"]]

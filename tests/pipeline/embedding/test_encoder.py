@@ -11,6 +11,8 @@ from msabert.errors import MsabertError
 from msabert.pipeline.embedding.encoder import SHORTEST_SHARE, Encoder, average_windows, next_batch
 
 SMALL = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 96}
+# With the usual weights of 0.02 the layers change next to nothing, and even a lost GELU would pass.
+SMALL["initializer_range"] = 0.15
 CHUNKS = [np.random.default_rng(n).integers(5, 900, n) for n in (100, 3, 98, 100, 33, 97, 64)]
 GPU = pytest.param("cuda", marks=pytest.mark.gpu)
 

@@ -14,7 +14,7 @@ def reference(tiny_encoder):
     import torch
     from transformers import AutoModelForMaskedLM, AutoTokenizer
 
-    from msabert.pipeline.text.encoders import encoder_folder, resolve_encoder
+    from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
 
     folder = encoder_folder(resolve_encoder(tiny_encoder))
     network, tokenizer = (

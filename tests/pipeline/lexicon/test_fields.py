@@ -2,7 +2,7 @@ import pytest
 
 from msabert.errors import MsabertError
 from msabert.pipeline.lexicon.fields import Field, sample_fields
-from msabert.pipeline.lexicon.passages import Passage, Term, passages_in
+from msabert.pipeline.lexicon.passages import MaskedPassage, Term, passages_in
 from msabert.storage.patents import Patent
 from tests.datasets import store_patents
 
@@ -37,7 +37,7 @@ def test_what_is_no_code_is_refused(typed):
     ],
 )
 def test_a_term_is_found_as_whole_words(term, text, sides):
-    assert passages_in(text, Term.parse(term), "claims") == [Passage(*s, "claims") for s in sides]
+    assert passages_in(text, Term.parse(term), "claims") == [MaskedPassage(*s, "claims") for s in sides]
 
 
 @pytest.fixture(scope="module")

@@ -8,13 +8,16 @@ from transformers import AutoModel, BertForMaskedLM
 
 from msabert.errors import MsabertError
 from msabert.pipeline.lexicon.masked import load_masked_model
-from msabert.pipeline.lexicon.passages import Passage
-from msabert.pipeline.text.encoders import encoder_folder, resolve_encoder
+from msabert.pipeline.lexicon.passages import MaskedPassage
+from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
 from tests.masked_models import patent_style_encoder, roberta_style_encoder
 
 
 def test_the_head_at_masks_alone_equals_the_full_pass_whatever_the_batch(model, reference):
-    passages = [Passage("a ", " opens"), Passage("the long pipe has a ", " at its far end .")]
+    passages = [
+        MaskedPassage("a ", " opens"),
+        MaskedPassage("the long pipe has a ", " at its far end ."),
+    ]
     ours = list(model.predict([model.mask(passage, 48) for passage in passages]))
     for passage, scores in zip(passages, ours, strict=True):
         expected = reference(f"{passage.before}[MASK]{passage.after}")
@@ -24,7 +27,7 @@ def test_the_head_at_masks_alone_equals_the_full_pass_whatever_the_batch(model, 
 @settings(max_examples=30)
 @given(st.integers(0, 700), st.integers(0, 700), st.integers(1, 400))
 def test_the_window_uses_all_the_context_allowed_and_fits_the_encoder(model, before, after, context):
-    item = model.mask(Passage("left " * before, " right" * after), context)
+    item = model.mask(MaskedPassage("left " * before, " right" * after), context)
     tokens = model.tokenizer.convert_ids_to_tokens(item.ids)
     assert len(tokens) == 3 + min(before + after, 2 * context, 509)
     assert tokens[item.positions[0]] == "[MASK]"
@@ -33,7 +36,7 @@ def test_the_window_uses_all_the_context_allowed_and_fits_the_encoder(model, bef
 
 
 def test_a_special_token_typed_in_the_text_stays_text(model):
-    item = model.mask(Passage("a [SEP] or [MASK] ", " b"), 48)
+    item = model.mask(MaskedPassage("a [SEP] or [MASK] ", " b"), 48)
     assert (item.ids.count(102), item.ids.count(103)) == (1, 1)
 
 
@@ -42,7 +45,7 @@ def test_a_patent_encoder_gets_its_own_mask_and_section_tokens_by_id(tiny_encode
     assert len(model.encode("[claim]")) == 3
     tokens = {"title": "[abstract]", "claims": "[claim]", "description": "[invention]"}
     for section, token in tokens.items():
-        item = model.mask(Passage("the united ", " of america", section), 48)
+        item = model.mask(MaskedPassage("the united ", " of america", section), 48)
         assert item.ids[item.positions[0]] == 4
         assert model.tokenizer.convert_ids_to_tokens(item.ids[:3]) == ["[CLS]", token, "the"]
     assert model.words[int(next(model.predict([item]))[0].argmax())] == "states"
@@ -50,9 +53,9 @@ def test_a_patent_encoder_gets_its_own_mask_and_section_tokens_by_id(tiny_encode
 
 def test_a_bpe_encoder_gets_its_own_specials_length_and_words(tmp_path):
     model = load_masked_model(roberta_style_encoder(tmp_path))
-    item = model.mask(Passage(" the ", " of"), 48)
+    item = model.mask(MaskedPassage(" the ", " of"), 48)
     assert model.tokenizer.convert_ids_to_tokens(item.ids) == ["<s>", "Ġthe", "<mask>", "Ġof", "</s>"]
-    longest = model.mask(Passage(" the" * 100, " of" * 100), 48)
+    longest = model.mask(MaskedPassage(" the" * 100, " of" * 100), 48)
     assert len(longest.ids) == 64
     assert next(model.predict([longest])).shape == (1, len(model.tokenizer))
     assert "valve" in model.words.values()

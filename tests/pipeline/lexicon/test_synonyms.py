@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from msabert.pipeline.lexicon.fields import Field
-from msabert.pipeline.lexicon.passages import Passage, Term
+from msabert.pipeline.lexicon.passages import MaskedPassage, Term
 from msabert.pipeline.lexicon.synonyms import Synonym, boolean_query, find_synonyms
 from msabert.pipeline.lexicon.words import inflections
 
@@ -26,7 +26,7 @@ def test_inflections_are_told_from_other_words(term, forms, others):
 
 
 def test_the_list_has_no_pieces_stop_words_or_forms_of_the_term(model, reference):
-    passage = Passage("he drove the ", " to the city .")
+    passage = MaskedPassage("he drove the ", " to the city .")
     raw = model.tokenizer.convert_ids_to_tokens(
         reference("he drove the [MASK] to the city .")[0].topk(200)[1]
     )
@@ -39,16 +39,18 @@ def test_the_list_has_no_pieces_stop_words_or_forms_of_the_term(model, reference
 
 
 def test_a_words_probability_adds_up_its_singular_and_plural(model, reference):
-    found = find_synonyms(model, Term("car"), [Passage("he drove the ", " to the city .")], 48, 100)
+    found = find_synonyms(
+        model, Term("car"), [MaskedPassage("he drove the ", " to the city .")], 48, 100
+    )
     expected = reference("he drove the [MASK] to the city .")[0][model.encode("road roads")].sum()
     assert {s.word: s.probability for s in found}["road"] == pytest.approx(float(expected), rel=1e-3)
 
 
 def test_a_count_is_the_abstracts_that_have_the_word_in_their_best_ten(model):
     passages = [
-        Passage("he drove the ", " to the city .", patent="US1"),
-        Passage("he drove the ", " to the town .", patent="US2"),
-        Passage("she sang a ", " on the album .", patent="US3"),
+        MaskedPassage("he drove the ", " to the city .", patent="US1"),
+        MaskedPassage("he drove the ", " to the town .", patent="US2"),
+        MaskedPassage("she sang a ", " on the album .", patent="US3"),
     ]
     alone = {p.patent: find_synonyms(model, Term("thing"), [p], 48, 100) for p in passages}
     assert [len(found) for found in alone.values()] == [10, 10, 10]

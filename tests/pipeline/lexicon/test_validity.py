@@ -1,8 +1,8 @@
 import pytest
 
 from msabert.errors import MsabertError
-from msabert.pipeline.lexicon.passages import Passage, Term
-from msabert.pipeline.lexicon.validity import Tally, WordRanks, expected_words, mean_ranks, readings
+from msabert.pipeline.lexicon.passages import MaskedPassage, Term
+from msabert.pipeline.lexicon.validity import Share, WordRanks, expected_words, mean_ranks, readings
 
 
 def test_the_papers_table_for_priming_passes_both_readings():
@@ -21,8 +21,8 @@ def test_the_papers_table_for_priming_passes_both_readings():
         for word, (own, *ranks) in table.items()
     ]
     assert readings(words, codes) == (
-        dict.fromkeys(codes, Tally(3, 3)),
-        dict.fromkeys(codes, Tally(9, 9)),
+        dict.fromkeys(codes, Share(3, 3)),
+        dict.fromkeys(codes, Share(9, 9)),
     )
 
 
@@ -32,8 +32,8 @@ def test_a_common_word_can_pass_across_codes_and_still_win_within_the_wrong_one(
         WordRanks("common", "B", 1, {"A": 5, "B": 2}),
     ]
     across, within = readings(words, ["A", "B"])
-    assert across == {"A": Tally(1, 1), "B": Tally(1, 1)}
-    assert within == {"A": Tally(0, 1), "B": Tally(1, 1)}
+    assert across == {"A": Share(1, 1), "B": Share(1, 1)}
+    assert within == {"A": Share(0, 1), "B": Share(1, 1)}
 
 
 def test_ranks_are_places_in_the_whole_vocabulary(model, reference):
@@ -46,7 +46,7 @@ def test_ranks_are_places_in_the_whole_vocabulary(model, reference):
         whole.append(one.argsort(descending=True).tolist().index(valve) + 1)
         second = reference(f"{before}sub [MASK]{after}")[0, pieces[1]]
         split.append(int((one > two[0, pieces[0]] * second).sum()) + 1)
-    ranks = mean_ranks(model, [Passage(*side) for side in sides], [[valve], pieces], 48)
+    ranks = mean_ranks(model, [MaskedPassage(*side) for side in sides], [[valve], pieces], 48)
     assert ranks == pytest.approx([sum(whole) / 2, sum(split) / 2], abs=1)
 
 

@@ -10,9 +10,9 @@ from msabert.errors import MsabertError
 from msabert.pipeline.models.batch import Batch
 from msabert.pipeline.models.body import Body
 from msabert.pipeline.training.corpus import Corpus
-from msabert.pipeline.training.lessons import Lesson
 from msabert.pipeline.training.network import Network, Trainer
-from msabert.settings.training import Recipe
+from msabert.pipeline.training.soft_targets import SoftTargets
+from msabert.settings.training import RecipeSettings
 from msabert.storage.embeddings import DocumentRows
 
 WIDTH = 6
@@ -33,7 +33,9 @@ def document(lengths, seed=0):
     st.lists(LENGTHS, min_size=2, max_size=4),
 )
 def test_a_patent_gets_the_same_vector_alone_and_in_any_batch(model, layers, residual, lengths):
-    body = Body(model, Recipe(gru_layers=layers, gru_size=3, residual_size=residual), WIDTH).eval()
+    body = Body(
+        model, RecipeSettings(gru_layers=layers, gru_size=3, residual_size=residual), WIDTH
+    ).eval()
     documents = [document(each, seed) for seed, each in enumerate(lengths)]
     vectors, weights = body(Batch.of(model, documents))
     for number, alone in enumerate(documents):
@@ -43,7 +45,7 @@ def test_a_patent_gets_the_same_vector_alone_and_in_any_batch(model, layers, res
 
 
 def test_cls_reads_a_text_alike_in_any_section():
-    body = Body("cls", Recipe(), WIDTH).eval()
+    body = Body("cls", RecipeSettings(), WIDTH).eval()
     vectors, _ = body(Batch.of("cls", [document([0, 3, 0, 0]), document([0, 0, 0, 3])]))
     torch.testing.assert_close(vectors[0], vectors[1])
 
@@ -52,8 +54,8 @@ def trainer():
     documents = {str(n): document([1, 2, 3, 4], n) for n in range(16)}
     corpus = Corpus("msabert", WIDTH, lambda ids: [documents[i] for i in ids], {})
     targets = sparse.csr_matrix(np.eye(2, dtype=np.float32)[np.arange(16) % 2])
-    recipe = Recipe(dropout=0, section_dropout=0, batch_size=8, gru_size=3, residual_size=4)
-    return Trainer(corpus, recipe, [Lesson(pd.Index(list(documents)), targets, np.arange(2))], 0)
+    recipe = RecipeSettings(dropout=0, section_dropout=0, batch_size=8, gru_size=3, residual_size=4)
+    return Trainer(corpus, recipe, [SoftTargets(pd.Index(list(documents)), targets, np.arange(2))], 0)
 
 
 def limit_memory(monkeypatch, patents):

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from msabert.pipeline.models.layers import AttentivePooling, SequenceEncoder
-from msabert.settings.training import Recipe
+from msabert.settings.training import RecipeSettings
 
 
 def test_attentive_pooling_matches_a_hand_calculation():
@@ -27,7 +27,7 @@ def test_attentive_pooling_matches_a_hand_calculation():
 @pytest.mark.parametrize("reduction", ["mean", "last", "hidden"])
 def test_padded_sequences_give_what_a_bidirectional_gru_gives_each_alone(reduction):
     torch.manual_seed(0)
-    ours = SequenceEncoder(5, Recipe(gru_layers=3, gru_size=4, gru_reduction=reduction)).eval()
+    ours = SequenceEncoder(5, RecipeSettings(gru_layers=3, gru_size=4, gru_reduction=reduction)).eval()
     reference = nn.GRU(5, 4, 3, bidirectional=True)
     reference.load_state_dict(
         {

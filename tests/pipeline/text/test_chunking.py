@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from msabert.pipeline.text.chunking import chunk_spans, cut, lay_out
-from msabert.pipeline.text.encoders import Conventions
+from msabert.pipeline.text.encoder_files import Conventions
 
 BERT = Conventions(max_length=512, width=8, start=[101], suffix=[102], pad=0, section_tokens={})
 MARKED = Conventions(128, 8, [2], [3], 0, {"title": 5, "abstract": 5, "claims": 6, "description": 7})

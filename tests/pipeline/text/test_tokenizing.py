@@ -5,7 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
-from msabert.pipeline.text.encoders import conventions, encoder_folder, load_tokenizer, resolve_encoder
+from msabert.pipeline.text.encoder_files import (
+    conventions,
+    encoder_folder,
+    load_tokenizer,
+    resolve_encoder,
+)
 from msabert.pipeline.text.tokenizing import tokenize
 from msabert.storage.tokens import TokenSpec
 

@@ -2,7 +2,8 @@ import shutil
 
 import pytest
 
-from msabert.pipeline.embedding.build import choose_spec, embed_dataset
+from msabert.pipeline.embedding.plan import choose_spec
+from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.training.runs import train
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.settings.resolve import resolve

@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 from scipy import special
 
-from msabert.pipeline.training.calibration import pooled
+from msabert.pipeline.training.calibration import fit_blend_weights
 
 
 def test_an_overconfident_member_is_cooled_and_a_useless_one_ignored():
     random = np.random.default_rng(0)
     logits, noise = random.normal(size=(2, 8000, 4))
     truth = (logits + random.gumbel(size=logits.shape)).argmax(1)
-    weights, _ = pooled([special.log_softmax(x, axis=1) for x in (3 * logits, noise)], truth)
+    weights, _ = fit_blend_weights([special.log_softmax(x, axis=1) for x in (3 * logits, noise)], truth)
     assert weights == pytest.approx([1 / 3, 0], abs=0.03)
 
 
 def test_ten_right_answers_do_not_make_a_model_certain():
     logs = np.log(np.tile([0.7, 0.3], (10, 1)))
-    weights, _ = pooled([logs], np.zeros(10, int))
+    weights, _ = fit_blend_weights([logs], np.zeros(10, int))
     assert 0.7 < special.softmax(weights[0] * logs[0])[0] < 0.99

@@ -1,5 +1,6 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -7,16 +8,17 @@ import pytest
 import torch
 
 from msabert.errors import MsabertError
-from msabert.pipeline.embedding.build import embed_dataset
-from msabert.pipeline.evaluation.outcomes import outcomes
-from msabert.pipeline.evaluation.summary import run_summary
+from msabert.pipeline.embedding.shards import embed_dataset
+from msabert.pipeline.metrics.outcomes import outcomes
+from msabert.pipeline.metrics.summary import run_summary
 from msabert.pipeline.models.predictor import RunModel
 from msabert.pipeline.training import corpus
 from msabert.pipeline.training.network import Trainer
 from msabert.storage.catalogue import read_catalogue
-from msabert.storage.embeddings import EmbeddingReader
-from msabert.storage.labels import read_labels
+from msabert.storage.embedding_reader import EmbeddingReader
+from msabert.storage.labels import Labels, read_labels, write_labels
 from msabert.storage.runs import list_runs, open_run
+from tests.folders import wait_for
 from tests.runs import planted_dataset
 
 
@@ -177,12 +179,45 @@ def test_folds_score_every_patent_without_its_own_label(trained, dataset, monkey
         seen.append(set(self.ids))
 
     monkeypatch.setattr(Trainer, "__init__", watched)
+    labels = read_labels(dataset)
+    families = labels.frame.assign(group=[f"family {n % 50}" for n in range(200)])
+    write_labels(dataset, Labels(families, labels.info))
     table = trained("value / year", folds=3).table("out_of_fold")
     assert list(table["id"]) == sorted(read_labels(dataset).frame["id"])
+    assert (table.merge(families, on="id").groupby("group")["fold"].nunique() == 1).all()
     for fold, part in table.groupby("fold"):
         assert seen[fold].isdisjoint(part["id"])
     assert table["label"].isna().sum() == 23
     assert np.log1p(table[["label", "prediction"]]).corr().iloc[0, 1] > 0.9
+
+
+@pytest.mark.parametrize(("task", "column"), [("planted", "planted"), ("value / year", "value")])
+def test_the_test_labels_reach_neither_weights_nor_calibration(trained, dataset, task, column):
+    first, labels = trained(task, preset="best", name="first"), read_labels(dataset)
+    frame = labels.frame.copy()
+    test = (frame["split"] == "test") & frame[column].notna()
+    frame.loc[test, column] = np.random.default_rng(0).permutation(frame[column][test])
+    write_labels(dataset, Labels(frame, labels.info))
+    second = trained(task, preset="best")
+    assert_same_weights(first.weights(), second.weights())
+    assert first.metrics.calibration == second.metrics.calibration
+    assert first.metrics.test != second.metrics.test
+
+
+def test_a_second_identical_training_waits_and_takes_the_first_ones_run(trained, monkeypatch, caplog):
+    caplog.set_level("INFO", "msabert")
+    epoch, begun = Trainer.epoch, []
+
+    def slow(self, number):
+        begun.append(number)
+        wait_for(lambda: "Waiting for it to end" in caplog.text)
+        return epoch(self, number)
+
+    monkeypatch.setattr(Trainer, "epoch", slow)
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda _: trained(epochs=1), range(2))
+    assert first.metrics == second.metrics
+    assert begun == [1]
 
 
 def test_a_truncated_model_is_named(trained):

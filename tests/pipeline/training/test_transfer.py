@@ -6,12 +6,16 @@ import numpy as np
 import pytest
 
 from msabert.errors import MsabertError
-from msabert.pipeline.embedding.build import embed_dataset
-from msabert.pipeline.evaluation.evaluate import evaluate
+from msabert.pipeline.embedding.plan import choose_spec
+from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
+from msabert.pipeline.lexicon.adaptation import adapt
 from msabert.pipeline.training import runs
+from msabert.pipeline.training.evaluate import evaluate
 from msabert.pipeline.training.transfer import transfer
 from msabert.settings.labels import LabelSettings
+from msabert.settings.lexicon import AdaptSettings
+from msabert.settings.training import TrainSettings
 from msabert.storage.evaluations import list_evaluations
 from msabert.storage.labels import Labels, read_labels, write_labels
 from tests.datasets import store_patents
@@ -71,10 +75,17 @@ def test_a_refitted_run_has_no_test_split_left(trained, dataset):
         evaluate(dataset, trained(epochs=1, refit=True))
 
 
-def test_patents_that_the_encoder_was_adapted_on_are_refused(trained, dataset, monkeypatch, caplog):
-    seen = read_labels(dataset).frame.query("split == 'test'")["id"].tolist()[:2]
-    monkeypatch.setattr(runs, "seen_by_encoder", lambda spec: seen)
-    run = trained(epochs=1)
+def test_patents_that_the_encoder_was_adapted_on_are_refused(dataset, tiny_encoder, caplog):
+    labels = read_labels(dataset)
+    seen = labels.frame.query("split == 'test'")["id"].tolist()[:2]
+    earlier = labels.frame["id"].isin(seen).map({True: "train", False: "test"})
+    write_labels(dataset, Labels(labels.frame.assign(split=earlier), labels.info))
+    quick = {"steps": 1, "new_words": 0, "test_passages": 1}
+    encoder = adapt(dataset, AdaptSettings(encoder=tiny_encoder, **quick)).folder
+    write_labels(dataset, labels)
+    settings = TrainSettings(encoder=str(encoder), max_tokens=8, epochs=1)
+    embed_dataset(dataset, spec := choose_spec(settings))
+    (run,) = runs.train(dataset, settings, spec)
     assert "adapted on 2 test patents" in caplog.text
     with pytest.raises(MsabertError, match="2 of the 30 test patents"):
         evaluate(dataset, run)

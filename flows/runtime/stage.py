@@ -1,0 +1,115 @@
+"""Turn a function of a data folder and its settings into a Prefect flow with flat parameters."""
+
+import inspect
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from difflib import get_close_matches
+from importlib import import_module
+from typing import Annotated, Any, TypeVar, get_args, get_origin
+
+from prefect import Flow, get_run_logger
+from prefect.exceptions import MissingContextError
+from pydantic import Field
+from pydantic.fields import FieldInfo
+
+from msabert.errors import MsabertError
+from msabert.flows.runtime.cluster import keeping_cluster
+from msabert.flows.runtime.settings import open_stage
+from msabert.notices import logger
+from msabert.settings.base import FlowSettings
+from msabert.settings.flows import FLOWS
+from msabert.settings.resolve import remembered
+from msabert.storage.dataset import Dataset
+from msabert.storage.locks import building
+
+R = TypeVar("R")
+# Prefect sends a flow to every Dask worker. Looking the body up by name keeps that message small.
+_bodies: dict[str, Callable[[Dataset, Any], Any]] = {}
+
+
+class _StageFlow(Flow[..., R]):
+    def validate_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Prefect would drop a misspelt parameter of a deployment run without a word."""
+        known = FLOWS[self.name].settings.model_fields
+        for name in sorted(parameters.keys() - known.keys()):
+            guess = "".join(f" Did you mean {other}?" for other in get_close_matches(name, known, 1))
+            raise MsabertError(f"{self.name} has no parameter {name}.{guess}")
+        return super().validate_parameters(parameters)
+
+
+def stage(name: str, writes: bool = False) -> Callable[[Callable[[Dataset, Any], R]], Flow[..., R]]:
+    """With `writes`, the flow holds the data folder's lock, and saves its settings on success."""
+
+    def decorate(body: Callable[[Dataset, Any], R]) -> Flow[..., R]:
+        def run(**flags: Any) -> Any:
+            return _run(name, flags, writes)
+
+        _bodies[name] = body
+        types = {key: _parameter_type(f) for key, f in FLOWS[name].settings.model_fields.items()}
+        run.__name__ = run.__qualname__ = body.__name__
+        run.__module__ = body.__module__
+        run.__annotations__ = types
+        run.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+            [
+                inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+                for key, kind in types.items()
+            ]
+        )
+        return _StageFlow(run, name=name, description=FLOWS[name].summary, persist_result=False)
+
+    return decorate
+
+
+def load_flow(name: str) -> Flow[..., Any]:
+    return getattr(import_module(f"msabert.flows.{FLOWS[name].module}"), name.replace("-", "_"))
+
+
+def run_stage(subflow: Flow[..., R], settings: FlowSettings, **overrides: Any) -> R:
+    """Call another stage with those of `settings` that it knows and that are not mere defaults."""
+    shared = settings.model_fields_set & FLOWS[subflow.name].settings.model_fields.keys()
+    return subflow(**settings.model_dump(mode="json", include=shared - {"config"}) | overrides)
+
+
+def _run(name: str, flags: Mapping[str, Any], writes: bool) -> Any:
+    with _notices_in_run_log(), keeping_cluster():
+        dataset, settings = open_stage(name, flags)
+        if not writes or getattr(settings, "dry_run", False):
+            return _bodies[name](dataset, settings)
+        with building(dataset):
+            dataset, settings = open_stage(name, flags)  # The run before us may have saved others.
+            result = _bodies[name](dataset, settings)
+            dataset.save(remembered(settings))
+            return result
+
+
+def _parameter_type(field: FieldInfo) -> Any:
+    """Lenient, as `-p` values are parsed as JSON: `files=a.zip` is no list, `name=2024` no text."""
+    kind: Any = field.annotation
+    if get_origin(kind) is list:
+        kind = kind | get_args(kind)[0]
+    if str in (kind, *get_args(kind)):
+        kind = kind | int
+    return Annotated[kind | None, Field(description=field.description)]
+
+
+class _RunLog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            get_run_logger().log(record.levelno, "%s", record.getMessage())
+        except MissingContextError:
+            return
+
+
+@contextmanager
+def _notices_in_run_log() -> Iterator[None]:
+    if any(isinstance(handler, _RunLog) for handler in logger.handlers):
+        yield
+        return
+    handler = _RunLog()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)

@@ -1,0 +1,1 @@
+"""The USPTO's text formats, patent numbers and classification codes."""

@@ -1,0 +1,69 @@
+"""From the fields that any USPTO format gives, as written there, to a `Patent`."""
+
+from collections.abc import Iterable
+from datetime import date
+
+from msabert.pipeline.formats.codes import symbols
+from msabert.pipeline.formats.numbers import application_number, patent_id
+from msabert.storage.patents import Patent, Sections
+
+MAX_DOCUMENT_BYTES = 64 * 2**20
+
+
+class UnreadableError(Exception):
+    """One document cannot be read. Documents are counted by `reason`."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(reason, detail)
+        self.reason, self.detail = reason, detail
+
+
+def require_within_limit(within: bool) -> None:
+    if not within:
+        raise UnreadableError("too large", f"the limit is {MAX_DOCUMENT_BYTES // 2**20} MB")
+
+
+def make_patent(
+    *,
+    number: str,
+    kind: str,
+    application: str,
+    filed: str,
+    published: str,
+    sections: Sections,
+    cpc: Iterable[str] = (),
+    ipc: Iterable[str],
+    granted: bool,
+    format: str,
+) -> Patent:
+    """A bad code, date or application number is dropped; a bad number or no text loses the patent."""
+    identity = patent_id("US" + number)
+    if identity is None:
+        raise UnreadableError("no patent number", f"found {number[:40]!r}")
+    if not any(sections):
+        raise UnreadableError("no text")
+    title, abstract, claims, description = sections
+    cpc_codes, ipc_codes = symbols(cpc), symbols(ipc)
+    return Patent(
+        id=identity,
+        kind=kind.strip() or None,
+        application_number=application_number(application),
+        title=" ".join(title.split()),
+        abstract=abstract,
+        claims=claims,
+        description=description,
+        cpc=cpc_codes or ipc_codes,
+        ipc=ipc_codes,
+        cpc_source="document" if cpc_codes else "ipc" if ipc_codes else None,
+        filing_date=_day(filed),
+        publication_date=_day(published),
+        variant="granted" if granted else "as-filed",
+        format=format,
+    )
+
+
+def _day(text: str) -> date | None:
+    try:
+        return date.fromisoformat(text.strip())
+    except ValueError:
+        return None

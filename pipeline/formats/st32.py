@@ -1,0 +1,42 @@
+"""Grants in ST.32: SGML 2.4 of 2001, and XML 2.5 of 2002 to 2004."""
+
+import re
+
+from lxml import etree
+
+from msabert.pipeline.formats.markup import claim_lines, paragraphs
+from msabert.pipeline.formats.record import make_patent
+from msabert.storage.patents import Patent
+
+_OPENING = re.compile(rb"<([A-Za-z][\w.-]*+)[^<>]*+>")
+_CLOSING = re.compile(rb"</([\w.-]+)")
+
+
+def read_st32(root: etree._Element) -> Patent:
+    return make_patent(
+        number=root.findtext("SDOBI/B100/B110/DNUM/PDAT", ""),
+        kind=root.findtext("SDOBI/B100/B130/PDAT", ""),
+        published=root.findtext("SDOBI/B100/B140/DATE/PDAT", ""),
+        application=root.findtext("SDOBI/B200/B210/DNUM/PDAT", ""),
+        filed=root.findtext("SDOBI/B200/B220/DATE/PDAT", ""),
+        sections=(
+            paragraphs(root.iterfind("SDOBI/B500/B540")),
+            paragraphs(root.iterfind("SDOAB")),
+            claim_lines(root.iterfind("SDOCL/CL")),
+            paragraphs(root.iterfind("SDODE")),
+        ),
+        ipc=(code.text or "" for code in root.iterfind("SDOBI/B500/B510/*/PDAT")),
+        granted=True,
+        format="st32",
+    )
+
+
+def sgml_as_xml(content: bytes) -> bytes:
+    """Close the tags that SGML leaves open, and drop attributes, which it need not quote."""
+    closed = set(_CLOSING.findall(content))
+
+    def rewritten(tag: re.Match[bytes]) -> bytes:
+        empty = tag[1] not in closed or tag[0].endswith(b"/>")
+        return b"<%s%s>" % (tag[1], b"/" if empty else b"")
+
+    return _OPENING.sub(rewritten, content).decode("latin-1").encode()

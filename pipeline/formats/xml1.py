@@ -1,0 +1,28 @@
+"""Applications in XML 1.5 and 1.6, of 2001 to 2004."""
+
+from lxml import etree
+
+from msabert.pipeline.formats.markup import claim_lines, paragraphs
+from msabert.pipeline.formats.record import make_patent
+from msabert.storage.patents import Patent
+
+_FRONT = "subdoc-bibliographic-information"
+
+
+def read_xml1(root: etree._Element) -> Patent:
+    return make_patent(
+        number=root.findtext(f"{_FRONT}/document-id/doc-number", ""),
+        kind=root.findtext(f"{_FRONT}/document-id/kind-code", ""),
+        published=root.findtext(f"{_FRONT}/document-id/document-date", ""),
+        application=root.findtext(f"{_FRONT}/domestic-filing-data/application-number/doc-number", ""),
+        filed=root.findtext(f"{_FRONT}/domestic-filing-data/filing-date", ""),
+        sections=(
+            paragraphs(root.iterfind(f"{_FRONT}//title-of-invention")),
+            paragraphs(root.iterfind("subdoc-abstract")),
+            claim_lines(root.iterfind("subdoc-claims//claim")),
+            paragraphs(root.iterfind("subdoc-description")),
+        ),
+        ipc=(code.text or "" for code in root.iterfind(f"{_FRONT}//classification-ipc//ipc")),
+        granted=False,
+        format="xml-1",
+    )

@@ -1,0 +1,1 @@
+"""The templates, styles, tables and charts of every page."""

@@ -1,0 +1,93 @@
+"""Line charts, as SVG images inside the page."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msabert.pipeline.html.tables import Plain
+from msabert.terminal import one_line
+
+_COLOURS = ("#1f77b4", "#e67814", "#2a8a57", "#b0397c", "#6b55b5", "#8c6d31", "#17a2b8", "#555555")
+_STYLE: dict[Any, Any] = {
+    "axes.edgecolor": "#9aa4b1",
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "font.size": 9,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "msabert",
+    "text.parse_math": False,
+}
+_LEGEND_WIDTH = 44
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    """Lines with one name share a colour and a legend entry."""
+    x: Sequence[float]
+    y: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    note: str
+    x_label: str
+    y_label: str
+    lines: Sequence[Line]
+    file: str = ""
+    diagonal: bool = False
+    cutoff: float | None = None
+    """Shade everything to the right of this."""
+
+    def records(self) -> Iterator[list[Plain]]:
+        yield ["line", self.x_label, self.y_label]
+        for line in self.lines:
+            for x, y in zip(line.x, line.y, strict=True):
+                yield [line.name, x, y]
+
+    @property
+    def uri(self) -> str:
+        from matplotlib import rc_context
+        from matplotlib.figure import Figure
+
+        svg = io.BytesIO()
+        with rc_context(_STYLE), warnings.catch_warnings():
+            # The browser draws the text, with its own fonts.
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+            figure = Figure(figsize=(4.2, 3.2))
+            self._draw(figure.add_axes((0.15, 0.14, 0.82, 0.83)))
+            figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Type"]))
+        return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+    def _draw(self, axes: Any) -> None:
+        names = list(dict.fromkeys(line.name for line in self.lines))
+        handles = {}
+        if self.diagonal:
+            ends = [pick(x for line in self.lines for x in line.x) for pick in (min, max)]
+            axes.plot(ends, ends, color="#9aa4b1", linestyle="--", linewidth=1)
+        for line in self.lines:
+            colour = _COLOURS[names.index(line.name) % len(_COLOURS)]
+            marker = "o" if len(line.x) <= 15 else None
+            (handles[line.name],) = axes.plot(
+                line.x, line.y, color=colour, linewidth=1.4, marker=marker, markersize=3, alpha=0.9
+            )
+        if self.cutoff is not None and (right := axes.get_xlim()[1]) > self.cutoff:
+            axes.axvspan(self.cutoff, right, color="#e9ecf1", zorder=0)
+            axes.set_xlim(right=right)
+        if all(isinstance(x, int) for line in self.lines for x in line.x):
+            axes.locator_params(axis="x", integer=True, min_n_ticks=1, nbins=7)
+        axes.ticklabel_format(useOffset=False)
+        axes.set(xlabel=self.x_label, ylabel=self.y_label)
+        axes.grid(color="#e9ecf1")
+        labels = [_printable(name) for name in handles]
+        axes.legend(handles.values(), labels, fontsize=7.5, edgecolor="none", framealpha=0.7)
+
+
+def _printable(name: str) -> str:
+    text = one_line(name)
+    half = _LEGEND_WIDTH // 2
+    return text if len(text) <= _LEGEND_WIDTH else f"{text[:half]}…{text[-half:]}"

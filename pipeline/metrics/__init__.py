@@ -1,0 +1,1 @@
+"""Test figures, their intervals, and comparisons with the baselines."""

@@ -1,0 +1,101 @@
+"""The tables that span all tasks: the summary, transfers, evaluations and the list of runs."""
+
+from collections.abc import Sequence
+
+from msabert.pipeline.html.figures import mean_cell, metrics_of, result_row
+from msabert.pipeline.html.tables import Cell, Table, cell, row
+from msabert.pipeline.metrics.figures import NAMES, headline, unbeaten
+from msabert.pipeline.report import thesis
+from msabert.pipeline.report.comparison import Comparison, Group
+from msabert.pipeline.report.results import thesis_cell
+from msabert.storage.evaluations import Evaluation
+from msabert.storage.runs import Run
+
+
+def summary(comparisons: Sequence[Comparison]) -> Table:
+    rows = []
+    for comparison in comparisons:
+        group, baseline = comparison.groups[0], comparison.baselines[comparison.strongest]
+        metric = headline(baseline.test)
+        test = mean_cell([result.test for result in group.results], metric)
+        task = comparison.name + " (synthetic)" * comparison.synthetic
+        verdict = comparison.standings[0].verdict
+        rows.append(
+            row(task, group.name, len(group.runs), NAMES[metric], test, baseline.test[metric], verdict)
+        )
+    headings = ["task", "model", "seeds", "metric", "test", "strongest baseline", "verdict"]
+    note = "For each task, the model that did best on the validation split."
+    return Table("Summary", headings, rows, note, "summary.csv")
+
+
+def transfer_matrix(comparisons: Sequence[Comparison]) -> Table:
+    targets = [comparison for comparison in comparisons if comparison.transfers]
+    found = [{_body(g): g for g in c.transfers} for c in targets]
+    cited = [any(thesis.published(group.config) for group in c.transfers) for c in targets]
+    headings = ["body trained on", "model"]
+    baselines: list[Cell] = []
+    for comparison, cite in zip(targets, cited, strict=True):
+        headings += [f"→ {comparison.name} ({NAMES[comparison.metric]})"]
+        headings += [f"{comparison.name}: {thesis.MARK}"] * cite
+        baselines += [cell(comparison.baselines[comparison.strongest].test[comparison.metric])]
+        baselines += [Cell()] * cite
+    rows = []
+    for body in sorted({body for groups in found for body in groups}):
+        cells = []
+        for comparison, groups, cite in zip(targets, found, cited, strict=True):
+            cells += _transfer_cells(comparison, groups.get(body))[: 1 + cite]
+        rows.append(row(*body, *cells))
+    if rows:
+        rows.append(row("", "strongest baseline", *baselines, baseline=True))
+    note = (
+        "Test figures of one linear layer on a frozen body; a lower MSE is better. "
+        f"A figure marked † does not beat the strongest baseline. {thesis.NOTE if any(cited) else ''}"
+    )
+    return Table("Transfer matrix", headings, rows, note, "transfer.csv")
+
+
+def _body(group: Group) -> tuple[str, str]:
+    task = str(group.config.source_task)
+    before, _, after = group.name.rpartition(f"-from-{task}")
+    return task, before + after
+
+
+def _transfer_cells(comparison: Comparison, group: Group | None) -> list[Cell]:
+    if group is None:
+        return [Cell(), Cell()]
+    mean = mean_cell([result.test for result in group.results], comparison.metric)
+    mark = "† " * (comparison.standing(group).lead <= 0)
+    return [Cell(mark + mean.text, mean.value, None, mean.deviation), thesis_cell(group)]
+
+
+def evaluations(found: Sequence[Evaluation]) -> Table:
+    metrics, rows = metrics_of(found), []
+    for item in found:
+        names = [item.task, f"{item.on}, {item.test['patents']:,.0f} patents"]
+        behind = ", ".join(unbeaten(item, item.baselines))
+        verdict = (
+            f"does not beat {behind}" if behind else "is ahead of every baseline" * bool(item.baselines)
+        )
+        rows.append(result_row([item.run.rpartition("/")[2], *names, verdict], item, metrics))
+        for name, baseline in item.baselines.items():
+            rows.append(result_row([name, *names, "baseline"], baseline, metrics, baseline=True))
+    headings = ["run", "task", "on", "verdict", *map(NAMES.__getitem__, metrics)]
+    note = "What msabert evaluate measured on this folder's patents."
+    return Table("Evaluations", headings, rows, note, "evaluations.csv")
+
+
+def all_runs(runs: Sequence[Run]) -> Table:
+    metrics = metrics_of(run.metrics for run in runs)
+    rows = [
+        row(
+            run.name,
+            run.config.task,
+            run.config.label,
+            run.config.seed,
+            *map(run.metrics.test.get, metrics),
+        )
+        for run in runs
+    ]
+    headings = ["run", "task", "model", "seed", *map(NAMES.__getitem__, metrics)]
+    title = f"Test figures of every run ({len(runs)})"
+    return Table(title, headings, rows, file="runs.csv", sortable=True, folded=True)

@@ -1,1 +1,0 @@
-"""The USPTO's portal, text formats and patent numbers."""

@@ -1,0 +1,86 @@
+"""Record what a release stores and offers. Run it with that release installed, in an empty folder:
+
+    python record.py OUT.zip
+
+The archive holds synthetic inputs, the data folder and runs made from them, the runs' scores, and
+the release's commands, flags, deployments and public Python names.
+"""
+
+import inspect
+import json
+import shutil
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+import yaml
+
+import msabert
+from msabert.cli.arguments import choices, parser_for
+from msabert.cli.commands import SUMMARIES, settings_class
+from msabert.cli.main import run
+from msabert.pipeline.synthetic.sample import write_sample
+
+ENCODER = "google/bert_uncased_L-2_H-128_A-2"
+SMALL = "--gru-size 2 --residual-size 8 --epochs 3"
+COMMANDS = [
+    "build-dataset --files synthetic-grants.zip notes.csv --oecd synthetic-oecd --labels notes.csv "
+    f"--encoder {ENCODER} --max-tokens 12",
+    f"train --task cpc-section {SMALL}",
+    f"train --task acceptance --preset best --refit {SMALL}",
+    "train --task quality --model cls --folds 2 --epochs 3",
+    f"train --task useful --name short-texts {SMALL}",
+    "transfer --run short-texts --task quality",
+    "evaluate --run short-texts",
+]
+WORDS = ["kettle", "valve", "antenna", "loom", "alloy", "lens", "catheter"]
+
+
+def interface():
+    def options(command):
+        parser = parser_for(command, "", settings_class(command))
+        return sorted(flag for action in parser._actions for flag in action.option_strings)
+
+    def parameters(function):
+        return [f"{p.name} {p.kind.name}" for p in inspect.signature(function).parameters.values()]
+
+    project = yaml.safe_load((files("msabert") / "prefect.yaml").read_text())
+    classes = (msabert.Predictor, msabert.DataFolder)
+    calls = {f"{c.__name__}.{n}": getattr(c, n) for c in classes for n in vars(c) if n[0] != "_"}
+    return {
+        "flags": {command: options(command) for command in SUMMARIES},
+        "parameters": {
+            command: {
+                name: [None if f.is_required() else repr(f.default), choices(f.annotation)]
+                for name, f in settings_class(command).model_fields.items()
+            }
+            for command in SUMMARIES
+        },
+        "deployments": sorted([d["entrypoint"], d["name"]] for d in project["deployments"]),
+        "names": sorted(dir(msabert)),
+        "calls": {
+            n: parameters(f) for n, f in (calls | {"open_dataset": msabert.open_dataset}).items()
+        },
+    }
+
+
+def main(archive):
+    write_sample(Path(), patents=40)
+    rows = (
+        f"A {WORDS[n % 7]} {n},A {['cheap', 'novel'][n % 2]} synthetic {WORDS[n % 5]} {n}.,{n % 2}\n"
+        for n in range(24)
+    )
+    Path("notes.csv").write_text("title,abstract,useful\n" + "".join(rows))
+    for command in COMMANDS:
+        assert run([*command.split(), "--data", "data"]) == 0
+    Path("scores").mkdir()
+    for folder in Path("data/runs").iterdir():
+        source = "notes.csv" if "short-texts" in folder.name or "useful" in folder.name else None
+        out = f"scores/{folder.name}.csv"
+        assert run(["score", source or "synthetic-grants.zip", "--run", str(folder), "--out", out]) == 0
+    Path("interface.json").write_text(json.dumps(interface()))
+    shutil.make_archive(str(Path(archive).with_suffix("")), "zip")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

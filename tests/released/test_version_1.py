@@ -1,0 +1,117 @@
+"""What commit 95c7b2a stored and offered still works. Its data here is synthetic."""
+
+import json
+import sys
+from pathlib import Path
+from shutil import copytree, ignore_patterns
+
+import pandas as pd
+import pytest
+
+import msabert as package
+from msabert.settings.training import RecipeSettings
+from msabert.storage.recipe import Recipe
+from tests.folders import contents, finish, start
+from tests.released.record import COMMANDS, interface
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def costly(data):
+    """The files that take long to make."""
+    parts = ("tokens/", "embeddings/", "runs/", "earlier-runs/")
+    return {name: sha256 for name, sha256 in contents(data).items() if name.startswith(parts)}
+
+
+def test_its_commands_flags_deployments_and_python_names_remain(released):
+    old, new = json.loads(Path("interface.json").read_text()), interface()
+    for command, flags in old["flags"].items():
+        assert set(flags) <= set(new["flags"][command])
+        for name, (default, values) in old["parameters"][command].items():
+            assert new["parameters"][command][name][0] == default
+            assert set(values) <= set(new["parameters"][command][name][1])
+        added = new["parameters"][command].keys() - old["parameters"][command].keys()
+        assert all(new["parameters"][command][name][0] is not None for name in added)
+    assert all(deployment in new["deployments"] for deployment in old["deployments"])
+    assert set(old["names"]) <= set(new["names"])
+    for name, parameters in old["calls"].items():
+        assert new["calls"][name][: len(parameters)] == parameters
+
+
+def test_its_data_folder_opens_whole(released, command):
+    verified = command("verify", "--data", "data")
+    assert (verified.code, len(verified.out.splitlines())) == (0, 1), verified.out
+    status = json.loads(command("status", "--data", "data", "--json").out)
+    assert status["patents"] == status["embeddings"][0]["patents"] == 64
+    assert (len(status["runs"]), status["foreign_files"]) == (5, [])
+    data = package.open_dataset("data")
+    assert len(data.patents()) == len(data.labels()) == len(list(data.embeddings())) == 64
+
+
+def test_its_runs_score_alike(released, command):
+    tables = sorted(Path("scores").iterdir())
+    assert len(tables) == 5
+    for table in tables:
+        old = pd.read_csv(table)
+        arguments = [old["source"][0], "--run", f"data/runs/{table.stem}", "--out", "new.csv"]
+        assert command("score", *arguments).code == 0
+        pd.testing.assert_frame_equal(pd.read_csv("new.csv")[old.columns], old, atol=2e-3)
+
+
+def test_its_commands_embed_and_train_nothing_again(released, msabert):
+    before, labels = costly(released / "data"), pd.read_parquet("data/labels.parquet")
+    for line in COMMANDS:
+        result = msabert(*line.split(), "--data", "data")
+        assert result.code == 0, result.err
+    assert costly(released / "data") == before
+    pd.testing.assert_frame_equal(pd.read_parquet("data/labels.parquet")[labels.columns], labels)
+
+
+def test_every_hyperparameter_is_stored():
+    assert Recipe.model_fields.keys() == RecipeSettings.model_fields.keys()
+
+
+@pytest.mark.slow
+def test_a_new_column_hyperparameter_and_version_redo_nothing(released, msabert):
+    """A copy of the source is changed as a later release would change it."""
+    source = copytree(ROOT / "src/msabert", released / "later/msabert", ignore=ignore_patterns("*.pyc"))
+    for file, line, addition in (
+        ("storage/patents.py", '    source: str = ""\n', '    assignee: str = ""\n'),
+        ("storage/recipe.py", "    select_by: str\n", "    warmup: int = 0\n"),
+        ("settings/training.py", "    gru_layers: int = ", 'option(1, "")\n    warmup: int = '),
+        ("storage/tokens.py", "    sha256: str\n", "    VERSION = 9\n"),
+        ("storage/embeddings.py", "    size: int\n", "    VERSION = 9\n"),
+        ("storage/runs.py", '    fingerprint: str = ""\n', "    VERSION = 9\n"),
+    ):
+        text = (source / file).read_text()
+        assert text.count(line) == 1, file
+        (source / file).write_text(text.replace(line, line + addition))
+    before, later = costly(released / "data"), {"PYTHONPATH": str(source.parent)}
+    for line in COMMANDS[:3]:
+        finish(start(*line.split(), "--data", "data", env=later))
+    assert costly(released / "data") == before
+    program = "import msabert; print(msabert.open_dataset('data').patents()['assignee'].isna().sum())"
+    assert finish(start("-c", program, program=[sys.executable], env=later)) == "64\n"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda c: c.update(format_version=99, model="new"), lambda c: c["recipe"].update(warmup=3)],
+    ids=["version", "setting"],
+)
+def test_a_run_from_a_later_release_asks_for_an_upgrade_and_is_left(released, msabert, change):
+    file = Path("data/runs/short-texts/config.json")
+    change(config := json.loads(file.read_text()))
+    file.write_text(json.dumps(config))
+    before = contents(file.parent)
+    for line, code in (
+        ("status --data data", 0),
+        ("verify --data data --repair", 0),
+        ("train --data data --task useful --name short-texts", 1),
+        (f"score notes.csv --run {file.parent}", 1),
+    ):
+        result = msabert(*line.split())
+        assert result.code == code
+        assert "Upgrade msabert" in result.out + result.err
+        assert "Missing or damaged" not in result.out
+    assert contents(file.parent) == before
