@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, Literal
 
@@ -41,6 +41,9 @@ class Patent:
     variant: Variant = "own"
     format: str = ""
     source: str = ""
+    priority_date: date | None = None
+    cells: Mapping[str, str | None] = field(default_factory=dict, compare=False, repr=False)
+    """For a table's row, its cells other than the four sections, by column. They are not stored."""
 
     @property
     def sections(self) -> Sections:
@@ -56,8 +59,11 @@ class Patent:
 
 
 _CODES = pa.list_(pa.string())
-_TYPES = {"cpc": _CODES, "ipc": _CODES, "filing_date": pa.date32(), "publication_date": pa.date32()}
-SCHEMA = pa.schema([(name, _TYPES.get(name, pa.string())) for name in Patent.__dataclass_fields__])
+DATES = ("priority_date", "filing_date", "publication_date")
+_TYPES = {"cpc": _CODES, "ipc": _CODES} | dict.fromkeys(DATES, pa.date32())
+SCHEMA = pa.schema(
+    [(n, _TYPES.get(n, pa.string())) for n in Patent.__dataclass_fields__ if n != "cells"]
+)
 
 
 class Skipped(Record):

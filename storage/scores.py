@@ -1,9 +1,10 @@
-"""Score tables as CSV, Parquet or JSON Lines, written a batch at a time and whole or not at all."""
+"""Score tables in the format of a file's ending, written a batch at a time and whole or not at all."""
 
 import csv
 import io
 import json
 import re
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import PurePosixPath
@@ -19,6 +20,7 @@ from msabert.storage.folder import MARK, Folder
 _FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[=+\-@＝＋－＠])|^(?=[\t\r\n])")
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
 _GROUP_ROWS = 2_000
+_SHEET_ROWS = 2**20
 
 
 def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
@@ -39,7 +41,9 @@ def locate(url: str) -> tuple[Folder, str]:
 
 def table_format(name: str) -> str:
     if (ending := PurePosixPath(name).suffix.lower()) not in _WRITERS:
-        raise MsabertError(f"Cannot tell the format of {name}. End it in .csv, .parquet or .jsonl.")
+        raise MsabertError(
+            f"Cannot tell the format of {name}. End it in .csv, .xlsx, .parquet, .jsonl or .dta."
+        )
     return ending
 
 
@@ -100,9 +104,48 @@ def _write_parquet(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Tabl
             writer.write_table(pa.concat_tables(group))
 
 
+def _write_workbook(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("msabert")
+
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            return None if value != value else value
+        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
+        text.data_type = "s"  # Else text that starts with = would be a formula.
+        return text
+
+    rows = chain.from_iterable(zip(*batch.to_pydict().values(), strict=True) for batch in batches)
+    try:
+        for number, row in enumerate(chain([schema.names], rows), 1):
+            if number > _SHEET_ROWS:
+                raise MsabertError(f"A sheet holds {_SHEET_ROWS:,} rows. Write .csv or .parquet.")
+            sheet.append(list(map(cell, row)))
+    finally:
+        book.save(file)  # Also removes openpyxl's temporary file.
+
+
+def _write_stata(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
+    """Stata's names allow less, so each column's own name is kept as its label."""
+    frame = pa.concat_tables(batches).to_pandas(ignore_metadata=True, date_as_object=False)
+    for column in schema:
+        if pa.types.is_boolean(column.type) or pa.types.is_null(column.type):
+            frame[column.name] = frame[column.name].astype(float)
+        elif pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+            frame[column.name] = frame[column.name].fillna("").astype(object)
+    with warnings.catch_warnings(action="ignore"):
+        labels = {name: name[:80] for name in schema.names}
+        frame.to_stata(file, write_index=False, version=118, variable_labels=labels)
+
+
 _WRITERS: dict[str, Callable[[IO[bytes], pa.Schema, Iterator[pa.Table]], None]] = {
     ".csv": _write_csv,
     ".jsonl": _write_lines,
     ".ndjson": _write_lines,
     ".parquet": _write_parquet,
+    ".xlsx": _write_workbook,
+    ".dta": _write_stata,
 }

@@ -22,6 +22,7 @@ _NAMES = {
         specification descriptionen""",
     "kind": "kind kindcode",
     "application_number": "applicationnumber applicationnumbers appnumber applnnr serialnumber",
+    "priority_date": "prioritydate earliestprioritydate earliestpriority",
     "filing_date": "filingdate applicationdate filingcreationdate filed datefiled applnfilingdate",
     "publication_date": "publicationdate published datepublished grantdate patentdate issuedate",
     "cpc": "cpc cpcclassifications cpcclassification cpccodes cpccode cpcs maincpc",

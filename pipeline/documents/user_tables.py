@@ -14,9 +14,8 @@ from msabert.pipeline.documents.values import day_comes_first, is_missing, parse
 from msabert.pipeline.formats.codes import symbols
 from msabert.pipeline.formats.numbers import application_number
 from msabert.pipeline.formats.record import MAX_DOCUMENT_BYTES
-from msabert.storage.patents import SECTIONS, Patent, Skipped
+from msabert.storage.patents import DATES, SECTIONS, Patent, Skipped
 
-_DATES = ("filing_date", "publication_date")
 _CODE = re.compile(r"[A-HY] ?\d\d ?[A-Z](?: {0,4}\d{1,4} ?/ ?\d{1,6}|\d{10})", re.IGNORECASE)
 
 
@@ -42,6 +41,7 @@ def read_user_table(file: IO[bytes], name: str) -> Iterator[Patent | Skipped]:
         else:
             title, abstract, claims, description = map(tidy_lines, texts)
             cpc, ipc = (symbols(_CODE.findall(_filled(row.cells, codes))) for codes in ("cpc", "ipc"))
+            read = {name for section in SECTIONS for name in named(tuple(row.cells), section)}
             borrowed = not cpc or row.cells.get("cpc_source") == "ipc"
             yield Patent(
                 id=identity,
@@ -56,6 +56,8 @@ def read_user_table(file: IO[bytes], name: str) -> Iterator[Patent | Skipped]:
                 cpc_source=("ipc" if borrowed else "document") if cpc or ipc else None,
                 filing_date=dates.read(row, "filing_date"),
                 publication_date=dates.read(row, "publication_date"),
+                priority_date=dates.read(row, "priority_date"),
+                cells={k: v for k, v in row.cells.items() if k not in read},
                 format=format,
                 source=name,
             )
@@ -96,7 +98,7 @@ def _survey(rows: Iterator[TableRow], name: str) -> bool | None:
     def dates() -> Iterator[str | None]:
         for row in rows:
             columns.update(dict.fromkeys(row.cells))
-            yield from (cell(row.cells, meaning) for meaning in _DATES)
+            yield from (cell(row.cells, meaning) for meaning in DATES)
 
     day_first = day_comes_first(dates())
     if not columns:

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pandas as pd
@@ -16,15 +17,18 @@ from msabert.pipeline.documents.values import is_missing
 from msabert.pipeline.labels.label_source import Funnel, Joined, agreed, no_match
 from msabert.pipeline.labels.quality import INDICATORS
 from msabert.pipeline.labels.values import (
+    PROSE_CHARACTERS,
     as_task,
     class_names,
     inferred_kind,
+    parse_control,
     parse_values,
     why_no_task,
 )
 from msabert.settings.labels import LabelSettings
 from msabert.storage.catalogue import Catalogue
 from msabert.storage.labels import Join
+from msabert.storage.patents import SECTIONS
 
 TAKEN = {"split", "group", "filing_year", "family_id", "acceptance", "quality", "cpc_section"}
 TAKEN |= {"id", "cpc_subclass", *INDICATORS}
@@ -32,7 +36,7 @@ EXTRA_ROWS = 5000
 """Rows of patents that are not held also show what a column is; this many are kept for that."""
 
 _DOCUMENT = ("title", "abstract", "claims", "description", "kind", "cpc", "ipc")
-_KEYS = ("id", "application_number", "filing_date", "publication_date")
+_KEYS = ("id", "application_number", "priority_date", "filing_date", "publication_date")
 _KEY_NAME = re.compile(r"(.*[ _.-])?(id|key|nbr|date)|permno|permco|gvkey|cik|cusip|unnamed: \d+")
 
 
@@ -85,6 +89,11 @@ def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSett
         tasks.append(task)
     frame = pd.DataFrame(columns)
     funnel.step("labelled", {"empty or disagreeing values": frame.isna().all(axis=1)})
+    for table in tables:
+        for column, values in _other_columns(table, names):
+            stored = f"user_{column}" if _key(column) in TAKEN else column
+            settled = agreed(values[values.index.isin(ids)])[0].reindex(ids)
+            frame[stored] = frame[stored].combine_first(settled) if stored in frame else settled
     source = "Your labels: " + ", ".join(table.name for table in tables)
     return [Joined(frame, tasks, Join(source=source, steps=funnel.steps, notes=notes))]
 
@@ -176,6 +185,19 @@ def _label_columns(table: UserTable, kinds: dict[str, str]) -> tuple[dict[str, p
             "Add one, or force one with `--label-kind COLUMN=KIND`."
         )
     return usable, ", ".join(passed)
+
+
+def _other_columns(table: UserTable, tasks: Container[str]) -> Iterator[tuple[str, pd.Series]]:
+    """The columns that are no task, no id and no prose. They are stored, to serve as controls."""
+    columns = tuple(table.cells.columns)
+    unfit = {c for meaning in ("id", "application_number", *SECTIONS) for c in named(columns, meaning)}
+    for column in columns:
+        if column in unfit or _key(column) in tasks:
+            continue
+        with suppress(MsabertError):  # Whoever names it as a control is told that it is not there.
+            values = parse_control(table.cells[column], f"{table.name}, column {column}", table.kind)
+            if values.dtype != "string" or values.str.len().fillna(0).mean() <= PROSE_CHARACTERS:
+                yield column, values
 
 
 def _kinds(settings: LabelSettings, columns: Iterable[str]) -> dict[str, str]:

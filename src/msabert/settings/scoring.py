@@ -19,7 +19,9 @@ class ScoreSettings(Settings):
         "granted", "With --patents: read a grant as granted, or its published application."
     )
     out: str | None = option(
-        None, "Write a .csv, .parquet or .jsonl table; without it, the terminal shows one.", "path"
+        None,
+        "Write a .csv, .xlsx, .parquet, .jsonl or .dta table; without it, the terminal shows one.",
+        "path",
     )
     explain: str | None = option(
         None, "Write an HTML page: the passages behind one score, or a portfolio of many.", "path"
