@@ -49,7 +49,7 @@ deployments:
     description: Train MSABERT again on each of the thesis's tasks that has labels.
     entrypoint: msabert.flows.experiments.run_experiments
     work_pool: {name: msabert, work_queue_name: flows}
-    parameters: {model: [msabert], seeds: 1, transfer: false}
+    parameters: {model: [msabert], seeds: 1, transfer: false, keep_better: true}
     concurrency_limit: {limit: 1, collision_strategy: ENQUEUE}
     schedules:
       - {slug: monthly, cron: "0 2 1 * *", timezone: America/New_York, active: false}

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.stats import bootstrap
 
-from msabert.pipeline.metrics.statistics import bootstrap_interval
 from msabert.pipeline.scoring.ablation import Ablation, Passage
 from msabert.pipeline.scoring.explanation import Explanation, explain, scores_of
 from msabert.pipeline.scoring.scorer import Scorer
@@ -69,7 +69,13 @@ def main() -> None:
     for name, results in found.items():
         table = np.array(results)
         marked, chance, marked_size, chance_size = table.mean(0)
-        low, high = bootstrap_interval(table, lambda rows: rows[:, 0].mean() / rows[:, 1].mean())
+        low, high = bootstrap(
+            table.T[:2],
+            lambda ours, others: ours.mean() / others.mean(),
+            paired=True,
+            method="percentile",
+            random_state=0,
+        ).confidence_interval
         print(
             f"  {name}: {marked:.3f} against {chance:.3f} at random, {marked / chance:.1f} times "
             f"(95%: {low:.1f} to {high:.1f}); larger for {(table[:, 0] > table[:, 1]).sum()} of "

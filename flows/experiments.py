@@ -14,7 +14,7 @@ from msabert.notices import say, warn
 from msabert.pipeline.metrics.summary import comparison, seeds_summary
 from msabert.pipeline.training.experiments import best_seeds, grid, tasks_of, variations
 from msabert.pipeline.training.plan import plan_training
-from msabert.pipeline.training.problem import Problem, load_problem
+from msabert.pipeline.training.problem import Problem, load_problems
 from msabert.settings.embedding import Stream
 from msabert.settings.training import ExperimentSettings, TrainSettings
 from msabert.storage.catalogue import read_catalogue
@@ -35,7 +35,7 @@ def run_experiments(dataset: Dataset, settings: ExperimentSettings) -> list[str]
     tasks, problems = tasks_of(settings, labels), {}
     for task in tasks:
         try:
-            problems[task.name] = load_problem(catalogue, labels, task.name)
+            [problems[task.name]] = load_problems(catalogue, labels, [task.name], settings.control)
         except MsabertError as error:
             experiment.fail(task.name, error)
 
@@ -83,7 +83,12 @@ class _Experiment:
                 calls[plan.name] = {"dataset": self.dataset, "settings": run, "spec": specs[stream]}
         say(f"{len(wanted)} runs, of which {len(wanted) - len(calls)} are finished already.")
         needed = {plan.config.task for plan in planned if plan.name in calls}
-        baselines = {f"baselines of {t}": {"dataset": self.dataset, "task": t} for t in sorted(needed)}
+        given = {
+            "dataset": self.dataset,
+            "controls": self.settings.control,
+            "subclasses": self.settings.subclasses,
+        }
+        baselines = {f"baselines of {t}": given | {"task": t} for t in sorted(needed)}
         self._each(fit_baselines, baselines, "Baselines", "tasks")
         self._each(train_run, calls, "Training", "epochs", self.settings.epochs)
         return [plan.finished() for plan in planned]
@@ -109,7 +114,7 @@ class _Experiment:
             runs, self._each(evaluate_run, calls, "Evaluating", "runs"), strict=True
         ):
             if result:
-                say(f"On {other}, {comparison(run.config, result, result.baselines)}")
+                say(f"On {other}, {comparison(run.config, result)}")
 
     def _each(
         self, task: Task[..., Any], calls: Mapping[str, Any], title: str, unit: str, steps: int = 1

@@ -1,7 +1,5 @@
 """`train`, `transfer` and `evaluate`: check, embed what is missing, run on a worker, and report."""
 
-import os
-
 from msabert.errors import MsabertError
 from msabert.flows.embedding import ensure_embedded
 from msabert.flows.runtime.cluster import fan_out
@@ -14,9 +12,8 @@ from msabert.pipeline.training.problem import load_problem
 from msabert.settings.training import EvaluateSettings, TrainSettings, TransferSettings
 from msabert.storage.catalogue import read_catalogue
 from msabert.storage.dataset import Dataset
-from msabert.storage.folder import Folder
 from msabert.storage.labels import read_labels
-from msabert.storage.runs import Figures, Run, dataset_of, is_finished, open_run
+from msabert.storage.runs import Figures, Run, RunConfig, dataset_of, find_run, open_run
 from msabert.tasks.report import write_report
 from msabert.tasks.training import evaluate_run, train_run, transfer_run
 
@@ -30,6 +27,10 @@ def train(dataset: Dataset, settings: TrainSettings) -> list[str]:
     folders = [str(plan.folder) for plan in planned]
     if all(plan.finished() for plan in planned):
         say("This run is finished already, with the same settings and data.")
+        if open_run(folders[0]).config.fingerprint != planned[0].config.fingerprint:
+            say(f"It was clearly worse than the run in use, and lies in {planned[0].rejected}.")
+        elif open_run(folders[0]).config.format_version < RunConfig.VERSION:
+            say("An earlier release trained it. For today's method, train under another --name.")
     else:
         call = {"dataset": dataset, "settings": settings, "spec": spec}
         total = settings.epochs * (1 + settings.folds + settings.refit)
@@ -66,17 +67,13 @@ def evaluate(dataset: Dataset, settings: EvaluateSettings) -> Figures:
     [result] = fan_out(
         evaluate_run, [call], settings, title="Evaluating", total=1, unit="runs", gpu=True
     )
-    _report(dataset, [comparison(run.config, result, result.baselines)])
+    _report(dataset, [comparison(run.config, result)])
     return result.test
 
 
 def _locate(dataset: Dataset, settings: TransferSettings | EvaluateSettings) -> tuple[Dataset, Run]:
     """The run, and the data folder: the one given, or else the one in which the run lies."""
-    parent, name = os.path.split(settings.run)
-    by_name = (
-        parent == os.getcwd() and not Folder(settings.run).exists() and is_finished(dataset.runs / name)
-    )
-    run = open_run(dataset.runs / name if by_name else settings.run)
+    run = find_run(dataset, settings.run)
     if "data" in settings.model_fields_set:
         return dataset.require(), run
     if home := dataset_of(run):

@@ -13,6 +13,7 @@ from msabert.storage.runs import Result
 
 class BaselineResults(Stored):
     results: dict[str, Result]
+    unfitted: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -20,13 +21,16 @@ class Baselines:
     results: dict[str, Result]
     predictions: pd.DataFrame
     """`id`, and `baseline_<name>` for each, on the validation and test splits."""
+    unfitted: dict[str, str]
 
 
 def read_baselines(dataset: Dataset, key: str) -> Baselines | None:
     folder = dataset.root / "baselines"
     try:
-        results = folder.read_record(f"{key}.json", BaselineResults).results
-        return Baselines(results, folder.read_table(f"{key}.parquet").to_pandas())
+        record = folder.read_record(f"{key}.json", BaselineResults)
+        return Baselines(
+            record.results, folder.read_table(f"{key}.parquet").to_pandas(), record.unfitted
+        )
     except DamagedError:
         return None
 
@@ -36,4 +40,6 @@ def write_baselines(dataset: Dataset, key: str, baselines: Baselines) -> None:
     folder.write_table(
         f"{key}.parquet", pa.Table.from_pandas(baselines.predictions, preserve_index=False)
     )
-    folder.write_record(f"{key}.json", BaselineResults(results=baselines.results))
+    folder.write_record(
+        f"{key}.json", BaselineResults(results=baselines.results, unfitted=baselines.unfitted)
+    )

@@ -8,19 +8,19 @@ import pyarrow as pa
 
 from msabert.storage.dataset import Dataset
 from msabert.storage.folder import Folder, Stored, Unit
-from msabert.storage.runs import METRICS, Result
+from msabert.storage.runs import METRICS, Target, Tested
 
 NAME = r"[^/]+-[0-9a-f]{8}-(test|all)"
 PREDICTIONS = "predictions.parquet"
 
 
-class Evaluation(Stored, Result):
+class Evaluation(Stored, Tested):
     run: str
     """Where the run lay."""
     model: str
     task: str
     on: str
-    baselines: dict[str, Result]
+    target: Target | None = None
 
 
 def write_evaluation(

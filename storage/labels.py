@@ -107,11 +107,20 @@ class Labels:
     info: LabelInfo
 
     def task(self, name: str) -> Task:
+        """By its name or its column, or else by the name that it has in the user's table."""
         for task in self.info.tasks:
             if name in (task.name, task.column):
                 return task
+        for key in (name_key(name), name_key(f"user_{name}")):
+            if found := [task for task in self.info.tasks if name_key(task.name) == key]:
+                return found[0]
         known = ", ".join(task.name for task in self.info.tasks) or "none"
         raise MsabertError(f"There are no labels for the task {name}. Tasks here: {known}.")
+
+
+def name_key(name: str) -> str:
+    """Names that differ only in letter case, or in hyphens and underscores, are one name."""
+    return name.casefold().replace("-", "_")
 
 
 def has_labels(dataset: Dataset) -> bool:

@@ -37,12 +37,13 @@ class Recipe(Record):
     patience: int
     averaging: bool
     select_by: str
+    linear: bool = False
 
     @classmethod
     def of(cls, settings: RecipeSettings) -> "Recipe":
         return cls(**settings.model_dump(include=set(cls.model_fields)))
 
-    def identity(self, usual: RecipeSettings) -> dict[str, Any]:
+    def identity(self, usual: "RecipeSettings | Recipe") -> dict[str, Any]:
         """What tells two runs apart. A later field counts only where it differs from `usual`."""
         fields = type(self).model_fields
         return {

@@ -1,6 +1,7 @@
 """Run folders. A run predicts one task, needs no data folder, and is finished once it has metrics."""
 
 import json
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -26,9 +27,11 @@ METRICS = "metrics.json"
 WEIGHTS = "model.safetensors"
 TableName = Literal["predictions", "patents", "learned", "out_of_fold"]
 FILES = (METRICS, CONFIG, WEIGHTS, *(f"{name}.parquet" for name in get_args(TableName)))
+CONTROLS = "controls"
+"""The member of a blend, and the baseline, that reads no text."""
 Figures = dict[str, float]
-"""`patents`, then `accuracy`, `balanced_accuracy`, `auc`, `top5`, `log_loss`, `ece`, or `mse`, `r2`,
-`mae`, `interval_coverage`. A figure that is undefined on these patents is absent."""
+"""`patents`, then `accuracy`, `balanced_accuracy`, `auc`, `average_precision`, `top5`, `log_loss`,
+`ece`, or `mse`, `r2`, `mae`, `interval_coverage`. An undefined figure is absent."""
 
 
 class DamagedRunError(DamagedError):
@@ -47,12 +50,34 @@ class Target(Record):
     limits: tuple[float, float] = (0.0, 0.0)
     """The range of the training labels, which no value or interval leaves."""
 
+    @property
+    def metric(self) -> str:
+        """The figure on which models are chosen and judged."""
+        return "auc" if len(self.classes) == 2 else "accuracy" if self.classes else "mse"
+
+
+class Control(Record):
+    """A fact that a run reads beside the text, and how its values become features."""
+
+    name: str
+    kind: Literal["number", "date", "category"]
+    built_in: bool = False
+    """`year` or `field`, which are read from the document if the input has no such column."""
+    knots: list[float] = []
+    """Quantiles of a number, between which its effect is linear. A date counts in years."""
+    levels: list[str] = []
+    """The values that are common enough for an effect of their own, the commonest first."""
+    typical: float | str
+    """The median, or the commonest category."""
+    gaps: bool = False
+    """Some labelled patents lack it, so that a missing value has an effect of its own."""
+
 
 class Calibration(Record):
     """Fitted on the validation split."""
 
     weights: dict[str, float]
-    """For `network`, `kernel` and `words`: the factor on its log probabilities, or on its value."""
+    """For each member, the factor on its log probabilities, or on its value."""
     prior_shift: float = 0.0
     """Added to the log odds of a balanced cohort to reach the population's rate."""
     interval: tuple[float, float] = (0.0, 0.0)
@@ -60,6 +85,8 @@ class Calibration(Record):
 
 
 class RunConfig(Stored):
+    VERSION = 2
+
     model: Model
     task: str
     seed: int
@@ -71,6 +98,7 @@ class RunConfig(Stored):
     target: Target
     embedding: EmbeddingSpec
     recipe: Recipe
+    controls: list[Control] = []
     trained_with: list[str] = []
     """Other tasks that shared the body. Each has a run folder of its own."""
     source_run: str | None = None
@@ -108,11 +136,33 @@ class Result(Record):
     test: Figures
 
 
-class RunMetrics(Stored, Result):
-    """Regression in logs is measured in logs, and a balanced cohort before its correction."""
+class Lead(Record):
+    """How much better a model's figure is than another's on the same patents, with its 95% interval."""
+
+    lead: float
+    low: float | None = None
+    high: float | None = None
+
+
+class Tested(Result):
+    """A model's figures beside its baselines'."""
 
     baselines: dict[str, Result]
-    """`majority` or `mean`, `filing-year`, `year-by-field` and `tf-idf`, where each applies."""
+    unfitted: dict[str, str] = {}
+    """The baselines that could not be fitted, each with the reason."""
+    leads: dict[str, Lead] = {}
+    """Over each baseline, in the task's metric. That over `controls` is what the text adds."""
+
+
+class RunMetrics(Stored, Tested):
+    """Regression in logs is measured in logs, and a balanced cohort before its correction."""
+
+    VERSION = 2
+
+    pooled: Tested | None = None
+    """With `--folds`: the out-of-fold figures of all labelled patents."""
+    sections: dict[str, float] = {}
+    """The share of the training patents that have each section."""
     members: dict[str, Result] = {}
     """Each member of a blend, alone."""
     calibration: Calibration
@@ -133,7 +183,8 @@ class Run:
     """Its tables:
 
     - `predictions`: validation and test patents. `id`, `split`, `label`, the columns of
-      `RunModel.columns`, and each baseline's prediction as `baseline_<name>`.
+      `RunModel.columns`, and each baseline's prediction as `baseline_<name>`, for two classes
+      with `baseline_probability_<name>`.
     - `patents`: every labelled patent. `id`, `split`, `title`, `label`, `vector`.
     - `learned`: what the weights, the calibration or the encoder have seen.
     - `out_of_fold`: with `--folds`, a prediction for every patent.
@@ -208,6 +259,13 @@ def open_run(url: object) -> Run:
         raise DamagedRunError(error.path) from None
 
 
+def find_run(dataset: Dataset, url: str) -> Run:
+    """A run folder, or a run of the data folder by its name, which the settings have made a path."""
+    parent, name = os.path.split(url)
+    by_name = parent == os.getcwd() and not Folder(url).exists() and is_finished(dataset.runs / name)
+    return open_run(dataset.runs / name if by_name else url)
+
+
 def run_folders(root: Folder) -> list[Folder]:
     return [root / name for name in root.names() if is_finished(root / name)]
 
@@ -254,9 +312,13 @@ def vector_column(vectors: np.ndarray) -> pa.Array:
     return pa.FixedSizeListArray.from_arrays(vectors.astype(np.float32).ravel(), vectors.shape[1])
 
 
+def aside(dataset: Dataset, name: str, config: RunConfig) -> Folder:
+    return dataset.root / "earlier-runs" / f"{name}-{config.fingerprint[:8]}"
+
+
 def set_aside(dataset: Dataset, run: Run) -> Folder:
     """Keep a finished run in `earlier-runs/`, so that another can take its name."""
-    kept = dataset.root / "earlier-runs" / f"{run.name}-{run.config.fingerprint[:8]}"
+    require_free(kept := aside(dataset, run.name, run.config))
     for name in filter(run.folder.exists, reversed(FILES)):
         kept.link(name, run.folder.at(name))
     run.folder.remove(METRICS)

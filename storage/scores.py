@@ -30,15 +30,6 @@ def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
     return text.getvalue().encode()
 
 
-def locate(url: str) -> tuple[Folder, str]:
-    """The folder and the name of a file that a user asked for."""
-    parent, slash, name = url.rpartition("/")
-    folder = Folder(parent or slash or ".")
-    if not name or folder.fs.isdir(url):
-        raise MsabertError(f"{url} is a folder. Name a file in it.")
-    return folder, name
-
-
 def table_format(name: str) -> str:
     if (ending := PurePosixPath(name).suffix.lower()) not in _WRITERS:
         raise MsabertError(

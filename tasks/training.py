@@ -19,13 +19,14 @@ def train_run(dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec) ->
 
 
 @stage_task("baselines of {task}")
-def fit_baselines(dataset: Dataset, task: str) -> None:
+def fit_baselines(dataset: Dataset, task: str, controls: list[str], subclasses: bool) -> None:
     from msabert.pipeline.training.baselines import baselines_for
     from msabert.pipeline.training.corpus import Texts
-    from msabert.pipeline.training.problem import load_problem
+    from msabert.pipeline.training.problem import load_problems
 
     catalogue = read_catalogue(dataset)
-    baselines_for(Texts(catalogue), load_problem(catalogue, read_labels(dataset), task))
+    [problem] = load_problems(catalogue, read_labels(dataset), [task], controls)
+    baselines_for(Texts.of(catalogue, problem.ids("train")), problem, subclasses)
     advance()
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from msabert.pipeline.metrics.figures import figure
+
 Plain = str | float | None
 
 
@@ -68,10 +70,3 @@ def cell(value: Plain, share: float | None = None, deviation: float | None = Non
     if deviation is not None:
         text += f" ± {figure(round(deviation, 3) if abs(value) >= 0.01 else deviation)}"
     return Cell(text, value, share, deviation)
-
-
-def figure(value: float) -> str:
-    """Counts in full, and other numbers to three decimals unless that would hide them."""
-    if isinstance(value, int) or abs(value) >= 1000:
-        return f"{value:,.0f}"
-    return f"{value:.2g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"

@@ -10,6 +10,8 @@ from datetime import date
 from msabert.pipeline.formats.numbers import application_number
 
 FAMILY = "family:"
+SAME_TEXT = "text:"
+"""Ties patents that have no abstract, and whose other sections are equal."""
 
 
 @dataclass(frozen=True, slots=True)

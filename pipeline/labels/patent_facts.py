@@ -3,7 +3,7 @@
 import pandas as pd
 
 from msabert.pipeline.labels.cpc import main_subclass
-from msabert.pipeline.labels.groups import abstract_link, application_link
+from msabert.pipeline.labels.groups import SAME_TEXT, abstract_link, application_link
 from msabert.storage.catalogue import Catalogue
 
 SYNTHETIC_PREFIX = "synthetic-"
@@ -17,7 +17,8 @@ def held_patents(catalogue: Catalogue) -> pd.DataFrame:
     rows = {}
     for table in catalogue.tables([*_READ, "publication_date"]):
         for row in table.to_pylist():
-            links = (abstract_link(row["abstract"]), application_link(row["application_number"]))
+            text = abstract_link(row["abstract"]) or SAME_TEXT + catalogue.entries[row["id"]].text_hash
+            links = (text, application_link(row["application_number"]))
             cpc, ipc = main_subclass(row["cpc"]), main_subclass(row["ipc"])
             rows[row["id"]] = (
                 tuple(filter(None, links)),

@@ -4,11 +4,12 @@ import hashlib
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from msabert.errors import MsabertError
-from msabert.pipeline.labels.groups import FAMILY, Member, by_link, groups_of
+from msabert.notices import warn
+from msabert.pipeline.labels.groups import FAMILY, SAME_TEXT, Member, by_link, groups_of
 from msabert.storage.labels import SPLITS, SplitInfo
 
 LINKS_SPLITS = "would link two splits"
@@ -31,6 +32,7 @@ def families_contradict(members: Sequence[Member], earlier: Mapping[str, str]) -
 
 
 def place(members: Sequence[Member], earlier: Mapping[str, str], info: SplitInfo) -> Placement:
+    members = _keeping_placed_twins(members, earlier)
     splits, left_out = _follow(members, earlier)
     fresh = groups_of([m for m in members if m.id not in splits and m.id not in left_out])
     if info.method == "time":
@@ -49,6 +51,22 @@ def place(members: Sequence[Member], earlier: Mapping[str, str], info: SplitInfo
         left_out,
         info.model_copy(update={"reserved": reserved}),
     )
+
+
+def _keeping_placed_twins(members: Sequence[Member], earlier: Mapping[str, str]) -> Sequence[Member]:
+    """Format version 1 could put equal texts in different splits. They stay there, and are not tied."""
+    placed = by_link(member for member in members if member.id in earlier)
+    apart = {
+        link
+        for link, twins in placed.items()
+        if link.startswith(SAME_TEXT) and len({earlier[twin.id] for twin in twins}) > 1
+    }
+    if not apart:
+        return members
+    warn(
+        f"{len(apart):,} texts lie in two splits, which flatters test figures. A new --seed ties them."
+    )
+    return [replace(m, links=tuple(link for link in m.links if link not in apart)) for m in members]
 
 
 def _follow(

@@ -1,15 +1,16 @@
-"""The figures of a model on some patents, and how they compare with the baselines'."""
+"""The figures of a model on some patents."""
 
 import numpy as np
 
 from msabert.pipeline.metrics.reliability import calibration_error
-from msabert.storage.runs import Figures, Result
+from msabert.storage.runs import Figures, Target
 
 NAMES = {
     "accuracy": "accuracy",
     "top5": "top-5",
     "balanced_accuracy": "balanced accuracy",
     "auc": "AUC",
+    "average_precision": "average precision",
     "ece": "calibration error",
     "mse": "MSE",
     "r2": "R²",
@@ -31,7 +32,7 @@ def _regression(truth: np.ndarray, values: np.ndarray) -> Figures:
 
 
 def _classes(truth: np.ndarray, probabilities: np.ndarray) -> Figures:
-    from sklearn.metrics import roc_auc_score
+    from sklearn.metrics import average_precision_score, roc_auc_score
 
     correct = probabilities.argmax(1) == truth
     occurring = np.unique(truth)
@@ -42,6 +43,8 @@ def _classes(truth: np.ndarray, probabilities: np.ndarray) -> Figures:
     if len(occurring) > 1:
         known = occurring[occurring >= 0]
         figures["auc"] = np.mean([roc_auc_score(truth == c, probabilities[:, c]) for c in known])
+        if probabilities.shape[1] == 2 and 1 in known:
+            figures["average_precision"] = average_precision_score(truth == 1, probabilities[:, 1])
     if probabilities.shape[1] > 5:
         best = np.argsort(-probabilities, axis=1, kind="stable")[:, :5]
         figures["top5"] = (best == truth[:, None]).any(1).mean()
@@ -51,20 +54,18 @@ def _classes(truth: np.ndarray, probabilities: np.ndarray) -> Figures:
     return figures
 
 
-def headline(figures: Figures) -> str:
+def headline(target: Target, figures: Figures) -> str:
     """The figure to show first."""
-    return next(name for name in ("accuracy", "r2", "mse") if name in figures)
+    return next(name for name in ("r2", target.metric, "accuracy") if name in figures)
 
 
-def selection_score(figures: Figures) -> float:
-    """Higher is better, for any kind of task."""
-    return figures["accuracy"] if "accuracy" in figures else -figures["mse"]
+def selection_score(target: Target, figures: Figures) -> float:
+    """Higher is better, for any kind of task. Patents of one class have no AUC."""
+    return figures.get(target.metric, figures["accuracy"]) if target.classes else -figures["mse"]
 
 
-def unbeaten(result: Result, baselines: dict[str, Result]) -> list[str]:
-    """The baselines that do at least as well on the test split."""
-    return [
-        name
-        for name, other in baselines.items()
-        if selection_score(other.test) >= selection_score(result.test)
-    ]
+def figure(value: float) -> str:
+    """Counts in full, and other numbers to three decimals unless that would hide them."""
+    if isinstance(value, int) or abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.2g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"

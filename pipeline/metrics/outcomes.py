@@ -1,25 +1,32 @@
-"""A run's stored predictions, on the scale of its metrics."""
+"""Stored predictions, on the scale of the metrics."""
 
 import numpy as np
 import pandas as pd
 
-from msabert.storage.runs import Run
+from msabert.storage.runs import Run, Target
 
 
 def outcomes(run: Run, split: str = "test") -> pd.DataFrame:
-    """By `id`: `label`, `prediction`, each `baseline_<name>` and, for classes, `confidence`.
+    table = run.table("predictions")
+    return as_measured(
+        table[table["split"] == split], run.config.target, run.metrics.calibration.prior_shift
+    )
 
-    A log task is in logs, and a balanced cohort is not corrected to the population's rate.
+
+def as_measured(table: pd.DataFrame, target: Target, prior_shift: float = 0.0) -> pd.DataFrame:
+    """By `id`: `label`, `prediction`, the baselines' columns, and for classes `confidence`.
+
+    `probability` is that of the last class. A log task is in logs, and `prior_shift` is undone.
     """
-    table = run.table("predictions").set_index("id")
-    table = table[table["split"] == split]
-    target = run.config.target
+    table = table.set_index("id").sort_index()
     frame = table[["label", "prediction", *(c for c in table if c.startswith("baseline_"))]]
     if not target.classes:
-        return frame.apply(np.log1p) if target.task.log else frame
+        return frame.astype(float).apply(np.log1p) if target.task.log else frame
     probabilities = table[[f"probability_{name}" for name in target.classes]].to_numpy(copy=True)
-    probabilities[:, -1] *= np.exp(-run.metrics.calibration.prior_shift)
+    probabilities[:, -1] *= np.exp(-prior_shift)
+    probabilities /= probabilities.sum(1, keepdims=True)
     return frame.assign(
         prediction=np.array(target.classes)[probabilities.argmax(1)],
-        confidence=probabilities.max(1) / probabilities.sum(1),
+        confidence=probabilities.max(1),
+        probability=probabilities[:, -1],
     )

@@ -1,6 +1,6 @@
-"""Comparisons over seeds and over patents."""
+"""Comparisons over seeds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,16 +35,3 @@ def t_test(first: Summary, second: Summary) -> TTest | None:
         first.mean, first.deviation, first.count, second.mean, second.deviation, second.count
     )
     return TTest(float(t), float(p), first.count + second.count - 2)
-
-
-def bootstrap_interval(
-    values: np.ndarray, statistic: Callable[[np.ndarray], float] = np.mean, draws: int = 1000
-) -> tuple[float, float]:
-    """The seeded 95% percentile interval of a statistic of `values`, which has a row per patent.
-
-    The difference of two models' per-patent scores gives the paired interval.
-    """
-    random = np.random.default_rng(0)
-    drawn = [statistic(values[random.integers(len(values), size=len(values))]) for _ in range(draws)]
-    low, high = np.nanquantile(drawn, [0.025, 0.975])
-    return float(low), float(high)

@@ -2,66 +2,82 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from msabert.pipeline.metrics.figures import NAMES, headline, selection_score, unbeaten
-from msabert.storage.runs import Result, Run, RunConfig
+from msabert.pipeline.metrics.comparison import compare
+from msabert.pipeline.metrics.figures import NAMES, figure, headline
+from msabert.pipeline.metrics.verdicts import Standing, lead_text
+from msabert.storage.runs import CONTROLS, Run, RunConfig, Tested
 from msabert.terminal import aligned
 
+CLOSE = 0.03
 
-def comparison(config: RunConfig, result: Result, baselines: dict[str, Result]) -> str:
+
+def comparison(config: RunConfig, tested: Tested, patents: str = "test patents") -> str:
     task = config.target.task
     scale = ", in logs" if task.log else ""
     origin = " (synthetic data)" if config.synthetic else ""
-    names = [name for name in NAMES if name in result.test and name != "interval_coverage"]
+    names = [name for name in NAMES if name in tested.test and name != "interval_coverage"]
+    names.sort(
+        key=lambda name: config.target.metric == "auc" and name not in ("auc", "average_precision")
+    )
     rows = [["", *(NAMES[name] for name in names)]] + [
-        [model, *(_number(figures.test.get(name, np.nan)) for name in names)]
-        for model, figures in [(config.label, result), *baselines.items()]
+        [model, *(figure(result.test[name]) if name in result.test else "" for name in names)]
+        for model, result in [(config.label, tested), *tested.baselines.items()]
     ]
-    lines = [
-        f"{task.name}{scale}: {result.test['patents']:,.0f} test patents{origin}",
-        *(f"  {line}" for line in aligned(rows)),
-    ]
-    if level := unbeaten(result, baselines):
-        lines.append(f"{config.label} does not beat these baselines: {', '.join(level)}.")
-    return "\n".join([*lines, f"Label: {task.meaning}"])
+    lines = [f"{task.name}{scale}: {tested.test['patents']:,.0f} {patents}{origin}", *_indented(rows)]
+    if config.controls:
+        controls = ", ".join(control.name for control in config.controls)
+        lines.append(f"The model and tf-idf read the text and the controls ({controls}).")
+    return "\n".join([*lines, *Standing(tested, config.target).sentences(config.label)])
 
 
 def run_summary(run: Run) -> str:
-    lines = [comparison(run.config, run.metrics, run.metrics.baselines), run.metrics.note]
-    if run.metrics.calibration.prior_shift:
+    config, metrics, standing = run.config, run.metrics, Standing.of(run)
+    lines = [comparison(config, standing.tested), f"Label: {config.target.task.meaning}", metrics.note]
+    if metrics.calibration.prior_shift:
         lines.append("These are the balanced cohort's figures; scores are at the population's rate.")
-    if run.config.folds:
+    if metrics.pooled:
+        lines.append(comparison(config, metrics.pooled, f"patents, pooled over {config.folds} folds"))
+    if config.folds:
         lines.append(f"Out-of-fold predictions: {run.folder.at('out_of_fold.parquet')}")
+    if _words_may_help(run):
+        lines.append("TF-IDF comes close on validation, so `--preset best`, which adds it, may help.")
     return "\n".join(filter(None, [*lines, f"Run: {run.folder}"]))
 
 
 def seeds_summary(runs: Sequence[Run]) -> str:
-    """For each task, every model's mean and deviation over its seeds."""
+    """For each task, every model's mean and deviation over its seeds, and its verdict."""
     lines = []
-    for task in dict.fromkeys(run.config.task for run in runs):
-        ours = [run for run in runs if run.config.task == task]
-        baselines, name = ours[0].metrics.baselines, headline(ours[0].metrics.test)
-        rows = []
-        for label in dict.fromkeys(run.config.label for run in ours):
-            figures = [run.metrics.test for run in ours if run.config.label == label]
-            values, mean_score = (
-                [f[name] for f in figures],
-                np.mean([selection_score(f) for f in figures]),
+    for task in compare(runs):
+        name, rows = headline(task.target, task.groups[0].results[0].test), []
+        for group in {group.name: group for group in task.groups + task.transfers}.values():
+            summary, standing = group.summary(name), group.standing
+            spread = f"± {summary.deviation:.3f}" if summary.count > 1 else ""
+            verdict = standing.verdict + (
+                f" ({lead_text(standing.lead, task.target)})" if standing.lead else ""
             )
-            spread = f"± {np.std(values, ddof=1):.3f}" if len(values) > 1 else ""
-            level = [
-                b
-                for b, result in baselines.items()
-                if selection_score(result.test) >= mean_score - 1e-12
-            ]
-            verdict = f"does not beat {', '.join(level)}" if level else ""
-            rows.append([label, _number(float(np.mean(values))), spread, verdict])
-        rows += [[b, _number(result.test[name]), "", "baseline"] for b, result in baselines.items()]
-        origin = " (synthetic data)" if ours[0].config.synthetic else ""
-        lines += [f"{task}: test {NAMES[name]}{origin}", *(f"  {line}" for line in aligned(rows))]
+            if gain := standing.tested.leads.get(CONTROLS):
+                verdict += f"; text adds {lead_text(gain, task.target)}"
+            rows.append([group.name, figure(summary.mean), spread, verdict])
+        rows += [[b, figure(result.test[name]), "", "baseline"] for b, result in task.baselines.items()]
+        rows += [
+            [b, "", "", f"not fitted: {why}"]
+            for b, why in task.groups[0].standing.tested.unfitted.items()
+        ]
+        lines += [
+            f"{task.name}: test {NAMES[name]}{' (synthetic data)' * task.synthetic}",
+            *_indented(rows),
+        ]
     return "\n".join(lines)
 
 
-def _number(value: float) -> str:
-    return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1e6 else f"{value:.3g}"
+def _words_may_help(run: Run) -> bool:
+    """Judged on validation, as the test split must choose nothing."""
+    if run.config.recipe.blend or run.config.source_task or run.config.preset:
+        return False
+    name = headline(run.config.target, run.metrics.validation)
+    words = run.metrics.baselines["tf-idf"].validation[name]
+    return name != "mse" and words > run.metrics.validation[name] - CLOSE
+
+
+def _indented(rows: list[list[str]]) -> list[str]:
+    return [f"  {line}" for line in aligned(rows)]

@@ -1,4 +1,4 @@
-"""A trained model before calibration: the network and, in a blend, the kernel and TF-IDF models."""
+"""A trained model before calibration: the network and the members that are blended with it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
@@ -14,9 +14,10 @@ from msabert.pipeline.models.body import Body
 from msabert.pipeline.models.kernel import Landmarks
 from msabert.pipeline.models.readout import Readout
 from msabert.pipeline.models.words import Vocabulary
-from msabert.storage.runs import RunConfig
+from msabert.storage.runs import CONTROLS, RunConfig
 
 CPC_SECTIONS = np.array(list("ABCDEFGH"))
+MEMBERS = (CONTROLS, "network", "linear", "kernel", "words")
 Tensors = dict[str, np.ndarray]
 
 
@@ -31,18 +32,20 @@ def one_hot_sections(sections: Sequence[str | None]) -> np.ndarray:
 class Inputs:
     batch: Batch
     cpc: np.ndarray
+    controls: sparse.csr_matrix
     counts: sparse.csr_matrix | None = None
 
 
 @dataclass(frozen=True)
 class RawOutputs:
-    """What a model makes of some patents."""
+    """Document vectors, section weights and each member's outputs for a batch of patents."""
 
     vectors: np.ndarray
     weights: np.ndarray
     features: np.ndarray
     """What the network's output layer reads: the vector, and the CPC section if it is an input."""
     members: dict[str, np.ndarray]
+    """Where there is a `controls` member, the others give only what they add to it."""
 
     @classmethod
     def join(cls, readings: Sequence["RawOutputs"]) -> "RawOutputs":
@@ -70,10 +73,12 @@ class Estimator:
     def read(self, inputs: Inputs) -> RawOutputs:
         vectors, weights = self._micro_batcher.run(inputs.batch, self._encode)
         features = {
-            "network": np.hstack([vectors, inputs.cpc]) if self.body.recipe.cpc_input else vectors
+            "network": np.hstack([vectors, inputs.cpc]) if self.body.recipe.cpc_input else vectors,
+            CONTROLS: inputs.controls,
         }
         if self.landmarks:
-            features["kernel"] = self.landmarks(inputs.batch.means())
+            features["linear"] = self.landmarks.directions(inputs.batch.means())
+            features["kernel"] = self.landmarks.kernel(features["linear"])
         if self.vocabulary:
             features["words"] = self.vocabulary(inputs.counts)
         members = {name: readout(features[name]) for name, readout in self.readouts.items()}
@@ -99,7 +104,7 @@ class Estimator:
         return {key: np.ascontiguousarray(value) for key, value in tensors.items()}
 
     @classmethod
-    def from_tensors(cls, config: RunConfig, tensors: Tensors, device: torch.device) -> "Estimator":
+    def from_tensors(cls, config: RunConfig, tensors: Tensors) -> "Estimator":
         def part(name: str, kind: Any) -> Any:
             keys = {entry.name: f"{name}.{entry.name}" for entry in fields(kind)}
             return kind(**{field: tensors[key] for field, key in keys.items() if key in tensors})
@@ -107,10 +112,10 @@ class Estimator:
         with torch.random.fork_rng(devices=[]):
             body = Body(config.model, config.recipe, config.embedding.width)
         body.load_state_dict({key: torch.tensor(tensors[f"body.{key}"]) for key in body.state_dict()})
-        readouts = {"network": part("network", Readout)}
-        if not config.recipe.blend:
-            return cls(body.to(device), readouts)
-        readouts |= {name: part(name, Readout) for name in ("kernel", "words")}
+        readouts = {name: part(name, Readout) for name in MEMBERS if f"{name}.weight" in tensors}
         return cls(
-            body.to(device), readouts, part("landmarks", Landmarks), part("vocabulary", Vocabulary)
+            body,
+            readouts,
+            part("landmarks", Landmarks) if readouts.keys() & {"linear", "kernel"} else None,
+            part("vocabulary", Vocabulary) if "words" in readouts else None,
         )

@@ -19,18 +19,23 @@ class Landmarks:
     section_weights: np.ndarray = field(default_factory=lambda: np.array([1, 1, 1, 1.6], np.float32))
 
     @classmethod
-    def at(cls, means: np.ndarray) -> "Landmarks":
+    def at(cls, means: np.ndarray, most: int) -> "Landmarks":
+        """Centred on all these patents, with the first `most` of a seeded order as its points."""
+        chosen = np.sort(np.random.default_rng(0).permutation(len(means))[:most])
         centre = means.sum(0) / np.maximum(means.any(2).sum(0), 1, dtype=np.float32)[:, None]
         return cls(
             centre,
-            _directions(means, centre, SECTION_WEIGHTS),
+            _directions(means[chosen], centre, SECTION_WEIGHTS),
             np.array([GAMMA], np.float32),
             SECTION_WEIGHTS,
         )
 
-    def __call__(self, means: np.ndarray) -> np.ndarray:
-        """The RBF kernel (patents, landmarks) of section means (patents, parts, width)."""
-        directions = _directions(means, self.centre, self.section_weights)
+    def directions(self, means: np.ndarray) -> np.ndarray:
+        """Unit vectors (patents, width) of section means (patents, parts, width)."""
+        return _directions(means, self.centre, self.section_weights)
+
+    def kernel(self, directions: np.ndarray) -> np.ndarray:
+        """The RBF kernel (patents, landmarks)."""
         return np.exp(2 * self.gamma * (directions @ self.points.T - 1))
 
 

@@ -6,6 +6,9 @@ from torch.nn import functional
 
 from msabert.storage.recipe import Recipe
 
+LONGEST_PIECE = 65_535
+"""The most steps that cuDNN's GRU takes in one call."""
+
 
 def masked_mean(steps: Tensor, lengths: Tensor) -> Tensor:
     """(steps, patents, width) to (patents, width), over each patent's first `lengths` steps."""
@@ -42,7 +45,7 @@ class SequenceEncoder(nn.Module):
         for layer, (ahead, behind) in enumerate(zip(self.forwards, self.backwards, strict=True)):
             if layer:
                 steps = functional.dropout(steps, self.recipe.gru_dropout, self.training)
-            steps = torch.cat([ahead(steps)[0], reverse(behind(reverse(steps))[0])], -1)
+            steps = torch.cat([_outputs(ahead, steps), reverse(_outputs(behind, reverse(steps)))], -1)
         if self.recipe.gru_reduction == "mean":
             return masked_mean(steps, lengths)
         last = steps[(lengths - 1).clamp(min=0), patents]
@@ -50,6 +53,14 @@ class SequenceEncoder(nn.Module):
             return last
         size = self.recipe.gru_size
         return torch.cat([last[:, :size], steps[0, :, size:]], -1)
+
+
+def _outputs(gru: nn.Module, steps: Tensor) -> Tensor:
+    outputs, state = [], None
+    for piece in steps.split(LONGEST_PIECE):
+        output, state = gru(piece, state)
+        outputs.append(output)
+    return torch.cat(outputs) if len(outputs) > 1 else outputs[0]
 
 
 class Residual(nn.Module):

@@ -1,14 +1,17 @@
 """From a model's raw reading to calibrated probabilities or values, and to a table's columns."""
 
+from collections.abc import Container
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from msabert.pipeline.models.estimator import Estimator, RawOutputs
+from msabert.pipeline.models.readout import FLOOR
 from msabert.storage.patents import SECTIONS
-from msabert.storage.runs import Calibration, Target
+from msabert.storage.runs import CONTROLS, Calibration, Target
 
 DROPOUT_DRAWS = 24
 LEAST_DROPOUT = 0.1
@@ -25,6 +28,8 @@ class Outputs:
     vectors: np.ndarray
     uncertainty: np.ndarray
     """Standard deviation, under dropout, of the network's value or the prediction's probability."""
+    text_effect: np.ndarray | None
+    """With controls: what the text adds to them, in the label's units or in log odds."""
 
 
 def blended(members: dict[str, np.ndarray], weights: dict[str, float], target: Target) -> np.ndarray:
@@ -35,20 +40,28 @@ def blended(members: dict[str, np.ndarray], weights: dict[str, float], target: T
     return np.clip(target.centre + target.spread * total[:, 0], *target.limits)
 
 
+def alone(name: str, members: Container[str], weight: float = 1.0) -> dict[str, float]:
+    """The weights for one member without the others, on top of the controls if there are any."""
+    return ({CONTROLS: 1.0} if CONTROLS in members else {}) | {name: weight}
+
+
 def shifted(probabilities: np.ndarray, shift: float) -> np.ndarray:
     """Add `shift` to the log odds of the second of two classes."""
     scaled = probabilities * np.array([1, np.exp(shift)])
     return scaled / scaled.sum(1, keepdims=True)
 
 
+def served(measured: np.ndarray, target: Target, calibration: Calibration) -> np.ndarray:
+    """`blended` estimates in the label's units, and at the population's rate."""
+    if target.task.log:
+        return np.expm1(measured)
+    return shifted(measured, calibration.prior_shift) if calibration.prior_shift else measured
+
+
 def outputs(
     estimator: Estimator, reading: RawOutputs, target: Target, calibration: Calibration
 ) -> Outputs:
-    def for_use(estimates: np.ndarray) -> np.ndarray:
-        if target.task.log:
-            return np.expm1(estimates)
-        return shifted(estimates, calibration.prior_shift) if calibration.prior_shift else estimates
-
+    for_use = partial(served, target=target, calibration=calibration)
     measured = blended(reading.members, calibration.weights, target)
     estimates = for_use(measured)
     interval = None
@@ -62,17 +75,33 @@ def outputs(
     masks[:, :size] = (np.random.RandomState(0).random_sample((DROPOUT_DRAWS, size)) >= rate) / (
         1 - rate
     )
-    alone = {"network": calibration.weights["network"] if len(calibration.weights) == 1 else 1.0}
+    text_weight = sum(weight for name, weight in calibration.weights.items() if name != CONTROLS)
+    network = alone("network", reading.members, 1.0 if "kernel" in reading.members else text_weight)
     draws = []
     for mask in masks:
-        member = {"network": estimator.readouts["network"](reading.features * mask)}
-        draw = for_use(blended(member, alone, target))
+        members = reading.members | {"network": estimator.readouts["network"](reading.features * mask)}
+        draw = for_use(blended(members, network, target))
         draws.append(draw[np.arange(len(draw)), estimates.argmax(1)] if target.classes else draw)
 
     weights = reading.weights
     if weights.shape[1] != len(SECTIONS):
         weights = np.full((len(weights), len(SECTIONS)), np.nan, np.float32)
-    return Outputs(estimates, interval, weights, reading.vectors, np.std(draws, axis=0))
+    effect = None
+    if CONTROLS in estimator.readouts and len(estimator.readouts[CONTROLS].weight):
+        effect = _effect(estimates, for_use(blended(reading.members, {CONTROLS: 1.0}, target)))
+    return Outputs(estimates, interval, weights, reading.vectors, np.std(draws, axis=0), effect)
+
+
+def _effect(estimates: np.ndarray, without_text: np.ndarray) -> np.ndarray:
+    """For two classes on the second one's log odds, and for more on the predicted one's."""
+    if estimates.ndim == 1:
+        return estimates - without_text
+    rows = np.arange(len(estimates))
+    column = 1 if estimates.shape[1] == 2 else estimates.argmax(1)
+    odds = special.logit(
+        np.clip([estimates[rows, column], without_text[rows, column]], FLOOR, 1 - FLOOR)
+    )
+    return odds[0] - odds[1]
 
 
 def columns(result: Outputs, target: Target) -> pd.DataFrame:
@@ -84,5 +113,7 @@ def columns(result: Outputs, target: Target) -> pd.DataFrame:
     else:
         lower, upper = result.interval.T
         table = {"prediction": result.estimates, "lower": lower, "upper": upper}
+    if result.text_effect is not None:
+        table["text_effect"] = result.text_effect
     table |= {f"weight_{name}": result.weights[:, i].astype(float) for i, name in enumerate(SECTIONS)}
     return pd.DataFrame(table | {"uncertainty": result.uncertainty})

@@ -8,8 +8,8 @@ from msabert.errors import MsabertError
 from msabert.pipeline.html.charts import Chart
 from msabert.pipeline.html.pages import render
 from msabert.pipeline.html.tables import Table
+from msabert.pipeline.metrics.comparison import Comparison, compare
 from msabert.pipeline.report import curves, joins, overview, results
-from msabert.pipeline.report.comparison import Comparison, compare
 from msabert.storage.catalogue import Catalogue, read_catalogue
 from msabert.storage.cohort import read_cohort_info
 from msabert.storage.dataset import Dataset
@@ -105,6 +105,7 @@ def _task(comparison: Comparison, stem: str) -> Section:
         if comparison.target.classes
     ]
     parts: list[Table | Sequence[Chart]] = [
+        results.gains(comparison, f"{stem}-gains.csv"),
         results.results(comparison, f"{stem}-results.csv"),
         [
             curves.learning_curves(comparison, f"{stem}-learning.csv"),
@@ -112,6 +113,8 @@ def _task(comparison: Comparison, stem: str) -> Section:
             curves.coverage(comparison, f"{stem}-coverage.csv"),
         ],
         results.intervals(comparison, f"{stem}-intervals.csv"),
+        results.pooled(comparison, f"{stem}-pooled.csv"),
+        results.pairs(comparison, f"{stem}-pairs.csv"),
         results.t_tests(comparison, f"{stem}-t-tests.csv"),
         results.blend_members(comparison, f"{stem}-blend.csv"),
         results.section_weights(comparison, f"{stem}-weights.csv"),
@@ -124,14 +127,12 @@ def _task(comparison: Comparison, stem: str) -> Section:
 
 
 def _verdicts(comparison: Comparison) -> list[Notice]:
-    best, *others = comparison.standings
-    chosen = ", the best model on validation," * bool(others)
-    text = f"{best.group.name}{chosen} {best.verdict} on the test split."
-    notices = [Notice(text, "good" if best.clear else "warn")]
-    if behind := [standing.group.name for standing in others if standing.lead <= 0]:
+    best, *others = comparison.groups
+    first, *rest = best.standing.sentences(best.name + ", the best model on validation," * bool(others))
+    notices = [Notice(first, "good" if best.standing.beats else "warn"), *map(Notice, rest)]
+    if behind := [group.name for group in others if group.standing.lead and not group.standing.beats]:
         names = ", ".join(behind) if len(behind) <= NAMED_MODELS else f"{len(behind)} other models"
-        verb = "does" if len(behind) == 1 else "do"
-        notices.append(Notice(f"{names} {verb} not beat {best.baseline}.", "warn"))
+        notices.append(Notice(f"No clear lead over the strongest baseline: {names}.", "warn"))
     return notices
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from msabert.pipeline.html.charts import Chart, Line
+from msabert.pipeline.metrics.comparison import Comparison, Group
 from msabert.pipeline.metrics.reliability import BINS, coverage_curve, reliability
-from msabert.pipeline.report.comparison import Comparison, Group
 
 MOST_GROUPS = 6
 COVERAGES = np.linspace(0.05, 1, 39)

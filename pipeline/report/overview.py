@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from msabert.pipeline.html.figures import mean_cell, metrics_of, result_row
 from msabert.pipeline.html.tables import Cell, Table, cell, row
-from msabert.pipeline.metrics.figures import NAMES, headline, unbeaten
+from msabert.pipeline.metrics.comparison import Comparison, Group
+from msabert.pipeline.metrics.figures import NAMES, headline
+from msabert.pipeline.metrics.verdicts import Standing
 from msabert.pipeline.report import thesis
-from msabert.pipeline.report.comparison import Comparison, Group
 from msabert.pipeline.report.results import thesis_cell
 from msabert.storage.evaluations import Evaluation
 from msabert.storage.runs import Run
@@ -15,11 +16,12 @@ from msabert.storage.runs import Run
 def summary(comparisons: Sequence[Comparison]) -> Table:
     rows = []
     for comparison in comparisons:
-        group, baseline = comparison.groups[0], comparison.baselines[comparison.strongest]
-        metric = headline(baseline.test)
+        group = comparison.groups[0]
+        baseline = group.standing.tested.baselines[group.standing.strongest]
+        metric = headline(comparison.target, baseline.test)
         test = mean_cell([result.test for result in group.results], metric)
         task = comparison.name + " (synthetic)" * comparison.synthetic
-        verdict = comparison.standings[0].verdict
+        verdict = group.standing.verdict
         rows.append(
             row(task, group.name, len(group.runs), NAMES[metric], test, baseline.test[metric], verdict)
         )
@@ -36,8 +38,11 @@ def transfer_matrix(comparisons: Sequence[Comparison]) -> Table:
     baselines: list[Cell] = []
     for comparison, cite in zip(targets, cited, strict=True):
         headings += [f"→ {comparison.name} ({NAMES[comparison.metric]})"]
-        headings += [f"{comparison.name}: {thesis.MARK}"] * cite
-        baselines += [cell(comparison.baselines[comparison.strongest].test[comparison.metric])]
+        headings += [
+            f"{comparison.name}: {thesis.MARK}{' (accuracy)' * (comparison.metric == 'auc')}"
+        ] * cite
+        standing = comparison.transfers[0].standing
+        baselines += [cell(standing.tested.baselines[standing.strongest].test[comparison.metric])]
         baselines += [Cell()] * cite
     rows = []
     for body in sorted({body for groups in found for body in groups}):
@@ -49,7 +54,8 @@ def transfer_matrix(comparisons: Sequence[Comparison]) -> Table:
         rows.append(row("", "strongest baseline", *baselines, baseline=True))
     note = (
         "Test figures of one linear layer on a frozen body; a lower MSE is better. "
-        f"A figure marked † does not beat the strongest baseline. {thesis.NOTE if any(cited) else ''}"
+        "† marks a model that does not beat the strongest baseline: the 95% interval of its lead "
+        f"reaches zero. {thesis.NOTE if any(cited) else ''}"
     )
     return Table("Transfer matrix", headings, rows, note, "transfer.csv")
 
@@ -64,7 +70,7 @@ def _transfer_cells(comparison: Comparison, group: Group | None) -> list[Cell]:
     if group is None:
         return [Cell(), Cell()]
     mean = mean_cell([result.test for result in group.results], comparison.metric)
-    mark = "† " * (comparison.standing(group).lead <= 0)
+    mark = "† " * (not group.standing.beats)
     return [Cell(mark + mean.text, mean.value, None, mean.deviation), thesis_cell(group)]
 
 
@@ -72,10 +78,8 @@ def evaluations(found: Sequence[Evaluation]) -> Table:
     metrics, rows = metrics_of(found), []
     for item in found:
         names = [item.task, f"{item.on}, {item.test['patents']:,.0f} patents"]
-        behind = ", ".join(unbeaten(item, item.baselines))
-        verdict = (
-            f"does not beat {behind}" if behind else "is ahead of every baseline" * bool(item.baselines)
-        )
+        lead = Standing(item, item.target) if item.target else None
+        verdict = lead.sentences("It")[0] if lead else "no interval is stored: evaluate it again"
         rows.append(result_row([item.run.rpartition("/")[2], *names, verdict], item, metrics))
         for name, baseline in item.baselines.items():
             rows.append(result_row([name, *names, "baseline"], baseline, metrics, baseline=True))

@@ -6,13 +6,20 @@ import pandas as pd
 
 from msabert.pipeline.html.figures import mean_cell, metrics_of, scale_note
 from msabert.pipeline.html.tables import Cell, Table, cell, row
+from msabert.pipeline.metrics.comparison import Comparison, Group
 from msabert.pipeline.metrics.figures import NAMES
-from msabert.pipeline.metrics.statistics import bootstrap_interval, t_test
+from msabert.pipeline.metrics.statistics import t_test
+from msabert.pipeline.metrics.verdicts import CONTROLS, Standing, verdict
 from msabert.pipeline.report import thesis
-from msabert.pipeline.report.comparison import Comparison, Group
 from msabert.storage.patents import SECTIONS
+from msabert.storage.runs import Lead
 
 LONG = 10
+LEAD = ["lead", "lead from", "lead to"]
+PAIRED = (
+    "The lead is paired, patent by patent, averaged over the seeds, and positive where the model is "
+    "better. Intervals are 95% over test patents."
+)
 MATRIX_CLASSES = 12
 CONFUSIONS_LISTED = 20
 
@@ -47,20 +54,60 @@ def thesis_cell(group: Group) -> Cell:
 
 def intervals(comparison: Comparison, file: str) -> Table:
     rows = []
-    for standing in comparison.standings:
-        scores = standing.group.scores()
-        own = (float(scores.mean()), *bootstrap_interval(scores))
-        rows.append(
-            row(standing.group.name, *own, standing.lead, standing.low, standing.high, standing.verdict)
-        )
+    for group in comparison.groups:
+        own = _numbers(group.scores and group.scores.interval())
+        if comparison.metric == "mse":
+            own = [None if value is None else -value for value in (own[0], own[2], own[1])]
+        rows.append(row(group.name, *own, *_numbers(group.standing.lead), group.standing.verdict))
+    headings = ["model", NAMES[comparison.metric], "from", "to", *LEAD, "verdict"]
+    return Table("Against the strongest baseline", headings, rows, PAIRED, file)
+
+
+def gains(comparison: Comparison, file: str) -> Table:
+    rows, metric = [], comparison.metric
+    for group in comparison.groups:
+        names = ", ".join(control.name for control in group.config.controls)
+        pooled = [("all, out of fold", run.metrics.pooled) for run in group.runs if run.metrics.pooled]
+        for patents, tested in [("test", group.standing.tested), *pooled[:1]]:
+            if gain := tested.leads.get(CONTROLS):
+                figures = (tested.baselines[CONTROLS].test[metric], tested.test[metric])
+                rows.append(row(group.name, names, patents, *figures, *_numbers(gain)))
+    figures_of = [f"{NAMES[metric]}, controls", f"{NAMES[metric]}, with text"]
+    headings = ["model", "controls", "patents", *figures_of, "gain", "gain from", "gain to"]
     return Table(
-        f"Against the strongest baseline, {comparison.strongest}",
-        ["model", NAMES[comparison.metric], "from", "to", "lead", "lead from", "lead to", "verdict"],
-        rows,
-        "95% bootstrap intervals over test patents, each averaged over the seeds. "
-        "The lead is paired, patent by patent, and positive where the model is better.",
-        file,
+        "What the text adds to the controls", headings, rows, PAIRED.replace("lead", "gain"), file
     )
+
+
+def pooled(comparison: Comparison, file: str) -> Table:
+    rows, metric = [], comparison.metric
+    for group in comparison.groups:
+        for run in group.runs:
+            if (tested := run.metrics.pooled) and metric in tested.test:
+                standing = Standing(tested, comparison.target)
+                figures = (tested.test[metric], tested.baselines[standing.strongest].test[metric])
+                rows.append(row(run.name, *figures, *_numbers(standing.lead), standing.verdict))
+    headings = ["run", NAMES[metric], "strongest baseline", *LEAD, "verdict"]
+    note = "Every labelled patent, scored by the fold's model and baselines that did not see it."
+    return Table("Pooled over the folds", headings, rows, note, file)
+
+
+def pairs(comparison: Comparison, file: str) -> Table:
+    rows = []
+    groups = {group.name: group for group in comparison.groups + comparison.transfers}.values()
+    for first, second in combinations(groups, 2):
+        if first.scores and second.scores:
+            lead = (first.scores - second.scores).interval()
+            rows.append(row(first.name, second.name, *_numbers(lead), verdict(lead, "it")))
+    note = f"{PAIRED} They are not corrected for the number of pairs."
+    headings = ["model", "against", *LEAD, "verdict"]
+    return Table(
+        "Model against model", headings, rows, note, file, sortable=True, folded=len(rows) > LONG
+    )
+
+
+def _numbers(lead: Lead | None) -> list[float | None]:
+    return [lead.lead, lead.low, lead.high] if lead else [None] * 3
 
 
 def t_tests(comparison: Comparison, file: str) -> Table:
@@ -92,8 +139,8 @@ def t_tests(comparison: Comparison, file: str) -> Table:
 def blend_members(comparison: Comparison, file: str) -> Table:
     rows, metric = [], comparison.metric
     for group in comparison.groups:
-        for member in group.runs[0].metrics.members if group.config.recipe.blend else ():
-            seeds = [run.metrics.members[member] for run in group.runs]
+        for member in group.runs[0].metrics.members:
+            seeds = [r.metrics.members[member] for r in group.runs if member in r.metrics.members]
             test = mean_cell([result.test for result in seeds], metric)
             rows.append(row(group.name, member, test, mean_cell([r.validation for r in seeds], metric)))
     headings = ["blend", "member", NAMES[metric], f"validation {NAMES[metric]}"]

@@ -5,7 +5,8 @@ from msabert.storage.runs import RunConfig
 
 MARK = "thesis, other data"
 NOTE = (
-    "The thesis's figures come from other patents, and from the split that also chose "
+    "The thesis's figures are accuracies, or for quality the MSE. They come from other patents, "
+    "and from the split that also chose "
     "its epoch: they are context, not a comparison."
 )
 
@@ -32,7 +33,7 @@ SECTION_WEIGHTS = {
 
 def published(config: RunConfig) -> tuple[float, float | None] | None:
     """The thesis's mean and deviation for this task and architecture, if it has them."""
-    if config.model not in THESIS_MODELS or config.recipe.blend:
+    if config.model not in THESIS_MODELS or config.recipe.blend or config.controls:
         return None
     column = THESIS_MODELS.index(config.model)
     if config.source_task:

@@ -1,6 +1,6 @@
 """The pages of `score --explain`: one document explained, or a portfolio."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -54,15 +54,19 @@ def document_page(scorer: Scorer, scored: Scored) -> Iterator[bytes]:
     assert isinstance(patent, Patent)
     panels = []
     for number, head in enumerate(scorer.heads):
-        (rows,) = scored.embedded[head.run.config.embedding.key]
-        explanation = explain(Ablation(head, scorer.embedder(head).spec, patent, rows))
-        panels.append(_panel(head, record, explanation, f"run{number}"))
-    return render("document.html", record=record, panels=panels)
+        (rows,) = scored.embedded[head.reading]
+        if any(map(len, rows.parts)):
+            explanation = explain(
+                Ablation(head, scorer.embedder(head).spec, head.readable(patent), rows)
+            )
+            panels.append(_panel(head, record, explanation, f"run{number}"))
+    return render("document.html", record=record, panels=panels, cautions=scorer.cautions.sentences())
 
 
 def portfolio_page(
-    heads: Sequence[RunColumns], tables: Iterable[pa.Table], total: int, unscored: int
+    scorer: Scorer, tables: Iterable[pa.Table], total: int, unscored: int
 ) -> Iterator[bytes]:
+    heads = scorer.heads
     groups = [shown_columns(head, weights=len(heads) == 1) for head in heads]
     columns = [*NAMING, *chain.from_iterable(groups)]
     return render(
@@ -73,6 +77,7 @@ def portfolio_page(
         rows=rows_of(tables, columns),
         total=total,
         unscored=unscored,
+        cautions=scorer.cautions.sentences(),
     )
 
 
@@ -108,6 +113,7 @@ def _panel(head: RunColumns, record: dict[str, Any], explanation: Explanation, a
         sections=[
             SectionText(name, pieces(i, 0, encoded), pieces(i, encoded, read), text[read:])
             for i, (name, text, encoded, read) in enumerate(reaches)
+            if name not in head.model.unseen
         ],
         neighbours=_neighbours(head, explanation),
     )

@@ -4,14 +4,19 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from msabert.errors import MsabertError
-from msabert.pipeline.labels.cpc import main_subclass
+from msabert.pipeline.formats.numbers import patent_id
+from msabert.pipeline.labels.groups import abstract_link, application_link
 from msabert.pipeline.models.outputs import Outputs
 from msabert.pipeline.models.predictor import RunModel
+from msabert.pipeline.models.sections import without
+from msabert.pipeline.scoring.control_cells import cpc_section, read_control
 from msabert.storage.embeddings import DocumentRows
 from msabert.storage.patents import SECTIONS, Patent
 from msabert.storage.runs import Run, Target
@@ -61,8 +66,14 @@ class RunColumns:
             numbers = ["confidence", *(f"probability_{name}" for name in classes)]
         else:
             label, numbers = pa.float64(), ["lower", "upper"]
+        numbers += ["text_effect"] * bool(self.run.config.controls)
         numbers += ["percentile", *(f"weight_{section}" for section in SECTIONS), "uncertainty"]
-        rest = {"abstained": pa.bool_(), "meaning": pa.string()}
+        rest = {
+            "abstained": pa.bool_(),
+            "meaning": pa.string(),
+            "seen": pa.bool_(),
+            "sections": pa.string(),
+        }
         return {"prediction": label} | dict.fromkeys(numbers, pa.float64()) | rest
 
     @cached_property
@@ -70,9 +81,45 @@ class RunColumns:
         table = self.run.table("predictions", ["split", self.ranked])
         return np.sort(table.loc[table["split"] == "validation", self.ranked].to_numpy())
 
+    @property
+    def reading(self) -> str:
+        """Runs that share this key read the same embeddings of a document."""
+        return "-".join([self.run.config.embedding.key, *sorted(self.model.unseen)])
+
+    @cached_property
+    def _learned(self) -> tuple[set[str], set[tuple[str, str]]]:
+        learned, named = self.run.table("learned"), self.run.table("patents", ["id", "title"])
+        links = {
+            *learned["application"].dropna(),
+            *learned["abstract"].dropna(),
+            *filter(patent_id, learned["id"]),
+        }
+        named = named[named["id"].isin(learned["id"])]
+        return links, set(zip(named["id"], named["title"], strict=True))
+
+    def seen(self, patents: Sequence[Patent]) -> list[bool]:
+        """By number, application or abstract. An id such as `row-1` counts only with its title."""
+        links, named = self._learned
+        return [
+            (p.id, p.title) in named
+            or not links.isdisjoint(
+                [p.id, application_link(p.application_number), abstract_link(p.abstract)]
+            )
+            for p in patents
+        ]
+
+    def readable(self, patent: Patent) -> Patent:
+        return without(patent, self.model.unseen)
+
     def predict(self, patents: Sequence[Patent], rows: Sequence[DocumentRows]) -> Outputs:
-        sections = [cpc_section(patent) for patent in patents]
-        return self.model.predict(rows, [patent.sections for patent in patents], sections)
+        """`rows` are those of the `readable` patents."""
+        controls = {c.name: read_control(c, patents)[0] for c in self.run.config.controls}
+        return self.model.predict(
+            rows,
+            [self.readable(patent).sections for patent in patents],
+            [cpc_section(patent) for patent in patents],
+            pd.DataFrame(controls, range(len(patents))),
+        )
 
     def columns(
         self, patents: Sequence[Patent], rows: Sequence[DocumentRows], min_confidence: float
@@ -84,9 +131,12 @@ class RunColumns:
         unsure = values.get("confidence", np.ones(len(frame))) < min_confidence
         values["percentile"] = percentiles(values[self.ranked], self._validation)
         values |= {"abstained": unsure, "meaning": np.full(len(frame), self.meaning, object)}
+        read = [" ".join(compress(SECTIONS, self.readable(patent).sections)) for patent in patents]
+        values |= {"seen": np.array(self.seen(patents)), "sections": np.array(read, object)}
+        blank = np.array([not any(map(len, document.parts)) for document in rows])
         return {
             self.prefix + name: pa.array(
-                values[name], kind, mask=unsure if name == "prediction" else None, from_pandas=True
+                values[name], kind, mask=blank | (unsure & (name == "prediction")), from_pandas=True
             )
             for name, kind in self.fields.items()
         }
@@ -104,11 +154,6 @@ def load_run_columns(runs: Sequence[str]) -> list[RunColumns]:
     if repeated := [name for name, count in columns.items() if count > 1]:
         raise MsabertError(f"Two runs would fill the column {repeated[0]}. Rename one run's folder.")
     return heads
-
-
-def cpc_section(patent: Patent) -> str | None:
-    subclass = main_subclass((*patent.cpc, *patent.ipc))
-    return subclass[0] if subclass else None
 
 
 def percentiles(values: np.ndarray, reference: np.ndarray) -> np.ndarray:

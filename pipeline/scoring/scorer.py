@@ -8,10 +8,11 @@ import pyarrow as pa
 from msabert.errors import MsabertError
 from msabert.notices import warn
 from msabert.pipeline.embedding.embedder import Embedder
+from msabert.pipeline.scoring.cautions import Cautions
 from msabert.pipeline.scoring.moved_encoder import relocate
-from msabert.pipeline.scoring.run_columns import RunColumns, cpc_section, load_run_columns
+from msabert.pipeline.scoring.run_columns import RunColumns, load_run_columns
 from msabert.pipeline.scoring.table import Document, Embedded, score_table
-from msabert.storage.patents import Patent, Skipped
+from msabert.storage.patents import SECTIONS, Patent, Skipped
 
 BATCH_DOCUMENTS = 64
 BATCH_CHARACTERS = 2_000_000
@@ -27,6 +28,7 @@ class Scored:
 class Scorer:
     def __init__(self, runs: Sequence[str], encoder: str | None = None) -> None:
         self.heads = load_run_columns(runs)
+        self.cautions = Cautions()
         stored = {head.run.config.embedding.key: head.run.config.embedding for head in self.heads}
         specs = relocate(list(stored.values()), encoder) if encoder else stored.values()
         self._embedders = {key: Embedder(spec) for key, spec in zip(stored, specs, strict=True)}
@@ -42,33 +44,40 @@ class Scorer:
             )
         if min_confidence and not any(head.target.classes for head in self.heads):
             warn("A regression has no confidence, so nothing abstains. See its interval.")
-        needs_cpc = any(head.run.config.recipe.cpc_input for head in self.heads)
-        unclassified = 0
+        self.cautions = Cautions()
         for batch in _batches(documents):
             batch, embedded = self._embed(batch)
-            unclassified += sum(isinstance(d, Patent) and not cpc_section(d) for d in batch)
+            self.cautions.add(self.heads, [d for d in batch if isinstance(d, Patent)])
             yield Scored(batch, embedded, score_table(self.heads, batch, embedded, min_confidence))
-        if needs_cpc and unclassified:
-            warn(
-                f"A run reads the CPC section, which {unclassified:,} of the documents lack, so their "
-                "scores are less sure. Add a `cpc` column, or use a run without --cpc-input."
-            )
+        for sentence in self.cautions.sentences():
+            warn(sentence)
 
     def _embed(self, documents: list[Document]) -> tuple[list[Document], Embedded]:
-        """A document of which the tokenizer keeps nothing is skipped, not scored as a blank."""
+        """A document of which no run reads anything is skipped, not scored as a blank."""
         patents = {i: d for i, d in enumerate(documents) if isinstance(d, Patent)}
-        texts = [patent.sections for patent in patents.values()]
-        embedded = {
-            key: dict(zip(patents, embedder.embed(texts) if texts else [], strict=True))
-            for key, embedder in self._embedders.items()
+        embedded = {}
+        for key, head in {head.reading: head for head in self.heads}.items():
+            texts = [head.readable(patent).sections for patent in patents.values()]
+            embedded[key] = dict(
+                zip(patents, self.embedder(head).embed(texts) if texts else [], strict=True)
+            )
+        blank = {
+            i for i in patents if not any(len(p) for rows in embedded.values() for p in rows[i].parts)
         }
-        blank = {i for rows in embedded.values() for i in rows if not any(map(len, rows[i].parts))}
         return (
             [
-                Skipped(document=patents[i].id, reason="no text") if i in blank else document
+                self._skipped(patents[i]) if i in blank else document
                 for i, document in enumerate(documents)
             ],
             {key: [rows[i] for i in rows if i not in blank] for key, rows in embedded.items()},
+        )
+
+    def _skipped(self, patent: Patent) -> Skipped:
+        if (head := self.heads[0]).readable(patent) == patent:
+            return Skipped(document=patent.id, reason="no text")
+        read = ", ".join(name for name in SECTIONS if name not in head.model.unseen)
+        return Skipped(
+            document=patent.id, reason="none of the sections that the run learned from", detail=read
         )
 
 

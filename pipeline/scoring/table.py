@@ -11,7 +11,7 @@ from msabert.storage.patents import Patent, Skipped
 
 Document = Patent | Skipped
 Embedded = Mapping[str, Sequence[DocumentRows]]
-"""By the key of each embedding spec, the rows of every `Patent` among some documents."""
+"""By each run's `reading`, the rows of every `Patent` among some documents."""
 
 
 def score_table(
@@ -29,7 +29,7 @@ def score_table(
     )
     columns = {"id": ids, "title": titles}
     for head in heads:
-        scores = head.columns(patents, embedded[head.run.config.embedding.key], min_confidence)
+        scores = head.columns(patents, embedded[head.reading], min_confidence)
         columns |= {name: values.take(places) for name, values in scores.items()}
     return pa.table(columns | {"source": sources, "reason": reasons})
 

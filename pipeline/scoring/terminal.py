@@ -19,6 +19,7 @@ def terminal_lines(heads: Sequence[RunColumns], tables: Iterable[pa.Table]) -> I
     rest = iter(tables)
     first = next(rest)
     yield from _one(heads, first) if len(first) == 1 else _many(heads, first, rest)
+    list(rest)  # The cautions come when the stream ends.
     yield ""
     yield from legend(heads)
 

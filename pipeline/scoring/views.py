@@ -7,8 +7,9 @@ from typing import Any
 import pyarrow as pa
 
 from msabert.pipeline.html.figures import metrics_of, result_row, scale_note
-from msabert.pipeline.html.tables import Cell, Row, Table, cell, figure
-from msabert.pipeline.metrics.figures import NAMES, headline, unbeaten
+from msabert.pipeline.html.tables import Cell, Row, Table, cell
+from msabert.pipeline.metrics.figures import NAMES, figure, headline
+from msabert.pipeline.metrics.verdicts import Standing
 from msabert.pipeline.scoring.run_columns import RunColumns
 from msabert.storage.patents import SECTIONS
 
@@ -42,6 +43,7 @@ def shown_columns(head: RunColumns, weights: bool) -> list[Column]:
     """The columns worth a glance; a file has them all."""
     classes = head.target.classes
     names = [head.ranked] if classes else ["lower", "upper"]
+    names += ["text_effect"] * bool(head.run.config.controls)
     names += ["percentile", "uncertainty"]
     if weights and head.run.metrics.section_weights:
         names += [f"weight_{section}" for section in SECTIONS]
@@ -60,18 +62,18 @@ def rows_of(tables: Iterable[pa.Table], columns: Sequence[Column]) -> Iterator[R
 
 def track_record(head: RunColumns) -> str:
     """The run's headline figure beside its strongest baseline's."""
-    metrics = head.run.metrics
-    metric = headline(metrics.test)
-    best = min if metric == "mse" else max
-    name = best(metrics.baselines, key=lambda name: metrics.baselines[name].test[metric])
-    text = (
+    standing, metrics = Standing.of(head.run), head.run.metrics
+    metric, name = headline(head.target, metrics.test), standing.strongest
+    lines = [
         f"Test {NAMES[metric]} {figure(metrics.test[metric])}, against "
-        f"{figure(metrics.baselines[name].test[metric])} for the strongest baseline, {name}."
-    )
+        f"{figure(metrics.baselines[name].test[metric])} for the strongest baseline, {name}.",
+        *standing.sentences("This model"),
+    ]
     if metrics.refit:
-        text += " That is the first fit's figure: the model was then refitted on all labelled patents."
-    behind = unbeaten(metrics, metrics.baselines)
-    return f"{text} This model does not beat {', '.join(behind)}." if behind else text
+        lines.append(
+            "These are the first fit's figures: the model was then refitted on all labelled patents."
+        )
+    return " ".join(lines)
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ class ModelCard:
 
     @property
     def beaten(self) -> bool:
-        return bool(unbeaten(self.head.run.metrics, self.head.run.metrics.baselines))
+        return not Standing.of(self.head.run).beats
 
     @property
     def table(self) -> Table:

@@ -5,50 +5,65 @@ from scipy import optimize, special
 
 from msabert.pipeline.models.outputs import blended
 from msabert.pipeline.training.problem import Problem
-from msabert.storage.runs import Calibration
+from msabert.storage.runs import CONTROLS, Calibration
 
 INTERVAL = 0.9
 WEIGHT_RANGE = (0.01, 10.0)
 WEIGHT_PENALTY = 0.5
+UNEQUAL_PENALTY = 20.0
 
 
 def log_loss(log_probabilities: np.ndarray, truth: np.ndarray) -> float:
     return -float(log_probabilities[np.arange(len(truth)), truth].mean())
 
 
-def fit_blend_weights(members: list[np.ndarray], truth: np.ndarray) -> tuple[np.ndarray, float]:
-    """The weights on the members' log probabilities that give the least log loss, and that loss.
+def fit_blend_weights(
+    members: list[np.ndarray], truth: np.ndarray, offsets: np.ndarray | float = 0.0
+) -> tuple[np.ndarray, float]:
+    """The weights on the members' outputs that, added to `offsets`, give the least loss; and that loss.
 
-    With one member this is temperature scaling. The penalty keeps a small validation split with no
-    error in it from giving certainty.
+    With one member this is temperature scaling. One penalty keeps a small validation split with no
+    error in it from giving certainty, and another keeps it from favouring a member by chance.
     """
-    stacked = np.stack(members, -1)  # (patents, classes, members)
-    of_truth = stacked[np.arange(len(truth)), truth].mean(0)
-    penalty = WEIGHT_PENALTY / len(truth)
+    stacked = np.stack(members, -1)  # (patents, classes or 1, members)
+    rows, regression = np.arange(len(truth)), stacked.shape[1] == 1
 
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = special.log_softmax(stacked @ weights, axis=1)
-        slope = np.einsum("pc,pcm->m", np.exp(logs), stacked) / len(truth) - of_truth
-        return log_loss(logs, truth) + penalty * weights @ weights, slope + 2 * penalty * weights
+    def fit(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        total = stacked @ weights + offsets
+        if regression:
+            errors = total - truth[:, None]
+            return float(np.mean(errors**2)), 2 * errors
+        logs = special.log_softmax(total, axis=1)
+        errors = np.exp(logs)
+        errors[rows, truth] -= 1
+        return log_loss(logs, truth), errors
+
+    def penalised(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, errors = fit(weights)
+        pull = WEIGHT_PENALTY * weights + UNEQUAL_PENALTY * (weights - weights.mean())
+        slope = np.einsum("pc,pcm->m", errors, stacked) + 2 * pull
+        return loss + pull @ weights / len(truth), slope / len(truth)
 
     start = np.full(len(members), 1 / len(members))
-    found = optimize.minimize(loss, start, jac=True, bounds=[WEIGHT_RANGE] * len(members))
-    return found.x, float(found.fun - penalty * found.x @ found.x)
+    found = optimize.minimize(penalised, start, jac=True, bounds=[WEIGHT_RANGE] * len(members))
+    return found.x, fit(found.x)[0]
+
+
+def best_loss(outputs: np.ndarray, truth: np.ndarray, offsets: np.ndarray) -> float:
+    """One member's loss at its best weight."""
+    return fit_blend_weights([outputs], truth, offsets)[1]
 
 
 def calibrate(problem: Problem, members: dict[str, np.ndarray]) -> Calibration:
-    """`members` holds each one's outputs on the validation split."""
+    """`members` holds each one's outputs on the validation split. The controls keep a weight of 1."""
     target, truth = problem.target, problem.truth(problem.ids("validation"))
-    if target.classes:
-        factors, _ = fit_blend_weights(list(members.values()), truth)
-    elif len(members) > 1:
-        factors, _ = optimize.nnls(np.hstack(list(members.values())), problem.validation_targets())
-    else:
-        factors = np.ones(1)
-    weights = dict(zip(members, factors.tolist(), strict=True))
+    text = {name: outputs for name, outputs in members.items() if name != CONTROLS}
+    factors, _ = fit_blend_weights(
+        list(text.values()), problem.validation_targets(), members.get(CONTROLS, 0.0)
+    )
+    weights = dict.fromkeys(members, 1.0) | dict(zip(text, factors.tolist(), strict=True))
     if target.classes:
         return Calibration(weights=weights, prior_shift=prior_shift(problem))
-    # Split conformal quantiles: at least INTERVAL of new patents fall inside, given enough residuals.
     residuals = np.sort(truth - blended(members, weights, target))
     outside = max(int((len(truth) + 1) * (1 - INTERVAL) / 2 + 1e-9) - 1, 0)
     return Calibration(

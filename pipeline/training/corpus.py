@@ -1,7 +1,7 @@
 """A data folder's patents as a model reads them, a batch at a time and ahead of their use."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,14 +10,15 @@ import numpy as np
 from scipy import sparse
 
 from msabert.pipeline.models.batch import Batch
+from msabert.pipeline.models.controls import ControlValues
 from msabert.pipeline.models.estimator import Estimator, Inputs, RawOutputs, one_hot_sections
+from msabert.pipeline.models.sections import RowReader, section_shares, stored_rows
 from msabert.pipeline.models.words import count_words
 from msabert.settings.training import Model
 from msabert.storage.catalogue import Catalogue
-from msabert.storage.embedding_reader import EmbeddingReader
-from msabert.storage.embeddings import DocumentRows, EmbeddingSpec
 from msabert.storage.labels import Labels
 from msabert.storage.patents import SECTIONS
+from msabert.storage.runs import RunConfig
 
 READ_BATCH = 128
 BATCHES_AHEAD = 4
@@ -28,15 +29,20 @@ KEPT_COUNTS = 120_000
 class Corpus:
     model: Model
     width: int
-    rows: Callable[[Sequence[str]], list[DocumentRows]]
+    rows: RowReader
     cpc_sections: Mapping[str, str]
     texts: "Texts | None" = None
+    controls: ControlValues = field(default_factory=ControlValues)
 
     @classmethod
-    def open(cls, texts: "Texts", labels: Labels, spec: EmbeddingSpec, model: Model) -> "Corpus":
+    def open(
+        cls, texts: "Texts", labels: Labels, config: RunConfig, controls: ControlValues
+    ) -> "Corpus":
         sections = labels.frame.set_index("id").reindex(columns=["cpc_section"])["cpc_section"]
-        reader = EmbeddingReader(texts.catalogue, spec)
-        return cls(model, spec.width, reader.read, sections.dropna().to_dict(), texts)
+        rows = stored_rows(texts.catalogue, config.embedding, texts.unseen)
+        return cls(
+            config.model, config.embedding.width, rows, sections.dropna().to_dict(), texts, controls
+        )
 
     def batches(self, ids: Sequence[str], size: int) -> Iterator[tuple[Sequence[str], Batch]]:
         def read(some: Sequence[str]) -> tuple[Sequence[str], Batch]:
@@ -61,12 +67,14 @@ class Corpus:
         readings = []
         for start in range(0, len(ids), KEPT_COUNTS):
             block = ids[start : start + KEPT_COUNTS]
-            counts = self.texts.counts(block) if self.texts and estimator.vocabulary else None
+            words, controls = estimator.vocabulary, self.controls.features(block)
+            counts = self.texts.counts(block, *words.counting) if self.texts and words else None
             for number, (some, batch) in enumerate(self.batches(block, READ_BATCH)):
-                ours = (
-                    None if counts is None else counts[number * READ_BATCH : (number + 1) * READ_BATCH]
+                ours = slice(number * READ_BATCH, (number + 1) * READ_BATCH)
+                inputs = Inputs(
+                    batch, self.cpc(some), controls[ours], None if counts is None else counts[ours]
                 )
-                readings.append(estimator.read(Inputs(batch, self.cpc(some), ours)))
+                readings.append(estimator.read(inputs))
         return RawOutputs.join(readings)
 
 
@@ -75,7 +83,17 @@ class Texts:
     """What training takes from the documents themselves."""
 
     catalogue: Catalogue
-    _counts: dict[str, sparse.csr_matrix] = field(default_factory=dict)
+    unseen: frozenset[str] = frozenset()
+    """The sections that the model does not read."""
+    _counts: dict[tuple[int, bool], dict[str, sparse.csr_matrix]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, catalogue: Catalogue, train: Collection[str]) -> "Texts":
+        """Without the sections that no training patent has."""
+        return cls(
+            catalogue,
+            frozenset(n for n, share in section_shares(catalogue, train).items() if not share),
+        )
 
     @cached_property
     def subclasses(self) -> dict[str, list[str]]:
@@ -84,11 +102,13 @@ class Texts:
         rows = (row for table in tables for row in table.to_pylist())
         return {row["id"]: [code[:4] for code in row["cpc"] or row["ipc"]] for row in rows}
 
-    def counts(self, ids: Sequence[str]) -> sparse.csr_matrix:
-        if len(self._counts) > KEPT_COUNTS:
-            self._counts.clear()
-        new = [patent for patent in ids if patent not in self._counts]
-        for table in self.catalogue.tables(["id", *SECTIONS], new):
-            sections = zip(*(table[name].to_pylist() for name in SECTIONS), strict=True)
-            self._counts.update(zip(table["id"].to_pylist(), count_words(sections), strict=True))
-        return sparse.vstack([self._counts[patent] for patent in ids], format="csr")
+    def counts(self, ids: Sequence[str], characters: int, pairs: bool) -> sparse.csr_matrix:
+        if len(kept := self._counts.setdefault((characters, pairs), {})) > KEPT_COUNTS:
+            kept.clear()
+        read = [name for name in SECTIONS if name not in self.unseen]
+        for table in self.catalogue.tables(["id", *read], [p for p in ids if p not in kept]):
+            sections = zip(*(table[name].to_pylist() for name in read), strict=True)
+            kept.update(
+                zip(table["id"].to_pylist(), count_words(sections, characters, pairs), strict=True)
+            )
+        return sparse.vstack([kept[patent] for patent in ids], format="csr")

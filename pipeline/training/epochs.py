@@ -9,7 +9,7 @@ import pandas as pd
 from msabert.errors import MsabertError
 from msabert.notices import advance, say
 from msabert.pipeline.models.estimator import Estimator, Tensors
-from msabert.pipeline.training.calibration import fit_blend_weights
+from msabert.pipeline.training.calibration import best_loss
 from msabert.pipeline.training.network import Trainer, under
 from msabert.pipeline.training.problem import Problem
 from msabert.storage.checkpoints import Checkpoint, Progress
@@ -53,21 +53,24 @@ def _rank(epoch: Epoch, select_by: str) -> tuple[float, float, int]:
 
 
 def _validate(trainer: Trainer, problems: Sequence[Problem], number: int, loss: float) -> Epoch:
-    """Means over the tasks. The loss of a classification is taken at its best temperature."""
+    """Means over the tasks. The loss is taken at the network's best weight."""
     ids = pd.Index(sorted({patent for problem in problems for patent in problem.ids("validation")}))
     if ids.empty:
         return Epoch(epoch=number, train_loss=loss, validation_loss=0.0)
     estimators = trainer.result.estimators()
     features = trainer.corpus.read(estimators[0], ids.tolist()).features
     losses, accuracies = [], []
-    for problem, estimator in zip(problems, estimators, strict=True):
-        outputs = estimator.readouts["network"](features[ids.get_indexer(problem.ids("validation"))])
-        truth = problem.validation_targets()
+    for problem, estimator, taught in zip(
+        problems, estimators, trainer.network.targets_by_task, strict=True
+    ):
+        own, truth = problem.ids("validation"), problem.validation_targets()
+        outputs, offsets = (
+            estimator.readouts["network"](features[ids.get_indexer(own)]),
+            taught.offsets(own),
+        )
+        losses.append(best_loss(outputs, truth, offsets))
         if problem.target.classes:
-            losses.append(fit_blend_weights([outputs], truth)[1])
-            accuracies.append(np.mean(outputs.argmax(1) == truth))
-        else:
-            losses.append(np.mean((outputs[:, 0] - truth) ** 2))
+            accuracies.append(np.mean((outputs + offsets).argmax(1) == truth))
     return Epoch(
         epoch=number,
         train_loss=loss,

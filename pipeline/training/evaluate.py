@@ -1,19 +1,27 @@
 """`evaluate`: test a finished run on a data folder's patents."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
 from msabert.pipeline.metrics.figures import measure
-from msabert.pipeline.models.outputs import blended
+from msabert.pipeline.metrics.outcomes import as_measured
+from msabert.pipeline.metrics.verdicts import leads_over
+from msabert.pipeline.models.outputs import blended, served, shifted
 from msabert.pipeline.models.predictor import RunModel
-from msabert.pipeline.training.baselines import baselines_for
+from msabert.pipeline.training.baselines import baseline_columns, baselines_for
+from msabert.pipeline.training.calibration import prior_shift
+from msabert.pipeline.training.controls import values_in
 from msabert.pipeline.training.corpus import Corpus, Texts
 from msabert.pipeline.training.overlap import patents_to_test
 from msabert.pipeline.training.problem import encoded, load_problem
 from msabert.pipeline.training.recording import prediction_table, with_coverage
-from msabert.storage.catalogue import read_catalogue
+from msabert.storage.baselines import Baselines
+from msabert.storage.catalogue import Catalogue, read_catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.evaluations import Evaluation, write_evaluation
 from msabert.storage.labels import Labels, read_labels
@@ -26,20 +34,19 @@ def evaluate(dataset: Dataset, run: Run, on: str = "test") -> Evaluation:
     truth = encoded(frame["label"], config.target)
     if config.target.classes and (unknown := int((truth < 0).sum())):
         warn(f"{unknown:,} test patents are of classes that the run does not know, and count as wrong.")
-    estimator, calibration = RunModel.load(run.folder).estimator, run.metrics.calibration
-    texts = Texts(catalogue)
-    reading = Corpus.open(texts, labels, config.embedding, config.model).read(
-        estimator, list(frame.index)
-    )
-    table = prediction_table(frame, estimator, reading, config.target, calibration)
-    figures = measure(truth, blended(reading.members, calibration.weights, config.target))
+    table, estimates = predict_stored(catalogue, labels, run, frame)
+    baselines = _baselines(catalogue, labels, run, on, frame)
+    table = table.merge(baselines.predictions, on="id")
     evaluation = Evaluation(
         run=str(run.folder),
         model=config.label,
         task=config.task,
         on=on,
-        test=with_coverage(figures, table),
-        baselines=_baselines(texts, labels, run, on, truth),
+        target=config.target,
+        test=with_coverage(measure(truth, estimates), table),
+        baselines=baselines.results,
+        unfitted=baselines.unfitted,
+        leads=leads_over(list(baselines.results), [as_measured(table, config.target)], config.target),
     )
     name = f"{run.name}-{config.fingerprint[:8]}-{on}"
     folder = write_evaluation(
@@ -49,17 +56,48 @@ def evaluate(dataset: Dataset, run: Run, on: str = "test") -> Evaluation:
     return evaluation
 
 
-def _baselines(texts: Texts, labels: Labels, run: Run, on: str, truth: np.ndarray) -> dict[str, Result]:
+def predict_stored(
+    catalogue: Catalogue, labels: Labels, run: Run, frame: pd.DataFrame
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The predictions that `score` would serve, as a table and on the scale of the metrics."""
+    model, config, calibration = RunModel.load(run.folder), run.config, run.metrics.calibration
+    controls = values_in(catalogue, labels, config.controls)
+    corpus = Corpus.open(Texts(catalogue, model.unseen), labels, config, controls)
+    reading = corpus.read(model.estimator, frame.index.tolist())
+    estimates = blended(reading.members, calibration.weights, config.target)
+    table = prediction_table(frame, model.estimator, reading, config.target, calibration)
+    return table, shifted(estimates, calibration.prior_shift) if calibration.prior_shift else estimates
+
+
+def _baselines(
+    catalogue: Catalogue, labels: Labels, run: Run, on: str, frame: pd.DataFrame
+) -> Baselines:
     """Fitted on this folder's training split. Without one, the constant of the run's own."""
-    target = run.config.target
-    if on == "test" and labels.task(target.task.name).log == target.task.log:
+    config, target = run.config, run.config.target
+    if on == "all":
+        why = "`--on all` leaves no patents to fit it on"
+    elif labels.task(config.task).log != target.task.log:
+        why = "only one of the run and this folder takes the label in logs"
+    else:
         try:
-            problem = load_problem(texts.catalogue, labels, target.task.name)
+            problem = load_problem(catalogue, labels, config.task)
         except MsabertError:
-            say("This folder has too few labels to fit baselines on, so the baseline is a constant.")
+            why = "this folder has too few labels to fit it on"
         else:
-            return baselines_for(texts, problem).results
-    if not target.classes:
-        return {"mean": Result(test=measure(truth, np.full(len(truth), target.centre)))}
-    shares = [run.metrics.class_shares[str(name)] for name in target.classes]
-    return {"majority": Result(test=measure(truth, np.tile(shares, (len(truth), 1))))}
+            problem = replace(problem, controls=values_in(catalogue, labels, config.controls))
+            texts = Texts.of(catalogue, problem.ids("train"))
+            shift = prior_shift(
+                replace(problem, target=problem.target.model_copy(update={"task": target.task}))
+            )
+            return baselines_for(texts, problem, config.recipe.subclasses, shift)
+    if target.classes:
+        shares = np.tile(
+            [run.metrics.class_shares[str(name)] for name in target.classes], (len(frame), 1)
+        )
+        constant = {"majority": served(shares, target, run.metrics.calibration)}
+    else:
+        constant = {"mean": np.full(len(frame), target.centre)}
+    results = {
+        name: Result(test=measure(encoded(frame["label"], target), e)) for name, e in constant.items()
+    }
+    return Baselines(results, baseline_columns(frame.index.tolist(), constant, target), {"tf-idf": why})

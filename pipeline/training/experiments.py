@@ -57,7 +57,10 @@ def variations(settings: ExperimentSettings, plain: Sequence[TrainSettings]) -> 
 
 def best_seeds(runs: Sequence[Run]) -> list[Run]:
     """For each task and model, the run that did best on the validation split."""
-    ranked = sorted(runs, key=lambda run: (selection_score(run.metrics.validation), -run.config.seed))
+    ranked = sorted(
+        runs,
+        key=lambda run: (selection_score(run.config.target, run.metrics.validation), -run.config.seed),
+    )
     best = {(run.config.task, run.config.model): run for run in ranked}
     return [best[key] for key in sorted(best)]
 

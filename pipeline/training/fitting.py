@@ -1,21 +1,33 @@
 """Fit a recipe on a split: the network, a blend's other members, and the calibration."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
 
 from msabert.notices import advance
 from msabert.pipeline.models.estimator import Estimator
+from msabert.pipeline.models.kernel import Landmarks
 from msabert.pipeline.models.words import Vocabulary
+from msabert.pipeline.training import ridge
 from msabert.pipeline.training.calibration import calibrate
 from msabert.pipeline.training.corpus import Corpus, Texts
 from msabert.pipeline.training.epochs import run_epochs
 from msabert.pipeline.training.network import Trainer
 from msabert.pipeline.training.problem import Problem
-from msabert.pipeline.training.ridge import Tuning, centred_targets, kernel_solver, linear_solver, tune
-from msabert.pipeline.training.soft_targets import SoftTargets, subclass_targets
+from msabert.pipeline.training.ridge import (
+    Solver,
+    Tuning,
+    kernel_solver,
+    linear_solver,
+    tune,
+    working_targets,
+)
+from msabert.pipeline.training.soft_targets import Codes, SoftTargets, soft_targets_of
 from msabert.storage.checkpoints import Checkpoint, Progress
 from msabert.storage.recipe import Recipe
-from msabert.storage.runs import Calibration
+from msabert.storage.runs import CONTROLS, Calibration
 
 
 @dataclass(frozen=True)
@@ -35,12 +47,12 @@ class Fitter:
     seed: int
 
     def fit(self, problems: Sequence[Problem], checkpoint: Checkpoint) -> list[Fit]:
-        targets_by_task = self._soft_targets(problems)
+        targets_by_task = [soft_targets_of(problem, self._codes) for problem in problems]
         trainer = Trainer(self.corpus, self.recipe, targets_by_task, self.seed)
         networks, progress = run_epochs(trainer, problems, checkpoint)
         fits = []
-        for problem, soft_targets, network in zip(problems, targets_by_task, networks, strict=True):
-            estimator, tunings = self._with_members(network, problem, soft_targets, {})
+        for problem, taught, network in zip(problems, targets_by_task, networks, strict=True):
+            estimator, tunings = self._with_members(network, problem, taught, {})
             members = self.corpus.read(estimator, problem.ids("validation")).members
             fits.append(Fit(problem, estimator, calibrate(problem, members), progress, tunings))
         return fits
@@ -48,42 +60,63 @@ class Fitter:
     def refit(self, fits: Sequence[Fit], checkpoint: Checkpoint) -> list[Estimator]:
         """Train on every labelled patent, with all that the first fit chose on validation."""
         problems = [replace(fit.problem, frame=fit.problem.frame.assign(split="train")) for fit in fits]
-        targets_by_task = self._soft_targets(problems)
+        targets_by_task = [
+            soft_targets_of(problem, self._codes, fit.tunings.get(CONTROLS, Tuning(0)).penalty)
+            for problem, fit in zip(problems, fits, strict=True)
+        ]
         recipe = self.recipe.model_copy(update={"epochs": fits[0].progress.best_epoch, "patience": 0})
         networks, _ = run_epochs(
             Trainer(self.corpus, recipe, targets_by_task, self.seed), problems, checkpoint
         )
         advance(self.recipe.epochs - recipe.epochs)
         return [
-            self._with_members(network, problem, soft_targets, fit.tunings)[0]
-            for network, problem, soft_targets, fit in zip(
+            self._with_members(network, problem, taught, fit.tunings)[0]
+            for network, problem, taught, fit in zip(
                 networks, problems, targets_by_task, fits, strict=True
             )
         ]
 
-    def _soft_targets(self, problems: Sequence[Problem]) -> list[SoftTargets]:
-        codes = self.texts.subclasses if self.recipe.subclasses else {}
-        return [subclass_targets(problem, codes) for problem in problems]
+    def _codes(self) -> Codes:
+        return self.texts.subclasses if self.recipe.subclasses else {}
 
     def _with_members(
-        self, network: Estimator, problem: Problem, soft_targets: SoftTargets, chosen: dict[str, Tuning]
+        self, network: Estimator, problem: Problem, taught: SoftTargets, chosen: dict[str, Tuning]
     ) -> tuple[Estimator, dict[str, Tuning]]:
+        """The other members are tuned on the validation split, unless `chosen` has their tunings."""
+        readouts, tunings, train = dict(network.readouts), dict(chosen), problem.sample()
+        if taught.anchor:
+            readouts[CONTROLS], tunings[CONTROLS] = taught.anchor.readout, Tuning(taught.anchor.penalty)
+        if not (self.recipe.linear or self.recipe.blend):
+            return Estimator(network.body, readouts), tunings
+
+        def add(name: str, solve: Solver, features: Callable[[list[str]], Any]) -> None:
+            if name in chosen:
+                readouts[name] = chosen[name].readout(solve(chosen[name].penalty), taught)
+            else:
+                readouts[name], tunings[name] = tune(
+                    solve, taught, features(problem.ids("validation")), problem
+                )
+
+        means, targets = self.corpus.means(train), working_targets(taught, train)
+        landmarks = Landmarks.at(means, ridge.LARGEST_SYSTEM if self.recipe.blend else 0)
+        ours = landmarks.directions(means)
+
+        def directions(ids: list[str]) -> np.ndarray:
+            return landmarks.directions(self.corpus.means(ids))
+
         if not self.recipe.blend:
-            return network, {}
-        train, validation = problem.sample(), problem.ids("validation")
-        targets, counts = centred_targets(soft_targets, train), self.texts.counts(train)
-        vocabulary = Vocabulary.of(counts)
-        landmarks, solve_kernel = kernel_solver(self.corpus.means(train), targets)
-        solvers = {"kernel": solve_kernel, "words": linear_solver(vocabulary(counts), targets)}
-        readouts, tunings = dict(network.readouts), dict(chosen)
-        if chosen:
-            readouts |= {n: t.readout(solvers[n](t.penalty), soft_targets) for n, t in chosen.items()}
-        else:
-            features = {
-                "kernel": landmarks(self.corpus.means(validation)),
-                "words": vocabulary(self.texts.counts(validation)),
-            }
-            truth = problem.validation_targets()
-            for name, solve in solvers.items():
-                readouts[name], tunings[name] = tune(solve, soft_targets, features[name], truth)
-        return Estimator(network.body, readouts, landmarks, vocabulary), tunings
+            add("linear", linear_solver(ours, *targets), directions)
+            return Estimator(network.body, readouts, landmarks), tunings
+        add(
+            "kernel",
+            kernel_solver(landmarks, ours, *targets),
+            lambda ids: landmarks.kernel(directions(ids)),
+        )
+        counts = self.texts.counts(train, *problem.counting)
+        words = Vocabulary.of(counts, problem.counting[1])
+        add(
+            "words",
+            linear_solver(words(counts), *targets),
+            lambda ids: words(self.texts.counts(ids, *problem.counting)),
+        )
+        return Estimator(network.body, readouts, landmarks, words), tunings

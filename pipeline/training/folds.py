@@ -1,30 +1,51 @@
 """Out-of-fold predictions: each patent is scored by a model that saw neither it nor its family."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from msabert.errors import MsabertError
-from msabert.pipeline.models.outputs import columns, outputs
-from msabert.pipeline.training.fitting import Fitter
+from msabert.pipeline.metrics.figures import measure
+from msabert.pipeline.metrics.verdicts import leads_over
+from msabert.pipeline.models.outputs import blended, columns, outputs
+from msabert.pipeline.models.readout import FLOOR
+from msabert.pipeline.training.baselines import Estimates, baseline_columns, fit_baselines
+from msabert.pipeline.training.fitting import Fit, Fitter
 from msabert.pipeline.training.problem import Problem
 from msabert.storage.checkpoints import Checkpoint
 from msabert.storage.folder import Folder
 from msabert.storage.labels import Labels
+from msabert.storage.runs import CONTROLS, Result, Tested
 
 VALIDATION_EVERY = 7
+
+
+@dataclass(frozen=True)
+class OutOfFold:
+    table: pd.DataFrame
+    """A row for every patent, labelled or not."""
+    pooled: Tested
 
 
 def group_order(
     labels: Labels, problems: Sequence[Problem], held: Sequence[str], seed: int
 ) -> pd.Series:
-    """By id, the place of a patent's group in a seeded order that has the labelled groups first."""
+    """By id, the place of a patent's group in a seeded order that has the labelled groups first.
+
+    They come class by class, so that dealing them out gives every fold the same mix.
+    """
     groups = labels.frame.set_index("id")["group"]
     groups = groups[groups.index.isin(held)]
-    labelled = set(groups[problems[0].frame.index])
+    truth = problems[0].frame["truth"] * bool(problems[0].target.classes)
+    classes = truth.groupby(groups[truth.index]).first().to_dict()
     names = np.sort(groups.unique())
-    shuffled = sorted(np.random.default_rng(seed).permutation(names), key=lambda g: g not in labelled)
+    shuffled = sorted(
+        np.random.default_rng(seed).permutation(names), key=lambda g: classes.get(g, np.inf)
+    )
     return groups.map({group: place for place, group in enumerate(shuffled)})
 
 
@@ -45,17 +66,97 @@ def fold_problems(problems: Sequence[Problem], order: pd.Series, folds: int) -> 
 
 def out_of_fold(
     fitter: Fitter, folds: list[list[Problem]], order: pd.Series, checkpoints: Folder
-) -> list[pd.DataFrame]:
-    """A table for each task, with a row for every patent, labelled or not."""
-    tables: list[list[pd.DataFrame]] = [[] for _ in folds[0]]
-    for fold, problems in enumerate(folds):
-        ids = order.index[order % len(folds) == fold].tolist()
-        fits = fitter.fit(problems, Checkpoint(checkpoints, f"fold{fold}"))
-        for fit, table in zip(fits, tables, strict=True):
-            target, reading = fit.problem.target, fitter.corpus.read(fit.estimator, ids)
-            label = fit.problem.frame["label"]
-            label = label.convert_dtypes() if target.classes else label
-            known = pd.DataFrame({"id": ids, "fold": fold, "label": label.reindex(ids).array})
-            scores = columns(outputs(fit.estimator, reading, target, fit.calibration), target)
-            table.append(pd.concat([known, scores], axis=1))
-    return [pd.concat(table).sort_values("id", ignore_index=True) for table in tables]
+) -> list[OutOfFold]:
+    """One for each task."""
+    fits = [
+        fitter.fit(problems, Checkpoint(checkpoints, f"fold{n}")) for n, problems in enumerate(folds)
+    ]
+    ids = [order.index[order % len(folds) == fold].tolist() for fold in range(len(folds))]
+    return [_pool(fitter, by_fold, ids) for by_fold in zip(*fits, strict=True)]
+
+
+def _pool(fitter: Fitter, fits: Sequence[Fit], ids: Sequence[list[str]]) -> OutOfFold:
+    first = fits[0].problem
+    label = first.frame["label"].convert_dtypes() if first.target.classes else first.frame["label"]
+    readings = [fitter.corpus.read(fit.estimator, own) for fit, own in zip(fits, ids, strict=True)]
+    texts = [
+        sum(
+            weight * reading.members[name]
+            for name, weight in fit.calibration.weights.items()
+            if name != CONTROLS
+        )
+        for fit, reading in zip(fits, readings, strict=True)
+    ]
+    tables, estimates = [], []
+    for fold, (fit, reading, factor) in enumerate(
+        zip(fits, readings, _common_scale(first, texts), strict=True)
+    ):
+        target, own = fit.problem.target, pd.Index(ids[fold])
+        weights = {n: w if n == CONTROLS else w * factor for n, w in fit.calibration.weights.items()}
+        calibration = fit.calibration.model_copy(update={"weights": weights})
+        known = pd.DataFrame({"id": own, "fold": fold, "label": label.reindex(own).array})
+        tables.append(
+            pd.concat(
+                [known, columns(outputs(fit.estimator, reading, target, calibration), target)], axis=1
+            )
+        )
+        estimates.append(
+            blended(reading.members, weights, target)[own.get_indexer(fit.problem.ids("test"))]
+        )
+    table = pd.concat(tables).sort_values("id", ignore_index=True)
+
+    tested = [patent for fit in fits for patent in fit.problem.ids("test")]
+    truth, (baselines, unfitted) = (
+        first.truth(tested),
+        _baselines(fitter, [fit.problem for fit in fits]),
+    )
+    ours = np.concatenate(estimates)
+    paired = baseline_columns(tested, baselines | {"model": ours}, first.target).assign(
+        label=first.frame["label"][tested].array
+    )
+    paired = paired.rename(
+        columns={"baseline_model": "prediction", "baseline_probability_model": "probability"}
+    )
+    if first.task.log:
+        paired = np.log1p(paired.set_index("id"))
+    pooled = Tested(
+        test=measure(truth, ours),
+        baselines={name: Result(test=measure(truth, values)) for name, values in baselines.items()},
+        unfitted=unfitted,
+        leads=leads_over(list(baselines), [paired], first.target),
+    )
+    return OutOfFold(table, pooled)
+
+
+def _baselines(fitter: Fitter, problems: Sequence[Problem]) -> tuple[Estimates, dict[str, str]]:
+    """On the folds' test patents end to end, with TF-IDF brought to one scale as the model is."""
+    folds, unfitted = [], {}
+    for problem in problems:
+        estimates, missing = fit_baselines(fitter.texts, problem, fitter.recipe.subclasses)
+        folds.append(
+            {name: values[len(problem.ids("validation")) :] for name, values in estimates.items()}
+        )
+        unfitted |= missing
+    classes = problems[0].target.classes
+    scale = (lambda values: np.log(values + FLOOR)) if classes else (lambda values: values[:, None])
+    anchors = [scale(fold.get(CONTROLS, next(iter(fold.values())))) for fold in folds]
+    texts = [scale(fold["tf-idf"]) - anchor for fold, anchor in zip(folds, anchors, strict=True)]
+    for fold, anchor, text, factor in zip(
+        folds, anchors, texts, _common_scale(problems[0], texts), strict=True
+    ):
+        total = anchor + factor * text
+        fold["tf-idf"] = special.softmax(total, axis=1) if classes else total[:, 0]
+    shared = [name for name in folds[0] if all(name in fold for fold in folds)]
+    return {name: np.concatenate([fold[name] for fold in folds]) for name in shared}, unfitted
+
+
+def _common_scale(problem: Problem, texts: Sequence[Any]) -> np.ndarray:
+    """The factors that give the text's part of the score the same spread in every fold.
+
+    Each fold sets that spread on a small validation split, so a rank would else depend on the fold.
+    """
+    if not problem.anchored:
+        return np.ones(len(texts))
+    centred = [text - text.mean(1, keepdims=True) if text.shape[1] > 1 else text for text in texts]
+    spreads = np.array([text.std(0).mean() for text in centred])
+    return np.divide(spreads.mean(), spreads, out=np.ones(len(texts)), where=spreads > FLOOR)

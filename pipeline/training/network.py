@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -29,22 +30,27 @@ class Network(nn.Module):
         self.sizes = [soft_targets.targets.shape[1] for soft_targets in targets_by_task]
         self.body = Body(corpus.model, recipe, corpus.width)
         self.head = nn.Linear(self.body.size + recipe.cpc_input * len(CPC_SECTIONS), sum(self.sizes))
-        priors = [
-            soft_targets.log_prior() if len(soft_targets.parents) else np.zeros(1)
-            for soft_targets in targets_by_task
-        ]
-        self.head.bias.data.copy_(torch.from_numpy(np.concatenate(priors)))
+        with torch.no_grad():
+            layers = zip(
+                self.head.weight.split(self.sizes), self.head.bias.split(self.sizes), strict=True
+            )
+            for taught, (weight, bias) in zip(targets_by_task, layers, strict=True):
+                if (
+                    taught.anchor
+                ):  # It starts as the anchor, and departs only as far as the text warrants.
+                    weight.zero_()
+                bias.copy_(torch.from_numpy(np.zeros(1) if taught.anchor else taught.log_prior()))
 
-    def loss(self, batch: Batch, cpc: Tensor, targets: Sequence[tuple[Tensor, Tensor]]) -> Tensor:
-        """Summed over the patents. `targets` holds each task's, and which patents have one."""
+    def loss(self, batch: Batch, cpc: Tensor, targets: Sequence[Sequence[Tensor]]) -> Tensor:
+        """Summed over patents. For each task, `targets` has the targets, who has one, and offsets."""
         recipe = self.body.recipe
         vectors = functional.dropout(self.body(batch)[0], recipe.dropout, self.training)
         outputs = self.head(torch.cat([vectors, cpc], 1) if recipe.cpc_input else vectors)
         losses = [
-            known * functional.cross_entropy(scores, target, reduction="none")
+            known * functional.cross_entropy(scores + offsets, target, reduction="none")
             if len(soft_targets.parents)
-            else known * (scores - target)[:, 0] ** 2
-            for soft_targets, scores, (target, known) in zip(
+            else known * (scores + offsets - target)[:, 0] ** 2
+            for soft_targets, scores, (target, known, offsets) in zip(
                 self.targets_by_task, outputs.split(self.sizes, 1), targets, strict=True
             )
         ]
@@ -72,6 +78,8 @@ class Trainer:
     ) -> None:
         self.corpus, self.recipe, self.seed = corpus, recipe, seed
         self.ids = sorted({patent for soft_targets in targets_by_task for patent in soft_targets.ids})
+        self._rows = pd.Index(self.ids)
+        self._offsets = [taught.offsets(self.ids).astype(np.float32) for taught in targets_by_task]
         self.device = pick_device()
         self.network = self._new_network(targets_by_task)
         self.result = self._new_network(targets_by_task) if recipe.averaging else self.network
@@ -134,8 +142,11 @@ class Trainer:
         self.optimizer.zero_grad()
         total = torch.zeros((), device=self.device)
         for part, piece in pieces:
-            pairs = (soft_targets.of(ids[part]) for soft_targets in self.network.targets_by_task)
-            targets = [(placed(target), placed(known)) for target, known in pairs]
+            rows = self._rows.get_indexer(ids[part])
+            targets = [
+                [*map(placed, (*taught.of(ids[part]), offsets[rows]))]
+                for taught, offsets in zip(self.network.targets_by_task, self._offsets, strict=True)
+            ]
             loss = self.network.loss(piece, placed(self.corpus.cpc(ids[part])), targets)
             (loss / len(ids)).backward()
             total += loss.detach()

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from msabert.errors import MsabertError
-from msabert.pipeline.training.problem import CPC_COLUMNS, Problem, load_problem
+from msabert.pipeline.training.problem import CPC_COLUMNS, Problem, load_problems
 from msabert.settings.training import RecipeSettings, TrainSettings
 from msabert.storage.catalogue import Catalogue
 from msabert.storage.dataset import Dataset
@@ -14,7 +14,7 @@ from msabert.storage.embeddings import EmbeddingSpec
 from msabert.storage.folder import Folder, fingerprint
 from msabert.storage.labels import Labels
 from msabert.storage.recipe import Recipe
-from msabert.storage.runs import Run, RunConfig, is_finished, open_run, require_free
+from msabert.storage.runs import Run, RunConfig, aside, is_finished, open_run, require_free
 
 LONGEST_PART = 90
 
@@ -23,20 +23,22 @@ LONGEST_PART = 90
 class Planned:
     folder: Folder
     config: RunConfig
+    rejected: Folder | None = None
+    """With `--keep-better`: where this run goes if it is clearly worse than the one in use."""
 
     @property
     def name(self) -> str:
         return self.folder.url.rpartition("/")[2]
 
     def finished(self) -> Run | None:
-        """The run, if this very one is done."""
+        """The run, if this very one is done, or the run in use if this one lost to it."""
         run = open_run(self.folder) if is_finished(self.folder) else None
-        return run if run and run.config.fingerprint == self.config.fingerprint else None
+        lost = self.rejected is not None and is_finished(self.rejected)
+        return run if run and (lost or run.config.fingerprint == self.config.fingerprint) else None
 
 
 def problems_of(catalogue: Catalogue, labels: Labels, settings: TrainSettings) -> list[Problem]:
-    names = dict.fromkeys(labels.task(name).name for name in settings.task)
-    problems = [load_problem(catalogue, labels, name) for name in names]
+    problems = load_problems(catalogue, labels, settings.task, settings.control)
     if settings.cpc_input and (
         given := [p.task.name for p in problems if p.task.column in CPC_COLUMNS]
     ):
@@ -51,8 +53,10 @@ def plan_training(
     recipe = Recipe.of(settings)
     changes = _changes(dataset, settings)
     words = [settings.preset or "", *(_word(name, value) for name, value in changes.items())]
+    if controls := list(problems[0].controls.controls):
+        words.append("-".join(["given", *(control.name for control in controls)]))
     words += ["refit"] * settings.refit + [f"folds{settings.folds}"] * bool(settings.folds)
-    shared = [(problem.data, problem.task.model_dump(exclude={"meaning"})) for problem in problems]
+    shared = [(p.data, p.task.model_dump(exclude={"meaning"}), *p.controls_mark) for p in problems]
     planned: list[Planned] = []
     for problem in problems:
         others = [other.task.name for other in problems if other is not problem]
@@ -66,6 +70,7 @@ def plan_training(
             target=problem.target,
             embedding=spec,
             recipe=recipe,
+            controls=controls,
             trained_with=others,
             refit=settings.refit,
             folds=settings.folds,
@@ -73,7 +78,9 @@ def plan_training(
             data=problem.data,
         )
         name = settings.name and (f"{settings.name}-{_slug(config.task)}" if planned else settings.name)
-        planned.append(place(dataset, config, name, shared))
+        plan = place(dataset, config, name, shared)
+        rejected = aside(dataset, f"{plan.name}-rejected", plan.config)
+        planned.append(replace(plan, rejected=rejected) if settings.keep_better else plan)
     return planned
 
 
@@ -81,9 +88,9 @@ def place(dataset: Dataset, config: RunConfig, name: str | None, origin: object)
     """`origin` is whatever decides the result besides the configuration."""
     decisive = config.model_dump(include={"model", "task", "seed", "refit", "folds"})
     usual = RecipeSettings(**RecipeSettings.presets.get(config.preset or "", {}))
-    mark = fingerprint(
-        decisive | {"recipe": config.recipe.identity(usual)}, config.embedding.key, origin
-    )
+    # A transfer chooses no recipe: its source's is part of `origin`.
+    recipe = config.recipe.identity(config.recipe if config.source_run else usual)
+    mark = fingerprint(decisive | {"recipe": recipe}, config.embedding.key, origin)
     name = name or f"{_slug(config.task)}-{_slug(config.label)}-seed{config.seed}"
     require_free(dataset.runs / name)
     return Planned(dataset.runs / name, config.model_copy(update={"fingerprint": mark}))

@@ -1,12 +1,16 @@
 """One task on one data folder: its labelled patents, their split, and their labels as numbers."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from msabert.errors import MsabertError
+from msabert.pipeline.models.controls import ControlValues
+from msabert.pipeline.models.words import SECTION_CHARACTERS
+from msabert.pipeline.training.controls import load_controls
 from msabert.storage.catalogue import Catalogue
 from msabert.storage.folder import fingerprint
 from msabert.storage.labels import SPLITS, Labels, Task
@@ -23,6 +27,24 @@ class Problem:
     frame: pd.DataFrame
     """By id: `split`, `filing_year`, `cpc_section`, `label` and `truth`, the label as a number."""
     data: str
+    controls: ControlValues = field(default_factory=ControlValues)
+
+    @property
+    def controls_mark(self) -> list[str]:
+        """What the controls add to a fingerprint: nothing, if there are none."""
+        values = self.controls.values
+        return [fingerprint(values.loc[self.frame.index].to_csv())] if self.controls.controls else []
+
+    @property
+    def anchored(self) -> bool:
+        """Whether the text learns what a model of the controls leaves, be that only a constant."""
+        few_classes = len(self.target.classes) <= 2 and self.task.column not in CPC_COLUMNS
+        return few_classes or bool(self.controls.controls)
+
+    @property
+    def counting(self) -> tuple[int, bool]:
+        """How words are counted. Pairs of words help with outcomes, and not with topics."""
+        return SECTION_CHARACTERS, self.anchored
 
     @property
     def task(self) -> Task:
@@ -60,6 +82,18 @@ class Problem:
         scale = {"centre": float(values.mean()), "spread": float(values.std()) or 1.0}
         limits = {"limits": (float(values.min()), float(values.max()))}
         return replace(self, target=self.target.model_copy(update={**scale, **limits}))
+
+
+def load_problems(
+    catalogue: Catalogue, labels: Labels, tasks: Sequence[str], controls: Sequence[str]
+) -> list[Problem]:
+    """Each task once, all with the same controls."""
+    problems = [
+        load_problem(catalogue, labels, name)
+        for name in dict.fromkeys(labels.task(t).name for t in tasks)
+    ]
+    values = load_controls(catalogue, labels, controls, [problem.task for problem in problems])
+    return [replace(problem, controls=values) for problem in problems]
 
 
 def labelled(catalogue: Catalogue, labels: Labels, task: Task) -> pd.DataFrame:

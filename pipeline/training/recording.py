@@ -1,5 +1,6 @@
 """Test a fitted model, and write its run folder."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,15 +8,19 @@ import pandas as pd
 import pyarrow as pa
 
 from msabert.notices import say
+from msabert.pipeline.metrics.outcomes import as_measured
+from msabert.pipeline.metrics.verdicts import leads_over
 from msabert.pipeline.models.estimator import Estimator, RawOutputs
-from msabert.pipeline.models.outputs import blended, columns, outputs
+from msabert.pipeline.models.outputs import alone, blended, columns, outputs
+from msabert.pipeline.models.sections import section_shares
 from msabert.pipeline.training.baselines import baselines_for, result_of
 from msabert.pipeline.training.corpus import Corpus, Texts
 from msabert.pipeline.training.fitting import Fit
+from msabert.pipeline.training.folds import OutOfFold
 from msabert.pipeline.training.plan import Planned
 from msabert.storage import runs
 from msabert.storage.patents import SECTIONS
-from msabert.storage.runs import Figures, Run, RunMetrics, TableName, Target
+from msabert.storage.runs import CONTROLS, Figures, Run, RunMetrics, TableName, Target
 
 REFIT_NOTE = (
     "The weights were refitted on all labelled patents. The metrics, the calibration and "
@@ -49,22 +54,24 @@ class Recorder:
     corpus: Corpus
     texts: Texts
     learned: pd.DataFrame
+    notes: Sequence[str] = ()
 
     def record(
         self,
         planned: Planned,
         fit: Fit,
         refitted: Estimator | None = None,
-        out_of_fold: pd.DataFrame | None = None,
+        out_of_fold: OutOfFold | None = None,
     ) -> Run:
-        metrics, predictions = self._test(fit)
-        if refitted:
-            metrics = metrics.model_copy(update={"refit": True, "note": REFIT_NOTE})
+        metrics, predictions = self._test(fit, planned.config.recipe.subclasses)
+        note = " ".join([*self.notes, *[REFIT_NOTE] * bool(refitted)]) or None
+        pooled = out_of_fold and out_of_fold.pooled
+        metrics = metrics.model_copy(update={"refit": bool(refitted), "note": note, "pooled": pooled})
         estimator = refitted or fit.estimator
         frames: dict[TableName, pd.DataFrame | None] = {
             "predictions": predictions,
             "learned": self.learned,
-            "out_of_fold": out_of_fold,
+            "out_of_fold": out_of_fold.table if out_of_fold else None,
         }
         tables = {
             n: pa.Table.from_pandas(f, preserve_index=False) for n, f in frames.items() if f is not None
@@ -76,7 +83,7 @@ class Recorder:
             say(f"{earlier.name} was made with other settings or data. That run is now in {kept}.")
         return runs.write_run(Run(planned.folder, planned.config, metrics), estimator.tensors(), tables)
 
-    def _test(self, fit: Fit) -> tuple[RunMetrics, pd.DataFrame]:
+    def _test(self, fit: Fit, subclasses: bool) -> tuple[RunMetrics, pd.DataFrame]:
         problem, target = fit.problem, fit.problem.target
         ids = problem.ids("validation") + problem.ids("test")
         reading = self.corpus.read(fit.estimator, ids)
@@ -84,24 +91,43 @@ class Recorder:
             problem.frame.loc[ids], fit.estimator, reading, target, fit.calibration
         )
         result = result_of(problem, blended(reading.members, fit.calibration.weights, target))
-        baselines = baselines_for(self.texts, problem)
+        baselines = baselines_for(self.texts, problem, subclasses)
+        table = table.merge(baselines.predictions, on="id")
         test = table[table["split"] == "test"]
+        measured = as_measured(test, target, fit.calibration.prior_shift)
+        # A section that only another task of the run has seen is still read.
+        shares = {
+            n: max(s, 1e-6)
+            for n, s in section_shares(self.texts.catalogue, problem.ids("train")).items()
+        }
         weights = {name: float(test[f"weight_{name}"].mean()) for name in SECTIONS}
-        members = reading.members if len(reading.members) > 1 else {}
-        shares = problem.shares().tolist() if target.classes else []
+        members = [name for name in reading.members if name != CONTROLS]
         metrics = RunMetrics(
             validation=result.validation,
             test=with_coverage(result.test, test),
             baselines=baselines.results,
-            members={name: result_of(problem, blended(members, {name: 1}, target)) for name in members},
+            unfitted=baselines.unfitted,
+            leads=leads_over(list(baselines.results), [measured], target),
+            sections=shares | dict.fromkeys(self.texts.unseen, 0.0),
+            members={
+                name: result_of(problem, blended(reading.members, alone(name, reading.members), target))
+                for name in members
+                if len(members) > 1
+            },
             calibration=fit.calibration,
             history=fit.progress.history,
             best_epoch=fit.progress.best_epoch or None,
             section_weights={name: weight for name, weight in weights.items() if not np.isnan(weight)},
             train_patents=len(problem.ids("train")),
-            class_shares=dict(zip(map(str, target.classes), shares, strict=True)),
+            class_shares=dict(
+                zip(
+                    map(str, target.classes),
+                    problem.shares().tolist() if target.classes else [],
+                    strict=True,
+                )
+            ),
         )
-        return metrics, table.merge(baselines.predictions, on="id")
+        return metrics, table
 
     def _patents(self, frame: pd.DataFrame, estimator: Estimator) -> pa.Table:
         ids = frame.index.tolist()

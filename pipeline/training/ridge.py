@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,15 @@ from scipy import linalg, optimize, sparse
 
 from msabert.pipeline.models.kernel import Landmarks
 from msabert.pipeline.models.readout import SMOOTHING, Readout, to_classes
-from msabert.pipeline.training.calibration import log_loss
+from msabert.pipeline.training.calibration import best_loss, log_loss
+from msabert.pipeline.training.problem import Problem
 from msabert.pipeline.training.soft_targets import SoftTargets
 
 LARGEST_SYSTEM = 8192
 BLOCK = 1024
 PENALTIES = (0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 20.0, 100.0)
+ANCHORED_PENALTIES = (5.0, 2.0, 0.5, 0.1)
+LEAST_VARIANCE = 1e-3
 Solver = Callable[[float], np.ndarray]
 """From a penalty to the weights (features, units)."""
 
@@ -24,67 +28,83 @@ class Tuning:
     penalty: float
     power: float = 0.0
 
-    def readout(self, weight: np.ndarray, soft_targets: SoftTargets) -> Readout:
-        return Readout(
-            weight.astype(np.float32),
-            _mean(soft_targets),
-            soft_targets.parents,
-            np.array([self.power]),
-            np.array([SMOOTHING]),
-        )
+    def readout(self, weight: np.ndarray, taught: SoftTargets) -> Readout:
+        weight = weight.astype(np.float32)
+        if not taught.anchor:
+            return Readout(
+                weight, _mean(taught), taught.parents, np.array([self.power]), np.array([SMOOTHING])
+            )
+        if len(taught.parents) == 2:
+            weight = np.hstack([np.zeros_like(weight), weight])
+        return Readout(weight, np.zeros(weight.shape[1], np.float32), taught.parents)
 
 
-def centred_targets(soft_targets: SoftTargets, ids: Sequence[str]) -> np.ndarray:
-    return soft_targets.of(ids)[0] - _mean(soft_targets)
+def working_targets(taught: SoftTargets, ids: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """What to fit by least squares, and each patent's weight.
+
+    On an anchor, that is the first Newton step of a logistic regression with the anchor as its offset.
+    """
+    targets, ones = taught.of(ids)[0], np.ones(len(ids), np.float32)
+    if not taught.anchor:
+        return targets - _mean(taught), ones
+    if not len(taught.parents):
+        return (targets - taught.anchor(ids)).astype(np.float32), ones
+    expected = np.exp(taught.anchor(ids)).astype(np.float32)
+    variance = np.maximum(expected * (1 - expected), LEAST_VARIANCE)
+    if len(taught.parents) > 2:
+        return (targets - expected) / variance.mean(), ones
+    return ((targets - expected) / variance)[:, 1:], variance[:, 1] / variance.mean()
 
 
-def linear_solver(features: sparse.csr_matrix, targets: np.ndarray) -> Solver:
+def linear_solver(features: Any, targets: np.ndarray, weights: np.ndarray) -> Solver:
+    """scikit-learn solves each output anew, so with many, one shared factorisation is far quicker."""
     patents, size = features.shape
-    if size <= min(patents, LARGEST_SYSTEM):
+    if not sparse.issparse(features) or targets.shape[1] == 1 or min(patents, size) > LARGEST_SYSTEM:
+        from sklearn.linear_model import ridge_regression
+
+        solver = "sparse_cg" if sparse.issparse(features) else "cholesky"
+        fit = partial(
+            ridge_regression, features, targets, sample_weight=weights, solver=solver, tol=1e-3
+        )
+        return lambda penalty: fit(penalty).reshape(-1, size).T
+    if size <= patents:
         gram, projected = (features.T @ features).toarray().astype(np.float64), features.T @ targets
         return lambda penalty: _solve(gram, projected, penalty)
-    if patents <= LARGEST_SYSTEM:
-        gram = _gram(features)
-        return lambda penalty: features.T @ _solve(gram, targets, penalty)
-    from sklearn.linear_model import ridge_regression
-
-    def iterate(penalty: float) -> np.ndarray:
-        weight = ridge_regression(features, targets, penalty, solver="sparse_cg", tol=1e-3)
-        return weight.reshape(-1, size).T
-
-    return iterate
+    gram = _gram(features)
+    return lambda penalty: features.T @ _solve(gram, targets, penalty)
 
 
-def kernel_solver(means: np.ndarray, targets: np.ndarray) -> tuple[Landmarks, Solver]:
+def kernel_solver(
+    landmarks: Landmarks, directions: np.ndarray, targets: np.ndarray, weights: np.ndarray
+) -> Solver:
     """Exact while every patent is a landmark; beyond that, the Nyström approximation."""
-    if len(means) <= LARGEST_SYSTEM:
-        landmarks = Landmarks.at(means)
-        kernel = landmarks(means)
-        return landmarks, lambda penalty: _solve(kernel, targets, penalty)
-    chosen = means[np.random.default_rng(0).permutation(len(means))[:LARGEST_SYSTEM]]
-    landmarks = Landmarks.at(chosen)
-    among = landmarks(chosen).astype(np.float64)
-    gram, projected = np.zeros_like(among), np.zeros((len(among), targets.shape[1]))
-    for start in range(0, len(means), BLOCK):
-        block = landmarks(means[start : start + BLOCK]).astype(np.float64)
-        gram += block.T @ block
-        projected += block.T @ targets[start : start + BLOCK]
-    return landmarks, lambda penalty: _solve(gram + penalty * among, projected, 1e-3 * penalty)
+    among = landmarks.kernel(landmarks.points)
+    if len(directions) == len(landmarks.points):
+        return lambda penalty: _solve(among, targets, penalty / weights)
+    gram, projected = np.zeros(among.shape), np.zeros((len(among), targets.shape[1]))
+    for start in range(0, len(directions), BLOCK):
+        rows = slice(start, start + BLOCK)
+        block = landmarks.kernel(directions[rows]).astype(np.float64)
+        gram += (block.T * weights[rows]) @ block
+        projected += (block.T * weights[rows]) @ targets[rows]
+    return lambda penalty: _solve(gram + penalty * among, projected, 1e-3 * penalty)
 
 
-def tune(
-    solve: Solver, soft_targets: SoftTargets, features: Any, truth: np.ndarray
-) -> tuple[Readout, Tuning]:
-    """Choose by the validation split's `features` and `truth`: class numbers or standardised values."""
+def tune(solve: Solver, taught: SoftTargets, features: Any, problem: Problem) -> tuple[Readout, Tuning]:
+    """Choose by the validation split, whose `features` these are."""
+    truth, offsets = problem.validation_targets(), taught.offsets(problem.ids("validation"))
     best: tuple[float, Tuning, np.ndarray] | None = None
-    for penalty in PENALTIES:
-        weight = solve(penalty)
-        loss, tuning = _sharpened(features @ weight + _mean(soft_targets), soft_targets, truth, penalty)
+    for penalty in ANCHORED_PENALTIES if taught.anchor else PENALTIES:
+        weight, tuning = solve(penalty), Tuning(penalty)
+        if taught.anchor:
+            loss = best_loss(tuning.readout(weight, taught)(features), truth, offsets)
+        else:
+            loss, tuning = _sharpened(features @ weight + _mean(taught), taught, truth, penalty)
         if best and loss > best[0]:
             break
         best = (loss, tuning, weight)
     assert best
-    return best[1].readout(best[2], soft_targets), best[1]
+    return best[1].readout(best[2], taught), best[1]
 
 
 def _sharpened(
@@ -104,7 +124,7 @@ def _mean(soft_targets: SoftTargets) -> np.ndarray:
     return np.asarray(soft_targets.targets.mean(0), np.float32).ravel()
 
 
-def _solve(gram: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
+def _solve(gram: np.ndarray, targets: np.ndarray, penalty: float | np.ndarray) -> np.ndarray:
     system = gram.copy()
     system.flat[:: len(system) + 1] += penalty
     factor = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)

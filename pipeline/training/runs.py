@@ -1,18 +1,18 @@
 """`train`, as a plain function."""
 
 from collections.abc import Sequence
-
-import pandas as pd
+from dataclasses import replace
 
 from msabert.notices import warn
 from msabert.pipeline.models.estimator import Estimator
 from msabert.pipeline.training.corpus import Corpus, Texts
 from msabert.pipeline.training.fitting import Fitter
-from msabert.pipeline.training.folds import fold_problems, group_order, out_of_fold
+from msabert.pipeline.training.folds import OutOfFold, fold_problems, group_order, out_of_fold
 from msabert.pipeline.training.overlap import identities, seen_by_encoder
 from msabert.pipeline.training.plan import Planned, plan_training, problems_of
 from msabert.pipeline.training.problem import Problem
 from msabert.pipeline.training.recording import Recorder
+from msabert.pipeline.training.replacing import is_clearly_worse
 from msabert.settings.training import TrainSettings
 from msabert.storage.catalogue import Catalogue, read_catalogue
 from msabert.storage.checkpoints import Checkpoint, checkpoint_folder, remove_checkpoints
@@ -47,12 +47,16 @@ def _train(
     spec = planned[0].config.embedding
     checkpoints = checkpoint_folder(catalogue.dataset, planned[0].config.fingerprint)
     by_encoder = seen_by_encoder(spec)
+    notes = []
     if seen := set(by_encoder).intersection(problems[0].ids("test")):
-        warn(f"The encoder was adapted on {len(seen):,} test patents, so test figures may be too good.")
-    texts = Texts(catalogue)
-    corpus = Corpus.open(texts, labels, spec, settings.model)
+        notes = [
+            f"The encoder was adapted on {len(seen):,} test patents, so test figures may be too good."
+        ]
+        warn(notes[0])
+    texts = Texts.of(catalogue, {patent for problem in problems for patent in problem.ids("train")})
+    corpus = Corpus.open(texts, labels, planned[0].config, problems[0].controls)
     fitter = Fitter(corpus, texts, planned[0].config.recipe, settings.seed)
-    tables: Sequence[pd.DataFrame | None] = [None] * len(problems)
+    tables: Sequence[OutOfFold | None] = [None] * len(problems)
     if settings.folds:
         order = group_order(labels, problems, list(catalogue.entries), settings.seed)
         tables = out_of_fold(fitter, fold_problems(problems, order, settings.folds), order, checkpoints)
@@ -63,7 +67,13 @@ def _train(
 
     splits = ("train", "validation", *["test"] * settings.refit)
     learned = [patent for problem in problems for split in splits for patent in problem.ids(split)]
-    recorder = Recorder(corpus, texts, identities(catalogue, labels, learned + by_encoder))
-    runs = [recorder.record(*parts) for parts in zip(planned, fits, refitted, tables, strict=True)]
+    recorder = Recorder(corpus, texts, identities(catalogue, labels, learned + by_encoder), notes)
+    runs = []
+    for plan, fit, estimator, table in zip(planned, fits, refitted, tables, strict=True):
+        rejected = (
+            plan.rejected if plan.rejected and is_clearly_worse(fitter, labels, plan, fit) else None
+        )
+        run = recorder.record(replace(plan, folder=rejected or plan.folder), fit, estimator, table)
+        runs.append(plan.finished() or run)
     remove_checkpoints(checkpoints)
     return runs

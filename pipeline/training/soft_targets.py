@@ -1,17 +1,19 @@
 """What a model is taught about its training patents."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from msabert.pipeline.training.logistic import Anchor, fit_anchor
 from msabert.pipeline.training.problem import CPC_COLUMNS, Problem
 
 MAIN_SHARE = 0.5
 LEAST_PATENTS = 3
+Codes = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -21,15 +23,32 @@ class SoftTargets:
     """(patents, units): a distribution over the output units, or one standardised value."""
     parents: np.ndarray
     """The class of each unit; empty for regression."""
+    anchor: Anchor | None = None
+    """The model of the controls, to whose outputs a model of the text adds its own."""
 
     def of(self, ids: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """The targets of `ids`, and which of them have one."""
         rows = self.ids.get_indexer(ids)
         return self.targets[rows].toarray(), rows >= 0
 
+    def offsets(self, ids: Sequence[str]) -> np.ndarray:
+        """The anchor's outputs, or a column of zeros."""
+        return self.anchor(ids) if self.anchor else np.zeros((len(ids), 1))
+
     def log_prior(self) -> np.ndarray:
         counts = np.asarray(self.targets.sum(0)).ravel() + 0.5
         return np.log(counts / counts.sum())
+
+
+def soft_targets_of(
+    problem: Problem, codes: Callable[[], Codes], penalty: float | None = None
+) -> SoftTargets:
+    """`codes` gives what `subclass_targets` reads. `penalty` is the anchor's, if it has been chosen."""
+    if problem.anchored:
+        return replace(label_targets(problem), anchor=fit_anchor(problem, penalty))
+    if problem.task.column in CPC_COLUMNS and (found := codes()):
+        return subclass_targets(problem, found)
+    return label_targets(problem)
 
 
 def label_targets(problem: Problem) -> SoftTargets:
@@ -42,14 +61,12 @@ def label_targets(problem: Problem) -> SoftTargets:
     return SoftTargets(pd.Index(ids), targets.astype(np.float32), parents)
 
 
-def subclass_targets(problem: Problem, codes: Mapping[str, Sequence[str]]) -> SoftTargets:
+def subclass_targets(problem: Problem, codes: Codes) -> SoftTargets:
     """Teach a CPC task by subclass: part of a patent's weight on its main code, the rest on all codes.
 
     `codes` holds the subclass of each of a patent's codes, the main one first. The units are the
     task's own classes, then the subclasses that are common enough to learn.
     """
-    if problem.task.column not in CPC_COLUMNS or not codes:
-        return label_targets(problem)
     ids = problem.ids("train")
     units = {str(name): number for number, name in enumerate(problem.target.classes)}
     parents = list(units.values())

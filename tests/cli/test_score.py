@@ -220,7 +220,7 @@ def test_an_encoder_that_moved_is_found_and_another_revision_is_refused(command,
         (["letter.txt"], "section"),
         (["letter.txt", "empty.csv", "--out", "old.csv"], "No document could be scored"),
         (["absent.md"], "No file matches"),
-        (["draft.md", "--out", "s.xlsx"], ".csv, .parquet or .jsonl"),
+        (["draft.md", "--out", "s.ods"], ".csv, .xlsx, .parquet, .jsonl or .dta"),
         (["draft.md", "old.csv", "--out", "old.csv"], "also an input"),
         (["draft.md", "--explain", "draft.md"], ".html"),
         (["draft.md", "--run", "."], "not a finished run"),
@@ -251,3 +251,40 @@ def test_scoring_loads_no_orchestrator_and_opens_no_connection(draft):
     arguments = ["score", "--run", trained().folder.url, draft, "--explain", draft.with_suffix(".html")]
     done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
     assert done.stdout.splitlines()[-1] == "0 set() set()", done.stderr
+
+
+def test_patents_that_the_run_learned_from_are_marked_with_one_warning(command, tmp_path):
+    run = trained()
+    split = run.table("patents").set_index("id")["split"]
+    rows = [{"id": p.id, "title": p.title, "abstract": p.abstract} for p in PATENTS[:70]]
+    rows.append(rows[list(split).index("train")] | {"id": "renamed"})
+    pd.DataFrame(rows).to_csv(tmp_path / "in.csv", index=False)
+    result = command("score", tmp_path / "in.csv", "--run", run.folder, "--out", tmp_path / "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv")["seen"].tolist() == [*(split[:70] != "test"), True]
+    assert result.err.count("the run learned from this patent") == 1
+
+
+def test_a_lone_draft_gets_its_cautions_in_the_terminal_and_on_the_page(command, draft):
+    page = draft.with_suffix(".html")
+    result = command("score", draft, "--run", trained(cpc_input=True).folder, "--explain", page)
+    assert "reads the CPC section" in result.err and "reads the CPC section" in page.read_text()
+
+
+def test_the_inputs_other_columns_are_carried_as_text(command, tmp_path, draft):
+    (tmp_path / "in.csv").write_text("id,title,Owner,Prediction\nA1,A valve,=1+1,007\nA2,A wall,,x\n")
+    out = tmp_path / "out.xlsx"
+    result = command(
+        "score", draft, tmp_path / "in.csv", "--run", trained().folder, "--out", out, "--keep-columns"
+    )
+    assert result.code == 0, result.err
+    table = pd.read_excel(out, dtype=str, keep_default_na=False)
+    assert table[["Owner", "input_Prediction"]].to_numpy().tolist() == [
+        ["", ""],
+        ["=1+1", "007"],
+        ["", "x"],
+    ]
+
+
+def test_an_option_that_takes_one_value_warns_when_given_twice(command, draft):
+    result = command("score", draft, "--run", ".", "--out", "a.csv", "--out", "b.csv")
+    assert "--out takes one value, and was given twice: b.csv counts" in result.err

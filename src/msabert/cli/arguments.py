@@ -6,6 +6,7 @@ from typing import Any, Literal, NoReturn, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from msabert.errors import MsabertError
+from msabert.notices import warn
 from msabert.settings.base import Settings, marked
 from msabert.settings.resolve import flag
 
@@ -13,6 +14,15 @@ from msabert.settings.resolve import flag
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise MsabertError(f"{message}. See `{self.prog} --help`.")
+
+
+class _Once(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        if (earlier := getattr(namespace, self.dest, None)) is not None:
+            warn(
+                f"{flag} takes one value, and was given twice: {value} counts, and {earlier} does not."
+            )
+        setattr(namespace, self.dest, value)
 
 
 def choices(annotation: Any) -> list[str]:
@@ -45,7 +55,7 @@ def parser_for(command: str, summary: str, kind: type[Settings]) -> Parser:
             options["action"] = argparse.BooleanOptionalAction
         else:
             options["metavar"] = "|".join(choices(field.annotation)) or name.upper()
-            options["action"] = "append" if repeats(field) else "store"
+            options["action"] = "append" if repeats(field) else _Once
             if name == "files":  # The shell expands a glob to several values.
                 options |= {"action": "extend", "nargs": "+"}
         parser.add_argument(flag(field.alias or name), **options)

@@ -18,6 +18,9 @@ class Command:
 COMMANDS = {
     "demo": Command("demo", "operating.DemoSettings", "Run every stage on a synthetic sample."),
     "score": Command("score", "scoring.ScoreSettings", "Score drafts or patents with trained runs."),
+    "export": Command(
+        "export", "scoring.ExportSettings", "Write labels, scores or vectors as a table."
+    ),
     "parse": Command("parse", "documents.ParseSettings", "Print the patents in files as JSON lines."),
     "status": Command("status", "operating.StatusSettings", "Show what is built and what was dropped."),
     "verify": Command("verify", "operating.VerifySettings", "Check every stored file's checksum."),

@@ -14,9 +14,10 @@ from msabert.errors import MsabertError
 from msabert.notices import say, warn
 from msabert.pipeline.documents.read import expand
 from msabert.settings.scoring import ScoreSettings
+from msabert.storage.outputs import locate
 from msabert.storage.patents import Skipped
 from msabert.storage.runs import open_run
-from msabert.storage.scores import Spool, locate, table_format, write_scores
+from msabert.storage.scores import Spool, table_format, write_scores
 
 if TYPE_CHECKING:
     from msabert.pipeline.scoring.scorer import Scored
@@ -30,6 +31,7 @@ def score(settings: ScoreSettings) -> None:
     from msabert.pipeline.scoring.sources import documents_of
 
     documents = documents_of(files, settings)
+    from msabert.pipeline.scoring.input_columns import with_input_columns
     from msabert.pipeline.scoring.pages import document_page, portfolio_page
     from msabert.pipeline.scoring.scorer import Scorer
     from msabert.pipeline.scoring.terminal import legend, terminal_lines
@@ -39,7 +41,10 @@ def score(settings: ScoreSettings) -> None:
         tally = _RowCounter(Spool(file) if settings.explain else None)
         tables = tally.follow(scorer.score(documents, settings.min_confidence))
         if settings.out:
-            write_scores(*locate(settings.out), _with_progress(tables))
+            tables = _with_progress(tables)
+            if settings.keep_columns:
+                tables = with_input_columns((tally.last.documents, table) for table in tables)
+            write_scores(*locate(settings.out), tables)
             say("\n".join(legend(scorer.heads)))
             say(f"Wrote {tally.total:,} row{'s' * (tally.total != 1)} to {settings.out}")
         else:
@@ -51,7 +56,7 @@ def score(settings: ScoreSettings) -> None:
             if tally.total == 1:
                 page = document_page(scorer, tally.last)
             else:
-                page = portfolio_page(scorer.heads, tally.spool, tally.total, tally.unscored.total())
+                page = portfolio_page(scorer, tally.spool, tally.total, tally.unscored.total())
             folder, name = locate(settings.explain)
             with folder.writing(name) as target:
                 target.writelines(page)

@@ -1,4 +1,4 @@
-"""Settings of `score`."""
+"""Settings of `score` and `export`."""
 
 from typing import Literal, Self
 
@@ -23,6 +23,7 @@ class ScoreSettings(Settings):
         "Write a .csv, .xlsx, .parquet, .jsonl or .dta table; without it, the terminal shows one.",
         "path",
     )
+    keep_columns: bool = option(False, "Copy a table's other columns into the --out file, as text.")
     explain: str | None = option(
         None, "Write an HTML page: the passages behind one score, or a portfolio of many.", "path"
     )
@@ -35,4 +36,17 @@ class ScoreSettings(Settings):
     def _has_documents(self) -> Self:
         if not self.files and not self.patents:
             raise ValueError("Name the files to score, or give --patents LIST.")
+        if self.keep_columns and not self.out:
+            raise ValueError("--keep-columns needs --out FILE.")
         return self
+
+
+class ExportSettings(Settings):
+    data: str = option("data", "The data folder, local or s3://bucket/prefix.", "path")
+    what: Literal["labels", "folds", "vectors"] = option(
+        REQUIRED, "The labels and splits, a run's out-of-fold scores, or a vector for each patent."
+    )
+    run: str | None = option(
+        None, "For folds, the run. For vectors, a run whose embeddings to use.", "path"
+    )
+    out: str = option(REQUIRED, "The .csv, .xlsx, .parquet, .jsonl or .dta table to write.", "path")

@@ -56,6 +56,7 @@ class RecipeSettings(Settings):
             "section_dropout": 0.0,
             "subclasses": False,
             "reuse_sections": False,
+            "linear": False,
             "optimizer": "adam",
             "learning_rate": 0.0001,
             "weight_decay": 0.0001,
@@ -85,6 +86,7 @@ class RecipeSettings(Settings):
         True, "Learn the CPC tasks from the subclasses of all of a patent's codes."
     )
     reuse_sections: bool = option(True, "Let chunked-bert read the section embeddings end to end.")
+    linear: bool = option(True, "Blend the network with a linear model on the same embeddings.")
     blend: bool = option(False, "Blend the network with a kernel model and a TF-IDF model.")
     optimizer: Literal["adam", "adamw"] = option("adamw", "adamw decouples the weight decay.")
     learning_rate: float = option(0.002, "The optimizer's step size.", gt=0, le=1)
@@ -117,7 +119,17 @@ class _Named(Settings):
         return name
 
 
-class TrainSettings(_Named, RecipeSettings, EmbeddingChoice):
+class _Fitting(RecipeSettings):
+    control: list[str] = option(
+        [],
+        "A column of your labels, `year` or `field`. The run shows what the text adds to these.",
+    )
+    keep_better: bool = option(
+        False, "Keep the run that has this name if the new one is clearly worse."
+    )
+
+
+class TrainSettings(_Named, _Fitting, EmbeddingChoice):
     task: list[str] = option(
         ["cpc-section"], "What to predict. Several tasks share one body.", min_length=1
     )
@@ -147,7 +159,7 @@ class EvaluateSettings(FlowSettings):
     )
 
 
-class ExperimentSettings(RecipeSettings, EmbeddingChoice):
+class ExperimentSettings(_Fitting, EmbeddingChoice):
     task: list[str] = option([], "The tasks (default: those of the thesis that have labels).")
     model: list[Model] = option(THESIS_MODELS, "The models to compare.", min_length=1)
     seeds: int = option(5, "Repetitions of each run, with seeds from 0.", ge=1, le=100)

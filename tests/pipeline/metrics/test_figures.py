@@ -14,6 +14,7 @@ def test_binary_figures_match_a_hand_calculation():
             "accuracy": 3 / 4,
             "balanced_accuracy": (2 / 3 + 1) / 2,
             "auc": 2 / 3,
+            "average_precision": 1 / 2,
             "log_loss": -np.log(0.95 * 0.75 * 0.25 * 0.65) / 4,
             "ece": (0.05 + 2 * 0.25 + 0.35) / 4,
         }

@@ -1,7 +1,6 @@
-import numpy as np
 import pytest
 
-from msabert.pipeline.metrics.statistics import Summary, bootstrap_interval, summarise, t_test
+from msabert.pipeline.metrics.statistics import Summary, summarise, t_test
 
 
 @pytest.mark.parametrize(
@@ -19,9 +18,3 @@ def test_the_t_tests_of_the_thesis_are_reproduced(first, second, t, p):
 def test_one_seed_or_no_variance_gives_no_test():
     assert t_test(summarise([0.7]), summarise([0.6, 0.5])) is None
     assert t_test(summarise([1, 1]), summarise([1, 1])) is None
-
-
-def test_the_bootstrap_agrees_with_the_normal_interval():
-    correct = np.arange(900) < 720
-    margin = 1.96 * (0.8 * 0.2 / 900) ** 0.5
-    assert bootstrap_interval(correct) == pytest.approx((0.8 - margin, 0.8 + margin), abs=0.004)

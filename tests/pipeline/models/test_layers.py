@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch import nn
 
+from msabert.pipeline.models import layers
 from msabert.pipeline.models.layers import AttentivePooling, SequenceEncoder
 from msabert.settings.training import RecipeSettings
 
@@ -42,3 +43,10 @@ def test_padded_sequences_give_what_a_bidirectional_gru_gives_each_alone(reducti
         outputs, hidden = reference(steps[: lengths[patent], patent])
         expected = {"mean": outputs.mean(0), "last": outputs[-1], "hidden": hidden[-2:].ravel()}
         torch.testing.assert_close(vector, expected[reduction])
+
+
+def test_a_sequence_too_long_for_one_call_gives_the_same_vector(monkeypatch):
+    encoder, steps = layers.SequenceEncoder(3, RecipeSettings(gru_size=2)), torch.randn(11, 2, 3)
+    whole = encoder(steps, torch.tensor([11, 6]))
+    monkeypatch.setattr(layers, "LONGEST_PIECE", 4)
+    torch.testing.assert_close(encoder(steps, torch.tensor([11, 6])), whole)

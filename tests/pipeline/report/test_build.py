@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.metrics import roc_auc_score
 
 from msabert.pipeline.documents.ingest import ingest_file
 from msabert.pipeline.labels.build import build_labels
@@ -29,11 +30,11 @@ def folder(tmp_path):
     return Dataset.at(tmp_path / "data")
 
 
-def add(folder, run, name, accuracy=None, **config):
+def add(folder, run, name, auc=None, **config):
     target = Path(shutil.copytree(run.folder.url, folder.runs.at(name)))
     (target / CONFIG).write_text(run.config.model_copy(update=config).model_dump_json())
-    if accuracy is not None:
-        test = run.metrics.test | {"accuracy": accuracy}
+    if auc is not None:
+        test = run.metrics.test | {"auc": auc}
         (target / METRICS).write_text(run.metrics.model_copy(update={"test": test}).model_dump_json())
     return target
 
@@ -87,8 +88,8 @@ def test_seeds_are_averaged_and_tested_and_a_copy_counts_once(folder):
     build_report(folder)
     assert "msabert-refit" not in set(table(folder, "winner-results.csv")["model"])
     row = table(folder, "winner-results.csv").set_index("model").loc["msabert"]
-    assert (row["seeds"], row["accuracy"]) == ("3", pytest.approx(0.73))
-    assert row["accuracy deviation"] == pytest.approx(0.0007**0.5)
+    assert (row["seeds"], row["AUC"]) == ("3", pytest.approx(0.73))
+    assert row["AUC deviation"] == pytest.approx(0.0007**0.5)
     (test,) = table(folder, "winner-t-tests.csv").to_dict("records")
     expected = stats.ttest_ind(figures[test["model"]], figures[test["against"]])
     assert (test["t"], test["p"]) == pytest.approx((expected.statistic, expected.pvalue))
@@ -104,20 +105,20 @@ def test_seeds_are_averaged_and_tested_and_a_copy_counts_once(folder):
     ],
 )
 def test_the_verdict_follows_the_mistakes_of_model_and_baseline(folder, model, baseline, verdict):
-    path = add(folder, trained(), "run") / "predictions.parquet"
-    frame = pd.read_parquet(path).query("split == 'test'").reset_index(drop=True)
+    run = open_run(add(folder, trained(), "run"))
+    frame = run.table("predictions").query("split == 'test'").reset_index(drop=True)
 
     def with_mistakes(count):
-        return frame["label"].where(frame.index >= count, 1 - frame["label"])
+        return frame["label"].where(frame.index >= count, 1 - frame["label"]).astype(float)
 
-    frame["probability_1"] = with_mistakes(model).astype(float)
-    frame["probability_0"] = 1 - frame["probability_1"]
-    for name in trained().metrics.baselines:
-        frame[f"baseline_{name}"] = with_mistakes(baseline)
-    frame.to_parquet(path)
+    frame["probability_1"], frame["probability_0"] = with_mistakes(model), 1 - with_mistakes(model)
+    for name in run.metrics.baselines:
+        frame[f"baseline_probability_{name}"] = with_mistakes(baseline)
+    frame.to_parquet(run.folder.at("predictions.parquet"))
     report = build_report(folder)
     (row,) = table(folder, "winner-intervals.csv").to_dict("records")
-    assert row["lead"] == pytest.approx((baseline - model) / len(frame))
+    ours, theirs = (roc_auc_score(frame["label"], with_mistakes(count)) for count in (model, baseline))
+    assert row["lead"] == pytest.approx(ours - theirs)
     assert (
         verdict in row["verdict"]
         and verdict in report.markdown

@@ -11,8 +11,8 @@ from msabert.errors import MsabertError
 from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.metrics.outcomes import outcomes
 from msabert.pipeline.metrics.summary import run_summary
+from msabert.pipeline.models import sections
 from msabert.pipeline.models.predictor import RunModel
-from msabert.pipeline.training import corpus
 from msabert.pipeline.training.network import Trainer
 from msabert.storage.catalogue import read_catalogue
 from msabert.storage.embedding_reader import EmbeddingReader
@@ -41,6 +41,7 @@ def assert_same_weights(first, second):
         {"preset": "thesis", "learning_rate": 0.01},
         {"task": "planted", "cpc_input": True},
         {"task": "value / year", "preset": "best"},
+        {"task": "planted", "linear": False},
     ],
     ids=str,
 )
@@ -69,7 +70,7 @@ def test_the_planted_signal_is_found_in_the_claims(trained):
     assert stored["baselines"].keys() == {"majority", "filing-year", "year-by-field", "tf-idf"}
     assert stored["baselines"]["tf-idf"]["test"]["accuracy"] == 1
     assert max(run.metrics.section_weights, key=run.metrics.section_weights.get) == "claims"
-    assert "does not beat these baselines: tf-idf" in run_summary(run)
+    assert "does not beat tf-idf" in run_summary(run)
 
 
 def test_shuffled_labels_score_at_chance(trained):
@@ -146,7 +147,7 @@ def test_another_seed_gives_another_model(trained):
 
 def test_streaming_gives_the_same_model_as_memory(trained, monkeypatch):
     held = trained(epochs=1, name="held").weights()
-    monkeypatch.setattr(corpus, "EmbeddingReader", lambda *a: EmbeddingReader(*a, memory=0))
+    monkeypatch.setattr(sections, "EmbeddingReader", lambda *a: EmbeddingReader(*a[:2], memory=0))
     assert_same_weights(trained(epochs=1).weights(), held)
 
 
@@ -238,3 +239,20 @@ def test_a_run_from_a_gpu_scores_alike_on_a_cpu(trained, dataset):
     np.testing.assert_allclose(
         model.predict(rows, []).estimates.max(1), stored["confidence"], atol=1e-3
     )
+
+
+def test_the_tf_idf_baseline_is_taught_subclasses_only_if_the_model_is(trained):
+    taught, plain = (
+        trained(epochs=1, subclasses=flag).metrics.baselines["tf-idf"] for flag in (True, False)
+    )
+    assert taught.test["log_loss"] != plain.test["log_loss"]
+
+
+def test_a_gpu_fault_is_not_called_damage(trained, monkeypatch):
+    def failing(self, device):
+        raise RuntimeError("CUDA error: no kernel image is available")
+
+    run = trained(epochs=1)
+    monkeypatch.setattr(torch.nn.Module, "to", failing)
+    with pytest.raises(RuntimeError, match="CUDA error"):
+        RunModel.load(run.folder)

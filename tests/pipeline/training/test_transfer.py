@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.metrics import log_loss
 
 from msabert.errors import MsabertError
 from msabert.pipeline.embedding.plan import choose_spec
@@ -89,3 +90,14 @@ def test_patents_that_the_encoder_was_adapted_on_are_refused(dataset, tiny_encod
     assert "adapted on 2 test patents" in caplog.text
     with pytest.raises(MsabertError, match="2 of the 30 test patents"):
         evaluate(dataset, run)
+
+
+def test_a_balanced_cohort_is_evaluated_at_the_rate_that_it_serves(trained, dataset):
+    run = trained("cohort", epochs=1)
+    served = run.table("predictions").query("split == 'test'")
+    expected = log_loss(served["label"], served["probability_1"])
+    evaluation = evaluate(dataset, run)
+    assert evaluation.test["log_loss"] == pytest.approx(expected, rel=1e-3)
+    assert evaluation.baselines["majority"].test["log_loss"] == pytest.approx(
+        log_loss(served["label"], [0.1] * 30)
+    )

@@ -10,7 +10,8 @@ import pandas as pd
 
 from msabert.pipeline.metrics.figures import selection_score
 from msabert.pipeline.metrics.outcomes import outcomes
-from msabert.pipeline.metrics.statistics import Summary, bootstrap_interval, summarise
+from msabert.pipeline.metrics.statistics import Summary, summarise
+from msabert.pipeline.metrics.verdicts import PatentScores, Standing, leads_over, patent_scores
 from msabert.storage.runs import Result, Run, RunConfig, Target
 
 
@@ -34,41 +35,23 @@ class Group:
 
     @cached_property
     def outcomes(self) -> list[pd.DataFrame]:
-        return [outcomes(run).sort_index() for run in self.runs]
+        return [outcomes(run) for run in self.runs]
 
     def summary(self, metric: str) -> Summary:
         return summarise([result.test[metric] for result in self.results])
 
-    def scores(self, column: str = "prediction") -> np.ndarray:
-        """Per test patent, over the seeds: the share of right answers, or the mean squared error."""
-        if self.config.target.classes:
-            scores = [frame[column] == frame["label"] for frame in self.outcomes]
-        else:
-            scores = [(frame[column] - frame["label"]) ** 2 for frame in self.outcomes]
-        return np.mean([score.to_numpy(float) for score in scores], axis=0)
+    @cached_property
+    def scores(self) -> PatentScores | None:
+        return patent_scores(self.outcomes, self.config.target)
 
-
-@dataclass(frozen=True)
-class Standing:
-    """A group against the strongest baseline. A positive lead is better, for errors too."""
-
-    group: Group
-    baseline: str
-    lead: float
-    low: float
-    high: float
-
-    @property
-    def clear(self) -> bool:
-        return self.low > 0
-
-    @property
-    def verdict(self) -> str:
-        if self.clear:
-            return f"beats {self.baseline}"
-        if self.lead > 0:
-            return f"is ahead of {self.baseline}, but within sampling error"
-        return f"does not beat {self.baseline}"
+    @cached_property
+    def standing(self) -> Standing:
+        """The mean of the seeds against the baselines that the first one was given."""
+        first, target = self.runs[0].metrics, self.config.target
+        shared = set(first.test).intersection(*(result.test for result in self.results))
+        test = {name: self.summary(name).mean for name in shared}
+        leads = leads_over(list(first.baselines), self.outcomes, target)
+        return Standing(first.model_copy(update={"test": test, "leads": leads}), target)
 
 
 @dataclass(frozen=True)
@@ -88,26 +71,24 @@ class Comparison:
 
     @property
     def metric(self) -> str:
-        """The figure that is tested: a mean over patents."""
-        return "accuracy" if self.target.classes else "mse"
+        """The task's metric, unless the test split is of one class and has no AUC."""
+        return (
+            self.target.metric if self.target.metric in self.groups[0].results[0].test else "accuracy"
+        )
 
     @property
     def baselines(self) -> dict[str, Result]:
-        return self.groups[0].runs[0].metrics.baselines
-
-    @property
-    def strongest(self) -> str:
-        """The baseline with the best test figure, which is the hardest one to beat."""
-        return max(self.baselines, key=lambda name: selection_score(self.baselines[name].test))
-
-    def standing(self, group: Group) -> Standing:
-        lead = group.scores() - self.groups[0].scores(f"baseline_{self.strongest}")
-        lead = lead if self.target.classes else -lead
-        return Standing(group, self.strongest, round(float(lead.mean()), 12), *bootstrap_interval(lead))
-
-    @cached_property
-    def standings(self) -> list[Standing]:
-        return [self.standing(group) for group in self.groups]
+        """Runs with other controls have other baselines, each named after the first run to have it."""
+        found: dict[str, dict[str, Result]] = defaultdict(dict)
+        for group in self.groups:
+            for name, result in group.runs[0].metrics.baselines.items():
+                if result not in found[name].values():
+                    found[name][group.name] = result
+        return {
+            name + f" (for {group})" * (len(kinds) > 1): result
+            for name, kinds in found.items()
+            for group, result in kinds.items()
+        }
 
 
 def compare(runs: Sequence[Run]) -> list[Comparison]:
@@ -128,7 +109,7 @@ def compare(runs: Sequence[Run]) -> list[Comparison]:
 def _groups(runs: list[Run]) -> list[Group]:
     """A copy of a run, or one with --refit or --folds, repeats its figures: each seed counts once."""
     seeds: dict[tuple[str, tuple[str, ...]], dict[int, Run]] = defaultdict(dict)
-    for run in sorted(runs, key=lambda run: run.config.refit):
+    for run in sorted(runs, key=lambda run: (not run.metrics.pooled, run.config.refit)):
         seeds[run.config.tested_label, _embedding(run)].setdefault(run.config.seed, run)
     varied = [len(set(values)) > 1 for values in zip(*(key[1] for key in seeds), strict=True)]
     groups = []
@@ -147,4 +128,4 @@ def _embedding(run: Run) -> tuple[str, ...]:
 
 
 def _validation(run: Run) -> float:
-    return selection_score(run.metrics.validation)
+    return selection_score(run.config.target, run.metrics.validation)

@@ -1,0 +1,141 @@
+"""The one rule for "beats": the whole 95% interval of the paired lead lies above zero.
+
+Each metric is written as the mean of a score per patent, so one paired t-interval serves them all.
+For the AUC those scores are DeLong's placements.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from msabert.pipeline.metrics.figures import NAMES, figure, selection_score
+from msabert.pipeline.metrics.outcomes import outcomes
+from msabert.storage.runs import CONTROLS, Lead, Run, Target, Tested
+
+ONE_CLASS = "cannot be judged, as all test patents are of one class"
+
+
+@dataclass(frozen=True)
+class PatentScores:
+    values: np.ndarray
+    """Higher is better, and their mean is the metric: the MSE with its sign turned."""
+    freedom: int
+
+    def __sub__(self, other: "PatentScores") -> "PatentScores":
+        return PatentScores(self.values - other.values, self.freedom)
+
+    def interval(self) -> Lead:
+        mean = round(float(self.values.mean()), 12)
+        if self.freedom < 1:
+            return Lead(lead=mean)
+        margin = float(stats.t.ppf(0.975, self.freedom) * stats.sem(self.values))
+        return Lead(lead=mean, low=mean - margin, high=mean + margin)
+
+
+def patent_scores(
+    seeds: Sequence[pd.DataFrame], target: Target, baseline: str | None = None
+) -> PatentScores | None:
+    """Averaged over the seeds' `outcomes`. None where the metric is undefined or was not stored."""
+    label = seeds[0]["label"]
+    if target.metric == "auc":
+        column = f"baseline_probability_{baseline}" if baseline else "probability"
+        positive = (label.astype(str) == str(target.classes[1])).to_numpy()
+        if not (fewest := int(min(positive.sum(), (~positive).sum()))) or column not in seeds[0]:
+            return None
+        placements = [_placements(positive, frame[column].to_numpy(float)) for frame in seeds]
+        return PatentScores(np.mean(placements, axis=0), fewest - 1)
+    column = f"baseline_{baseline}" if baseline else "prediction"
+    scores = [
+        frame[column].astype(str) == label.astype(str)
+        if target.classes
+        else -((frame[column] - label) ** 2)
+        for frame in seeds
+    ]
+    return PatentScores(np.mean([score.to_numpy(float) for score in scores], axis=0), len(label) - 1)
+
+
+def leads_over(names: Sequence[str], seeds: Sequence[pd.DataFrame], target: Target) -> dict[str, Lead]:
+    """The paired lead over each of these baselines."""
+    ours = patent_scores(seeds, target)
+    theirs = {name: patent_scores(seeds[:1], target, name) for name in names}
+    return {name: (ours - other).interval() for name, other in theirs.items() if ours and other}
+
+
+def verdict(lead: Lead | None, other: str) -> str:
+    if lead is None:
+        return ONE_CLASS
+    if lead.lead <= 0:
+        return f"does not beat {other}"
+    if lead.low is None:
+        return f"is ahead of {other}, but no interval can be given"
+    return f"beats {other}" if lead.low > 0 else f"is ahead of {other}, but within sampling error"
+
+
+def lead_text(lead: Lead, target: Target) -> str:
+    """Such as `AUC +0.021, 95% interval -0.004 to 0.046`."""
+    name = "fall in MSE" if target.metric == "mse" else NAMES[target.metric]
+    text = f"{name} {'+' * (lead.lead >= 0)}{figure(lead.lead)}"
+    if lead.low is None or lead.high is None:
+        return text
+    return f"{text}, 95% interval {figure(lead.low)} to {figure(lead.high)}"
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A model against its baselines."""
+
+    tested: Tested
+    target: Target
+
+    @classmethod
+    def of(cls, run: Run) -> "Standing":
+        """A run of format version 1 stores no leads, so they come from its predictions."""
+        metrics, target = run.metrics, run.config.target
+        leads = metrics.leads or leads_over(list(metrics.baselines), [outcomes(run)], target)
+        return cls(metrics.model_copy(update={"leads": leads}), target)
+
+    @property
+    def strongest(self) -> str:
+        """The baseline with the best test figure, which is the hardest one to beat."""
+        baselines = self.tested.baselines
+        return max(baselines, key=lambda name: selection_score(self.target, baselines[name].test))
+
+    @property
+    def lead(self) -> Lead | None:
+        if self.target.metric not in self.tested.test:
+            return None
+        results = (self.tested, self.tested.baselines[self.strongest])
+        ours, theirs = (selection_score(self.target, result.test) for result in results)
+        return self.tested.leads.get(self.strongest, Lead(lead=ours - theirs))
+
+    @property
+    def beats(self) -> bool:
+        return bool(self.lead and (self.lead.low or 0) > 0)
+
+    @property
+    def verdict(self) -> str:
+        return verdict(self.lead, self.strongest)
+
+    def sentences(self, name: str) -> list[str]:
+        """The verdict, what the text adds to any controls, and the baselines that are missing."""
+        lines = [
+            f"{name} {self.verdict}"
+            + (f" ({lead_text(self.lead, self.target)})." if self.lead else ".")
+        ]
+        if gain := self.tested.leads.get(CONTROLS):
+            clear = "." if (gain.low or 0) > 0 else ", which is no clear gain."
+            lines.append(f"What the text adds to the controls: {lead_text(gain, self.target)}{clear}")
+        return lines + [f"No {name} baseline: {why}." for name, why in self.tested.unfitted.items()]
+
+
+def _placements(positive: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Each patent's share of rightly ordered pairs, weighted so that their variance is DeLong's."""
+    ranks, shares = stats.rankdata(scores), np.empty(len(scores))
+    for side in (positive, ~positive):
+        shares[side] = (ranks[side] - stats.rankdata(scores[side])) / (~side).sum()
+    shares = np.where(positive, shares, 1 - shares)
+    auc = shares[positive].mean()
+    return auc + (shares - auc) / np.where(positive, positive.mean(), 1 - positive.mean())

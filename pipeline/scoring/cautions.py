@@ -1,0 +1,75 @@
+"""What a reader should know before trusting some scores. Each is said once, with its count."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from msabert.pipeline.models.controls import level_of
+from msabert.pipeline.scoring.control_cells import cpc_section, read_control
+from msabert.pipeline.scoring.run_columns import RunColumns
+from msabert.storage.patents import SECTIONS, Patent
+
+RELIED_ON = 0.5
+"""A run relies on the sections that at least this share of its training patents have."""
+
+
+class Cautions:
+    def __init__(self) -> None:
+        self._documents = 0
+        self._counts: Counter[tuple[str, str]] = Counter()
+
+    def add(self, heads: Sequence[RunColumns], patents: Sequence[Patent]) -> None:
+        self._documents += len(patents)
+        for head in heads if patents else ():
+            for count, text in _found(head, patents):
+                self._counts[head.name, text] += int(count)
+
+    def sentences(self) -> list[str]:
+        return [
+            f"{name}, {count:,} of {self._documents:,} documents: {text}"
+            if self._documents > 1
+            else f"{name}: {text}"
+            for (name, text), count in self._counts.items()
+            if count
+        ]
+
+
+def _found(head: RunColumns, patents: Sequence[Patent]) -> Iterator[tuple[int, str]]:
+    yield (
+        sum(head.seen(patents)),
+        "the run learned from this patent, so its score looks better than a new one's would. "
+        "The column `seen` marks it. For fair scores of labelled patents, train with --folds.",
+    )
+    for name, share in head.model.sections.items():
+        having = sum(bool(patent.sections[SECTIONS.index(name)]) for patent in patents)
+        if not share:
+            yield (
+                having,
+                f"no training patent had the section `{name}`, so it takes no part in the score.",
+            )
+        elif share >= RELIED_ON:
+            yield len(patents) - having, f"the section `{name}` is missing, and the run relies on it."
+    if head.run.config.recipe.cpc_input:
+        yield (
+            sum(not cpc_section(patent) for patent in patents),
+            "the run reads the CPC section, which is missing, so the score is less sure. "
+            "Add a `cpc` column, or use a run without --cpc-input.",
+        )
+    for control in head.run.config.controls:
+        values, typical = read_control(control, patents)
+        usual = control.typical if isinstance(control.typical, str) else f"{control.typical:.10g}"
+        yield (
+            typical.sum(),
+            f"the control {control.name} is not given, so the score is at its typical value, {usual}.",
+        )
+        if control.knots:
+            outside = (~values.dropna().between(control.knots[0], control.knots[-1])).sum()
+            yield (
+                outside,
+                f"{control.name} lies beyond the range in training, and counts as its nearest end.",
+            )
+        else:
+            unknown = (~values.dropna().map(level_of).isin(control.levels)).sum()
+            yield (
+                unknown,
+                f"{control.name} has a value that is new or rare, which counts as average.",
+            )

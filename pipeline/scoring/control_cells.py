@@ -1,0 +1,61 @@
+"""A run's controls, read from the documents to score."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from msabert.errors import MsabertError
+from msabert.pipeline.documents.values import is_missing, parse_dates, parse_numbers
+from msabert.pipeline.labels.cpc import main_subclass
+from msabert.pipeline.models.controls import as_values
+from msabert.storage.labels import name_key
+from msabert.storage.patents import Patent
+from msabert.storage.runs import Control
+
+_TRUTH = {"true": "1", "false": "0"}
+
+
+def cpc_section(patent: Patent) -> str | None:
+    subclass = main_subclass((*patent.cpc, *patent.ipc))
+    return subclass[0] if subclass else None
+
+
+def read_control(control: Control, patents: Sequence[Patent]) -> tuple[pd.Series, pd.Series]:
+    """The values, and which of them are typical ones that stand in.
+
+    An empty cell stays empty if the run has learned what that means.
+    """
+    key = name_key(control.name)
+    found = [[cell for name, cell in p.cells.items() if name_key(name) == key] for p in patents]
+    cells = [
+        own[0] if own else _from_document(control, p) for own, p in zip(found, patents, strict=True)
+    ]
+    values = as_values(_parsed(control, cells))
+    typical = values.isna() & ~(pd.Series(map(bool, found), dtype=bool) & control.gaps)
+    return values.astype(object).mask(typical, control.typical), typical
+
+
+def _from_document(control: Control, patent: Patent) -> str | None:
+    if not control.built_in:
+        return None
+    day = patent.filing_date or patent.publication_date
+    return cpc_section(patent) if control.name == "field" else day and str(day.year)
+
+
+def _parsed(control: Control, cells: list[Any]) -> pd.Series:
+    """A data folder's labels give numbers and dates as they are, and files give text."""
+    if control.kind == "category":
+        return pd.Series([None if c is None or is_missing(str(c)) else c for c in cells], dtype=object)
+    texts = [_TRUTH.get(c.strip().casefold(), c) if isinstance(c, str) else None for c in cells]
+    parse = parse_dates if control.kind == "date" else parse_numbers
+    if (values := parse(texts, where := f"The control {control.name}")) is None:
+        odd = next((text for text in texts if parse([text], where) is None), None)
+        problem = (
+            f"{odd[:40]!r} is no {control.kind}" if odd else "its values are spelled in different ways"
+        )
+        raise MsabertError(f"{where}: {problem}. Correct the cell, or empty it.")
+    merged = [
+        value if isinstance(cell, str) else cell for value, cell in zip(values, cells, strict=True)
+    ]
+    return pd.Series(merged, dtype="datetime64[s]" if control.kind == "date" else float)

@@ -1,0 +1,41 @@
+"""Where a file that the user asked for may go."""
+
+import os
+import re
+
+from msabert.errors import MsabertError
+from msabert.storage.catalogue import read_catalogue
+from msabert.storage.dataset import Dataset
+from msabert.storage.folder import Folder
+from msabert.storage.layout import PARTS
+from msabert.storage.runs import FILES, is_run
+
+
+def locate(url: str) -> tuple[Folder, str]:
+    """The file's folder and name. It may not replace a part of a data folder or of a run."""
+    parent, slash, name = url.rpartition("/")
+    folder = Folder(parent or slash or ".")
+    if not name or folder.fs.isdir(url):
+        raise MsabertError(f"{url} is a folder. Name a file in it.")
+    if (name in FILES and is_run(folder)) or _is_stored(url):
+        raise MsabertError(f"msabert keeps its own data in {url}. Write to another file.")
+    return folder, name
+
+
+def refuse_input(dataset: Dataset, url: str) -> None:
+    """Refuse to write over a file from which the data folder was built."""
+    inputs = [
+        *dataset.info().settings.get("labels", []),
+        *(s.name for s in read_catalogue(dataset).sources),
+    ]
+    if os.path.exists(url) and os.path.basename(url) in map(os.path.basename, inputs):
+        raise MsabertError(
+            f"{dataset} was built from a file named like {url}, which would be lost. Choose another."
+        )
+
+
+def _is_stored(url: str) -> bool:
+    matches = (
+        re.fullmatch(f"(.*)/{re.escape(p.place)}{p.names}", url) for p in PARTS if p.place != "scores"
+    )
+    return any(found and Dataset.at(found[1]).exists() for found in matches)
