@@ -37,7 +37,7 @@ class Recipe(Record):
     patience: int
     averaging: bool
     select_by: str
-    linear: bool = False
+    kernel: bool = False
 
     @classmethod
     def of(cls, settings: RecipeSettings) -> "Recipe":

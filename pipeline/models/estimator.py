@@ -17,7 +17,7 @@ from msabert.pipeline.models.words import Vocabulary
 from msabert.storage.runs import CONTROLS, RunConfig
 
 CPC_SECTIONS = np.array(list("ABCDEFGH"))
-MEMBERS = (CONTROLS, "network", "linear", "kernel", "words")
+MEMBERS = (CONTROLS, "network", "kernel", "words")
 Tensors = dict[str, np.ndarray]
 
 
@@ -77,8 +77,7 @@ class Estimator:
             CONTROLS: inputs.controls,
         }
         if self.landmarks:
-            features["linear"] = self.landmarks.directions(inputs.batch.means())
-            features["kernel"] = self.landmarks.kernel(features["linear"])
+            features["kernel"] = self.landmarks(inputs.batch.means())
         if self.vocabulary:
             features["words"] = self.vocabulary(inputs.counts)
         members = {name: readout(features[name]) for name, readout in self.readouts.items()}
@@ -116,6 +115,6 @@ class Estimator:
         return cls(
             body,
             readouts,
-            part("landmarks", Landmarks) if readouts.keys() & {"linear", "kernel"} else None,
+            part("landmarks", Landmarks) if "kernel" in readouts else None,
             part("vocabulary", Vocabulary) if "words" in readouts else None,
         )

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 GAMMA = 1.0
+OUTCOME_GAMMA = 2.0
+"""Narrower, as an outcome is shared by close neighbours, and a topic by a whole region."""
 SECTION_WEIGHTS = np.array([1, 1, 1, 1.6], np.float32)
 
 
@@ -19,16 +21,19 @@ class Landmarks:
     section_weights: np.ndarray = field(default_factory=lambda: np.array([1, 1, 1, 1.6], np.float32))
 
     @classmethod
-    def at(cls, means: np.ndarray, most: int) -> "Landmarks":
+    def at(cls, means: np.ndarray, most: int, gamma: float = GAMMA) -> "Landmarks":
         """Centred on all these patents, with the first `most` of a seeded order as its points."""
         chosen = np.sort(np.random.default_rng(0).permutation(len(means))[:most])
         centre = means.sum(0) / np.maximum(means.any(2).sum(0), 1, dtype=np.float32)[:, None]
         return cls(
             centre,
             _directions(means[chosen], centre, SECTION_WEIGHTS),
-            np.array([GAMMA], np.float32),
+            np.array([gamma], np.float32),
             SECTION_WEIGHTS,
         )
+
+    def __call__(self, means: np.ndarray) -> np.ndarray:
+        return self.kernel(self.directions(means))
 
     def directions(self, means: np.ndarray) -> np.ndarray:
         """Unit vectors (patents, width) of section means (patents, parts, width)."""

@@ -10,7 +10,6 @@ from msabert.storage.runs import CONTROLS, Calibration
 INTERVAL = 0.9
 WEIGHT_RANGE = (0.01, 10.0)
 WEIGHT_PENALTY = 0.5
-UNEQUAL_PENALTY = 20.0
 
 
 def log_loss(log_probabilities: np.ndarray, truth: np.ndarray) -> float:
@@ -22,8 +21,8 @@ def fit_blend_weights(
 ) -> tuple[np.ndarray, float]:
     """The weights on the members' outputs that, added to `offsets`, give the least loss; and that loss.
 
-    With one member this is temperature scaling. One penalty keeps a small validation split with no
-    error in it from giving certainty, and another keeps it from favouring a member by chance.
+    With one member this is temperature scaling. The penalty keeps a small validation split with no
+    error in it from giving certainty.
     """
     stacked = np.stack(members, -1)  # (patents, classes or 1, members)
     rows, regression = np.arange(len(truth)), stacked.shape[1] == 1
@@ -40,7 +39,7 @@ def fit_blend_weights(
 
     def penalised(weights: np.ndarray) -> tuple[float, np.ndarray]:
         loss, errors = fit(weights)
-        pull = WEIGHT_PENALTY * weights + UNEQUAL_PENALTY * (weights - weights.mean())
+        pull = WEIGHT_PENALTY * weights
         slope = np.einsum("pc,pcm->m", errors, stacked) + 2 * pull
         return loss + pull @ weights / len(truth), slope / len(truth)
 

@@ -4,19 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
 from msabert.notices import advance
 from msabert.pipeline.models.estimator import Estimator
-from msabert.pipeline.models.kernel import Landmarks
+from msabert.pipeline.models.kernel import GAMMA, OUTCOME_GAMMA, Landmarks
 from msabert.pipeline.models.words import Vocabulary
-from msabert.pipeline.training import ridge
 from msabert.pipeline.training.calibration import calibrate
 from msabert.pipeline.training.corpus import Corpus, Texts
 from msabert.pipeline.training.epochs import run_epochs
 from msabert.pipeline.training.network import Trainer
-from msabert.pipeline.training.problem import Problem
+from msabert.pipeline.training.problem import CPC_COLUMNS, Problem
 from msabert.pipeline.training.ridge import (
+    LARGEST_SYSTEM,
     Solver,
     Tuning,
     kernel_solver,
@@ -86,7 +84,7 @@ class Fitter:
         readouts, tunings, train = dict(network.readouts), dict(chosen), problem.sample()
         if taught.anchor:
             readouts[CONTROLS], tunings[CONTROLS] = taught.anchor.readout, Tuning(taught.anchor.penalty)
-        if not (self.recipe.linear or self.recipe.blend):
+        if not self.recipe.blend and (not self.recipe.kernel or problem.task.column in CPC_COLUMNS):
             return Estimator(network.body, readouts), tunings
 
         def add(name: str, solve: Solver, features: Callable[[list[str]], Any]) -> None:
@@ -98,20 +96,11 @@ class Fitter:
                 )
 
         means, targets = self.corpus.means(train), working_targets(taught, train)
-        landmarks = Landmarks.at(means, ridge.LARGEST_SYSTEM if self.recipe.blend else 0)
-        ours = landmarks.directions(means)
-
-        def directions(ids: list[str]) -> np.ndarray:
-            return landmarks.directions(self.corpus.means(ids))
-
+        landmarks = Landmarks.at(means, LARGEST_SYSTEM, OUTCOME_GAMMA if taught.anchor else GAMMA)
+        solve = kernel_solver(landmarks, landmarks.directions(means), *targets)
+        add("kernel", solve, lambda ids: landmarks(self.corpus.means(ids)))
         if not self.recipe.blend:
-            add("linear", linear_solver(ours, *targets), directions)
             return Estimator(network.body, readouts, landmarks), tunings
-        add(
-            "kernel",
-            kernel_solver(landmarks, ours, *targets),
-            lambda ids: landmarks.kernel(directions(ids)),
-        )
         counts = self.texts.counts(train, *problem.counting)
         words = Vocabulary.of(counts, problem.counting[1])
         add(

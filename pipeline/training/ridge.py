@@ -17,7 +17,7 @@ from msabert.pipeline.training.soft_targets import SoftTargets
 LARGEST_SYSTEM = 8192
 BLOCK = 1024
 PENALTIES = (0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 20.0, 100.0)
-ANCHORED_PENALTIES = (5.0, 2.0, 0.5, 0.1)
+ANCHORED_PENALTIES = (0.5, 2.0, 8.0)
 LEAST_VARIANCE = 1e-3
 Solver = Callable[[float], np.ndarray]
 """From a penalty to the weights (features, units)."""
@@ -56,15 +56,14 @@ def working_targets(taught: SoftTargets, ids: Sequence[str]) -> tuple[np.ndarray
     return ((targets - expected) / variance)[:, 1:], variance[:, 1] / variance.mean()
 
 
-def linear_solver(features: Any, targets: np.ndarray, weights: np.ndarray) -> Solver:
+def linear_solver(features: sparse.csr_matrix, targets: np.ndarray, weights: np.ndarray) -> Solver:
     """scikit-learn solves each output anew, so with many, one shared factorisation is far quicker."""
     patents, size = features.shape
-    if not sparse.issparse(features) or targets.shape[1] == 1 or min(patents, size) > LARGEST_SYSTEM:
+    if targets.shape[1] == 1 or min(patents, size) > LARGEST_SYSTEM:
         from sklearn.linear_model import ridge_regression
 
-        solver = "sparse_cg" if sparse.issparse(features) else "cholesky"
         fit = partial(
-            ridge_regression, features, targets, sample_weight=weights, solver=solver, tol=1e-3
+            ridge_regression, features, targets, sample_weight=weights, solver="sparse_cg", tol=1e-3
         )
         return lambda penalty: fit(penalty).reshape(-1, size).T
     if size <= patents:

@@ -27,7 +27,7 @@ def transfer(dataset: Dataset, source: Run, task: str, name: str | None = None) 
     catalogue, labels, old = read_catalogue(dataset), read_labels(dataset), source.config
     problem = load_problem(catalogue, labels, task)
     refuse_overlap(source, identities(catalogue, labels, problem.ids("test")), str(dataset))
-    recipe = old.recipe.model_copy(update={"blend": False, "linear": False, "cpc_input": False})
+    recipe = old.recipe.model_copy(update={"blend": False, "kernel": False, "cpc_input": False})
     config = old.model_copy(
         update={
             "task": problem.task.name,

@@ -56,7 +56,7 @@ class RecipeSettings(Settings):
             "section_dropout": 0.0,
             "subclasses": False,
             "reuse_sections": False,
-            "linear": False,
+            "kernel": False,
             "optimizer": "adam",
             "learning_rate": 0.0001,
             "weight_decay": 0.0001,
@@ -86,7 +86,7 @@ class RecipeSettings(Settings):
         True, "Learn the CPC tasks from the subclasses of all of a patent's codes."
     )
     reuse_sections: bool = option(True, "Let chunked-bert read the section embeddings end to end.")
-    linear: bool = option(True, "Blend the network with a linear model on the same embeddings.")
+    kernel: bool = option(True, "Blend the network with a kernel model, except on the CPC tasks.")
     blend: bool = option(False, "Blend the network with a kernel model and a TF-IDF model.")
     optimizer: Literal["adam", "adamw"] = option("adamw", "adamw decouples the weight decay.")
     learning_rate: float = option(0.002, "The optimizer's step size.", gt=0, le=1)

@@ -2,7 +2,7 @@ import pytest
 
 from msabert.storage.runs import list_runs
 
-CRIPPLED = {"learning_rate": 1e-9, "linear": False, "epochs": 1, "keep_better": True}
+CRIPPLED = {"learning_rate": 1e-9, "kernel": False, "epochs": 1, "keep_better": True}
 
 
 @pytest.mark.parametrize("task", ["cpc-section", "value / year"])
@@ -17,7 +17,7 @@ def test_a_clearly_worse_run_is_kept_aside_and_not_trained_twice(trained, datase
 
 def test_a_run_that_is_no_worse_takes_over(trained):
     trained(**CRIPPLED)
-    assert trained(keep_better=True).config.recipe.linear
+    assert trained(keep_better=True).config.recipe.kernel
 
 
 def test_a_run_that_has_seen_every_patent_cannot_be_compared(trained, caplog):

@@ -41,7 +41,7 @@ def assert_same_weights(first, second):
         {"preset": "thesis", "learning_rate": 0.01},
         {"task": "planted", "cpc_input": True},
         {"task": "value / year", "preset": "best"},
-        {"task": "planted", "linear": False},
+        {"task": "planted", "kernel": False},
     ],
     ids=str,
 )
