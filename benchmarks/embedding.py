@@ -1,10 +1,12 @@
 """Embedding beside sentence-transformers on the same chunks, in real tokens a second.
 
-Ours is timed from stored tokens to a finished Zarr shard, and from text. On a GPU it is also set
+Ours is timed to finished Zarr shards, from stored tokens and from text. On a GPU it is also set
 beside the card's matrix rate, with and without torch.compile.
 """
 
 import argparse
+import copy
+import shutil
 import tempfile
 import time
 from collections.abc import Callable
@@ -12,14 +14,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from sentence_transformers import SentenceTransformer
 
 from benchmarks import samples
-from msabert.pipeline.embedding.device import pick_device
+from msabert.pipeline.embedding.device import describe, pick_device
 from msabert.pipeline.embedding.embedder import load_encoder
+from msabert.pipeline.embedding.encoder import Encoder
 from msabert.pipeline.embedding.plan import choose_spec, plan_embedding
-from msabert.pipeline.embedding.shards import embed_shards
+from msabert.pipeline.embedding.shards import embed_dataset, embed_shards
 from msabert.pipeline.text.chunking import cut
 from msabert.pipeline.text.encoder_files import conventions, encoder_folder, load_tokenizer
 from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
@@ -29,21 +33,23 @@ from msabert.storage.tokens import TokenStore
 
 PEER_DEFAULT = 32
 PEER_BATCHES = {"cpu": (1, 4, PEER_DEFAULT), "cuda": (PEER_DEFAULT, 128, 512)}
+PEER_CHUNKS = 8000
+CHECKED_CHUNKS = {"cpu": 16, "cuda": 400}
 
 
 def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
-    if torch.cuda.is_available():
+    if pick_device().type == "cuda":
         torch.cuda.synchronize()
     return time.perf_counter() - start
 
 
 def matrix_rate() -> float:
-    """Operations a second of a large half-precision product."""
+    """Operations a second of a large half-precision product, kept up for about a second."""
     matrix = torch.randn(8192, 8192, device="cuda", dtype=torch.float16)
     seconds(lambda: matrix @ matrix)
-    return 100 * 2 * 8192**3 / seconds(lambda: [(matrix @ matrix).shape for _ in range(100)])
+    return 500 * 2 * 8192**3 / seconds(lambda: [(matrix @ matrix).shape for _ in range(500)])
 
 
 def operations(config: Any, lengths: list[int]) -> int:
@@ -53,48 +59,66 @@ def operations(config: Any, lengths: list[int]) -> int:
     return config.num_hidden_layers * sum(n * (linear + 4 * n * width) for n in lengths)
 
 
+@torch.inference_mode()
+def lowest_cosine(encoder: Encoder, exact: Any, chunks: list[np.ndarray], window: int) -> float:
+    """Over all rows, to those of plain transformers in float32, one chunk at a time."""
+    states = (exact(torch.tensor(chunk, device=exact.device)[None].long())[0][0] for chunk in chunks)
+    expected = torch.stack([rows.mean(0) for state in states for rows in state.split(window)]).cpu()
+    found = torch.from_numpy(encoder.encode(chunks, window)[0]).float()
+    return float(torch.cosine_similarity(found, expected).min())
+
+
 def measure(folder: Path, options: argparse.Namespace) -> None:
     device = pick_device()
-    name = options.encoder or samples.random_bert_base(folder / "random-bert-base")
+    on_gpu = device.type == "cuda"
+    name = options.encoder or samples.random_bert(folder / "random-bert-base")
     spec = choose_spec(EmbeddingChoice(encoder=name, max_tokens=options.max_tokens))
     dataset = samples.stored(folder / "data", samples.patents(options.files, options.patents))
     catalogue, rules = read_catalogue(dataset), conventions(spec.encoder)
-    tokenizing = seconds(
-        lambda: tokenize_shards(dataset, spec.tokens, plan_tokens(catalogue, spec.tokens))
-    )
+    tokenize_shards(dataset, spec.tokens, plan_tokens(catalogue, spec.tokens))
     store, plan = TokenStore(dataset, spec.tokens), plan_embedding(catalogue, spec)
     documents = [document for shard in store.shards() for document in store.read(shard)]
     chunks = [chunk for d in documents for part in cut(d, "sections", rules) for chunk in part]
-    hardware = torch.cuda.get_device_name() if device.type == "cuda" else "CPU"
-    print(f"{spec.encoder.slug} on {hardware}: {plan.patents:,} patents, {plan.tokens:,} tokens")
+    print(
+        f"{spec.encoder.slug} on {describe(device)}: {plan.patents:,} patents, {plan.tokens:,} tokens"
+    )
 
     peer = SentenceTransformer(str(encoder_folder(spec.encoder)), device=device.type)
-    peer = peer.half() if device.type == "cuda" else peer
+    exact = copy.deepcopy(peer[0].auto_model).float().eval()
+    peer = peer.half() if on_gpu else peer
     peer.max_seq_length = rules.max_length
-    texts = load_tokenizer(spec.encoder).batch_decode([c[1:-1].tolist() for c in chunks[:8000]])
+    texts = load_tokenizer(spec.encoder).batch_decode([c[1:-1].tolist() for c in chunks[:PEER_CHUNKS]])
     encoded = load_tokenizer(spec.encoder)(texts, truncation=True, max_length=rules.max_length)
     peer_tokens = sum(map(len, encoded["input_ids"]))
     peer.encode(texts[:4])
     rates = {}
     for batch in PEER_BATCHES[device.type]:
-        rates[batch] = peer_tokens / seconds(partial(peer.encode, texts, batch_size=batch))
+        # On a GPU the second pass has every shape's kernel ready.
+        passes = [seconds(partial(peer.encode, texts, batch_size=batch)) for _ in range(1 + on_gpu)]
+        rates[batch] = peer_tokens / min(passes)
         print(f"sentence-transformers, batch {batch}: {rates[batch]:,.0f} tokens/s")
 
-    for compiled in (False, True) if device.type == "cuda" else (False,):
-        encoder = load_encoder(spec.encoder, compiled)
-        encoder.encode(chunks[: 2000 if device.type == "cuda" else 4], spec.window)
-        dataset.embeddings.remove()
-        took = seconds(partial(embed_shards, dataset, spec, plan.shards, compiled))
-        label = "msabert --compile" if compiled else "msabert"
-        for origin, spent in (("stored tokens", took), ("text", took + tokenizing)):
-            rate = plan.tokens / spent
+    work = operations(exact.config, list(map(len, chunks)))
+    for compiled in (False, True) if on_gpu else (False,):
+        encoder = load_encoder(spec.encoder, compiled, options.precision)
+        label = f"msabert{' --compile' * compiled} in {str(encoder.precision).removeprefix('torch.')}"
+        ready = seconds(partial(encoder.encode, chunks[: 3000 if on_gpu else 4], spec.window))
+        cosine = lowest_cosine(encoder, exact, chunks[: CHECKED_CHUNKS[device.type]], spec.window)
+        print(f"{label}: warm after {ready:.1f} s; lowest cosine to float32 {cosine:.6f}")
+        most = matrix_rate() if on_gpu else 0
+        for origin, removed, embed in (
+            ("stored tokens", ["embeddings"], partial(embed_shards, dataset, spec, plan.shards)),
+            ("text", ["embeddings", "tokens"], partial(embed_dataset, dataset, spec)),
+        ):
+            for part in removed:
+                shutil.rmtree(folder / "data" / part, ignore_errors=True)
+            took = seconds(partial(embed, compiled, options.precision))
+            rate = plan.tokens / took
+            share = f", {work / took / most:.0%} of {most / 1e12:,.0f} TFLOP/s" if on_gpu else ""
             print(
                 f"{label}, from {origin}: {rate:,.0f} tokens/s, {rate / max(rates.values()):.2f}x the "
-                f"peer's best, {rate / rates[PEER_DEFAULT]:.2f}x its default"
+                f"peer's best, {rate / rates[PEER_DEFAULT]:.2f}x its default{share}"
             )
-        if device.type == "cuda":
-            done, most = operations(encoder.model.config, list(map(len, chunks))) / took, matrix_rate()
-            print(f"{label}: {done / most:.0%} of the matrix rate of {most / 1e12:,.0f} TFLOP/s")
 
 
 def main() -> None:
@@ -103,6 +127,7 @@ def main() -> None:
     parser.add_argument("--encoder", help="default: bert-base's shape with random weights")
     parser.add_argument("--patents", type=int, default=10)
     parser.add_argument("--max-tokens", type=int, default=4096)
+    parser.add_argument("--precision", default="auto", choices=["auto", "float32", "bfloat16"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         measure(Path(folder), options)

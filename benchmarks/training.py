@@ -1,85 +1,114 @@
-"""An epoch at window 32 against one at window 1, and a whole run, on synthetic rows.
+"""Epochs of `train` on synthetic patents, with random rows of bert-base's width.
 
-Speed does not depend on the values, so this needs no encoder, no data and no Zarr.
+`windows` sets an epoch at window 32 beside one at window 1, `disk` one that reads its rows from disk
+beside one that holds them in memory, and `run` times all epochs of a run. An epoch includes its
+validation and its checkpoint.
 """
 
 import argparse
+import os
+import shutil
 import tempfile
 import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
-import pandas as pd
-import torch
 
-from msabert.pipeline.training.corpus import Corpus
-from msabert.pipeline.training.epochs import run_epochs
-from msabert.pipeline.training.network import Trainer
-from msabert.pipeline.training.problem import Problem
-from msabert.pipeline.training.soft_targets import label_targets
-from msabert.settings.training import RecipeSettings
-from msabert.storage.checkpoints import Checkpoint
-from msabert.storage.embeddings import DocumentRows
-from msabert.storage.folder import Folder
-from msabert.storage.labels import Task
-from msabert.storage.runs import Target
+from benchmarks import samples
+from msabert.notices import progress_to
+from msabert.pipeline.embedding.device import describe, pick_device
+from msabert.pipeline.embedding.plan import choose_spec
+from msabert.pipeline.embedding.shards import embed_dataset
+from msabert.pipeline.labels.build import build_labels
+from msabert.pipeline.training.runs import train
+from msabert.settings.labels import LabelSettings
+from msabert.settings.training import TrainSettings
+from msabert.storage.dataset import Dataset
 
-SECTION_TOKENS = np.array([12, 131, 1222, 14038])
-"""The thesis's mean section lengths, at five characters a token."""
+PATENTS = {"windows": {"cpu": 60, "cuda": 300}, "disk": {"cpu": 1000, "cuda": 2000}}
+RUN_PATENTS = 6000
 
 
-def synthetic_trainer(
-    patents: int, window: int, options: argparse.Namespace
-) -> tuple[Trainer, Problem]:
-    random = np.random.default_rng(0)
-    tokens = np.minimum(SECTION_TOKENS * random.lognormal(0, 0.4, (patents, 4)), options.max_tokens)
-    lengths = np.ceil((tokens + 2) / window).astype(int)
-    pool = random.normal(size=(4 * lengths.max(), options.width)).astype(np.float16)
-    documents = {
-        str(n): DocumentRows(tuple(pool[random.integers(len(pool) - k) :][:k] for k in each), ())
-        for n, each in enumerate(lengths)
-    }
-    splits = random.choice(["train", "validation", "test"], patents, p=[0.7, 0.15, 0.15])
-    frame = pd.DataFrame({"split": splits, "truth": random.integers(8, size=patents)}, list(documents))
-    task = Task(name="synthetic", column="synthetic", kind="multiclass", meaning="")
-    problem = Problem(Target(task=task, classes=list(range(8))), frame, "")
-    corpus = Corpus("msabert", options.width, lambda ids: [documents[i] for i in ids], {})
-    return Trainer(corpus, RecipeSettings(patience=0), [label_targets(problem)], seed=0), problem
+class Enough(Exception):
+    """Ends a training before its baselines."""
 
 
-def epoch_seconds(window: int, options: argparse.Namespace, repeats: int) -> float:
-    trainer, _ = synthetic_trainer(options.patents, window, options)
-    seconds = []
-    for number in range(1, repeats + 1):
-        start = time.perf_counter()
-        trainer.epoch(number)
-        seconds.append(time.perf_counter() - start)
-    return min(seconds)
+def labelled(folder: Path, count: int) -> Dataset:
+    dataset = samples.stored(folder, samples.patents([], count))
+    build_labels(dataset, LabelSettings())
+    return dataset
+
+
+def epoch_seconds(
+    dataset: Dataset, settings: TrainSettings, count: int, between: Callable[[], None] = lambda: None
+) -> list[float]:
+    """Of the first `count` epochs. The very first includes the training's preparation."""
+    spec, seconds = choose_spec(settings), []
+    with samples.free_encoder(spec.width):
+        embed_dataset(dataset, spec)
+    shutil.rmtree(dataset.runs.url, ignore_errors=True)
+
+    def epoch_ended(amount: int) -> None:
+        nonlocal start
+        if amount:
+            seconds.append(time.perf_counter() - start)
+            if len(seconds) == count:
+                raise Enough
+            between()
+            start = time.perf_counter()
+
+    start = time.perf_counter()
+    with suppress(Enough), progress_to(epoch_ended):
+        train(dataset, settings, spec)
+    return seconds
+
+
+def evict(folder: Path) -> None:
+    """Drop the embeddings from the system's file cache, where they would not fit either."""
+    for path in filter(Path.is_file, (folder / "embeddings").rglob("*")):
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def windows(dataset: Dataset, settings: TrainSettings) -> str:
+    default = min(epoch_seconds(dataset, settings, 5)[1:])
+    thesis = epoch_seconds(dataset, settings.model_copy(update={"window": 1}), 2)[1]
+    return f"an epoch takes {default:.3f} s at window 32, {thesis:.2f} s at 1: {thesis / default:.1f}x"
+
+
+def disk(dataset: Dataset, settings: TrainSettings) -> str:
+    held = np.median(epoch_seconds(dataset, settings, 4)[1:])
+    with mock.patch("msabert.storage.embedding_reader.memory_allowance", return_value=0):
+        cached = np.median(epoch_seconds(dataset, settings, 4)[1:])
+        cold = np.median(epoch_seconds(dataset, settings, 4, lambda: evict(Path(str(dataset))))[1:])
+    return (
+        f"an epoch takes {held:.2f} s in memory, {cached / held:.2f}x that from the file cache, "
+        f"and {cold / held:.2f}x from disk"
+    )
+
+
+def run(dataset: Dataset, settings: TrainSettings) -> str:
+    seconds = epoch_seconds(dataset, settings, settings.epochs)
+    return f"{len(seconds)} epochs take {sum(seconds):.1f} s, of which the first {seconds[0]:.1f} s"
 
 
 def main() -> None:
-    gpu = torch.cuda.is_available()
+    measures = {measure.__name__: measure for measure in (windows, disk, run)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--patents", type=int, default=1000 if gpu else 180, help="for the epochs")
-    parser.add_argument("--run-patents", type=int, default=6000 if gpu else 0, help="0 skips the run")
-    parser.add_argument("--width", type=int, default=768)
-    parser.add_argument("--max-tokens", type=int, default=4096)
-    options = parser.parse_args()
-
-    print(torch.cuda.get_device_name() if gpu else f"CPU, {torch.get_num_threads()} threads", options)
-    default, thesis = epoch_seconds(32, options, repeats=4), epoch_seconds(1, options, repeats=2)
-    print(
-        f"An epoch: {default:.3f} s at window 32, {thesis:.2f} s at window 1: {thesis / default:.1f}x"
-    )
-    if options.run_patents:
-        trainer, problem = synthetic_trainer(options.run_patents, 32, options)
-        with tempfile.TemporaryDirectory() as folder:
-            start = time.perf_counter()
-            run_epochs(trainer, [problem], Checkpoint(Folder(folder), "fit"))
-            seconds = time.perf_counter() - start
-        print(
-            f"All {trainer.recipe.epochs} epochs on {options.run_patents:,} patents, with validation "
-            f"and checkpoints, without baselines: {seconds:.1f} s"
-        )
+    parser.add_argument("measures", nargs="+", choices=measures)
+    parser.add_argument("--patents", type=int, help="default: a number that suits the device")
+    options, device = parser.parse_args(), pick_device()
+    with tempfile.TemporaryDirectory() as scratch:
+        encoder = samples.random_bert(Path(scratch) / "encoder", layers=1)
+        for name in options.measures:
+            count = options.patents or PATENTS.get(name, {}).get(device.type, RUN_PATENTS)
+            dataset = labelled(Path(scratch) / name, count)
+            result = measures[name](dataset, TrainSettings(encoder=encoder, patience=0))
+            print(f"On {describe(device)}, with {count:,} patents, {result}", flush=True)
 
 
 if __name__ == "__main__":

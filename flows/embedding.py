@@ -3,14 +3,20 @@
 from prefect.artifacts import create_markdown_artifact
 from rich.filesize import decimal
 
-from msabert.flows.runtime.cluster import fan_out, groups
+from msabert.flows.runtime.cluster import LONGEST_GROUP, all_have_gpus, fan_out, groups
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say
-from msabert.pipeline.embedding.plan import choose_spec, plan_embedding
+from msabert.pipeline.embedding.plan import choose_spec, plan_embedding, split_tokenizing
 from msabert.pipeline.text.encoder_files import resolve_encoder
-from msabert.pipeline.text.tokenizing import plan_tokens
+from msabert.pipeline.text.tokenizing import TokenJob, plan_tokens
 from msabert.settings.base import FlowSettings
-from msabert.settings.embedding import EmbeddingChoice, EmbedSettings, Stream, TokenizeSettings
+from msabert.settings.embedding import (
+    EmbeddingChoice,
+    EmbedSettings,
+    Precision,
+    Stream,
+    TokenizeSettings,
+)
 from msabert.storage.catalogue import Catalogue, read_catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.embeddings import EmbeddingSpec, EmbeddingStore
@@ -18,6 +24,8 @@ from msabert.storage.locks import building
 from msabert.storage.tokens import TokenSpec
 from msabert.tasks.embedding import embed_shards, tokenize_shards
 
+LONGEST_GPU_GROUP = 128
+"""A GPU embeds a shard in under a second, and idles for about as long between two tasks."""
 SMALLER_SETTINGS = (
     "On a CPU, `--encoder sentence-transformers/all-MiniLM-L6-v2 --max-tokens 254` is some 50 times "
     "quicker than the defaults. You can stop now and go on later: finished shards are kept."
@@ -29,17 +37,19 @@ def tokenize(dataset: Dataset, settings: TokenizeSettings) -> int:
     """Returns how many patents were tokenized."""
     catalogue = read_catalogue(dataset).require()
     spec = TokenSpec(encoder=resolve_encoder(settings.encoder), max_tokens=settings.max_tokens)
-    count = _tokenize(catalogue, spec, settings)
+    count = _tokenize(dataset, spec, plan_tokens(catalogue, spec), settings)
     say(f"Tokenized {count:,} patents; all {len(catalogue):,} have tokens.")
     return count
 
 
 @stage("embed", writes=True)
 def embed(dataset: Dataset, settings: EmbedSettings) -> int:
-    """Returns how many patents were embedded, over all streams."""
+    """Tokenizes what lacks tokens. Returns how many patents were embedded, over all streams."""
     catalogue = read_catalogue(dataset).require()
     specs = [choose_spec(settings, stream) for stream in dict.fromkeys(settings.stream)]
-    return sum(_embed(catalogue, spec, settings, settings.compile) for spec in specs)
+    return sum(
+        _embed(catalogue, spec, settings, settings.compile, settings.precision) for spec in specs
+    )
 
 
 def ensure_embedded(
@@ -55,33 +65,40 @@ def ensure_embedded(
     if missing := EmbeddingStore(dataset, spec).missing(catalogue):
         say(f"{len(missing):,} patents lack the `{spec.stream}` stream, so it is embedded first.")
         with building(dataset):
-            catalogue = read_catalogue(dataset)
-            _tokenize(catalogue, spec.tokens, settings)
-            _embed(catalogue, spec, settings, compiled=False)
+            precision = dataset.info().settings.get("precision", "auto")
+            _embed(read_catalogue(dataset), spec, settings, False, precision)
     return spec
 
 
-def _tokenize(catalogue: Catalogue, spec: TokenSpec, settings: FlowSettings) -> int:
-    jobs = plan_tokens(catalogue, spec)
+def _tokenize(dataset: Dataset, spec: TokenSpec, jobs: list[TokenJob], settings: FlowSettings) -> int:
     count = sum(len(job.rows) for job in jobs)
     if jobs:
-        calls = [
-            {"dataset": catalogue.dataset, "spec": spec, "jobs": g} for g in groups(jobs, settings)
-        ]
+        calls = [{"dataset": dataset, "spec": spec, "jobs": g} for g in groups(jobs, settings)]
         fan_out(tokenize_shards, calls, settings, title="Tokenizing", total=count, unit="patents")
     return count
 
 
-def _embed(catalogue: Catalogue, spec: EmbeddingSpec, settings: FlowSettings, compiled: bool) -> int:
-    dataset, plan = catalogue.dataset, plan_embedding(catalogue, spec)
+def _embed(
+    catalogue: Catalogue,
+    spec: EmbeddingSpec,
+    settings: FlowSettings,
+    compiled: bool,
+    precision: Precision,
+) -> int:
+    dataset, jobs = catalogue.dataset, plan_tokens(catalogue, spec.tokens)
+    now, later = split_tokenizing(jobs, overlap=bool(jobs) and all_have_gpus(settings))
+    _tokenize(dataset, spec.tokens, now, settings)
+    plan = plan_embedding(catalogue, spec, later)
     if plan.shards:
         say(
             f"Embedding {plan.patents:,} patents with {spec.encoder.name}: "
-            f"{plan.tokens:,} tokens, about {decimal(plan.size)} to store."
+            f"{'about ' * plan.estimated}{plan.tokens:,} tokens, about {decimal(plan.size)} to store."
         )
+        longest = LONGEST_GPU_GROUP if all_have_gpus(settings) else LONGEST_GROUP
+        shared = {"dataset": dataset, "spec": spec, "compiled": compiled, "precision": precision}
         calls = [
-            {"dataset": dataset, "spec": spec, "shards": shards, "compiled": compiled}
-            for shards in groups(plan.shards, settings)
+            shared | {"shards": shards, "part": part}
+            for part, shards in enumerate(groups(plan.shards, settings, longest), 1)
         ]
         fan_out(
             embed_shards,

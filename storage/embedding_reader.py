@@ -1,21 +1,24 @@
 """Read a set of embeddings by patent."""
 
+import json
 import threading
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
-import psutil
+import google_crc32c
+import numpy as np
 
-from msabert.errors import MsabertError
+from msabert.errors import DamagedError, MsabertError
+from msabert.storage import quantising
 from msabert.storage.catalogue import Catalogue
-from msabert.storage.embeddings import DocumentRows, EmbeddingSpec, EmbeddingStore
-
-if TYPE_CHECKING:
-    from msabert.storage.zarr_shards import ShardReader
+from msabert.storage.embeddings import DocumentRows, EmbeddingShard, EmbeddingSpec, EmbeddingStore
+from msabert.storage.folder import Folder
+from msabert.storage.memory import memory_allowance
 
 MEMORY_SHARE = 0.3
-OPEN_SHARDS = 4096
+REQUESTS = 16
+"""Patents that one call reads at once from an object store."""
 
 
 class EmbeddingReader:
@@ -24,21 +27,24 @@ class EmbeddingReader:
     def __init__(self, catalogue: Catalogue, spec: EmbeddingSpec, memory: int | None = None) -> None:
         self.spec = spec
         self._catalogue = catalogue
-        self._store = EmbeddingStore(catalogue.dataset, spec)
-        self._shards = self._store.shards()
+        store = EmbeddingStore(catalogue.dataset, spec)
+        shards = store.shards()
         self._places = {
             text: (number, row)
-            for number, shard in enumerate(self._shards)
+            for number, shard in enumerate(shards)
             for row, text in enumerate(shard.text_hashes)
         }
-        needed = sum(shard.rows + shard.chunks for shard in self._shards) * spec.width * 2
-        limit = psutil.virtual_memory().available * MEMORY_SHARE if memory is None else memory
+        needed = sum(shard.rows + shard.chunks for shard in shards) * spec.width * 2
+        limit = memory_allowance() * MEMORY_SHARE if memory is None else memory
         self.in_memory = bool(needed <= limit)
-        self._open = lru_cache(None if self.in_memory else OPEN_SHARDS)(self._open_shard)
-        self._opening = threading.Lock()
+        self._is_local = store.folder.is_local
+        self._shards = [_ShardReader(store, shard, self.in_memory) for shard in shards]
 
     def read(self, ids: Sequence[str]) -> list[DocumentRows]:
-        return [self._read_one(patent) for patent in ids]
+        if self._is_local:
+            return [self._read_one(patent) for patent in ids]
+        with ThreadPoolExecutor(REQUESTS) as pool:
+            return list(pool.map(self._read_one, ids))
 
     def _read_one(self, patent: str) -> DocumentRows:
         dataset = self._catalogue.dataset
@@ -50,12 +56,88 @@ class EmbeddingReader:
         place = self._places.get(self._catalogue.entries[patent].text_hash)
         if place is None:
             raise MsabertError(f"{patent} is not embedded. Run `msabert embed --data {dataset}`.")
+        return self._shards[place[0]].document(place[1])
+
+
+class _ShardReader:
+    """Opens its shard when the first patent is wanted."""
+
+    def __init__(self, store: EmbeddingStore, shard: EmbeddingShard, in_memory: bool) -> None:
+        self._folder, self._in_memory = store.folder / f"{shard.name}.zarr", in_memory
+        self._checksums = {name: value for name, value in shard.files.items() if name.endswith(".json")}
+        self._names = ["rows", "cls", *["scales"] * (store.spec.dtype == "int8")]
+        self._opening = threading.Lock()
+        self._arrays: dict[str, _Array | np.ndarray] = {}
+
+    def document(self, number: int) -> DocumentRows:
         with self._opening:
-            shard = self._open(place[0])
-        return shard.document(place[1])
+            arrays = self._arrays = self._arrays or self._open()
+        offsets, cls_offsets = (
+            arrays[name][number : number + 1][0].tolist() for name in ("offsets", "cls_offsets")
+        )
+        rows = _rows(arrays, slice(offsets[0], offsets[-1]))
+        cls = arrays["cls"][cls_offsets[0] : cls_offsets[-1]]
+        return DocumentRows(_parts(rows, offsets), _parts(cls, cls_offsets))
 
-    def _open_shard(self, number: int) -> "ShardReader":
-        # Imported late, so that the encoder and the models also run where Zarr is not installed.
-        from msabert.storage.zarr_shards import ShardReader
+    def _open(self) -> dict[str, "_Array | np.ndarray"]:
+        def array(name: str) -> _Array:
+            return _Array(self._folder / name, self._checksums[f"{name}/zarr.json"])
 
-        return ShardReader(self._store, self._shards[number], self.in_memory)
+        arrays: dict[str, _Array | np.ndarray] = {name: array(name) for name in self._names}
+        if self._in_memory:
+            arrays = {"rows": _rows(arrays, slice(None)), "cls": arrays["cls"][:]}
+        return arrays | {name: array(name)[:] for name in ("offsets", "cls_offsets")}
+
+
+class _Array:
+    """An array that `ShardWriter` wrote, read without Zarr, which reads whole chunks for any rows.
+
+    Chunks are not compressed. Each is read whole and checked once; later reads take only their bytes.
+    """
+
+    def __init__(self, folder: Folder, sha256: str) -> None:
+        metadata = json.loads(folder.read_bytes("zarr.json", sha256))
+        self._folder = folder
+        self._length, self._width = metadata["shape"]
+        self._step: int = metadata["chunk_grid"]["configuration"]["chunk_shape"][0]
+        self._dtype = np.dtype(metadata["data_type"]).newbyteorder("<")
+        self._checked: set[int] = set()
+
+    def __getitem__(self, span: slice) -> np.ndarray:
+        start, stop, _ = span.indices(self._length)
+        values, row = np.empty((stop - start, self._width), self._dtype), start
+        while row < stop:
+            chunk, first = divmod(row, self._step)
+            count = min(self._step - first, stop - row)
+            values[row - start :][:count] = self._read(chunk, first, count)
+            row += count
+        return values
+
+    def _read(self, chunk: int, first: int, count: int) -> np.ndarray:
+        name, row_bytes = f"c/{chunk}/0", self._width * self._dtype.itemsize
+        start, end = first * row_bytes, (first + count) * row_bytes
+        try:
+            if chunk in self._checked:
+                content = self._folder.fs.cat_file(self._folder.at(name), start=start, end=end)
+            else:
+                content = self._checked_whole(name, self._step * row_bytes)[start:end]
+                self._checked.add(chunk)
+            return np.frombuffer(content, self._dtype).reshape(count, self._width)
+        except (FileNotFoundError, ValueError):
+            raise DamagedError(self._folder.at(name)) from None
+
+    def _checked_whole(self, name: str, size: int) -> bytes:
+        content = self._folder.read_bytes(name)
+        values = content[:size]
+        if content[size:] != google_crc32c.value(values).to_bytes(4, "little"):
+            raise DamagedError(self._folder.at(name))
+        return values
+
+
+def _rows(arrays: dict[str, "_Array | np.ndarray"], span: slice) -> np.ndarray:
+    rows = arrays["rows"][span]
+    return quantising.restore(rows, arrays["scales"][span]) if "scales" in arrays else rows
+
+
+def _parts(values: np.ndarray, offsets: list[int]) -> tuple[np.ndarray, ...]:
+    return tuple(values[start - offsets[0] : end - offsets[0]] for start, end in pairwise(offsets))

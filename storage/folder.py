@@ -103,7 +103,9 @@ class Folder:
             return fsspec.filesystem("file")
         try:
             # Other processes write here, so a cached listing would be stale.
-            return fsspec.filesystem(self.url.partition("://")[0], use_listings_cache=False)
+            protocol = self.url.partition("://")[0]
+            pool = {"config_kwargs": {"max_pool_connections": 64}} if protocol == "s3" else {}
+            return fsspec.filesystem(protocol, use_listings_cache=False, **pool)
         except (ImportError, ValueError) as error:
             raise MsabertError(f"Cannot open {self.url}: {error}") from None
 

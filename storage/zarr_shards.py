@@ -1,41 +1,65 @@
-"""One shard of embeddings as a Zarr 3 group: written once, front to back, and read with checks."""
+"""One shard of embeddings as a Zarr 3 group: written once, front to back."""
 
-from itertools import pairwise
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import google_crc32c
 import numpy as np
 import zarr
 from zarr.codecs import Crc32cCodec
 from zarr.storage import MemoryStore
 
-from msabert.errors import DamagedError
 from msabert.storage import quantising
-from msabert.storage.embeddings import DocumentRows, EmbeddingShard, EmbeddingStore
+from msabert.storage.embeddings import EmbeddingShard, EmbeddingStore
 from msabert.storage.folder import MARK
 from msabert.storage.tokens import TokenShard
 
 CHUNK_BYTES = 1 << 20
+WRITERS = {"disk": 8, "object store": 64}
+"""Files written at once."""
+QUANTISED_ROWS = 512
 # Zarr reads a missing chunk as the fill value, so each type's is one that is never stored.
 FILL = {"float16": np.nan, "int8": -128, "int64": -1}
 
 
-class _Outbox(MemoryStore):
-    """Hands over each file that Zarr encodes. Only metadata, which Zarr reads back, is kept."""
+class _Array:
+    """Cuts the rows that it is given into the array's chunks."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.files: dict[str, bytes] = {}
+    def __init__(self, group: zarr.Group, name: str, length: int, width: int, dtype: str) -> None:
+        # Chunks of equal length, since Zarr stores the last one at full size however empty it is.
+        pieces = max(1, -(-length * width * np.dtype(dtype).itemsize // CHUNK_BYTES))
+        self.name, self.length, self.given = name, length, 0
+        self._step = max(1, -(-length // pieces))
+        self._waiting = np.empty((0, width), dtype)
+        group.create_array(
+            name,
+            shape=(length, width),
+            chunks=(self._step, width),
+            dtype=dtype,
+            fill_value=FILL[dtype],
+            compressors=[Crc32cCodec()],
+        )
 
-    async def set(self, key: str, value: Any, byte_range: Any = None) -> None:
-        self.files[key] = value.to_bytes()
-        if key.endswith(".json"):
-            await super().set(key, value)
+    def add(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        """The chunks that these rows complete, by their files' names."""
+        first, step, kind = self.given // self._step, self._step, self._waiting.dtype
+        self.given += len(values)
+        values, lacking = values.astype(kind, copy=False), step - len(self._waiting)
+        chunks = [np.concatenate([self._waiting, values[:lacking]])]
+        chunks += [values[start : start + step] for start in range(lacking, len(values), step)]
+        self._waiting = (chunks.pop() if len(chunks[-1]) < step else values[:0]).copy()
+        if self.given == self.length and len(self._waiting):
+            spare = ((0, step - len(self._waiting)), (0, 0))
+            chunks.append(np.pad(self._waiting, spare, constant_values=FILL[kind.name]))
+            self._waiting = self._waiting[:0]
+        return {f"{self.name}/c/{number}/0": chunk for number, chunk in enumerate(chunks, first)}
 
 
 class ShardWriter:
-    """Zarr encodes into memory; each finished file is then written whole, and its checksum kept.
+    """Zarr writes the metadata. Chunks are encoded here, as Zarr would do it all on one thread.
 
-    Nothing is deleted or rewritten in part, so a stray second writer of a shard does no harm.
+    Each file is written whole, and its checksum kept. Nothing is deleted or rewritten in part, so a
+    stray second writer of a shard does no harm.
     """
 
     def __init__(
@@ -44,113 +68,60 @@ class ShardWriter:
         """`rows` and `chunks` are the counts to come, as (patents, parts)."""
         spec = store.spec
         self._store, self._shard = store, shard
-        self._encoded = _Outbox()
+        self._folder = store.folder / f"{shard.name}.zarr"
         self._files: dict[str, str] = {}
         self._size = 0
+        self._metadata: dict[str, Any] = {}
         attributes = {MARK: EmbeddingShard.VERSION, "ids": shard.ids, "parts": list(spec.parts)}
-        self._group = zarr.create_group(self._encoded, attributes=attributes)
-        self._arrays: dict[str, zarr.Array] = {}
-        self._waiting: dict[str, np.ndarray] = {}
-        self._written: dict[str, int] = {}
-        self._create("rows", int(rows.sum()), spec.width, spec.dtype)
-        self._create("cls", int(chunks.sum()), spec.width, "float16")
+        group = zarr.create_group(MemoryStore(self._metadata), attributes=attributes)
+        self._rows = _Array(group, "rows", int(rows.sum()), spec.width, spec.dtype)
+        self._cls = _Array(group, "cls", int(chunks.sum()), spec.width, "float16")
+        self._scales = None
         if spec.dtype == "int8":
-            self._create("scales", int(rows.sum()), quantising.scale_count(spec.width), "float16")
+            groups = quantising.scale_count(spec.width)
+            self._scales = _Array(group, "scales", int(rows.sum()), groups, "float16")
+        self._unwritten: dict[str, np.ndarray | bytes] = {}
         for name, counts in (("offsets", rows), ("cls_offsets", chunks)):
             ends = counts.cumsum().reshape(counts.shape)
-            self._create(name, len(counts), len(spec.parts) + 1, "int64")
-            self._append(name, np.column_stack([ends[:, 0] - counts[:, 0], ends]))
+            offsets = _Array(group, name, len(counts), len(spec.parts) + 1, "int64")
+            self._unwritten |= offsets.add(np.column_stack([ends[:, 0] - counts[:, 0], ends]))
 
     def append(self, rows: np.ndarray, cls: np.ndarray) -> None:
-        if self._store.spec.dtype == "int8":
-            rows, scales = quantising.quantise(rows)
-            self._append("scales", scales)
-        self._append("rows", rows)
-        self._append("cls", cls)
+        """Returns once every chunk that is complete has been written."""
+        with ThreadPoolExecutor(WRITERS["disk" if self._folder.is_local else "object store"]) as pool:
+            files, self._unwritten = self._unwritten, {}
+            if self._scales:
+                pieces = np.split(rows, range(QUANTISED_ROWS, len(rows), QUANTISED_ROWS))
+                values, scales = zip(*pool.map(quantising.quantise, pieces), strict=True)
+                rows = np.concatenate(values)
+                files |= self._scales.add(np.concatenate(scales))
+            files |= self._rows.add(rows) | self._cls.add(cls)
+            if self._complete():
+                files |= {name: content.to_bytes() for name, content in self._metadata.items()}
+                self._metadata.clear()
+            for name, (sha256, size) in zip(files, pool.map(self._write, files.items()), strict=True):
+                self._files[name] = sha256
+                self._size += size
 
     def finish(self) -> None:
-        if any(self._written[name] != array.shape[0] for name, array in self._arrays.items()):
+        if not (self._complete() and self._files):
             raise RuntimeError(f"Shard {self._shard.name} got other rows than were announced.")
-        self._flush(metadata=True)
         manifest = EmbeddingShard(
             name=self._shard.name,
             texts=self._shard.text_hashes,
-            rows=self._written["rows"],
-            chunks=self._written["cls"],
+            rows=self._rows.length,
+            chunks=self._cls.length,
             size=self._size,
             files=dict(sorted(self._files.items())),
         )
         self._store.finish(manifest)
 
-    def _create(self, name: str, length: int, width: int, dtype: str) -> None:
-        # Chunks of equal length, since Zarr stores the last one at full size however empty it is.
-        pieces = max(1, -(-length * width * np.dtype(dtype).itemsize // CHUNK_BYTES))
-        self._arrays[name] = self._group.create_array(
-            name,
-            shape=(length, width),
-            chunks=(max(1, -(-length // pieces)), width),
-            dtype=dtype,
-            fill_value=FILL[dtype],
-            compressors=[Crc32cCodec()],
-            config={"write_empty_chunks": True},
-        )
-        self._waiting[name] = np.empty((0, width), dtype)
-        self._written[name] = 0
+    def _complete(self) -> bool:
+        return all(array.given == array.length for array in (self._rows, self._cls))
 
-    def _append(self, name: str, values: np.ndarray) -> None:
-        array, start = self._arrays[name], self._written[name]
-        if len(self._waiting[name]):
-            values = np.concatenate([self._waiting[name], values])
-        complete = start + len(values) == array.shape[0]
-        ready = len(values) if complete else len(values) - len(values) % array.chunks[0]
-        if ready:
-            array[start : start + ready] = values[:ready]
-        self._written[name] += ready
-        self._waiting[name] = values[ready:].copy()
-        self._flush(metadata=False)
-
-    def _flush(self, metadata: bool) -> None:
-        folder = self._store.folder / f"{self._shard.name}.zarr"
-        for key in [key for key in self._encoded.files if metadata or not key.endswith(".json")]:
-            content = self._encoded.files.pop(key)
-            self._files[key] = folder.write_bytes(key, content)
-            self._size += len(content)
-
-
-class ShardReader:
-    def __init__(self, store: EmbeddingStore, shard: EmbeddingShard, in_memory: bool) -> None:
-        self._url = store.folder.at(f"{shard.name}.zarr")
-        self._quantised = store.spec.dtype == "int8"
-        self._arrays: dict[str, zarr.Array] = {}
-        self._offsets = self._read("offsets", slice(None))
-        self._cls_offsets = self._read("cls_offsets", slice(None))
-        self._held = (self._rows(slice(None)), self._read("cls", slice(None))) if in_memory else None
-
-    def document(self, number: int) -> DocumentRows:
-        offsets, cls_offsets = self._offsets[number].tolist(), self._cls_offsets[number].tolist()
-        span, cls_span = slice(offsets[0], offsets[-1]), slice(cls_offsets[0], cls_offsets[-1])
-        if self._held:
-            rows, cls = self._held[0][span], self._held[1][cls_span]
-        else:
-            rows, cls = self._rows(span), self._read("cls", cls_span)
-        return DocumentRows(_parts(rows, offsets), _parts(cls, cls_offsets))
-
-    def _rows(self, span: slice) -> np.ndarray:
-        rows = self._read("rows", span)
-        return quantising.restore(rows, self._read("scales", span)) if self._quantised else rows
-
-    def _read(self, name: str, span: slice) -> np.ndarray:
-        try:
-            if name not in self._arrays:
-                self._arrays[name] = zarr.open_array(self._url, path=name, mode="r", zarr_format=3)
-            values = np.asarray(self._arrays[name][span])
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
-            raise DamagedError(self._url) from None
-        first = values[:, 0]
-        if (np.isnan(first) | (first == FILL[values.dtype.name])).any():
-            raise DamagedError(self._url)
-        return values
-
-
-def _parts(values: np.ndarray, offsets: list[int]) -> tuple[np.ndarray, ...]:
-    return tuple(values[start - offsets[0] : end - offsets[0]] for start, end in pairwise(offsets))
+    def _write(self, file: tuple[str, np.ndarray | bytes]) -> tuple[str, int]:
+        name, content = file
+        if isinstance(content, np.ndarray):
+            content = content.astype(content.dtype.newbyteorder("<"), copy=False).tobytes()
+            content += google_crc32c.value(content).to_bytes(4, "little")
+        return self._folder.write_bytes(name, content), len(content)

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from msabert.settings.embedding import Precision
 from msabert.storage.dataset import Dataset
 from msabert.storage.embeddings import EmbeddingSpec
 from msabert.storage.tokens import TokenSpec
@@ -18,8 +19,15 @@ def tokenize_shards(dataset: Dataset, spec: TokenSpec, jobs: "list[TokenJob]") -
     tokenizing.tokenize_shards(dataset, spec, jobs)
 
 
-@stage_task("embed from {shards[0]}")
-def embed_shards(dataset: Dataset, spec: EmbeddingSpec, shards: list[str], compiled: bool) -> None:
+@stage_task("embed, part {part}")
+def embed_shards(
+    dataset: Dataset,
+    spec: EmbeddingSpec,
+    shards: "list[str | TokenJob]",
+    compiled: bool,
+    precision: Precision,
+    part: int,
+) -> None:
     from msabert.pipeline.embedding.shards import embed_shards
 
-    embed_shards(dataset, spec, shards, compiled)
+    embed_shards(dataset, spec, shards, compiled, precision, announce=part == 1)

@@ -20,6 +20,8 @@ os.environ.update(
     QUIET,
     PREFECT_HOME=f"{_home.name}/prefect",
     MSABERT_CACHE=f"{_home.name}/cache",
+    # Tolerances are float32's, whatever the processor has.
+    MSABERT_PRECISION="float32",
     # Should a test forget its stand-in for the portal, it reaches nothing beyond this machine.
     USPTO_API_URL="http://127.0.0.1:9/api/v1",
 )

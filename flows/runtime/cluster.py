@@ -52,12 +52,17 @@ def keeping_cluster() -> Iterator[None]:
             _kept.stack.close()
 
 
-def groups(items: Sequence[T], settings: FlowSettings) -> list[list[T]]:
+def groups(items: Sequence[T], settings: FlowSettings, longest: int = LONGEST_GROUP) -> list[list[T]]:
     """Split shards into tasks: few, as each costs half a second, but enough to even the load."""
     with _connected(settings) as client:
         tasks = TASKS_PER_WORKER * len(_workers(client, gpu=False))
-    size = min(LONGEST_GROUP, max(1, -(-len(items) // max(1, tasks))))
+    size = min(longest, max(1, -(-len(items) // max(1, tasks))))
     return [list(items[start : start + size]) for start in range(0, len(items), size)]
+
+
+def all_have_gpus(settings: FlowSettings) -> bool:
+    with _connected(settings) as client:
+        return _workers(client, gpu=True) == _workers(client, gpu=False)
 
 
 def fan_out(

@@ -15,6 +15,7 @@ from distributed import LocalCluster
 
 from msabert.errors import MsabertError
 from msabert.flows.runtime.processes import Child, child
+from msabert.storage.memory import WORKERS_VARIABLE
 
 START_SECONDS = 180
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -35,19 +36,19 @@ class Cluster:
     workers: list[Child]
 
 
-def visible_gpus() -> list[str]:
+def usable_gpus() -> list[str]:
+    """By the names that CUDA_VISIBLE_DEVICES takes."""
     if not shutil.which("nvidia-smi"):
         return []
-    import torch
+    from msabert.pipeline.embedding.device import survey_gpus
 
-    count = torch.cuda.device_count()
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return listed.split(",")[:count] if listed else [str(index) for index in range(count)]
+    return [listed.split(",")[index] if listed else str(index) for index in survey_gpus()[0]]
 
 
 @contextmanager
 def local_cluster(workers: int | None) -> Iterator[Cluster]:
-    gpus = visible_gpus()
+    gpus = usable_gpus()
     count = workers or len(gpus) or 1
     threads = os.environ.get("OMP_NUM_THREADS", str(max(1, CPU_COUNT // count)))
     tuning = dict.fromkeys(THREAD_VARIABLES, threads) | MALLOC
@@ -56,6 +57,7 @@ def local_cluster(workers: int | None) -> Iterator[Cluster]:
     environment |= {
         f"DASK_{key.upper().replace('.', '__').replace('-', '_')}": repr(v) for key, v in QUIET.items()
     }
+    environment[WORKERS_VARIABLE] = str(count)
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(QUIET))
         scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))

@@ -1,31 +1,107 @@
-"""A faster float32 forward pass for a frozen model on a CPU."""
+"""A frozen model as a CPU runs it best: its precision, its linear layers, and a batch on each core."""
 
 import os
 import platform
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import Any, TypeVar, get_args
 
 import torch
 from torch import nn
 
+from msabert.errors import MsabertError
+from msabert.settings.embedding import Precision
+
+T = TypeVar("T")
+R = TypeVar("R")
 TYPICAL_ROWS = 1024
 # A kernel is compiled for each batch size, and the 1,024 that are kept by default take 600 MB.
 # Batches come sorted by length, so a few are enough. These are read at oneDNN's first use.
 KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64", "LRU_CACHE_CAPACITY": "64"}
+MOST_BATCHES_AT_ONCE = 16
+"""Each takes memory, and a share of the one Python interpreter."""
 
 
-def speed_up(model: nn.Module) -> nn.Module:
+def choose_precision(choice: Precision) -> torch.dtype:
+    """`auto` follows MSABERT_PRECISION if that is set, and else the processor."""
+    name = (os.environ.get("MSABERT_PRECISION") or "auto").lower() if choice == "auto" else choice
+    if name not in get_args(Precision):
+        raise MsabertError(f"MSABERT_PRECISION is {name}. Set it to auto, float32 or bfloat16.")
+    half = has_bfloat16() if name == "auto" else name == "bfloat16"
+    return torch.bfloat16 if half else torch.float32
+
+
+def has_bfloat16() -> bool:
+    """Other processors emulate it, which is slower than float32."""
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def speed_up(
+    model: nn.Module, precision: torch.dtype = torch.float32, onednn: bool = True
+) -> nn.Module:
+    """Prepare a float32 transformers model in place. It can no longer be trained or moved.
+
+    In bfloat16 only the matrix products are rounded. The sums between layers and the normalisation
+    stay in float32, which keeps the errors of the layers from adding up.
+    """
+    if onednn and _can_use_onednn(precision):
+        _use_onednn(model, precision)
+    if precision != torch.float32:
+        model.forward = partial(_mixed, model.forward, precision)  # type: ignore[method-assign]
+    return model
+
+
+def in_turn(work: Callable[[T], R], batches: Sequence[T]) -> Generator[R, None, None]:
+    yield from map(work, batches)
+
+
+def side_by_side(work: Callable[[T], R], batches: Sequence[T]) -> Generator[R, None, None]:
+    """The result of each batch, in order, with torch's threads shared out among several batches.
+
+    Threads that share one batch wait for each other after every operation, so that one core which
+    another program is using holds up all of them.
+    """
+    threads = torch.get_num_threads()
+    each = -(-threads // max(1, min(MOST_BATCHES_AT_ONCE, len(batches))))
+    if threads // each == 1:
+        yield from in_turn(work, batches)
+        return
+    pool = ThreadPoolExecutor(threads // each, initializer=_limit_threads, initargs=[each])
+    try:
+        yield from pool.map(work, batches)
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)  # Threads that start later take the number that was set last.
+
+
+def _limit_threads(count: int) -> None:
+    torch.get_num_threads()  # A thread's first call takes the process's number, so it must come first.
+    torch.set_num_threads(count)
+
+
+def _mixed(forward: Callable[..., Any], precision: torch.dtype, *args: Any, **options: Any) -> Any:
+    with torch.autocast("cpu", precision):
+        output = forward(*args, **options)
+    output.last_hidden_state = output.last_hidden_state.float()
+    return output
+
+
+def _can_use_onednn(precision: torch.dtype) -> bool:
+    if os.environ.get("MSABERT_PLAIN_TORCH") or platform.machine() not in ("x86_64", "AMD64"):
+        return False
+    enough = precision == torch.float32 or torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return enough and torch.backends.mkldnn.is_available()
+
+
+def _use_onednn(model: nn.Module, precision: torch.dtype) -> None:
     """Run the linear layers through oneDNN, with weights laid out once and GELU fused in.
 
     torch otherwise hands float32 products to MKL, which leaves AVX-512 unused on AMD processors.
-    The model can no longer be trained or moved. On any other device it is returned as it is.
-
     These operators are private, and torch has no public ones without a compiler. pyproject.toml
     therefore bounds torch's version, and MSABERT_PLAIN_TORCH=1 turns them off.
     """
-    on_cpu = all(p.device.type == "cpu" and p.dtype == torch.float32 for p in model.parameters())
-    supported = platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available()
-    if not (on_cpu and supported) or os.environ.get("MSABERT_PLAIN_TORCH"):
-        return model
     for name, capacity in KERNEL_CACHES.items():
         os.environ.setdefault(name, capacity)
     fused = set()
@@ -36,13 +112,14 @@ def speed_up(model: nn.Module) -> nn.Module:
             module.intermediate_act_fn = nn.Identity()
             fused.add(dense)
         if type(module) is nn.Linear:
-            weight = torch.ops.mkldnn._reorder_linear_weight(module.weight.detach(), TYPICAL_ROWS)
+            weight = module.weight.detach().to(precision)
+            weight = torch.ops.mkldnn._reorder_linear_weight(weight, TYPICAL_ROWS)
             module.forward = partial(_linear, weight, module.bias, module in fused)  # type: ignore[method-assign]
-    return model
 
 
 def _linear(
     weight: torch.Tensor, bias: torch.Tensor | None, gelu: bool, inputs: torch.Tensor
 ) -> torch.Tensor:
     operation, algorithm = ("gelu", "none") if gelu else ("none", "")
+    inputs = inputs.to(weight.dtype)
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, operation, [], algorithm)

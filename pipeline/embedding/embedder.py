@@ -4,22 +4,29 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+import torch
 from safetensors import SafetensorError
 
 from msabert.errors import MsabertError
-from msabert.pipeline.embedding.device import pick_device
+from msabert.pipeline.embedding.cpu import choose_precision
+from msabert.pipeline.embedding.device import pick_device, say_device
 from msabert.pipeline.embedding.encoder import Encoder
 from msabert.pipeline.text.chunking import cut, row_count
 from msabert.pipeline.text.encoder_files import conventions, encoder_folder, unloadable
 from msabert.pipeline.text.tokenizing import tokenize
+from msabert.settings.embedding import Precision
 from msabert.storage import quantising
 from msabert.storage.embeddings import DocumentRows, EmbeddingSpec
 from msabert.storage.patents import Sections
 from msabert.storage.tokens import EncoderRef
 
 
+def load_encoder(ref: EncoderRef, compiled: bool = False, precision: Precision = "auto") -> Encoder:
+    return _load(ref, compiled, choose_precision(precision))
+
+
 @lru_cache(maxsize=2)
-def load_encoder(ref: EncoderRef, compiled: bool) -> Encoder:
+def _load(ref: EncoderRef, compiled: bool, precision: torch.dtype) -> Encoder:
     pad = conventions(ref).pad
     from transformers import AutoModel
 
@@ -31,19 +38,20 @@ def load_encoder(ref: EncoderRef, compiled: bool) -> Encoder:
         raise unloadable(ref, error) from None
     if untrained := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
         raise MsabertError(f"The encoder {ref.name} has no weights for {untrained[0]}. Choose another.")
-    return Encoder(model, pad, pick_device(), compiled)
+    return Encoder(model, pad, pick_device(), compiled, precision)
 
 
 class Embedder:
-    def __init__(self, spec: EmbeddingSpec) -> None:
+    def __init__(self, spec: EmbeddingSpec, precision: Precision = "auto") -> None:
         self.spec = spec
-        self._encoder = load_encoder(spec.encoder, False)
+        self.encoder = load_encoder(spec.encoder, False, precision)
+        say_device("The encoder runs", self.encoder.device, self.encoder.precision)
 
     def embed(self, documents: Sequence[Sections]) -> list[DocumentRows]:
         spec = self.spec
         encoder = conventions(spec.encoder, spec.chunking)
         parts = [p for ids in tokenize(spec.tokens, documents) for p in cut(ids, spec.stream, encoder)]
-        rows, cls = self._encoder.encode([chunk for part in parts for chunk in part], spec.window)
+        rows, cls = self.encoder.encode([chunk for part in parts for chunk in part], spec.window)
         if spec.dtype == "int8":
             rows = quantising.restore(*quantising.quantise(rows))
         counts = [sum(row_count(len(chunk), spec.window) for chunk in part) for part in parts]

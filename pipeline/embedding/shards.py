@@ -1,16 +1,19 @@
-"""Stored tokens to finished Zarr shards, with reading and writing overlapped with the encoder."""
+"""Tokens to finished Zarr shards. Tokenizing, reading and writing go on while the encoder works."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
+from msabert.pipeline.embedding.device import pick_device, say_device
 from msabert.pipeline.embedding.embedder import load_encoder
-from msabert.pipeline.embedding.plan import EmbeddingPlan, plan_embedding, shard_shape
+from msabert.pipeline.embedding.plan import EmbeddingPlan, plan_embedding, shard_shape, split_tokenizing
 from msabert.pipeline.text.chunking import cut, row_count
 from msabert.pipeline.text.encoder_files import conventions
-from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
+from msabert.pipeline.text.tokenizing import TokenJob, plan_tokens, tokenize_shards
+from msabert.settings.embedding import Precision
 from msabert.storage.catalogue import read_catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.embeddings import EmbeddingSpec, EmbeddingStore
@@ -21,6 +24,7 @@ BLOCK_VALUES = 50_000_000
 """The encoder's output is held in blocks of about this many numbers, whatever the window."""
 TAIL_SHARE = 0.2
 """The share of a shard's rows in its last block, the only one whose writing the encoder waits for."""
+TOKENIZED_AHEAD = 2
 
 
 @dataclass(frozen=True)
@@ -36,15 +40,31 @@ class _Block:
 
 
 def embed_shards(
-    dataset: Dataset, spec: EmbeddingSpec, shards: Sequence[str], compiled: bool = False
+    dataset: Dataset,
+    spec: EmbeddingSpec,
+    shards: Sequence[str | TokenJob],
+    compiled: bool = False,
+    precision: Precision = "auto",
+    announce: bool = False,
 ) -> None:
-    blocks = _blocks(dataset, spec, shards)
-    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
+    """With `announce`, say which device and precision the encoder uses."""
+    if not shards:
+        return
+    conventions(spec.encoder, spec.chunking)  # Two threads must not import transformers at once.
+    with (
+        ThreadPoolExecutor(TOKENIZED_AHEAD) as tokenizers,
+        ThreadPoolExecutor(1) as reader,
+        ThreadPoolExecutor(1) as writer,
+    ):
+        blocks = _blocks(dataset, spec, _tokenized(dataset, spec, shards, tokenizers))
         reading = reader.submit(next, blocks, None)
+        encoder = load_encoder(spec.encoder, compiled, precision)
+        if announce:
+            say_device("The encoder runs", encoder.device, encoder.precision)
         writing: Future[None] | None = None
         while block := reading.result():
             reading = reader.submit(next, blocks, None)
-            rows, cls = load_encoder(spec.encoder, compiled).encode(block.chunks, spec.window)
+            rows, cls = encoder.encode(block.chunks, spec.window)
             if writing:
                 writing.result()
             writing = writer.submit(block.write, rows, cls)
@@ -52,7 +72,26 @@ def embed_shards(
                 writing.result()
 
 
-def _blocks(dataset: Dataset, spec: EmbeddingSpec, shards: Sequence[str]) -> Iterator[_Block]:
+def _tokenized(
+    dataset: Dataset, spec: EmbeddingSpec, shards: Sequence[str | TokenJob], pool: ThreadPoolExecutor
+) -> Iterator[str]:
+    """Each shard's name, once its tokens are stored."""
+
+    def store(shard: str | TokenJob) -> str:
+        if isinstance(shard, str):
+            return shard
+        tokenize_shards(dataset, spec.tokens, [shard])
+        return shard.name
+
+    waiting: deque[Future[str]] = deque()
+    for shard in shards:
+        waiting.append(pool.submit(store, shard))
+        if len(waiting) > TOKENIZED_AHEAD:
+            yield waiting.popleft().result()
+    yield from (future.result() for future in waiting)
+
+
+def _blocks(dataset: Dataset, spec: EmbeddingSpec, shards: Iterator[str]) -> Iterator[_Block]:
     tokens, store = TokenStore(dataset, spec.tokens), EmbeddingStore(dataset, spec)
     for name in shards:
         if store.has(name):
@@ -73,10 +112,13 @@ def _blocks(dataset: Dataset, spec: EmbeddingSpec, shards: Sequence[str]) -> Ite
         yield _Block(writer, chunks, last=True)
 
 
-def embed_dataset(dataset: Dataset, spec: EmbeddingSpec) -> EmbeddingPlan:
+def embed_dataset(
+    dataset: Dataset, spec: EmbeddingSpec, compiled: bool = False, precision: Precision = "auto"
+) -> EmbeddingPlan:
     """Tokenize and embed what is missing, in this process."""
     catalogue = read_catalogue(dataset).require()
-    tokenize_shards(dataset, spec.tokens, plan_tokens(catalogue, spec.tokens))
-    plan = plan_embedding(catalogue, spec)
-    embed_shards(dataset, spec, plan.shards)
+    now, later = split_tokenizing(plan_tokens(catalogue, spec.tokens), pick_device().type == "cuda")
+    tokenize_shards(dataset, spec.tokens, now)
+    plan = plan_embedding(catalogue, spec, later)
+    embed_shards(dataset, spec, plan.shards, compiled, precision, announce=True)
     return plan

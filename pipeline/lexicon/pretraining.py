@@ -15,6 +15,7 @@ from torch.nn.functional import cross_entropy
 
 from msabert.errors import MsabertError
 from msabert.notices import advance, say
+from msabert.pipeline.embedding.device import say_device
 from msabert.pipeline.lexicon.corpus import Text
 from msabert.pipeline.lexicon.masked import Masked, MaskedModel
 from msabert.settings.lexicon import AdaptSettings
@@ -81,6 +82,7 @@ def train(
     say(f"Resuming at step {done:,} of {steps:,}." if done else f"Training for {steps:,} steps.")
     advance(PROGRESS_UNITS * done // steps)
     half = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    say_device("The encoder learns", device, torch.bfloat16 if half else torch.float32)
     saved_at = time.monotonic()
     network.train()
     remaining = islice(batches(passages, settings.batch_size, settings.seed), done, steps)

@@ -34,12 +34,11 @@ def test_a_rerun_embeds_nothing_and_a_new_file_only_itself(msabert, tmp_path, ti
     assert status["settings"]["window"] == 4
 
 
-def test_a_stage_that_cannot_run_says_what_to_do_in_one_line(msabert, tmp_path, tiny_encoder):
+def test_a_stage_that_cannot_run_says_what_to_do_in_one_line(msabert, tmp_path):
     data, files = tmp_path / "data", write_sample(tmp_path, patents=20).files
     assert msabert("fetch-patents", "--data", data, "--files", files).code == 0
     for arguments, advice in [
         (["fetch-patents", "--files", tmp_path / "absent.zip"], "absent.zip"),
-        (["embed", "--encoder", tiny_encoder], "msabert tokenize"),
         (["tokenize", "--encoder", "./no/such/encoder"], "google-bert/bert-base-uncased"),
         (["train"], "msabert build-labels"),
     ]:

@@ -10,6 +10,8 @@ from msabert.settings.base import FlowSettings, option
 DEFAULT_ENCODER = "google-bert/bert-base-uncased"
 Stream = Literal["sections", "joined", "first512"]
 RowType = Literal["float16", "int8"]
+Precision = Literal["auto", "float32", "bfloat16"]
+PRECISION_HELP = "The encoder's arithmetic on a CPU; `auto` takes bfloat16 if the processor has it."
 
 
 class TokenizeSettings(FlowSettings):
@@ -41,3 +43,4 @@ class EmbeddingChoice(TokenizeSettings):
 class EmbedSettings(EmbeddingChoice):
     stream: list[Stream] = option(["sections"], "The ways to cut a patent for the encoder.")
     compile: bool = option(False, "Compile the encoder with torch.compile; pays on long GPU jobs.")
+    precision: Precision = option("auto", PRECISION_HELP, "saved")

@@ -9,15 +9,18 @@ from transformers import AutoModel, AutoTokenizer
 from msabert.errors import MsabertError
 from msabert.pipeline.embedding import shards
 from msabert.pipeline.embedding.embedder import Embedder
-from msabert.pipeline.embedding.plan import choose_spec, plan_embedding
-from msabert.pipeline.embedding.shards import embed_dataset
+from msabert.pipeline.embedding.plan import choose_spec, plan_embedding, split_tokenizing
+from msabert.pipeline.embedding.shards import embed_dataset, embed_shards
+from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
 from msabert.settings.embedding import EmbeddingChoice
+from msabert.storage import patents as patent_store
 from msabert.storage import zarr_shards
 from msabert.storage.catalogue import read_catalogue
 from msabert.storage.embedding_reader import EmbeddingReader
 from msabert.storage.embeddings import EmbeddingStore
 from msabert.storage.patents import Patent
 from tests.datasets import random_patents, store_patents
+from tests.folders import contents
 
 PATENTS = [*random_patents(3, description=700), Patent(id="draft", abstract="A valve.")]
 
@@ -114,3 +117,34 @@ def test_a_stage_whose_input_is_missing_says_what_to_run(tmp_path, spec):
         plan_embedding(read_catalogue(dataset), spec())
     with pytest.raises(MsabertError, match="msabert embed"):
         stored(dataset, spec(), PATENTS)
+
+
+def test_tokenizing_during_embedding_stores_the_same(tmp_path, spec, monkeypatch):
+    monkeypatch.setattr(patent_store, "SHARD_PATENTS", 2)
+    before, during = (store_patents(tmp_path / name, random_patents(16)) for name in "ab")
+    exact = embed_dataset(before, spec())
+    now, later = split_tokenizing(plan_tokens(read_catalogue(during), spec().tokens), overlap=True)
+    assert (len(now), len(later)) == (3, 5)
+    tokenize_shards(during, spec().tokens, now)
+    plan = plan_embedding(read_catalogue(during), spec(), later)
+    assert (plan.patents, plan.estimated, exact.estimated) == (16, True, False)
+    assert plan.tokens == pytest.approx(exact.tokens, rel=0.1)
+    embed_shards(during, spec(), plan.shards)
+    assert contents(tmp_path / "b") == contents(tmp_path / "a")
+
+
+def test_a_set_in_float32_is_extended_in_bfloat16(tmp_path, spec, caplog):
+    caplog.set_level("INFO", "msabert")
+    embed_dataset(store_patents(tmp_path, PATENTS[:2]), spec(), precision="float32")
+    assert "on the CPU" in caplog.text
+    assert "in float32" in caplog.text
+    dataset = store_patents(tmp_path, PATENTS[2:])
+    assert embed_dataset(dataset, spec(), precision="bfloat16").patents == 2
+    assert "in bfloat16" in caplog.text
+    exact = Embedder(spec(), "float32").embed([patent.sections for patent in PATENTS[2:]])
+    found, expected = (
+        torch.tensor(np.vstack([part for document in each for part in document.parts])).float()
+        for each in (stored(dataset, spec(), PATENTS[2:]), exact)
+    )
+    assert not torch.equal(found, expected)
+    assert torch.cosine_similarity(found, expected).min() > 0.999
