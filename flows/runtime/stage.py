@@ -15,7 +15,7 @@ from pydantic.fields import FieldInfo
 
 from msabert.errors import MsabertError
 from msabert.flows.runtime.cluster import keeping_cluster
-from msabert.flows.runtime.settings import open_stage
+from msabert.flows.runtime.settings import read_stage
 from msabert.notices import logger
 from msabert.settings.base import FlowSettings
 from msabert.settings.flows import FLOWS
@@ -73,11 +73,11 @@ def run_stage(subflow: Flow[..., R], settings: FlowSettings, **overrides: Any) -
 
 def _run(name: str, flags: Mapping[str, Any], writes: bool) -> Any:
     with _notices_in_run_log(), keeping_cluster():
-        dataset, settings = open_stage(name, flags)
+        dataset, settings = read_stage(name, flags)
         if not writes or getattr(settings, "dry_run", False):
             return _bodies[name](dataset, settings)
         with building(dataset):
-            dataset, settings = open_stage(name, flags)  # The run before us may have saved others.
+            dataset, settings = read_stage(name, flags)  # The run before us may have saved others.
             result = _bodies[name](dataset, settings)
             dataset.save(remembered(settings))
             return result

@@ -7,7 +7,7 @@ import numpy as np
 
 from msabert.errors import MsabertError
 from msabert.pipeline.text.chunking import lay_out, row_count
-from msabert.pipeline.text.encoder_files import CHUNKING, conventions, resolve_encoder
+from msabert.pipeline.text.encoder_files import CHUNKING, conventions, encoder_width, resolve_encoder
 from msabert.pipeline.text.tokenizing import TokenJob
 from msabert.settings.embedding import EmbeddingChoice, Stream
 from msabert.storage import quantising
@@ -44,7 +44,7 @@ def choose_spec(settings: EmbeddingChoice, stream: Stream = "sections") -> Embed
         window=settings.window,
         dtype=settings.dtype,
         stream=stream,
-        width=conventions(encoder).width,
+        width=encoder_width(encoder),
         chunking=CHUNKING,
     )
 

@@ -1,6 +1,8 @@
 """Find an encoder's files, pin their revision, and read its conventions from them."""
 
 import hashlib
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -117,6 +119,13 @@ def conventions(ref: EncoderRef, chunking: Chunking = CHUNKING) -> Conventions:
         },
         overlap=chunking.overlap,
     )
+
+
+def encoder_width(ref: EncoderRef) -> int:
+    """Where the usual key gives it, without the seconds that importing transformers takes."""
+    with suppress(ValueError, KeyError, TypeError):
+        return int(json.loads((encoder_folder(ref) / "config.json").read_bytes())["hidden_size"])
+    return conventions(ref).width
 
 
 def unloadable(ref: EncoderRef, error: Exception) -> MsabertError:
