@@ -7,6 +7,7 @@ beside the card's matrix rate, with and without torch.compile.
 import argparse
 import copy
 import shutil
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -19,6 +20,7 @@ import torch
 from sentence_transformers import SentenceTransformer
 
 from benchmarks import samples
+from msabert.pipeline.embedding.cpu import choose_precision
 from msabert.pipeline.embedding.device import describe, pick_device
 from msabert.pipeline.embedding.embedder import load_encoder
 from msabert.pipeline.embedding.encoder import Encoder
@@ -68,6 +70,37 @@ def lowest_cosine(encoder: Encoder, exact: Any, chunks: list[np.ndarray], window
     return float(torch.cosine_similarity(found, expected).min())
 
 
+def openvino_rate(model: Any, chunks: list[np.ndarray], precision: torch.dtype) -> float:
+    """Tokens a second of the encoder alone, one chunk to a request, with the better of its two hints."""
+    sys.modules["openvino_telemetry"] = None  # Without it, OpenVINO reports to no one.
+    import openvino
+
+    example = {"input_ids": torch.tensor(chunks[0])[None].long()}
+    converted, rates = openvino.convert_model(_LastStates(model), example_input=example), []
+    for hint in ("LATENCY", "THROUGHPUT"):
+        kind = "bf16" if precision == torch.bfloat16 else "f32"
+        options = {"PERFORMANCE_HINT": hint, "INFERENCE_PRECISION_HINT": kind}
+        queue = openvino.AsyncInferQueue(openvino.compile_model(converted, "CPU", options))
+
+        def run(some: list[np.ndarray], queue: Any = queue) -> None:
+            for chunk in sorted(some, key=len):
+                queue.start_async([chunk[None].astype(np.int64)])
+            queue.wait_all()
+
+        run(chunks[:4])
+        rates.append(sum(map(len, chunks)) / seconds(partial(run, chunks)))
+    return max(rates)
+
+
+class _LastStates(torch.nn.Module):
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, input_ids: torch.Tensor) -> torch.Tensor:
+        return self.model(input_ids)[0]
+
+
 def measure(folder: Path, options: argparse.Namespace) -> None:
     device = pick_device()
     on_gpu = device.type == "cuda"
@@ -97,6 +130,10 @@ def measure(folder: Path, options: argparse.Namespace) -> None:
         passes = [seconds(partial(peer.encode, texts, batch_size=batch)) for _ in range(1 + on_gpu)]
         rates[batch] = peer_tokens / min(passes)
         print(f"sentence-transformers, batch {batch}: {rates[batch]:,.0f} tokens/s")
+
+    if options.openvino:
+        rate = openvino_rate(exact, chunks, choose_precision(options.precision))
+        print(f"OpenVINO in the same precision, encoder alone: {rate:,.0f} tokens/s")
 
     work = operations(exact.config, list(map(len, chunks)))
     for compiled in (False, True) if on_gpu else (False,):
@@ -128,6 +165,7 @@ def main() -> None:
     parser.add_argument("--patents", type=int, default=10)
     parser.add_argument("--max-tokens", type=int, default=4096)
     parser.add_argument("--precision", default="auto", choices=["auto", "float32", "bfloat16"])
+    parser.add_argument("--openvino", action="store_true", help="also time OpenVINO, if installed")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         measure(Path(folder), options)

@@ -19,6 +19,8 @@ def pick_device() -> torch.device:
     usable, problem = survey_gpus()
     if problem:
         warn(problem)
+    if usable:  # cuDNN plans its attention anew for each shape of batch, which stalls the GPU.
+        torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.device("cuda", usable[0]) if usable else torch.device("cpu")
 
 

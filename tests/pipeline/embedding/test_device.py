@@ -61,6 +61,7 @@ def test_a_card_without_kernels_is_passed_over(listed_gpu, monkeypatch, caplog):
     monkeypatch.setattr(torch.cuda, "get_device_capability", [(7, 0), (8, 9)].__getitem__)
     monkeypatch.setattr(torch.cuda, "get_device_name", ["Tesla V100", "L4"].__getitem__)
     assert listed_gpu() == torch.device("cuda", 1)
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
     assert "Tesla V100 is not used" in caplog.text
 
 
