@@ -71,7 +71,7 @@ def lowest_cosine(encoder: Encoder, exact: Any, chunks: list[np.ndarray], window
 
 
 def openvino_rate(model: Any, chunks: list[np.ndarray], precision: torch.dtype) -> float:
-    """Tokens a second of the encoder alone, one chunk to a request, with the better of its two hints."""
+    """Tokens a second of the encoder alone, a chunk at a time, with the better of two hints."""
     sys.modules["openvino_telemetry"] = None  # Without it, OpenVINO reports to no one.
     import openvino
 

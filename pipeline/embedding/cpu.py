@@ -38,14 +38,13 @@ def has_bfloat16() -> bool:
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
-def speed_up(
-    model: nn.Module, precision: torch.dtype = torch.float32, onednn: bool = True
-) -> nn.Module:
+def speed_up(model: nn.Module, precision: torch.dtype | None = None, onednn: bool = True) -> nn.Module:
     """Prepare a float32 transformers model in place. It can no longer be trained or moved.
 
     In bfloat16 only the matrix products are rounded. The sums between layers and the normalisation
     stay in float32, which keeps the errors of the layers from adding up.
     """
+    precision = precision or choose_precision("auto")
     if onednn and _can_use_onednn(precision):
         _use_onednn(model, precision)
     if precision != torch.float32:

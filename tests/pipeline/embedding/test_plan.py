@@ -11,6 +11,7 @@ from msabert.pipeline.embedding import shards
 from msabert.pipeline.embedding.embedder import Embedder
 from msabert.pipeline.embedding.plan import choose_spec, plan_embedding, split_tokenizing
 from msabert.pipeline.embedding.shards import embed_dataset, embed_shards
+from msabert.pipeline.lexicon.masked import Masked, load_masked_model
 from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.storage import patents as patent_store
@@ -148,3 +149,13 @@ def test_a_set_in_float32_is_extended_in_bfloat16(tmp_path, spec, caplog):
     )
     assert not torch.equal(found, expected)
     assert torch.cosine_similarity(found, expected).min() > 0.999
+
+
+def test_the_variable_also_sets_the_precision_of_masked_words(tiny_encoder, monkeypatch):
+    def probabilities(precision):
+        monkeypatch.setenv("MSABERT_PRECISION", precision)
+        model = load_masked_model(tiny_encoder)
+        ids = model.tokenizer("The [MASK] opens to let water flow.")["input_ids"]
+        return next(model.predict([Masked(ids, [2])])).exp()
+
+    assert 0 < (probabilities("bfloat16") - probabilities("float32")).abs().max() < 0.01
