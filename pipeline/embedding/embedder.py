@@ -45,9 +45,12 @@ class Embedder:
     def __init__(self, spec: EmbeddingSpec, precision: Precision = "auto") -> None:
         self.spec = spec
         self.encoder = load_encoder(spec.encoder, False, precision)
-        say_device("The encoder runs", self.encoder.device, self.encoder.precision)
+        self._announced = False
 
     def embed(self, documents: Sequence[Sections]) -> list[DocumentRows]:
+        if not self._announced:
+            say_device("The encoder runs", self.encoder.device, self.encoder.precision)
+            self._announced = True
         spec = self.spec
         encoder = conventions(spec.encoder, spec.chunking)
         parts = [p for ids in tokenize(spec.tokens, documents) for p in cut(ids, spec.stream, encoder)]

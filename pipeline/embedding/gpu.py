@@ -52,6 +52,7 @@ def steady_attention(model: Any) -> None:
         model.set_attn_implementation(ATTENTION)
 
 
+@torch.inference_mode()
 def queued(
     copies: torch.cuda.Stream, work: Callable[[T], list[torch.Tensor]], batches: Sequence[T]
 ) -> Generator[list[torch.Tensor], None, None]:
