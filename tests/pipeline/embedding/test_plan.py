@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -159,3 +161,12 @@ def test_the_variable_also_sets_the_precision_of_masked_words(tiny_encoder, monk
         return next(model.predict([Masked(ids, [2])])).exp()
 
     assert 0 < (probabilities("bfloat16") - probabilities("float32")).abs().max() < 0.01
+
+
+def test_a_set_is_found_without_importing_torch(tiny_encoder):
+    script = f"""
+import sys
+from msabert.pipeline.embedding.plan import EmbeddingChoice, choose_spec
+print(choose_spec(EmbeddingChoice(encoder="{tiny_encoder}")).width, "torch" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "128 False\n"
