@@ -2,6 +2,7 @@
 
 import copy
 import threading
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -86,6 +87,20 @@ def test_the_gpus_attention_never_reads_the_mask_on_the_host(kind):
     gpu.steady_attention(model)
     torch.testing.assert_close(model(ids, mask)[0][mask], expected[mask])
     assert model.to("meta")(ids.to("meta"), mask.to("meta"))[0].shape == expected.shape
+
+
+def test_a_gpu_is_given_more_batches_before_the_first_is_waited_for(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "current_stream", mock.Mock())
+    monkeypatch.setattr(torch.cuda, "stream", mock.MagicMock())
+    copies, started, at_wait = mock.Mock(), [], []
+    copies.record_event().synchronize = lambda: at_wait.append(len(started))
+
+    def work(number):
+        started.append(number)
+        return [mock.Mock(to=mock.Mock(return_value=number))]
+
+    assert list(gpu.queued(copies, work, range(7))) == [[number] for number in range(7)]
+    assert at_wait == [5, 6, 7, 7, 7, 7, 7]
 
 
 def test_half_precision_leaves_rotary_frequencies_exact():
