@@ -15,6 +15,9 @@ deployments:
     entrypoint: msabert.flows.fetch.fetch_patents
     work_pool: {name: msabert, work_queue_name: cpu}
   - name: default
+    entrypoint: msabert.flows.outcomes.fetch_outcomes
+    work_pool: {name: msabert, work_queue_name: cpu}
+  - name: default
     entrypoint: msabert.flows.labels.build_labels
     work_pool: {name: msabert, work_queue_name: cpu}
   - name: default

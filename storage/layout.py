@@ -10,7 +10,16 @@ from functools import partial
 from pathlib import Path
 
 from msabert.errors import MsabertError
-from msabert.storage import adapted_encoders, catalogue, checkpoints, evaluations, raw, report, runs
+from msabert.storage import (
+    adapted_encoders,
+    catalogue,
+    checkpoints,
+    evaluations,
+    raw,
+    report,
+    runs,
+    us_outcomes,
+)
 from msabert.storage.baselines import BaselineResults
 from msabert.storage.cohort import CohortInfo
 from msabert.storage.dataset import INFO, Dataset, DatasetInfo
@@ -92,6 +101,8 @@ PARTS = (
     Part(raw.NOT_FOUND, Stored, "fetch again", is_foreign=raw.is_foreign_list),
     Part("cohort.parquet", CohortInfo, "run `msabert select-cohort`", is_foreign=_MARKED),
     Part("labels.parquet", LabelInfo, "run `msabert build-labels`", is_foreign=_MARKED),
+    Part(us_outcomes.PLACE, us_outcomes.Edition, "run `msabert build-labels`", us_outcomes.PATTERN,
+         units=us_outcomes.units, locked=True),
     Part(TokenStore.PLACE, TokenShard, "run `msabert tokenize`", TokenStore.pattern(),
          units=TokenStore.units, locked=True),
     Part(EmbeddingStore.PLACE, EmbeddingShard, "run `msabert embed`", EmbeddingStore.pattern(),

@@ -7,6 +7,7 @@ from msabert.settings.embedding import EmbedSettings, TokenizeSettings
 from msabert.settings.fetch import FetchSettings
 from msabert.settings.labels import CohortSettings, LabelSettings
 from msabert.settings.lexicon import AdaptSettings
+from msabert.settings.outcomes import BuildOutcomesSettings, FetchOutcomesSettings
 from msabert.settings.training import (
     EvaluateSettings,
     ExperimentSettings,
@@ -16,7 +17,7 @@ from msabert.settings.training import (
 from msabert.settings.weekly import WeeklySettings
 
 
-class BuildSettings(EmbedSettings, LabelSettings, FetchSettings, CohortSettings):
+class BuildSettings(EmbedSettings, LabelSettings, FetchSettings, CohortSettings, BuildOutcomesSettings):
     pass
 
 
@@ -35,10 +36,19 @@ FLOWS = {
         "build", BuildSettings, "Fetch, label, tokenize and embed patents.", needs_data=False
     ),
     "select-cohort": FlowEntry(
-        "labels", CohortSettings, "Choose patents from the OECD tables.", needs_data=False
+        "labels",
+        CohortSettings,
+        "Choose patents from the OECD's or the USPTO's tables.",
+        needs_data=False,
     ),
     "fetch-patents": FlowEntry(
         "fetch", FetchSettings, "Take in patents from files or the USPTO.", needs_data=False
+    ),
+    "fetch-outcomes": FlowEntry(
+        "outcomes",
+        FetchOutcomesSettings,
+        "Download the USPTO's citation and fee tables.",
+        needs_data=False,
     ),
     "build-labels": FlowEntry("labels", LabelSettings, "Join labels and place patents in splits."),
     "tokenize": FlowEntry("embedding", TokenizeSettings, "Turn the four sections into tokens."),
