@@ -20,9 +20,13 @@ CREATE INDEX IF NOT EXISTS by_file ON downloads (file);
 """
 
 
-def portal_cache(origin: str) -> Path:
+def user_cache() -> Path:
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "msabert"
-    return Path(os.environ.get("MSABERT_CACHE") or default) / "portal" / fingerprint(origin)
+    return Path(os.environ.get("MSABERT_CACHE") or default)
+
+
+def portal_cache(origin: str) -> Path:
+    return user_cache() / "portal" / fingerprint(origin)
 
 
 @dataclass(frozen=True)

@@ -40,13 +40,13 @@ def list_weeks(portal: Portal, first: date, last: date, applications: bool = Fal
     """The weekly files of grants, or of applications, from `first` to `last`, oldest first."""
     files = []
     if applications:
-        files += _listing(portal, "APPXML", first, last)
+        files += list_files(portal, "APPXML", first, last)
     else:
         if first < FIRST_XML:
             # This product is listed as yearly, so its files may be dated by their year.
-            files += _listing(portal, "PTGRAPS", date(first.year, 1, 1), date(last.year, 12, 31))
+            files += list_files(portal, "PTGRAPS", date(first.year, 1, 1), date(last.year, 12, 31))
         if last >= FIRST_XML:
-            files += _listing(portal, "PTGRXML", first, last)
+            files += list_files(portal, "PTGRXML", first, last)
     return {day: week for day, week in current_weeks(files).items() if first <= day <= last}
 
 
@@ -59,7 +59,9 @@ def current_weeks(files: Iterable[dict[str, Any]]) -> dict[date, Week]:
     return {week.day: week for week in sorted(weeks, key=lambda w: (w.day, revision_of(w.name)))}
 
 
-def _listing(portal: Portal, product: str, first: date, last: date) -> list[dict[str, Any]]:
+def list_files(
+    portal: Portal, product: str, first: date | None = None, last: date | None = None
+) -> list[dict[str, Any]]:
     files: dict[str, dict[str, Any]] = {}
     while True:
         answer = portal.json(

@@ -101,7 +101,7 @@ class Portal:
             if used >= YEARLY_DOWNLOADS:
                 raise BadFileError(
                     f"This key has fetched {name} {used} times within a year, which is the USPTO's cap "
-                    f"(counted in {turn.ledger.path}). Copy it from another data folder's raw/."
+                    f"(counted in {turn.ledger.path}). Copy it from an earlier download."
                 )
             try:
                 with turn.downloading(entry):

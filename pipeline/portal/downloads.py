@@ -10,7 +10,7 @@ from typing import IO
 
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
-from msabert.pipeline.documents.files import open_zip
+from msabert.pipeline.documents.files import MAX_UNPACKED_BYTES, open_zip
 from msabert.pipeline.formats.weekly_file import HEAD_BYTES, is_uspto, root_tag
 from msabert.pipeline.portal.bulk import Week
 from msabert.pipeline.portal.client import Portal
@@ -23,7 +23,7 @@ _HTML = "the answer is an HTML page"
 
 
 def download_week(portal: Portal, dataset: Dataset, week: Week) -> None:
-    if _download(portal, dataset, week.url, week.name, MAX_WEEK_BYTES, partial(_zip_fault, week.name)):
+    if _download(portal, dataset, week.url, week.name, MAX_WEEK_BYTES, partial(zip_fault, week.name)):
         size = dataset.raw.size(week.name)
         say(f"Downloaded {week.name} ({size / 1e6:,.1f} MB).")
         # The zip's own checksums have passed, which is better evidence than the listing.
@@ -63,11 +63,11 @@ def _head(file: IO[bytes]) -> tuple[bytes, str]:
     return head, root_tag(head) or ""
 
 
-def _zip_fault(name: str, file: IO[bytes]) -> str | None:
+def zip_fault(name: str, file: IO[bytes], limit: int = MAX_UNPACKED_BYTES) -> str | None:
     if _head(file)[1].lower() == "html":
         return _HTML
     try:
-        with open_zip(file, name) as archive:
+        with open_zip(file, name, limit) as archive:
             return "the zip fails its checksum" if archive.testzip() else None
     except MsabertError as error:
         return str(error).partition(". ")[0]

@@ -22,7 +22,7 @@ from msabert.storage.patents import Skipped, read_manifest, read_source
 from msabert.storage.raw import FetchTarget
 
 # Assumptions, used only to choose a route and to size the plan.
-WEEK_BYTES_A_SECOND = 2e6
+BYTES_A_SECOND = 2e6
 DOCUMENT_BYTES = 150_000
 NEIGHBOURS = (-2, -1, 1, 2)
 TUESDAY = 1
@@ -56,7 +56,7 @@ class Plan:
         weeks = [week for week in planned if week.name not in cached]
         singles = sum(f"{wanted.document.id}.xml" not in documents for wanted in self.singles)
         size = sum(week.size for week in weeks) + singles * DOCUMENT_BYTES
-        seconds = (singles + len(weeks)) * FILE_SECONDS + size / WEEK_BYTES_A_SECOND
+        seconds = (singles + len(weeks)) * FILE_SECONDS + size / BYTES_A_SECOND
         text = (
             f"Plan: {singles + len(weeks):,} download requests ({len(weeks):,} weekly files by the "
             f"bulk route, {singles:,} single patents by the API route), about {size / 1e9:,.2f} GB "
@@ -177,7 +177,7 @@ class Planner:
         if self.dataset.raw.exists(week.name) or not all(w.document.url for w in group):
             return True
         files = sum(not self.dataset.raw.exists(raw.document_file(w.document.id)) for w in group)
-        return FILE_SECONDS + week.size / WEEK_BYTES_A_SECOND < files * FILE_SECONDS
+        return FILE_SECONDS + week.size / BYTES_A_SECOND < files * FILE_SECONDS
 
     def _narrowing(self, ids: list[str], hits: Iterable[Hit]) -> Narrowing:
         """Start from every dated number that costs no download: held, found, adjacent or newest."""

@@ -1,0 +1,132 @@
+"""The USPTO's tables of outcomes as files: finding them in a folder, and opening them."""
+
+import re
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from msabert.errors import MsabertError
+from msabert.pipeline.documents.files import file_name, open_file, open_zip
+from msabert.storage.folder import fingerprint
+
+FEES = "MaintFeeEvents"
+TABLES = (
+    "g_patent",
+    "g_application",
+    "g_us_patent_citation",
+    "g_us_application_citation",
+    "g_wipo_technology",
+    "g_cpc_current",
+    "pg_granted_pgpubs_crosswalk",
+    "pg_published_application",
+    FEES,
+)
+MAX_TABLE_BYTES = 64 * 2**30
+"""Unpacked. The largest table has 150 million rows of under 100 bytes."""
+DEPTH = 3
+
+_COPY = r"(?: ?\(\d+\))?"
+_NAME = re.compile(
+    rf"({'|'.join(TABLES)})(?:(?<={FEES})_(\d{{8}}))?{_COPY}(?:(?:\.tsv|\.txt){_COPY}(?:\.zip)?|\.zip)",
+    re.IGNORECASE | re.ASCII,
+)
+
+
+def served_name(table: str) -> str:
+    return f"{FEES}_YYYYMMDD.zip" if table == FEES else f"{table}.tsv.zip"
+
+
+def table_in_name(name: str) -> str | None:
+    found = _NAME.fullmatch(name)
+    return next((table for table in TABLES if found and found[1].lower() == table.lower()), None)
+
+
+def date_in_name(name: str) -> str:
+    """The YYYYMMDD of a fee file, and nothing for any other."""
+    return (found[2] or "") if (found := _NAME.fullmatch(name)) else ""
+
+
+@dataclass(frozen=True)
+class TableFile:
+    path: Path
+    member: str | None
+    """The table's name inside the zip, if the file is one."""
+    size: int
+    """Unpacked."""
+    content: str
+    """Changes when the table does."""
+
+    @classmethod
+    def at(cls, path: Path, table: str) -> "TableFile":
+        if path.suffix.lower() in (".tsv", ".txt"):
+            found = path.stat()
+            return cls(path, None, found.st_size, fingerprint(path.name, found.st_size, found.st_mtime))
+        with open_archive(path) as archive:
+            files = [m for m in archive.infolist() if not re.search(r"(^|/)(\.[^/]+)?$", m.filename)]
+        named = [member for member in files if table_in_name(file_name(member.filename)) == table]
+        if len(members := named or files) != 1:
+            seen = ", ".join(member.filename for member in files[:5]) or "nothing"
+            raise MsabertError(f"{path} does not hold one {table} table (found: {seen}).")
+        content = fingerprint(sorted((m.filename, m.file_size, m.CRC) for m in files))
+        return cls(path, members[0].filename, members[0].file_size, content)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        if self.member is None:
+            with open_file(str(self.path)) as file:
+                yield file
+        else:
+            with open_archive(self.path) as archive, archive.open(self.member) as file:
+                yield file
+
+
+@contextmanager
+def open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
+    with open_file(str(path)) as file, open_zip(file, str(path), MAX_TABLE_BYTES) as archive:
+        yield archive
+
+
+def table_paths(folder: Path) -> dict[str, list[Path]]:
+    """Each table's files of the newest date that lie nearest to the top, zips first."""
+    ranked = defaultdict(list)
+    for depth in range(1, DEPTH + 1):
+        for path in sorted(folder.glob("/".join("*" * depth))):
+            if (table := table_in_name(path.name)) and path.is_file():
+                ranked[table].append(((date_in_name(path.name), -depth), path))
+    best = {table: max(rank for rank, _ in paths) for table, paths in ranked.items()}
+    return {
+        table: sorted(
+            (path for rank, path in ranked[table] if rank == best[table]),
+            key=lambda path: path.suffix.lower() != ".zip",
+        )
+        for table in TABLES
+        if table in ranked
+    }
+
+
+def find_table_files(folder: str) -> dict[str, TableFile]:
+    fetch = f"`msabert fetch-outcomes --outcomes {folder}`"
+    if not Path(folder).is_dir():
+        raise MsabertError(
+            f"{folder} is no folder. Point `--outcomes` at the folder with the USPTO's tables, "
+            f"download them with {fetch}, or drop it with `--forget outcomes`."
+        )
+    found = {}
+    for table, paths in table_paths(Path(folder)).items():
+        found[table], *copies = (TableFile.at(path, table) for path in paths)
+        if other := next((copy for copy in copies if copy.size != found[table].size), None):
+            raise MsabertError(
+                f"{found[table].path} and {other.path} are different releases of {table}, or one is "
+                "cut short. Keep one of them."
+            )
+    if not found:
+        seen = ", ".join(sorted(path.name for path in Path(folder).iterdir())[:6]) or "nothing"
+        raise MsabertError(
+            f"{folder} has none of the USPTO's tables, such as {served_name(TABLES[0])} or "
+            f"{served_name(FEES)} (found: {seen}). Download them with {fetch}."
+        )
+    return found
