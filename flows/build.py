@@ -1,12 +1,15 @@
-"""`build-dataset`: the five stages from patents to embeddings, in order."""
+"""`build-dataset`: the stages from patents to embeddings, in order."""
 
 from tempfile import TemporaryDirectory
 
 from msabert.flows.embedding import embed, tokenize
 from msabert.flows.fetch import fetch_patents
 from msabert.flows.labels import build_labels, select_cohort
+from msabert.flows.outcomes import fetch_outcomes
 from msabert.flows.runtime.stage import run_stage, stage
 from msabert.notices import say
+from msabert.pipeline.labels.next_step import next_step
+from msabert.pipeline.portal.table_files import find_table_files
 from msabert.pipeline.text.encoder_files import resolve_encoder
 from msabert.settings.flows import BuildSettings
 from msabert.storage.dataset import Dataset
@@ -18,16 +21,23 @@ def build_dataset(dataset: Dataset, settings: BuildSettings) -> None:
         _plan(settings)
         return
     resolve_encoder(settings.encoder)  # A misspelt name should not cost a long fetch first.
+    if settings.fetch_outcomes:
+        run_stage(fetch_outcomes, settings)
+    if settings.outcomes:
+        find_table_files(settings.outcomes)  # Nor should a misspelt folder.
     if settings.sample:
         run_stage(select_cohort, settings)
     run_stage(fetch_patents, settings)
     run_stage(build_labels, settings)
     run_stage(tokenize, settings)
     run_stage(embed, settings)
-    say(f"Built. Next: msabert train --data {dataset} --task cpc-section")
+    say(f"Built. {next_step(dataset)}")
 
 
 def _plan(settings: BuildSettings) -> None:
+    if settings.fetch_outcomes and run_stage(fetch_outcomes, settings) and settings.sample:
+        say("The cohort and its downloads can be planned once these tables are there.")
+        return
     if not settings.sample:
         run_stage(fetch_patents, settings)
         return

@@ -1,4 +1,4 @@
-"""`cohort.parquet`: the patents chosen from the OECD tables, and in its metadata how."""
+"""`cohort.parquet`: the patents chosen from the tables of labels, and in its metadata how."""
 
 import pandas as pd
 import pyarrow as pa
@@ -13,6 +13,7 @@ FILE = "cohort.parquet"
 class CohortInfo(Stored):
     edition: str
     rule: str
+    """Of acceptance; empty for a cohort from the USPTO's tables."""
     first_year: int
     last_year: int
     seed: int
@@ -27,7 +28,7 @@ def _has_cohort(dataset: Dataset) -> bool:
 
 
 def read_cohort(dataset: Dataset) -> pd.DataFrame | None:
-    """`id`, `family_id`, `filing_year` and `acceptance`."""
+    """`id`, `filing_year`, and the label by which the patents were chosen."""
     return (
         dataset.root.read_described(FILE, CohortInfo)[0].to_pandas() if _has_cohort(dataset) else None
     )

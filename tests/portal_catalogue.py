@@ -49,6 +49,12 @@ class Catalogue:
             self._list("APPXML", day, f"{name}.zip", zipped(f"{name}.xml", content))
         self._list("PTGRXML", date(2022, 7, 6), "us-patent-grant-v47-2022-02-17.dtd", b"", "Document")
 
+    def publish_tables(self, folder, day=date(2024, 12, 31)):
+        """Bring out the zips in `folder` as PatentsView's tables and the fee events."""
+        products = {"g_": "PVGPATDIS", "pg": "PVPGPUBDIS", "Ma": "PTMNFEE2"}
+        for path in folder.glob("*.zip"):
+            self._list(products[path.name[:2]], day, path.name, path.read_bytes())
+
     def search(self, body):
         """Parameters that it does not know are ignored, as the real service is reported to do."""
         found = list(self.records.values())

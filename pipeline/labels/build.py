@@ -11,6 +11,7 @@ from msabert.pipeline.labels.groups import FAMILY, Member
 from msabert.pipeline.labels.oecd import oecd_labels
 from msabert.pipeline.labels.patent_facts import held_patents, is_synthetic
 from msabert.pipeline.labels.splits import Placement, families_contradict, place
+from msabert.pipeline.labels.us_labels import renamed_clashes, us_labels
 from msabert.pipeline.labels.user import user_labels
 from msabert.settings.labels import LabelSettings
 from msabert.storage.catalogue import read_catalogue
@@ -43,7 +44,9 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
     catalogue = read_catalogue(dataset).require()
     patents = held_patents(catalogue)
     oecd = oecd_labels(dataset, patents, settings)
-    outcomes = [*oecd.sources, *user_labels(catalogue, patents, settings)]
+    own = user_labels(catalogue, patents, settings)  # Its faults should not wait for a long join.
+    us = us_labels(dataset, patents, settings)
+    outcomes = [*oecd.sources, *us.sources, *(map(renamed_clashes, own) if us.sources else own)]
     sources = [cpc_labels(patents, oecd.subclasses, oecd.class_notes), *outcomes]
 
     frame = pd.concat([source.frame.reindex(patents.index) for source in sources], axis=1)
@@ -52,7 +55,11 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
     )
     columns = [task.column for source in outcomes for task in source.tasks]
     old = read_labels(dataset) if has_labels(dataset) else None
-    placement = _split(old, _members(patents, frame, columns, oecd.families), settings)
+    families = oecd.families | {
+        patent: [*oecd.families.get(patent, ()), f"application {number}"]
+        for patent, number in us.applications.items()
+    }
+    placement = _split(old, _members(patents, frame, columns, families), settings)
     keys = pd.DataFrame({"split": placement.splits, "group": placement.groups})
     frame = pd.concat([keys, patents["filing_year"], frame], axis=1, join="inner").sort_index()
 
@@ -97,7 +104,7 @@ def _split(old: Labels | None, members: list[Member], settings: LabelSettings) -
     if (stored.method, stored.shares, stored.seed) != (wanted.method, wanted.shares, wanted.seed):
         cause = "The split's settings changed"
     elif families_contradict(members, earlier):
-        cause = "The family table joins patents that lie in different splits"
+        cause = "The tables join patents of one family or application that lie in different splits"
     else:
         return place(members, earlier, stored)
     placement = place(members, {}, wanted)
@@ -133,6 +140,6 @@ def _warn_of_gaps(report: JoinReport, old: Labels | None) -> None:
     if old and (gone := [task.name for task in old.info.tasks if task.name not in names]):
         warn(f"These tasks have no labels any more: {', '.join(gone)}.")
     if not report.balance:
-        say("No patent has a label. Give `--oecd DIR` or `--labels FILE` to train on them.")
+        say("No patent has a label. Give `--outcomes DIR`, `--oecd DIR` or `--labels FILE` to train.")
     if gaps := [balance.task for balance in report.balance if not all(balance.labelled.values())]:
         warn(f"Too few labelled patents to fill all three splits for: {', '.join(gaps)}.")

@@ -1,31 +1,48 @@
-"""Choose which patents to fetch, from the triadic tables alone."""
+"""Choose which patents to fetch, from the OECD's triadic tables or the USPTO's."""
 
 import heapq
 
 import pandas as pd
 
 from msabert.errors import MsabertError
-from msabert.notices import warn
+from msabert.notices import say, warn
 from msabert.pipeline.labels.editions import find_tables
 from msabert.pipeline.labels.oecd import last_year
 from msabert.pipeline.labels.splits import draw
 from msabert.pipeline.labels.triadic import acceptance_labels, read_triadic
-from msabert.settings.labels import CohortSettings, Rule
+from msabert.pipeline.labels.us_cohort import us_cohort
+from msabert.settings.labels import FIRST_YEAR, CohortSettings, Rule
 from msabert.storage.cohort import CohortInfo, write_cohort
 from msabert.storage.dataset import Dataset
 from msabert.storage.labels import JoinReport, Step
 
-FIRST_YEAR = 2001
 RULES: tuple[Rule, ...] = ("thesis", "arts")
 
 
 def select_cohort(dataset: Dataset, settings: CohortSettings) -> tuple[pd.DataFrame, CohortInfo]:
     """A seeded sample of the labelled grants. With one seed, a larger sample holds the smaller."""
-    if settings.oecd is None or settings.sample is None:
-        raise MsabertError(
-            "A cohort needs `--oecd DIR`, the OECD's tables, and its size, `--sample N`."
-        )
-    tables = find_tables(settings.oecd)
+    source = settings.draw_from or ("oecd" if settings.oecd and not settings.cpc else "outcomes")
+    if settings.cpc and (source == "oecd" or settings.outcomes is None):
+        raise MsabertError("--cpc draws from the USPTO's tables, which `--outcomes DIR` names.")
+    if getattr(settings, source) is None or settings.sample is None:
+        tables = f"`--{source} DIR`" if settings.draw_from else "`--oecd DIR` or `--outcomes DIR`"
+        raise MsabertError(f"A cohort needs tables, {tables}, and its size, `--sample N`.")
+    if source == "oecd" and settings.outcomes and not settings.draw_from:
+        say("Drawing from the OECD's tables. For the USPTO's, give `--draw-from outcomes`.")
+    if source == "oecd":
+        cohort, info = _triadic_cohort(settings, settings.sample)
+    else:
+        cohort, info = us_cohort(dataset, settings, settings.sample)
+    if len(cohort) < settings.sample:
+        kind = "balanced cohort" if settings.balanced else "cohort"
+        warn(f"The tables allow a {kind} of only {len(cohort):,} patents, not {settings.sample:,}.")
+    cohort = cohort.sort_index().reset_index()
+    write_cohort(dataset, cohort, info)
+    return cohort, info
+
+
+def _triadic_cohort(settings: CohortSettings, size: int) -> tuple[pd.DataFrame, CohortInfo]:
+    tables = find_tables(str(settings.oecd))
     if "core" not in tables:
         raise MsabertError(
             f"{settings.oecd} has no YYYYMM_TPF_Core.txt or YYYYMM_TPF_USPTO.txt, from which a "
@@ -52,7 +69,7 @@ def select_cohort(dataset: Dataset, settings: CohortSettings) -> tuple[pd.DataFr
             f"No patent filed {first}..{last} has an acceptance label ({left}). Widen `--filing-years`."
         )
 
-    cohort = eligible[eligible.index.isin(_drawn(eligible["acceptance"], settings.sample, settings))]
+    cohort = eligible[eligible.index.isin(_drawn(eligible["acceptance"], size, settings))]
     drawn = Step(name="drawn", kept=len(cohort), left={"not drawn": len(eligible) - len(cohort)})
     note = (
         f"Class 1 is {cohort['acceptance'].mean():.1%} of the cohort and "
@@ -71,8 +88,6 @@ def select_cohort(dataset: Dataset, settings: CohortSettings) -> tuple[pd.DataFr
         population_rates=rates,
         report=JoinReport(joins=[join], grant_rates=triadic.grant_rates, last_year=last),
     )
-    cohort = cohort.sort_index().reset_index()
-    write_cohort(dataset, cohort, info)
     return cohort, info
 
 
@@ -86,14 +101,10 @@ def _drawn(labels: pd.Series, size: int, settings: CohortSettings) -> list[str]:
             )
         each = min(size, 2 * fewest)
         pools = [(zeros, each // 2), (ones, each - each // 2)]
-    chosen = [
+    return [
         patent
         for pool, count in pools
         for patent in heapq.nsmallest(
             count, pool.tolist(), key=lambda p: draw(settings.seed, f"cohort:{p}")
         )
     ]
-    if len(chosen) < size:
-        kind = "balanced cohort" if settings.balanced else "cohort"
-        warn(f"The tables allow a {kind} of only {len(chosen):,} patents, not {size:,}.")
-    return chosen

@@ -1,11 +1,12 @@
 """The join report as plain text."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 
 from msabert.storage.labels import Balance, Join, JoinReport, Task
 from msabert.terminal import one_line
 
-BAR = 16
+BAR, WIDTH = 16, 100
 
 
 def report_text(report: JoinReport, tasks: Sequence[Task] = ()) -> str:
@@ -15,9 +16,10 @@ def report_text(report: JoinReport, tasks: Sequence[Task] = ()) -> str:
     if report.grant_rates:
         lines += _plot_lines(report)
     if report.balance:
-        kinds = {task.name: task.kind + (" in logs" if task.log else "") for task in tasks}
+        named = {task.name: task for task in tasks}
         lines += ["", "Tasks, with labelled patents in train/validation/test and class balance"]
-        lines += [_balance_line(balance, kinds[balance.task]) for balance in report.balance]
+        for balance in report.balance:
+            lines += _task_lines(balance, named[balance.task])
     return "\n".join(map(one_line, lines))
 
 
@@ -38,7 +40,8 @@ def _plot_lines(report: JoinReport) -> Iterator[str]:
         yield f"  {rate.year} {rate.families:>9,} {bars}" + (" left out" if late else "")
 
 
-def _balance_line(balance: Balance, kind: str) -> str:
+def _task_lines(balance: Balance, task: Task) -> Iterator[str]:
     sizes = "/".join(f"{count:,}" for count in balance.labelled.values())
     spread = balance.shares or f"mean {balance.mean:.3g}, deviation {balance.deviation:.3g}"
-    return f"  {balance.task} ({kind}) {sizes}; {spread}"
+    yield f"  {task.name} ({task.kind}{' in logs' * task.log}) {sizes}; {spread}"
+    yield from (f"      {line}" for line in textwrap.wrap(task.meaning, WIDTH - 6))

@@ -1,10 +1,10 @@
 """The join report: where patents were left out, the class balance, and grant rates by year."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from msabert.pipeline.html.charts import Chart, Line
 from msabert.pipeline.html.tables import Table, row
-from msabert.storage.labels import SPLITS, JoinReport
+from msabert.storage.labels import SPLITS, JoinReport, Task
 
 
 def left_out(reasons: Mapping[str, int]) -> Table:
@@ -35,6 +35,11 @@ def balance(report: JoinReport) -> Table:
         rows.append(row(entry.task, *counts, entry.shares, entry.mean, entry.deviation))
     headings = ["task", *SPLITS, "classes", "mean", "deviation"]
     return Table("Labelled patents and class balance", headings, rows, file="balance.csv")
+
+
+def meanings(tasks: Sequence[Task]) -> Table:
+    rows = [row(task.name, task.meaning) for task in tasks]
+    return Table("What each label means", ["task", "meaning"], rows)
 
 
 def grant_rates(report: JoinReport) -> Chart:

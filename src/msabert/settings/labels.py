@@ -1,15 +1,18 @@
 """Settings of `select-cohort` and `build-labels`."""
 
 import re
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import field_validator, model_validator
 
-from msabert.settings.base import FlowSettings, option
+from msabert.settings.base import option
+from msabert.settings.outcomes import OutcomesChoice
 
 Rule = Literal["thesis", "arts"]
 KINDS = ("binary", "multiclass", "regression", "log", "skip")
 THESIS_SIZES = (6000, 3000, 1500)
+FIRST_YEAR = 2001
+"""Where a cohort starts: the portal's search knows no earlier filing."""
 
 
 class Years(NamedTuple):
@@ -38,7 +41,7 @@ def parse_shares(text: str) -> tuple[float, float, float]:
     return train, validation, test
 
 
-class OecdSettings(FlowSettings):
+class TableSettings(OutcomesChoice):
     presets: ClassVar[dict[str, dict[str, Any]]] = {"thesis": {"rule": "thesis"}}
 
     oecd: str | None = option(
@@ -69,11 +72,31 @@ class OecdSettings(FlowSettings):
         return parse_years(self.filing_years) if self.filing_years else Years()
 
 
-class CohortSettings(OecdSettings):
+class CohortSettings(TableSettings):
     sample: int | None = option(
-        None, "How many patents to choose from the OECD tables (10,500 with `--preset thesis`).", ge=1
+        None, "How many patents to choose from the tables (10,500 with `--preset thesis`).", ge=1
     )
     balanced: bool = option(False, "Choose as many patents of acceptance 0 as of 1.")
+    cpc: list[str] = option(
+        [], "Choose only patents with this CPC code, such as H01M or H01M4/13. Needs `--outcomes`."
+    )
+    draw_from: Literal["oecd", "outcomes"] | None = option(
+        None, "The tables to choose from if both are known (default: the OECD's, unless `--cpc`)."
+    )
+
+    @field_validator("cpc")
+    @classmethod
+    def _valid_codes(cls, texts: list[str]) -> list[str]:
+        codes = ["".join(code.split()).upper() for text in texts for code in re.split("[,;]", text)]
+        if not all(re.fullmatch(r"[A-HY](\d\d([A-Z](\d{1,4}(/\d{2,6})?)?)?)?", c) for c in codes):
+            raise ValueError("write a CPC code or its start, as in H, H01, H01M, H01M4 or H01M4/13")
+        return codes
+
+    @model_validator(mode="after")
+    def _codes_need_sample(self) -> Self:
+        if self.cpc and self.sample is None:
+            raise ValueError("--cpc narrows a cohort, so give its size too: --sample N.")
+        return self
 
     @model_validator(mode="before")
     @classmethod
@@ -85,7 +108,7 @@ class CohortSettings(OecdSettings):
         return values
 
 
-class LabelSettings(OecdSettings):
+class LabelSettings(TableSettings):
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "thesis": {"split": "random", "split_shares": "/".join(map(str, THESIS_SIZES))}
     }
@@ -98,7 +121,7 @@ class LabelSettings(OecdSettings):
         "random", "`time` trains on the earliest filings and tests on the latest.", "saved"
     )
     split_shares: str = option("70/15/15", "Relative sizes of train/validation/test.", "saved")
-    forget: list[Literal["oecd", "labels", "label-kind", "filing-years"]] = option(
+    forget: list[Literal["oecd", "outcomes", "labels", "label-kind", "filing-years"]] = option(
         [], "Drop an option that the data folder remembers."
     )
 

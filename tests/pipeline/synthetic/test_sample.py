@@ -6,6 +6,7 @@ from sklearn.model_selection import cross_val_score
 
 from msabert.pipeline.documents.ingest import ingest_file
 from msabert.pipeline.synthetic.sample import write_sample
+from msabert.pipeline.synthetic.us_tables import write_us_tables
 from msabert.storage.catalogue import add_sources
 from msabert.storage.dataset import Dataset
 from tests.oecd import labelled
@@ -16,7 +17,8 @@ def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sample")
     sample, dataset = write_sample(folder), Dataset.at(folder / "data")
     catalogue = add_sources(dataset, [ingest_file(dataset, str(sample.files)).key])
-    return catalogue.frame().set_index("id"), labelled(dataset, oecd=str(sample.oecd))
+    tables = {"oecd": str(sample.oecd), "outcomes": str(write_us_tables(folder))}
+    return catalogue.frame().set_index("id"), labelled(dataset, **tables)
 
 
 def test_every_patent_is_read_and_every_task_is_called_synthetic(built):
@@ -32,7 +34,12 @@ def test_grant_rates_fall_in_the_last_years(built):
 
 @pytest.mark.parametrize(
     ("name", "floor", "chance"),
-    [("cpc-section", 0.8, 0.25), ("acceptance", 0.75, 0.6), ("quality", 0.5, 0.05)],
+    [
+        ("cpc-section", 0.8, 0.25),
+        ("acceptance", 0.75, 0.6),
+        ("quality", 0.5, 0.05),
+        ("us-citation-percentile", 0.3, 0.05),
+    ],
 )
 def test_words_reveal_the_planted_labels_but_not_shuffled_ones(built, name, floor, chance):
     patents, labels = built

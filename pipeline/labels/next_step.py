@@ -1,0 +1,32 @@
+"""What to suggest once a data folder is built."""
+
+import shlex
+
+from msabert.pipeline.labels import cpc, us_labels
+from msabert.pipeline.labels.quality import INDICATORS
+from msabert.storage.dataset import Dataset
+from msabert.storage.labels import read_labels
+from msabert.terminal import one_line
+
+BUILT_IN = (
+    us_labels.PERCENTILE.column,
+    "acceptance",
+    *(task.column for task in us_labels.TASKS),
+    *INDICATORS,
+    *(task.column for task in cpc.TASKS),
+)
+"""The columns of the tasks that are not the user's own, the most wanted first."""
+
+
+def next_step(dataset: Dataset) -> str:
+    """Names a task with labelled patents in every split, and one of the user's own if there is any."""
+    info = read_labels(dataset).info
+    ready = {balance.task for balance in info.report.balance if all(balance.labelled.values())}
+    if not (tasks := [task for task in info.tasks if task.name in ready]):
+        return (
+            "No task has enough labelled patents to train on. Add patents, or add labels: "
+            f"msabert build-labels --data {shlex.quote(str(dataset))} --labels FILE"
+        )
+    task = min(tasks, key=lambda task: BUILT_IN.index(task.column) if task.column in BUILT_IN else -1)
+    command = ["msabert", "train", "--data", str(dataset), "--task", task.name]
+    return one_line(f"Next: {shlex.join(command)}")
