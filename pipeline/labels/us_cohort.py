@@ -11,20 +11,17 @@ import pyarrow.compute as pc
 from msabert.errors import MsabertError
 from msabert.pipeline.labels.label_source import Funnel
 from msabert.pipeline.labels.splits import draw
+from msabert.pipeline.labels.us_database import temporary_database
 from msabert.pipeline.labels.us_join import joined_edition, lacking
 from msabert.pipeline.labels.us_labels import CITATIONS, PERCENTILE, RENEWED, needs
-from msabert.pipeline.labels.us_reader import NUMBER, Kind, load_table, temporary_database
+from msabert.pipeline.labels.us_reader import load_table
+from msabert.pipeline.labels.us_values import NUMBER, SYMBOL
 from msabert.pipeline.portal.table_files import TableFile, find_table_files, served_name
 from msabert.settings.labels import FIRST_YEAR, CohortSettings, Years
 from msabert.storage.cohort import CohortInfo
 from msabert.storage.dataset import Dataset
 from msabert.storage.labels import Join, JoinReport, Step, Task
 from msabert.storage.us_outcomes import Edition, read_outcomes
-
-SYMBOL = Kind(
-    r"CASE WHEN regexp_matches({0}, '^ *[A-HY]\d\d[A-Z] *\d+/\d') THEN replace({0}, ' ', '') END",
-    "a CPC symbol like H01M4/13",
-)
 
 
 def us_cohort(dataset: Dataset, settings: CohortSettings, size: int) -> tuple[pd.DataFrame, CohortInfo]:

@@ -1,16 +1,20 @@
 """The USPTO's maintenance fee events: a line for each, with fields at fixed places and no header."""
 
 import re
-from collections.abc import Iterator
+from codecs import BOM_UTF8
+from collections.abc import Generator
 from contextlib import closing
 from datetime import date
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.files import file_name, open_file
-from msabert.pipeline.labels.us_reader import AS_SERVED, Database, blocks, fill_table
+from msabert.pipeline.labels.us_database import Database, fill_table
+from msabert.pipeline.labels.us_reader import AS_SERVED, blocks
+from msabert.pipeline.labels.us_values import DAY, document_numbers
 from msabert.pipeline.portal.table_files import TableFile, date_in_name, open_archive
 
 SECOND_FEE = ("M1552", "M2552", "M3552", "M171", "M174", "M184", "M274", "M284")
@@ -22,21 +26,10 @@ _LAYOUT = (
     "Expected are the patent number in columns 1-13, the dates of filing, grant and event in 26-33, "
     "35-42 and 44-51, and the event's code from 53."
 )
-_SELECT = r"""
-SELECT patent_id, granted, filed <= granted AND granted <= happened AS in_order, code,
-    CASE WHEN NOT fits OR patent_id IS NULL OR granted IS NULL THEN line[:80] END AS fault
-FROM (
-    SELECT line, regexp_matches(line, '^.{13} .{8} . .{8} .{8} .{8} [A-Z][^ ]{1,4} *$') AS fits,
-        number_of(line[1:13]) AS patent_id, whole(line[26:33]) AS filed,
-        whole(line[35:42]) AS day, whole(line[44:51]) AS happened, rtrim(line[53:57]) AS code,
-        CASE WHEN day BETWEEN 19000101 AND 21001231 THEN day END AS granted
-    FROM raw WHERE trim(line) <> ''
-)
-"""
+_LINE = r"^.{13} .{8} . .{8} .{8} .{8} [A-Z][^ ]{1,4}$"
 _BY_PATENT = """
 CREATE TABLE fees AS
-SELECT patent_id, try_strptime(min(granted)::VARCHAR, '%Y%m%d')::DATE AS grant_date,
-    bool_or(list_contains($codes, code)) AS second_fee_paid
+SELECT patent_id, min(granted) AS grant_date, bool_or(list_contains($codes, code)) AS second_fee_paid
 FROM fee_events WHERE fault IS NULL GROUP BY patent_id
 """
 
@@ -56,7 +49,8 @@ def fees_until(file: TableFile) -> date:
 def load_fees(database: Database, file: TableFile | None) -> list[str]:
     """Create `fees`, with a row for each patent. Call it once `g_patent` is loaded. Returns notes."""
     codes = second_fee_codes(file) if file else list(SECOND_FEE)
-    fill_table(database, "fee_events", _SELECT, ["line"], _parts(file) if file else iter(()))
+    with closing(_lines(file)) as parts:
+        fill_table(database, "fee_events", map(_events, parts))
     database.execute(_BY_PATENT, {"codes": codes})
     return _checked(database, file) if file else []
 
@@ -91,25 +85,49 @@ def _code_list(file: TableFile) -> bytes:
     return b""
 
 
-def _parts(file: TableFile) -> Iterator[pa.Table]:
+def _events(lines: pa.Array) -> pa.Table:
+    lines = pc.ascii_rtrim_whitespace(lines)
+    lines = lines.filter(pc.not_equal(lines, ""))
+    number, filed, granted, happened, code = (
+        pc.binary_slice(lines.view(pa.binary()), *place).view(pa.string())
+        for place in ((0, 13), (25, 33), (34, 42), (43, 51), (52, 57))
+    )
+    patent, day = document_numbers(pc.ascii_ltrim(number, "0 ")), DAY.read(granted)
+    sound = pc.and_(pc.match_substring_regex(lines, _LINE), pc.and_(patent.is_valid(), day.is_valid()))
+    return pa.table(
+        {
+            "patent_id": patent,
+            "granted": day,
+            "in_order": pc.and_(pc.less_equal(filed, granted), pc.less_equal(granted, happened)),
+            "code": code,
+            "fault": pc.if_else(sound, None, lines),
+        }
+    )
+
+
+def _lines(file: TableFile | None) -> Generator[pa.Array, None, None]:
+    """A block's lines at a time, after an empty first part."""
+    yield pa.array([], pa.string())
+    if file is None:
+        return
     with file.open() as stream, closing(blocks(stream, file.path)) as source:
         for block in source:
             try:
                 yield csv.read_csv(
-                    pa.py_buffer(block),
+                    pa.py_buffer(block.removeprefix(BOM_UTF8).decode("ascii").encode()),
                     csv.ReadOptions(
                         column_names=["line"], use_threads=False, block_size=len(block) + 1
                     ),
                     csv.ParseOptions(delimiter="\x1f", quote_char=False),
                     csv.ConvertOptions(column_types={"line": pa.string()}),
-                )
-            except pa.ArrowInvalid:
+                )["line"].combine_chunks()
+            except (pa.ArrowInvalid, UnicodeDecodeError):
                 raise MsabertError(f"{file.path} is not plain ASCII text. {AS_SERVED}") from None
 
 
 def _checked(database: Database, file: TableFile) -> list[str]:
     [(lines, odd, example, ordered, known)] = database.execute(
-        "SELECT count(*), count(fault), min(fault), count(*) FILTER (in_order), "
+        "SELECT count(*), count(fault), min(fault)[:80], count(*) FILTER (in_order), "
         "count(*) FILTER (code[:2] IN ('M1', 'M2', 'M3', 'EX')) FROM fee_events"
     ).fetchall()
     [(shared, differing)] = database.execute(

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from msabert.notices import say
+from msabert.pipeline.labels.us_database import Database, temporary_database
 from msabert.pipeline.labels.us_fees import fees_until, load_fees
-from msabert.pipeline.labels.us_reader import LAYOUTS, Database, load_table, temporary_database
+from msabert.pipeline.labels.us_reader import LAYOUTS, load_table
 from msabert.pipeline.labels.us_releases import check_releases
 from msabert.pipeline.portal.table_files import FEES, TableFile
 from msabert.storage.dataset import Dataset
@@ -30,7 +31,7 @@ NEEDS = {
 }
 """The tables without which a column is null."""
 
-# One large join or grouping a statement: each then has the whole memory limit to itself.
+# Each statement has the whole memory limit to itself.
 _STEPS = f"""
 CREATE TABLE patents AS
 SELECT patent_id AS number, min(patent_date) AS grant_date, max(num_claims) AS claims,
@@ -43,26 +44,26 @@ CREATE VIEW citations AS
 SELECT patent_id AS citing, citation_patent_id AS cited FROM g_us_patent_citation
 UNION ALL SELECT patent_id, citation_document_number FROM g_us_application_citation;
 
-CREATE TABLE backward AS
-SELECT citing AS number, count(*) AS cites
-FROM (SELECT DISTINCT citing, cited FROM citations WHERE cited IS NOT NULL) GROUP BY citing;
+CREATE TABLE backward AS SELECT citing AS number, count(*) AS cites FROM citations GROUP BY citing;
 
 -- A grant is cited under its own number, or under that of any publication of its application.
-CREATE TABLE aliases AS
-SELECT number AS cited, number, grant_date FROM grants
-UNION ALL SELECT pgpub_id, number, grant_date FROM {_CROSSWALK} JOIN grants ON patent_id = number
-WHERE pgpub_id IS NOT NULL;
-
-CREATE TABLE received AS
-SELECT number, grant_date, citing FROM citations JOIN aliases USING (cited) WHERE citing <> number;
+CREATE TABLE windows AS
+SELECT cited, number, (grant_date - INTERVAL {CITATION_YEARS} YEAR)::DATE AS opens,
+    (grant_date + INTERVAL {CITATION_YEARS} YEAR)::DATE AS closes
+FROM (
+    SELECT number AS cited, number, grant_date FROM grants
+    UNION ALL SELECT pgpub_id, number, grant_date FROM {_CROSSWALK} JOIN grants ON patent_id = number
+);
 
 CREATE TABLE timely AS
-SELECT received.number, citing FROM received JOIN grants ON citing = grants.number
-WHERE grants.grant_date BETWEEN received.grant_date - INTERVAL {CITATION_YEARS} YEAR
-    AND received.grant_date + INTERVAL {CITATION_YEARS} YEAR;
+SELECT windows.number, citing
+FROM citations JOIN grants ON citing = grants.number JOIN windows USING (cited)
+WHERE grant_date BETWEEN opens AND closes AND citing <> windows.number;
 
 CREATE TABLE forward AS
 SELECT number, count(*) AS cited_by FROM (SELECT DISTINCT * FROM timely) GROUP BY number;
+DROP TABLE timely;
+DROP TABLE windows;
 
 CREATE TABLE fields AS
 SELECT patent_id AS number, min(wipo_field_sequence::BIGINT * 65536 + wipo_field_id) % 65536 AS field

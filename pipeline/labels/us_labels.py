@@ -58,7 +58,7 @@ GRANTED = _task(
 TASKS = (CITATIONS, PERCENTILE, TOP_CITED, RENEWED, GRANTED)
 CONTROLS = {
     "us_claims": "claims",
-    "us_references": "US patents and published applications cited",
+    "us_references": "citations that it makes to US patents and published applications",
     "us_subclasses": "CPC subclasses",
 }
 _UTILITY, _ANY_GRANT = r"US\d{1,8}", r"US[A-Z]*\d{1,8}"

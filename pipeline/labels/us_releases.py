@@ -6,7 +6,8 @@ An older citation table would otherwise pass for years in which nothing was cite
 from collections.abc import Mapping
 
 from msabert.errors import MsabertError
-from msabert.pipeline.labels.us_reader import LAYOUTS, Database
+from msabert.pipeline.labels.us_database import Database
+from msabert.pipeline.labels.us_reader import LAYOUTS
 from msabert.pipeline.portal.table_files import TableFile
 
 GAP_DAYS = 60

@@ -63,7 +63,7 @@ def test_a_recent_application_has_no_grant_label_even_if_it_is_granted(labels):
 def test_the_facts_known_at_grant_are_columns_and_no_tasks(labels):
     facts = labels.frame.set_index("id")[["us_claims", "us_references", "us_subclasses"]]
     assert facts.loc["US8000001"].tolist() == [12, 0, 2]
-    assert facts.loc["US9500001"].tolist() == [2, 6, 1]
+    assert facts.loc["US9500001"].tolist() == [2, 7, 1]
     assert facts.loc["US8000007"].isna().tolist() == [False, False, True]
     assert facts.loc[["US8000005", "US7000000", "US20100000001"]].isna().all(axis=None)
     assert [task.name for task in labels.info.tasks] == [
@@ -246,7 +246,7 @@ def with_pandas(grants, withdrawn, citations, published, events):
         .isin(live.index)[applications["filed"] + eight <= end]
         .astype(int),
         "us_claims": live["claims"],
-        "us_references": cites.groupby("by")["to"].nunique().reindex(live.index, fill_value=0),
+        "us_references": cites["by"].value_counts().reindex(live.index, fill_value=0),
     }
 
 

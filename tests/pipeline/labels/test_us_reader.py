@@ -5,6 +5,7 @@ import zipfile
 from datetime import date, timedelta
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,6 +13,8 @@ from hypothesis import strategies as st
 from msabert.errors import MsabertError
 from msabert.pipeline.formats.numbers import patent_id
 from msabert.pipeline.labels import us_reader
+from msabert.pipeline.labels.us_database import temporary_database
+from msabert.pipeline.labels.us_values import document_numbers
 from msabert.pipeline.portal.table_files import find_table_files
 from msabert.pipeline.synthetic.us_tables import CODES, write_fees, write_zip
 from msabert.storage.us_outcomes import US_COLUMNS
@@ -37,7 +40,7 @@ def tables(tmp_path):
 
 @pytest.fixture(scope="module")
 def database():
-    with us_reader.temporary_database() as database:
+    with temporary_database() as database:
         yield database
 
 
@@ -109,7 +112,8 @@ def test_another_form_of_the_tables_gives_the_same_labels(clean, tables, tmp_pat
 )
 def test_numbers_are_read_as_the_documents_ids_are(database, spellings):
     texts = [frame.format(number) for frame, number in spellings]
-    read = database.execute("SELECT id_of(number_of(t)) FROM unnest(?) AS given(t)", [texts]).fetchall()
+    numbers = document_numbers(pa.array(texts)).to_pylist()
+    read = database.execute("SELECT id_of(n) FROM unnest(?) AS given(n)", [numbers]).fetchall()
     assert [found for (found,) in read] == [patent_id(text) or "unread" for text in texts]
 
 
@@ -158,9 +162,9 @@ BROKEN = {
     "g_patent.tsv.zip has no patent_id .* tabs": replaced("\t", ","),
     "g_patent.tsv.zip has two patent_id": replaced("patent_type", "patent_id"),
     "g_patent.tsv.zip has a header and no rows": replaced("(?s)\n.*", "\n"),
-    "g_patent.tsv.zip has '01/03/2012' in patent_date": replaced(r"(\d{4})-(\d\d)-(\d\d)", r"\2/\3/\1"),
+    "g_patent.tsv.zip has '03/01/2011' in patent_date": replaced(r"(\d{4})-(\d\d)-(\d\d)", r"\2/\3/\1"),
     "g_patent.tsv.zip has '8.00001E.06' in patent_id": replaced("8000001", "8.00001E+06"),
-    "g_patent.tsv.zip has a line of over 1 MB": replaced("$", "x" * (2**24 + 2**21)),
+    "g_patent.tsv.zip has a line of over 1 MB": replaced("$", "x" * (2**23 + 2**21)),
     "g_application.tsv.zip and .*g_patent.tsv.zip are of different": replaced('(?s)"10900000".*', ""),
     f"{FEE_FILE} are not where they should be: .* lines are like": fees(lambda line: line[6:]),
     f"{FEE_FILE} .* not in the order": fees(lambda s: s[:25] + s[43:52] + s[34:43] + s[25:34] + s[52:]),
