@@ -16,6 +16,7 @@ JOIN_VERSION = 1
 """Raise it when the same tables give other outcomes."""
 CITATION_YEARS, RENEWAL_YEARS, DECISION_YEARS = 5, 8, 8
 GROUP_ROWS = 250_000
+SLICE_ROWS = 1_000_000
 
 _CITATIONS = ("g_patent", "g_us_patent_citation", "g_us_application_citation")
 _CROSSWALK = "pg_granted_pgpubs_crosswalk"
@@ -78,8 +79,8 @@ SELECT pgpub_id AS number, application_id AS application,
     patent_id IS NOT NULL AND gone.number IS NULL AS issued
 FROM {_CROSSWALK}
 LEFT JOIN (SELECT number FROM patents WHERE withdrawn) gone ON patent_id = gone.number;
-
-CREATE TABLE facts AS
+"""
+_FACTS = f"""
 SELECT number, min(application) AS application, min(filing_date) AS filing_date,
     coalesce(min(grant_date), min(fee_grant_date)) AS grant_date, bool_or(withdrawn) AS withdrawn,
     min(field) AS field, bool_or(second_fee_paid) AS second_fee_paid, bool_or(issued) AS issued,
@@ -97,8 +98,9 @@ FROM (
     UNION ALL BY NAME SELECT pgpub_id AS number, filing_date FROM pg_published_application
     UNION ALL BY NAME SELECT patent_id AS number, grant_date AS fee_grant_date, second_fee_paid
         FROM fees
-) WHERE number IS NOT NULL GROUP BY number;
-
+) WHERE number % $slices = $slice GROUP BY number
+"""
+_RANKS = f"""
 -- The mid-rank of each count: the peers cited less, and half of those cited as often.
 CREATE TABLE ranks AS
 WITH complete AS (
@@ -156,6 +158,8 @@ def joined_edition(dataset: Dataset, files: Mapping[str, TableFile]) -> Edition:
         names = {table: file.path.name for table, file in files.items()}
         edition = Edition(key=key, files=names, last_grant=last, fees_until=until, notes=notes)
         database.execute(_STEPS)
+        _gather_facts(database)
+        database.execute(_RANKS)
         columns = (f"{'NULL' if lacking(edition, c) else sql} AS {c}" for c, sql in _VALUES.items())
         days = {"last_grant": last, "fees_until": until}
         result = database.sql(_RESULT.format(", ".join(columns)), params=days)
@@ -165,6 +169,18 @@ def joined_edition(dataset: Dataset, files: Mapping[str, TableFile]) -> Edition:
 
 def lacking(edition: Edition, column: str) -> list[str]:
     return [table for table in NEEDS[column] if table not in edition.files]
+
+
+def _gather_facts(database: Database) -> None:
+    """A slice of the documents at a time: a grouping with rows this wide does not spill well."""
+    [(rows,)] = database.execute(
+        "SELECT max(n) FROM (SELECT count(*) AS n FROM patents UNION ALL SELECT count(*) FROM fees "
+        "UNION ALL SELECT count(*) FROM publications)"
+    ).fetchall()
+    slices = rows // SLICE_ROWS + 1
+    for part in range(slices):
+        into = "INSERT INTO facts" if part else "CREATE TABLE facts AS"
+        database.execute(into + _FACTS, {"slices": slices, "slice": part})
 
 
 def _load(database: Database, files: Mapping[str, TableFile]) -> list[str]:

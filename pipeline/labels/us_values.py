@@ -74,8 +74,9 @@ def _count(text: str) -> int | None:
     return int(found[1]) if (found := re.fullmatch(r"(\d{1,4})(\.0+)?", text)) else None
 
 
-def _subclass(text: str) -> str | None:
-    return text.upper() if re.fullmatch(r"[A-HY]\d\d[A-Z]", text.upper()) else None
+def _subclass(text: str) -> int | None:
+    """Subclasses are only counted, and numbers are quicker to tell apart."""
+    return int(text, 36) if re.fullmatch(r"[A-HY]\d\d[A-Z]", text.upper()) else None
 
 
 def _symbols(texts: pa.Array) -> pa.Array:
@@ -103,5 +104,5 @@ CLAIMS = replace(COUNT, may_be_empty=True)
 FIELD = replace(COUNT, tolerance=0.25)
 FLAG = Kind(each_distinct(lambda t: _FLAGS.get(t.lower()), pa.bool_()), "0 or 1", may_be_empty=True)
 TEXT = Kind(pc.utf8_trim_whitespace, "text", may_be_empty=True)
-SUBCLASS = Kind(each_distinct(_subclass, pa.string()), "a subclass like H01M")
+SUBCLASS = Kind(each_distinct(_subclass, pa.int32()), "a subclass like H01M")
 SYMBOL = Kind(_symbols, "a CPC symbol like H01M4/13")

@@ -251,7 +251,8 @@ def with_pandas(grants, withdrawn, citations, published, events):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_random_tables_agree_with_plain_pandas(tmp_path, seed):
+def test_random_tables_agree_with_plain_pandas(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(us_join, "SLICE_ROWS", 100 + 100 * seed)
     grants, withdrawn, citations, published, events = tables = random_tables(Random(seed))
     folder = write_tables(tmp_path / "tables", grants, withdrawn, citations, published)
     write_fees(folder, END, fee_lines(events, grants))
