@@ -24,6 +24,9 @@ deployments:
     entrypoint: msabert.flows.embedding.embed
     work_pool: {name: msabert, work_queue_name: gpu}
   - name: default
+    entrypoint: msabert.flows.index.build_index
+    work_pool: {name: msabert, work_queue_name: cpu}
+  - name: default
     entrypoint: msabert.flows.training.train
     work_pool: {name: msabert, work_queue_name: gpu}
   - name: default

@@ -10,7 +10,16 @@ from functools import partial
 from pathlib import Path
 
 from msabert.errors import MsabertError
-from msabert.storage import adapted_encoders, catalogue, checkpoints, evaluations, raw, report, runs
+from msabert.storage import (
+    adapted_encoders,
+    catalogue,
+    checkpoints,
+    evaluations,
+    index,
+    raw,
+    report,
+    runs,
+)
 from msabert.storage.baselines import BaselineResults
 from msabert.storage.cohort import CohortInfo
 from msabert.storage.dataset import INFO, Dataset, DatasetInfo
@@ -96,6 +105,8 @@ PARTS = (
          units=TokenStore.units, locked=True),
     Part(EmbeddingStore.PLACE, EmbeddingShard, "run `msabert embed`", EmbeddingStore.pattern(),
          units=EmbeddingStore.units, locked=True),
+    Part(index.PLACE, index.IndexInfo, "run `msabert build-index`", index.PATTERN, units=index.units,
+         locked=True),
     Part("baselines", BaselineResults, "the next training fits them again",
          rf"/{HASH}\.(json|parquet)"),
     Part("checkpoints", checkpoints.Progress, "that training starts again",

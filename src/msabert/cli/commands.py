@@ -18,6 +18,10 @@ class Command:
 COMMANDS = {
     "demo": Command("demo", "operating.DemoSettings", "Run every stage on a synthetic sample."),
     "score": Command("score", "scoring.ScoreSettings", "Score drafts or patents with trained runs."),
+    "search": Command("search", "search.SearchSettings", "Find the closest earlier patents."),
+    "novelty": Command(
+        "search", "search.NoveltySettings", "Measure each patent's distance from earlier ones."
+    ),
     "parse": Command("parse", "documents.ParseSettings", "Print the patents in files as JSON lines."),
     "status": Command("status", "operating.StatusSettings", "Show what is built and what was dropped."),
     "verify": Command("verify", "operating.VerifySettings", "Check every stored file's checksum."),

@@ -7,6 +7,7 @@ from msabert.settings.embedding import EmbedSettings, TokenizeSettings
 from msabert.settings.fetch import FetchSettings
 from msabert.settings.labels import CohortSettings, LabelSettings
 from msabert.settings.lexicon import AdaptSettings
+from msabert.settings.search import IndexSettings
 from msabert.settings.training import (
     EvaluateSettings,
     ExperimentSettings,
@@ -43,6 +44,9 @@ FLOWS = {
     "build-labels": FlowEntry("labels", LabelSettings, "Join labels and place patents in splits."),
     "tokenize": FlowEntry("embedding", TokenizeSettings, "Turn the four sections into tokens."),
     "embed": FlowEntry("embedding", EmbedSettings, "Run the encoder and store its rows in Zarr."),
+    "build-index": FlowEntry(
+        "index", IndexSettings, "Index the patents' words and vectors for search."
+    ),
     "train": FlowEntry("training", TrainSettings, "Train a model and report its test figures."),
     "transfer": FlowEntry(
         "training", TransferSettings, "Fit a new task on a run's frozen body.", needs_data=False

@@ -1,0 +1,1 @@
+"""Prior-art search, claim charts and novelty."""
