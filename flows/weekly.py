@@ -1,9 +1,10 @@
-"""`update-weekly`: fetch the weeks that are due, embed what is new, score it, refresh the labels."""
+"""`update-weekly`: fetch the weeks that are due, embed and score them, refresh labels and index."""
 
 from datetime import date
 
 from msabert.flows.embedding import ensure_embedded
 from msabert.flows.fetch import carry_out, raise_failures
+from msabert.flows.index import ensure_indexed
 from msabert.flows.labels import build_labels
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import run_stage, stage
@@ -16,6 +17,7 @@ from msabert.pipeline.portal.weekly import due_weeks, finish_week, plan_week
 from msabert.settings.weekly import WeeklySettings
 from msabert.storage.catalogue import source_order
 from msabert.storage.dataset import Dataset
+from msabert.storage.index import read_info
 from msabert.storage.runs import open_run
 from msabert.storage.weekly import read_state
 from msabert.tasks.weekly import score_week
@@ -57,5 +59,7 @@ def update_weekly(dataset: Dataset, settings: WeeklySettings) -> list[str]:
         run_stage(build_labels, settings)
     for week, ids in fetched.items():
         finish_week(dataset, week, len(ids))
+    if index := read_info(dataset):
+        ensure_indexed(dataset, settings, index.embedding)
     raise_failures(failures)
     return [str(week.day) for week in fetched]

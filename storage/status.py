@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from msabert.storage import embeddings, patents, tokens
+from msabert.storage import embeddings, index, patents, tokens
 from msabert.storage.catalogue import Catalogue, read_catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.folder import Record, Stored
@@ -30,6 +30,13 @@ class Built(Record):
     bytes: int | None = None
 
 
+class IndexStatus(Record):
+    embeddings: str
+    """The key of the embeddings that it was built from."""
+    patents: int
+    current: bool
+
+
 class RunStatus(Record):
     name: str
     model: str
@@ -53,6 +60,7 @@ class Status(Stored):
     dropped_from_labels: dict[str, int]
     tokens: list[Built]
     embeddings: list[Built]
+    index: IndexStatus | None
     runs: list[RunStatus]
     foreign_files: list[str]
     """Files that msabert did not write, among its own."""
@@ -94,6 +102,7 @@ def read_status(dataset: Dataset) -> Status:
             for spec in tokens.TokenStore.specs(dataset)
         ],
         embeddings=[built(key, shards, sum(s.size for s in shards)) for key, shards in stored.items()],
+        index=_index(dataset),
         runs=[
             RunStatus(
                 name=run.name, model=run.config.model, task=run.config.task, test=run.metrics.test
@@ -102,6 +111,13 @@ def read_status(dataset: Dataset) -> Status:
         ],
         foreign_files=foreign_files(dataset),
     )
+
+
+def _index(dataset: Dataset) -> IndexStatus | None:
+    if not (info := index.read_info(dataset)):
+        return None
+    current = info.state == index.folder_state(dataset)
+    return IndexStatus(embeddings=info.embedding.key, patents=info.patents, current=current)
 
 
 def _fill(catalogue: Catalogue) -> list[Fill]:

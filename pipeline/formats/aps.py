@@ -14,6 +14,8 @@ _TEXT = {
     **dict.fromkeys(("CLMS", "DCLM"), "claims"),
 }
 _KINDS = {"D": "S", "R": "E", "P": "P", "H": "H", "T": "I4"}
+# Foreign priorities, US parents, the original of a reissue, and an international filing.
+_CLAIMED = ("PRIR APD", "RLAP APD", "REIS APD", "PCTA PD3")
 _RULE = re.compile("_{3,}")
 # Where a claim may begin without a NUM line: at a paragraph, or where a reissue adds or strikes text.
 _CLAIM_START = re.compile(rf"({LINE}|\.Iadd\.|\.\[\.)(?=\s{{0,9}}(\d{{1,4}})\s?\.\s)")
@@ -52,6 +54,7 @@ def read_aps(text: str) -> Patent:
         published=field("PATN ISD"),
         application=field("PATN SRC").rjust(2, "0") + serial if field("PATN SRC") else "",
         filed=field("PATN APD"),
+        claimed=[day for name in _CLAIMED for day in field(name).split(LINE)],
         sections=(
             lines(_plain(field("PATN TTL")), LINE),
             lines(_plain(field("abstract")), LINE),

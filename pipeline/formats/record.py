@@ -30,13 +30,17 @@ def make_patent(
     application: str,
     filed: str,
     published: str,
+    claimed: Iterable[str] = (),
     sections: Sections,
     cpc: Iterable[str] = (),
     ipc: Iterable[str],
     granted: bool,
     format: str,
 ) -> Patent:
-    """A bad code, date or application number is dropped; a bad number or no text loses the patent."""
+    """A bad code, date or application number is dropped; a bad number or no text loses the patent.
+
+    `claimed` has the filing dates of the earlier applications whose benefit the patent claims.
+    """
     identity = patent_id("US" + number)
     if identity is None:
         raise UnreadableError("no patent number", f"found {number[:40]!r}")
@@ -55,11 +59,18 @@ def make_patent(
         cpc=cpc_codes or ipc_codes,
         ipc=ipc_codes,
         cpc_source="document" if cpc_codes else "ipc" if ipc_codes else None,
+        priority_date=_priority(claimed, _day(filed)),
         filing_date=_day(filed),
         publication_date=_day(published),
         variant="granted" if granted else "as-filed",
         format=format,
     )
+
+
+def _priority(claimed: Iterable[str], filed: date | None) -> date | None:
+    """The earliest date claimed, else the filing date. A year such as 0199 is a misprint."""
+    days = [day for day in map(_day, claimed) if day and day.year >= 1900]
+    return min([*days, filed] if filed else days, default=None)
 
 
 def _day(text: str) -> date | None:

@@ -8,6 +8,8 @@ from msabert.pipeline.formats.markup import claim_lines, paragraphs
 from msabert.pipeline.formats.record import make_patent
 from msabert.storage.patents import Patent
 
+# Foreign priorities, US parents, provisional applications, and an international filing.
+_CLAIMED = ("B300/B320/DATE", "B600//PDOC/DOC/DATE", "B600/B680US/DOC/DATE", "B800/B860/B861/DOC/DATE")
 _OPENING = re.compile(rb"<([A-Za-z][\w.-]*+)[^<>]*+>")
 _CLOSING = re.compile(rb"</([\w.-]+)")
 
@@ -19,6 +21,7 @@ def read_st32(root: etree._Element) -> Patent:
         published=root.findtext("SDOBI/B100/B140/DATE/PDAT", ""),
         application=root.findtext("SDOBI/B200/B210/DNUM/PDAT", ""),
         filed=root.findtext("SDOBI/B200/B220/DATE/PDAT", ""),
+        claimed=(day.text or "" for path in _CLAIMED for day in root.iterfind(f"SDOBI/{path}/PDAT")),
         sections=(
             paragraphs(root.iterfind("SDOBI/B500/B540")),
             paragraphs(root.iterfind("SDOAB")),

@@ -7,6 +7,12 @@ from msabert.pipeline.formats.record import make_patent
 from msabert.storage.patents import Patent
 
 _FRONT = "subdoc-bibliographic-information"
+_CLAIMED = (
+    "foreign-priority-data/filing-date",
+    "continuity-data//parent/document-id/document-date",
+    "continuity-data//non-provisional-of-provisional/document-id/document-date",
+    "international-conventions/pct-application/document-id/document-date",
+)
 
 
 def read_xml1(root: etree._Element) -> Patent:
@@ -16,6 +22,7 @@ def read_xml1(root: etree._Element) -> Patent:
         published=root.findtext(f"{_FRONT}/document-id/document-date", ""),
         application=root.findtext(f"{_FRONT}/domestic-filing-data/application-number/doc-number", ""),
         filed=root.findtext(f"{_FRONT}/domestic-filing-data/filing-date", ""),
+        claimed=(day.text or "" for path in _CLAIMED for day in root.iterfind(f"{_FRONT}/{path}")),
         sections=(
             paragraphs(root.iterfind(f"{_FRONT}//title-of-invention")),
             paragraphs(root.iterfind("subdoc-abstract")),

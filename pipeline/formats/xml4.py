@@ -8,6 +8,14 @@ from msabert.pipeline.formats.markup import claim_lines, paragraphs
 from msabert.pipeline.formats.record import UnreadableError, make_patent
 from msabert.storage.patents import Patent
 
+_CLAIMED = (
+    "priority-claims/priority-claim/date",
+    "us-related-documents//parent-doc/document-id/date",
+    "us-related-documents//parent-pct-document/document-id/date",
+    "us-related-documents/us-provisional-application/document-id/date",
+    "pct-or-regional-filing-data/document-id/date",
+)
+
 
 def read_xml4(root: etree._Element) -> Patent:
     granted = root.tag == "us-patent-grant"
@@ -30,6 +38,7 @@ def read_xml4(root: etree._Element) -> Patent:
         published=front.findtext("publication-reference/document-id/date", ""),
         application=front.findtext("application-reference/document-id/doc-number", ""),
         filed=front.findtext("application-reference/document-id/date", ""),
+        claimed=(day.text or "" for path in _CLAIMED for day in front.iterfind(path)),
         sections=(
             paragraphs(front.iterfind("invention-title")),
             paragraphs(root.iterfind("abstract")),

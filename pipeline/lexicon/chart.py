@@ -15,8 +15,9 @@ from msabert.storage.folder import Folder
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")
 
 
-def draw_chart(path: str, title: str, panels: Mapping[str, Sequence[Synonym]], counted: bool) -> None:
-    """Bars are counts of abstracts if `counted`, else probabilities."""
+def draw_chart(path: str, title: str, panels: Mapping[str, Sequence[Synonym]], measure: str) -> None:
+    """`measure` is the field that the bars show."""
+    counted = measure == "count"
     rows = max(map(len, panels.values()))
     picture = io.BytesIO()
     with rc_context({"text.parse_math": False, "svg.fonttype": "none"}):
@@ -26,13 +27,13 @@ def draw_chart(path: str, title: str, panels: Mapping[str, Sequence[Synonym]], c
         for number, (axes, (name, synonyms)) in enumerate(zip(grid[0], panels.items(), strict=True)):
             bars = axes.barh(
                 [synonym.word for synonym in synonyms],
-                [synonym.count if counted else synonym.probability for synonym in synonyms],
+                [getattr(synonym, measure) for synonym in synonyms],
                 color=_COLOURS[number % len(_COLOURS)],
             )
             axes.bar_label(bars, fmt="%d" if counted else "%.3f", padding=3, fontsize=9)
             axes.set_title(name, fontsize=11)
             axes.set_xlabel(
-                f"Abstracts with the word in their best {BEST}" if counted else "Probability"
+                f"Abstracts with the word in their best {BEST}" if counted else measure.capitalize()
             )
             axes.set_ylim(rows - 0.4, -0.6)
             axes.margins(x=0.15)

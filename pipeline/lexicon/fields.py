@@ -12,7 +12,9 @@ from msabert.storage.dataset import Dataset
 from msabert.storage.folder import fingerprint
 
 ENOUGH_ABSTRACTS = 20
-_CODE = re.compile(r"([A-HY](?:\d\d?)?)|([A-HY]\d\d[A-Z])(?:0*([1-9]\d{0,3})(?:/(\d{0,6}))?)?")
+_CODE = re.compile(
+    r"([A-HY](?:\d\d?)?)|([A-HY]\d\d[A-Z])(?:0*([1-9]\d{0,3})(?:/(\d{0,6}))?)?", re.ASCII
+)
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,13 @@ class Field:
     def __str__(self) -> str:
         return self.code or "all fields"
 
+    @property
+    def prefix(self) -> str:
+        """How its symbols start. A main group is a whole number: H01M1 does not hold H01M10/052."""
+        return self.code + "/" * (len(self.code) > 4 and "/" not in self.code)
+
     def holds(self, symbols: Sequence[str]) -> bool:
-        """A main group is a whole number: H01M1 does not hold H01M10/052."""
-        main_group = len(self.code) > 4 and "/" not in self.code
-        prefix = f"{self.code}/" if main_group else self.code
-        return not prefix or any(symbol.startswith(prefix) for symbol in symbols)
+        return not self.code or any(symbol.startswith(self.prefix) for symbol in symbols)
 
     def broader(self) -> list["Field"]:
         codes = (self.code.partition("/")[0], self.code[:4], self.code[:3], self.code[:1])

@@ -1,6 +1,7 @@
 """Which tokens of a vocabulary are words, and which words are forms of one another."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import snowballstemmer
@@ -37,6 +38,7 @@ def plurals(word: str) -> set[str]:
     return {form for form in forms if len(form) > 3 or len(word) == 3} | {regular}
 
 
+@lru_cache(maxsize=2**18)
 def stem(word: str) -> str:
     return str(snowballstemmer.stemmer("english").stemWord(word.lower()))
 

@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -15,11 +16,12 @@ from msabert.storage.dataset import Dataset
 from msabert.storage.embedding_reader import EmbeddingReader
 from msabert.storage.embeddings import EmbeddingStore
 from msabert.storage.labels import read_labels
-from msabert.storage.patents import SCHEMA
+from msabert.storage.patents import SCHEMA, Patent, Skipped
 from msabert.storage.runs import list_runs, open_run
 
 if TYPE_CHECKING:
     from msabert.pipeline.scoring.scorer import Scorer
+    from msabert.pipeline.search.searcher import Searcher
 
 Location = str | os.PathLike[str]
 
@@ -68,6 +70,7 @@ class DataFolder:
 
     def __init__(self, _dataset: Dataset) -> None:
         self._dataset = _dataset
+        self._searcher: Searcher | None = None
 
     def __repr__(self) -> str:
         return f"open_dataset({str(self._dataset)!r})"
@@ -125,6 +128,43 @@ class DataFolder:
             if patents
         ]
         return pd.concat(frames or [pd.DataFrame()]).loc[wanted].rename_axis("id")
+
+    def search(
+        self,
+        queries: pd.DataFrame | Location | Sequence[Location] | None = None,
+        *,
+        text: str | None = None,
+        patent: str | Sequence[str] | None = None,
+        top: int = 10,
+        cpc: str | Sequence[str] | None = None,
+        before: date | str | None = None,
+        by_claim: bool = False,
+    ) -> pd.DataFrame:
+        """The table of `msabert search`. `queries` is a data frame of documents, or files."""
+        from msabert.pipeline.documents.read import expand
+        from msabert.pipeline.search.queries import file_queries, frame_queries, typed_query
+        from msabert.pipeline.search.searcher import Searcher
+        from msabert.pipeline.search.session import Search, checked_info
+        from msabert.pipeline.search.tables import result_frame
+        from msabert.settings.resolve import validate
+        from msabert.settings.search import SearchOptions
+
+        if sum(query is not None for query in (queries, text, patent)) != 1:
+            raise MsabertError("Give one kind of query: a data frame or files, text=, or patent=.")
+        day = None if before is None else str(before)
+        flags = {"top": top, "cpc": cpc, "before": day, "by_claim": by_claim}
+        session = Search(validate(SearchOptions, flags))
+        documents: Iterable[Patent | Skipped] = [] if text is None else [typed_query(text, by_claim)]
+        if isinstance(queries, pd.DataFrame):
+            documents = frame_queries(queries)
+        elif queries is not None:
+            files = [queries] if isinstance(queries, str | os.PathLike) else queries
+            documents = file_queries(expand(map(_url, files)))
+        info = checked_info(self._dataset)
+        if not self._searcher or self._searcher.info.files != info.files:
+            self._searcher = Searcher(self._dataset, info)
+        ids = [] if patent is None else self._ids(patent)
+        return result_frame(session.results(self._searcher, documents, ids), by_claim)
 
     def _ids(self, ids: Iterable[str] | None) -> list[str]:
         return [ids] if isinstance(ids, str) else list(self._catalogue.entries if ids is None else ids)

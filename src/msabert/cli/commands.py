@@ -26,6 +26,7 @@ COMMANDS = {
     "status": Command("status", "operating.StatusSettings", "Show what is built and what was dropped."),
     "verify": Command("verify", "operating.VerifySettings", "Check every stored file's checksum."),
     "synonyms": Command("lexicon", "lexicon.SynonymSettings", "Find a term's synonyms in a field."),
+    "keywords": Command("lexicon", "lexicon.KeywordSettings", "Suggest a boolean query for a draft."),
     "validity": Command("lexicon", "lexicon.ValiditySettings", "Test synonyms across two fields."),
     "complete": Command("lexicon", "lexicon.CompleteSettings", "Continue a text."),
     "up": Command("up", "operating.UpSettings", "Run a Prefect server, deployments and workers."),

@@ -1,22 +1,33 @@
-"""`msabert synonyms`, `validity` and `complete`."""
+"""`msabert synonyms`, `keywords`, `validity` and `complete`."""
 
 import json
 import os
 from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import TYPE_CHECKING
 
 from msabert.errors import MsabertError
 from msabert.notices import warn
-from msabert.settings.lexicon import CompleteSettings, SynonymSettings, TermSettings, ValiditySettings
-from msabert.terminal import aligned
+from msabert.settings.lexicon import (
+    CompleteSettings,
+    KeywordSettings,
+    SynonymSettings,
+    TermSettings,
+    ValiditySettings,
+)
+from msabert.terminal import aligned, one_line
 
 if TYPE_CHECKING:
+    from msabert.pipeline.lexicon.fields import Field
+    from msabert.pipeline.lexicon.passages import Term
+    from msabert.pipeline.lexicon.suggestions import Suggestion
     from msabert.pipeline.lexicon.synonyms import Synonym
     from msabert.storage.dataset import Dataset
 
 BAR = 12
+_DIGITS = {"count": "5", "probability": ".4f", "score": ".2f"}
+_OF_PATENTS = ("count", "example", "patents")
 
 
 def synonyms(settings: SynonymSettings) -> None:
@@ -24,7 +35,7 @@ def synonyms(settings: SynonymSettings) -> None:
     from msabert.pipeline.lexicon.passages import Term, passages_in
 
     term = Term.parse(settings.term)
-    title = f'Synonyms of "{term}"'
+    title, dataset = f'Synonyms of "{term}"', None
     if settings.text is None:
         dataset = _dataset(settings)
         title += " in synthetic patents" if dataset.info().synthetic else ""
@@ -35,18 +46,26 @@ def synonyms(settings: SynonymSettings) -> None:
         samples, names = [FieldSample(Field(), passages, len(passages), None)], ["In the given text"]
 
     from msabert.pipeline.lexicon.masked import load_masked_model
+    from msabert.pipeline.lexicon.suggestions import FITTING, close_ones
     from msabert.pipeline.lexicon.synonyms import boolean_query, find_synonyms
 
     model = load_masked_model(settings.encoder)
     warn_of_shortages(samples)
-    counted = settings.text is None
-    lists = [find_synonyms(model, term, s.passages, settings.context, settings.top) for s in samples]
-    queries = [boolean_query(term, found, s.field) for s, found in zip(samples, lists, strict=True)]
+    counted, by_meaning = settings.text is None, settings.method == "meaning"
+    top = FITTING if by_meaning else settings.top
+    lists: Sequence[Sequence[Synonym]]
+    lists = asked = [find_synonyms(model, term, s.passages, settings.context, top) for s in samples]
+    if by_meaning:
+        lists = ranked = _by_meaning(settings, term, [s.field for s in samples], lists, dataset)
+        asked = [list(close_ones(found)) for found in ranked]
+    queries = [boolean_query(term, found, s.field) for s, found in zip(samples, asked, strict=True)]
+    tokens = model.tokenizer.convert_ids_to_tokens(model.encode(f" {term}"))
+    measure = "score" if by_meaning else "count" if counted else "probability"
     if settings.as_json:
         rows = [
-            asdict(synonym) | {"cpc": sample.field.code or None, "abstracts": len(sample.passages)}
-            if counted
-            else {"word": synonym.word, "probability": synonym.probability}
+            {key: value for key, value in asdict(synonym).items() if counted or key not in _OF_PATENTS}
+            | ({"cpc": sample.field.code or None, "abstracts": len(sample.passages)} if counted else {})
+            | ({"term_tokens": tokens} if by_meaning else {})
             for sample, found in zip(samples, lists, strict=True)
             for synonym in found
         ]
@@ -54,13 +73,44 @@ def synonyms(settings: SynonymSettings) -> None:
     elif settings.query:
         print(*queries, sep="\n")
     else:
-        tables = [[name, *_listing(found, counted)] for name, found in zip(names, lists, strict=True)]
-        print(title, "", *aligned(list(zip_longest(*tables, fillvalue="")), gap=5), "", sep="\n")
+        tables = [[name, *_listing(found, measure)] for name, found in zip(names, lists, strict=True)]
+        heading = one_line(f"{title}, which the encoder reads as: {' | '.join(tokens)}")
+        print(heading, "", *aligned(list(zip_longest(*tables, fillvalue="")), gap=5), "", sep="\n")
         print(*queries, sep="\n")
     if settings.chart:
         from msabert.pipeline.lexicon.chart import draw_chart
 
-        draw_chart(settings.chart, title, dict(zip(names, lists, strict=True)), counted)
+        draw_chart(settings.chart, title, dict(zip(names, lists, strict=True)), measure)
+
+
+def keywords(settings: KeywordSettings) -> None:
+    from msabert.pipeline.documents.read import read_documents
+    from msabert.pipeline.lexicon.fields import Field
+    from msabert.pipeline.lexicon.meaning import TextVectors
+    from msabert.pipeline.lexicon.phrases import count_phrases, field_texts
+    from msabert.pipeline.lexicon.suggestions import close_ones, key_terms, suggest
+    from msabert.pipeline.lexicon.synonyms import boolean_query
+    from msabert.storage.patents import Skipped
+
+    field = Field.parse(settings.cpc) if settings.cpc else Field()
+    documents = list(islice(read_documents(settings.file), 2))
+    if len(documents) != 1:
+        raise MsabertError(f"{settings.file} must hold exactly one document.")
+    if isinstance(draft := documents[0], Skipped):
+        raise MsabertError(f"Cannot read {draft.document}: {draft.reason}.")
+    dataset = _dataset(settings)
+    if not (texts := field_texts(dataset, field, [])):
+        raise MsabertError(f"{dataset} has no patents in {field}. Fetch some, or widen --cpc.")
+    vectors = TextVectors.load(settings.meaning_encoder)
+    if not (terms := key_terms(vectors, draft, count_phrases(texts), len(texts), settings.terms)):
+        raise MsabertError(f"{settings.file} has no English noun phrase to search for.")
+    phrases = count_phrases(field_texts(dataset, field, terms))
+    found = {term: close_ones(suggest(vectors, term, phrases, [], settings.top)) for term in terms}
+    if not settings.query:
+        rows = [[term.text, ", ".join(s.word for s in close)] for term, close in found.items()]
+        print(*aligned([["key term", "alternatives"], *rows]), "", sep="\n")
+    fields = [Field()] * (len(terms) - 1) + [field]
+    print(" AND ".join(boolean_query(t, found[t], f) for t, f in zip(terms, fields, strict=True)))
 
 
 def validity(settings: ValiditySettings) -> None:
@@ -105,7 +155,7 @@ def complete(settings: CompleteSettings) -> None:
         print(settings.text.strip(), completion.continuation)
 
 
-def _dataset(settings: TermSettings) -> "Dataset":
+def _dataset(settings: TermSettings | KeywordSettings) -> "Dataset":
     from msabert.storage.dataset import Dataset
 
     named = settings.data or os.environ.get("MSABERT_DATA")
@@ -118,12 +168,29 @@ def _dataset(settings: TermSettings) -> "Dataset":
     return dataset
 
 
-def _listing(found: Sequence["Synonym"], counted: bool) -> list[str]:
-    values = [synonym.count if counted else synonym.probability for synonym in found]
-    rows = [["word", "count", "", "example"] if counted else ["word", "probability", "", ""]]
+def _by_meaning(
+    settings: SynonymSettings,
+    term: "Term",
+    fields: Sequence["Field"],
+    fitting: Sequence[Sequence["Synonym"]],
+    dataset: "Dataset | None",
+) -> list[list["Suggestion"]]:
+    from msabert.pipeline.lexicon.meaning import TextVectors
+    from msabert.pipeline.lexicon.phrases import count_phrases, field_texts
+    from msabert.pipeline.lexicon.suggestions import suggest
+
+    vectors, lists = TextVectors.load(settings.meaning_encoder), []
+    for field, words in zip(fields, fitting, strict=True):
+        typed = {None: settings.text or ""}
+        phrases = count_phrases(field_texts(dataset, field, [term]) if dataset else typed)
+        lists.append(suggest(vectors, term, phrases, words, settings.top))
+    return lists
+
+
+def _listing(found: Sequence["Synonym"], measure: str) -> list[str]:
+    values = [getattr(synonym, measure) for synonym in found]
+    rows = [["word", measure, "", "example" if any(synonym.example for synonym in found) else ""]]
     for synonym, value in zip(found, values, strict=True):
         bar = "#" * round(BAR * value / (max(values) or 1))
-        rows.append(
-            [synonym.word, f"{value:5}" if counted else f"{value:.4f}", bar, synonym.example or ""]
-        )
+        rows.append([synonym.word, format(value, _DIGITS[measure]), bar, synonym.example or ""])
     return aligned(rows)

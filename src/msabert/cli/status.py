@@ -44,6 +44,10 @@ def _lines(found: Status) -> Iterator[str]:
     yield from (f"  dropped {n:,}, {reason}" for reason, n in found.dropped_from_labels.items())
     yield from _built("Tokens", found.tokens, found.patents, "tokenize")
     yield from _built("Embeddings", found.embeddings, found.patents, "embed")
+    yield "\nSearch index:" + ("" if found.index else " none; run `msabert build-index`")
+    if index := found.index:
+        state = "up to date" if index.current else "behind the folder; run `msabert build-index`"
+        yield f"  {index.embeddings}: {index.patents:,} patents, {state}"
     yield "\nRuns:" + ("" if found.runs else " none; run `msabert train`")
     for run in found.runs:
         figure = "accuracy" if "accuracy" in run.test else "mse"

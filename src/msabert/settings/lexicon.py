@@ -1,4 +1,4 @@
-"""Settings of `adapt-encoder` and of the commands that use a masked-language head."""
+"""Settings of `adapt-encoder`, and of the commands that suggest words."""
 
 from typing import Literal, Self
 
@@ -24,7 +24,17 @@ class TermSettings(MaskedSettings):
     abstracts: int = option(100, "The most abstracts read for each code.", ge=1)
 
 
-class SynonymSettings(TermSettings):
+class MeaningSettings(Settings):
+    meaning_encoder: str = option(
+        "sentence-transformers/all-MiniLM-L6-v2", "The sentence encoder that judges meaning."
+    )
+
+
+class SynonymSettings(MeaningSettings, TermSettings):
+    method: Literal["meaning", "masked"] = option(
+        "meaning",
+        "Rank words and phrases by meaning and fit, or words by fit alone, as the paper does.",
+    )
     text: str | None = option(None, "A passage that holds the term, or [MASK] in its place.")
     section: Section = option("abstract", "The section that --text comes from.")
     top: int = option(10, "Words listed.", ge=1, le=100)
@@ -40,6 +50,15 @@ class SynonymSettings(TermSettings):
         if self.chart and not self.chart.lower().endswith((".png", ".svg", ".pdf")):
             raise ValueError(f"--chart {self.chart} must end in .png, .svg or .pdf.")
         return self
+
+
+class KeywordSettings(MeaningSettings):
+    file: str = option(REQUIRED, "A draft, or any file with one document.", "positional")
+    data: str | None = option(None, "The data folder whose phrases are offered.", "path")
+    cpc: str | None = option(None, "A CPC code or prefix: the field to read, and to search in.")
+    terms: int = option(3, "Key terms in the query.", ge=1, le=20)
+    top: int = option(5, "The most alternatives for each term.", ge=1, le=100)
+    query: bool = option(False, "Print only the boolean query.")
 
 
 class ValiditySettings(TermSettings):

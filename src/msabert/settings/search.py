@@ -1,16 +1,55 @@
 """Settings of `build-index`, `search` and `novelty`."""
 
-from msabert.settings.base import Settings
+import os
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from msabert.settings.base import REQUIRED, Settings, option
 from msabert.settings.embedding import EmbeddingChoice
+
+MIN_POOL = 50
+_TABLE = "a .csv, .xlsx, .parquet, .jsonl or .dta table"
 
 
 class IndexSettings(EmbeddingChoice):
     pass
 
 
-class SearchSettings(Settings):
-    pass
+class _OnIndex(Settings):
+    data: str = Field(
+        default_factory=lambda: os.environ.get("MSABERT_DATA") or "data",
+        description="The indexed data folder (default: $MSABERT_DATA, else `data`).",
+    )
 
 
-class NoveltySettings(Settings):
-    pass
+class SearchOptions(Settings):
+    top: int = option(10, "Patents listed for each query or claim.", ge=1, le=1000)
+    cpc: list[str] = option([], "Only patents under this CPC code or prefix; repeat it for more.")
+    before: str | None = option(
+        None,
+        "Only patents published before this date, or before each query's `priority`, `filing` or "
+        "`publication` date.",
+    )
+    by_claim: bool = option(False, "Search for each independent claim, and match its elements.")
+
+
+class SearchSettings(SearchOptions, _OnIndex):
+    files: list[str] = option(
+        [], "Drafts, tables or USPTO files: anything that `parse` reads.", "positional"
+    )
+    text: str | None = option(None, "Search for this text; with --by-claim, it is a claim.")
+    patent: list[str] = option([], "Search for a patent of the folder, by its id.")
+    out: str | None = option(None, f"Write {_TABLE}; without it, the terminal shows one.", "path")
+    explain: str | None = option(None, "Write an HTML page with the hits and claim charts.", "path")
+
+    @model_validator(mode="after")
+    def _one_kind_of_query(self) -> Self:
+        if sum(map(bool, (self.files, self.text is not None, self.patent))) != 1:
+            raise ValueError("Give one kind of query: files, --text TEXT or --patent ID.")
+        return self
+
+
+class NoveltySettings(_OnIndex):
+    out: str = option(REQUIRED, f"Write {_TABLE}.", "path")
+    min_pool: int = option(MIN_POOL, "Give no novelty with fewer earlier patents than this.", ge=10)

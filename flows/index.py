@@ -1,0 +1,33 @@
+"""`build-index`: embed what is missing, then bring the search index up to date."""
+
+from msabert.flows.embedding import ensure_embedded
+from msabert.flows.runtime.cluster import fan_out
+from msabert.flows.runtime.stage import stage
+from msabert.notices import say
+from msabert.pipeline.search.build import is_current
+from msabert.settings.base import FlowSettings
+from msabert.settings.search import IndexSettings
+from msabert.storage.catalogue import read_catalogue
+from msabert.storage.dataset import Dataset
+from msabert.storage.embeddings import EmbeddingSpec
+from msabert.tasks.index import index_patents
+
+
+@stage("build-index", writes=True)
+def build_index(dataset: Dataset, settings: IndexSettings) -> int:
+    """Returns how many patents were added."""
+    return ensure_indexed(dataset, settings)
+
+
+def ensure_indexed(dataset: Dataset, settings: FlowSettings, spec: EmbeddingSpec | None = None) -> int:
+    """Call it under the folder's lock. Without `spec`, the settings choose the embeddings."""
+    spec = ensure_embedded(dataset, settings, "sections", spec)
+    total = len(read_catalogue(dataset))
+    if is_current(dataset, spec):
+        say(f"The index is up to date: it has all {total:,} patents.")
+        return 0
+    call = {"dataset": dataset, "spec": spec}
+    [update] = fan_out(index_patents, [call], settings, title="Indexing", total=total, unit="patents")
+    removed = f" and removed {update.removed:,} outdated rows" if update.removed else ""
+    say(f"Indexed {update.added:,} patents{removed}; all {update.patents:,} can be searched.")
+    return int(update.added)

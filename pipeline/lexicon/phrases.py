@@ -1,0 +1,100 @@
+"""The noun phrases of a field's own text. Patents introduce each part with "a", "the" or "said"."""
+
+import heapq
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from msabert.pipeline.lexicon.fields import Field
+from msabert.pipeline.lexicon.meaning import stems
+from msabert.pipeline.lexicon.passages import Term
+from msabert.pipeline.lexicon.words import STOP_WORDS
+from msabert.storage.catalogue import read_catalogue
+from msabert.storage.dataset import Dataset
+from msabert.storage.folder import fingerprint
+
+PATENTS = 1000
+"""Read this many of a field's patents that use a term, and as many that do not."""
+CHARACTERS = 8000
+LONGEST = 3
+KEPT = 4000
+FEW_PATENTS = 20
+"""Among more patents than this, a phrase must occur in two."""
+_OPENERS = frozenset({"a", "an", "the", "said", "each", "one", "more", "of", "two", "another"})
+_ORDINALS = frozenset({"first", "second", "third", "fourth", "plurality", "respective", "pair"})
+_PATENTESE = """claim claims comprise comprises comprising including includes include configured adapted
+    according invention disclosure present embodiment embodiments provided disclosed wherein means"""
+_BREAKS = STOP_WORDS | frozenset(_PATENTESE.split())
+_TOKEN = re.compile(r"[^\W\d_]{1,40}(?:-[^\W\d_]{1,40}){0,3}(?!\w)|\w+|[^\s\w]")
+_VERB = re.compile(r".{2,}(?:ed|ing|ly|able|[^su]s)")
+_NO_NOUN = re.compile(r".{2,}(?:[^e]ed|ably|ally|ely|tly)")
+
+
+@dataclass(frozen=True)
+class Phrase:
+    text: str
+    """Its commonest spelling."""
+    patents: int
+    example: str | None
+
+
+def noun_phrases(text: str) -> Iterator[str]:
+    """Up to three words that end where the words after an article do, or where a verb may follow."""
+    run: list[str] | None = None
+    for token in [*_TOKEN.findall(text.lower()), "."]:
+        if run == [] and token in _ORDINALS:
+            continue
+        if token in _BREAKS or len(token) < 2 or not token.replace("-", "").isalpha():
+            yield from _endings(run or [])
+            run = [] if token in _OPENERS else None
+        elif run is not None:
+            if run and _VERB.fullmatch(token):
+                yield from _endings(run)
+                if len(run) > 1 and not _VERB.fullmatch(run[-1]) and not token.endswith("ing"):
+                    run = None
+                    continue
+            run.append(token)
+
+
+def field_texts(dataset: Dataset, field: Field, terms: Sequence[Term]) -> dict[str, str]:
+    """The start of each drawn patent's title, abstract and claims. The draw is fixed by their ids."""
+    patterns = [term.pattern(plural=True) for term in terms] + [term.pattern() for term in terms]
+    drawn: dict[bool, list[tuple[str, str, str]]] = {False: [], True: []}
+    for table in read_catalogue(dataset).tables(["id", "title", "abstract", "claims", "cpc"]):
+        for row in table.to_pylist():
+            if field.holds(row["cpc"] or []):
+                text = ".\n".join(row[part] or "" for part in ("title", "abstract", "claims"))
+                text = text[:CHARACTERS]
+                heap = drawn[any(pattern.search(text) for pattern in patterns)]
+                push = heapq.heappush if len(heap) < PATENTS else heapq.heappushpop
+                push(heap, (fingerprint(row["id"]), row["id"], text))
+    return {patent: text for _, patent, text in sorted(drawn[True]) + sorted(drawn[False])}
+
+
+def count_phrases(texts: Mapping[str, str] | Mapping[None, str]) -> list[Phrase]:
+    """The most used first. Phrases with the same stems are one."""
+    spellings: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    users: dict[tuple[str, ...], dict[str | None, None]] = defaultdict(dict)
+    for patent, text in texts.items():
+        for phrase in dict.fromkeys(noun_phrases(text)):
+            spellings[stems(phrase)][phrase] += 1
+            users[stems(phrase)][patent] = None
+    found = (
+        Phrase(spellings[key].most_common(1)[0][0], len(patents), next(iter(patents)))
+        for key, patents in users.items()
+        if len(patents) > (len(texts) > FEW_PATENTS)
+    )
+    return sorted(found, key=lambda phrase: (-phrase.patents, phrase.text))
+
+
+def likely(phrases: Iterable[Phrase], term: Term) -> list[Phrase]:
+    """Those worth encoding: the ones with a word that starts like the term's, then the most used."""
+    starts = {word[:4] for word in stems(term.text)}
+    ordered = sorted(phrases, key=lambda phrase: starts.isdisjoint(w[:4] for w in stems(phrase.text)))
+    return ordered[:KEPT]
+
+
+def _endings(run: list[str]) -> Iterator[str]:
+    if run and not _NO_NOUN.fullmatch(run[-1]):
+        yield from (" ".join(run[-length:]) for length in range(1, min(LONGEST, len(run)) + 1))

@@ -1,0 +1,81 @@
+"""Bring the index in line with the data folder's patents, from their stored embeddings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from msabert.notices import advance
+from msabert.pipeline.search.entries import Entry, document_vector
+from msabert.storage.catalogue import Catalogue, read_catalogue
+from msabert.storage.dataset import Dataset
+from msabert.storage.embedding_reader import EmbeddingReader
+from msabert.storage.embeddings import EmbeddingSpec
+from msabert.storage.index import folder_state, read_info
+from msabert.storage.index_table import key_of, schema
+from msabert.storage.index_writer import IndexWriter
+from msabert.storage.patents import Patent
+
+READER_BYTES = 2**28
+TITLE_CHARACTERS = 500
+
+
+@dataclass(frozen=True)
+class IndexUpdate:
+    added: int
+    removed: int
+    patents: int
+
+
+def is_current(dataset: Dataset, spec: EmbeddingSpec) -> bool:
+    info = read_info(dataset)
+    same = info and (info.embedding.key, info.state) == (spec.key, folder_state(dataset))
+    return bool(info and same and not info.updating)
+
+
+def update_index(dataset: Dataset, spec: EmbeddingSpec) -> IndexUpdate:
+    """A row's key is its stored place, which changes whenever its text, codes or dates do."""
+    catalogue, state = read_catalogue(dataset).require(), folder_state(dataset)
+    writer = IndexWriter(dataset, spec)
+    held = writer.keys()
+    wanted = np.fromiter((_key(e.shard, e.row) for e in catalogue.entries.values()), np.int64)
+    stale = held[~np.isin(held, wanted)]
+    new = [id for id, known in zip(catalogue.entries, np.isin(wanted, held), strict=True) if not known]
+    advance(len(catalogue) - len(new))
+    writer.remove(stale)
+    writer.add(_rows(catalogue, spec, new))
+    return IndexUpdate(len(new), len(stale), writer.finish(state).patents)
+
+
+def _key(shard: str, row: int) -> int:
+    return key_of(f"{shard}/{row}")
+
+
+def _rows(catalogue: Catalogue, spec: EmbeddingSpec, ids: list[str]) -> Iterator[pa.Table]:
+    reader = EmbeddingReader(catalogue, spec, READER_BYTES)
+    for table in catalogue.tables(ids=ids):
+        rows = []
+        for patent in map(Patent.from_row, table.to_pylist()):
+            place = catalogue.entries[patent.id]
+            entry = Entry.of(patent, document_vector(reader.read([patent.id])[0]))
+            rows.append(
+                {
+                    "key": _key(place.shard, place.row),
+                    "id": patent.id,
+                    "title": patent.title[:TITLE_CHARACTERS],
+                    "shard": place.shard,
+                    "row": place.row,
+                    "published": entry.published,
+                    "filed": entry.filed,
+                    "section": entry.section,
+                    "codes": "".join(f" {code}" for code in patent.cpc),
+                    "links": entry.links,
+                    "vector": entry.vector,
+                    "terms": entry.terms.slots,
+                    "counts": entry.terms.counts,
+                    "words": entry.terms.words(),
+                }
+            )
+        yield pa.Table.from_pylist(rows, schema(spec.width))
+        advance(len(rows))

@@ -1,0 +1,121 @@
+"""Claim charts: for each element of a claim, the best passage in each of the closest patents."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from msabert.pipeline.lexicon.meaning import TextVectors
+from msabert.pipeline.search.claims import Claim, Passage, independent_claims, passages_of
+from msabert.pipeline.search.entries import Entry, unit
+from msabert.pipeline.search.searcher import Hit, Scope, Searcher
+from msabert.pipeline.search.terms import Terms
+from msabert.storage.patents import Patent
+
+WELL = 0.5
+"""A passage matches an element well from this value on."""
+BY_WORDS = 3
+"""For each element, the encoder reads this many passages of a patent, and the title and abstract."""
+ELSEWHERE = 3
+"""An element that no listed patent matches is searched for alone, in this many more patents."""
+
+
+@dataclass(frozen=True)
+class Match:
+    hit: Hit
+    passage: Passage
+    value: float
+
+    @property
+    def good(self) -> bool:
+        return self.value >= WELL
+
+
+@dataclass(frozen=True)
+class Element:
+    text: str
+    matches: list[Match]
+    """One for each of the chart's hits."""
+    elsewhere: Match | None = None
+    """A good match in another patent, where those have none."""
+
+    @property
+    def matched(self) -> bool:
+        return self.elsewhere is not None or any(match.good for match in self.matches)
+
+
+@dataclass(frozen=True)
+class ClaimChart:
+    claim: Claim
+    hits: list[Hit]
+    elements: list[Element]
+
+
+@dataclass(frozen=True)
+class _Source:
+    passages: list[Passage]
+    slots: np.ndarray
+    owners: np.ndarray
+    """The passage of each of `slots`."""
+
+
+class Charter:
+    """Charts one query's claims. A patent or passage that several claims meet is read once."""
+
+    def __init__(self, searcher: Searcher) -> None:
+        self._searcher = searcher
+        self._encoder = TextVectors(searcher.info.embedding)
+        self._sources: dict[str, _Source] = {}
+
+    def charts(self, entry: Entry, scope: Scope, top: int) -> list[ClaimChart]:
+        charts = []
+        for claim in independent_claims(entry.patent.claims):
+            hits = self._searcher.closest(self.part_of(entry, claim.text), scope, top)
+            rows = zip(claim.elements, self._matches(claim.elements, hits), strict=True)
+            elements = [self._looked_for(Element(*row), entry, scope) for row in rows]
+            charts.append(ClaimChart(claim, hits, elements))
+        return charts
+
+    def part_of(self, entry: Entry, text: str) -> Entry:
+        """A query of some of a document's text, with that document's codes."""
+        part = Patent(entry.patent.id, claims=text, cpc=entry.patent.cpc)
+        return Entry(part, self._encoder([text])[0], Terms.of(text), entry.links)
+
+    def best_passages(self, elements: Sequence[str], patent: Patent) -> list[tuple[Passage, float]]:
+        """A match is the mean of the vectors' cosine and the weighted share of the element's terms."""
+        if patent.id not in self._sources:
+            passages = passages_of(patent) or [Passage("", "")]
+            slots = [Terms.of(passage.text).slots for passage in passages]
+            owners = np.repeat(np.arange(len(slots)), list(map(len, slots)))
+            self._sources[patent.id] = _Source(passages, np.concatenate(slots), owners)
+        source, ranker = self._sources[patent.id], self._searcher.ranker
+        shares = np.zeros((len(elements), len(source.passages)))
+        for share, text in zip(shares, elements, strict=True):
+            wanted = Terms.of(text).slots
+            found, idf = np.isin(source.slots, wanted), ranker.weighting.idf
+            np.add.at(share, source.owners[found], idf[source.slots[found]] / idf[wanted].sum())
+        front = [n for n, p in enumerate(source.passages) if p.place in ("title", "abstract")]
+        read = np.union1d(front, np.argsort(-shares, kind="stable")[:, :BY_WORDS]).astype(int)
+        texts = [*elements, *(source.passages[n].text for n in read)]
+        vectors = unit(self._encoder(texts) - ranker.centre)
+        values = (vectors[: len(elements)] @ vectors[len(elements) :].T + shares[:, read]) / 2
+        return [(source.passages[read[row.argmax()]], round(float(row.max()), 3)) for row in values]
+
+    def _matches(self, elements: Sequence[str], hits: Sequence[Hit]) -> list[list[Match]]:
+        """By element, then by hit."""
+        unread = [hit for hit in hits if hit.id not in self._sources]
+        patents = {patent.id: patent for patent in self._searcher.patents(unread)}
+        found = [self.best_passages(elements, patents.get(hit.id) or Patent(hit.id)) for hit in hits]
+        return [
+            [Match(hit, *best[n]) for hit, best in zip(hits, found, strict=True)]
+            for n in range(len(elements))
+        ]
+
+    def _looked_for(self, element: Element, entry: Entry, scope: Scope) -> Element:
+        if element.matched:
+            return element
+        listed = {match.hit.id for match in element.matches}
+        hits = self._searcher.closest(self.part_of(entry, element.text), scope, len(listed) + ELSEWHERE)
+        [matches] = self._matches([element.text], [h for h in hits if h.id not in listed][:ELSEWHERE])
+        good = (match for match in matches if match.good)
+        return replace(element, elsewhere=max(good, key=lambda match: match.value, default=None))

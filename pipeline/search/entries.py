@@ -1,0 +1,82 @@
+"""What the search knows of a document, be it an indexed patent or a query."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Self
+
+import numpy as np
+
+from msabert.pipeline.labels.groups import abstract_link, application_link
+from msabert.pipeline.search.terms import Terms
+from msabert.storage.embeddings import DocumentRows
+from msabert.storage.index_table import NO_DAY, key_of
+from msabert.storage.patents import Patent, Sections
+
+SECTION_WEIGHTS = (0.5, 1.0, 1.0)
+"""Of title, abstract and claims in a document's vector."""
+DESCRIPTION_CHARACTERS = 20_000
+"""Words are indexed from this much of a description: as a rule, its background and summary."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    patent: Patent
+    vector: np.ndarray
+    terms: Terms
+    links: np.ndarray
+    """Two documents that agree in one of these keys are one patent, or of one family."""
+
+    @classmethod
+    def of(cls, patent: Patent, vector: np.ndarray) -> Self:
+        text = "\n".join([*patent.sections[:3], patent.description[:DESCRIPTION_CHARACTERS]])
+        title, priority = abstract_link(patent.title), patent.priority_date
+        links = (
+            patent.id,
+            application_link(patent.application_number),
+            abstract_link(patent.abstract),
+            f"{priority} {title}" if priority and title else None,
+        )
+        return cls(patent, vector, Terms.of(text), np.array(list(map(key_of, links))))
+
+    @property
+    def published(self) -> int:
+        return day_number(self.patent.publication_date)
+
+    @property
+    def filed(self) -> int:
+        return day_number(self.patent.filing_date)
+
+    @property
+    def section(self) -> int:
+        return ord(self.patent.cpc[0][0]) if self.patent.cpc else 0
+
+
+def day_number(day: date | None) -> int:
+    return day.toordinal() if day else NO_DAY
+
+
+def related(links: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Which rows of `links` are of the family whose keys are `own`."""
+    found = np.zeros(len(links), bool)
+    for column in np.flatnonzero(own):
+        found |= links[:, column] == own[column]
+    return found
+
+
+def vector_sections(patent: Patent) -> Sections:
+    """The text that `document_vector` uses, so that no more than that is embedded."""
+    return (*patent.sections[:3], "" if patent.abstract or patent.claims else patent.description)
+
+
+def document_vector(rows: DocumentRows) -> np.ndarray:
+    """A unit vector in float16. The description stands in where abstract and claims are missing."""
+    title, abstract, claims, description = rows.parts
+    parts = (title, abstract if len(abstract) or len(claims) else description, claims)
+    total = np.zeros(title.shape[1], np.float32)
+    for weight, part in zip(SECTION_WEIGHTS, parts, strict=True):
+        total += weight * unit(part.sum(0, dtype=np.float32))
+    return unit(total).astype(np.float16)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

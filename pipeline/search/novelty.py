@@ -1,0 +1,158 @@
+"""Novelty: the distance from earlier patents, and its percentile among those of a year and section."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from msabert.notices import say, warn
+from msabert.pipeline.search.distances import EXACT_POOL, NEIGHBOURS, distance, earlier_distances
+from msabert.pipeline.search.entries import Entry, related
+from msabert.settings.search import MIN_POOL
+from msabert.storage.index_table import NO_DAY, Facts, Filter, IndexReader, matrix
+
+MIN_PEERS = 5
+SAMPLED_PEERS = 50
+COLUMNS = {"novelty": pa.float64(), "novelty_percentile": pa.float64(), "earlier_patents": pa.int64()}
+
+
+@dataclass(frozen=True)
+class Novelty:
+    distance: float | None
+    percentile: float | None
+    earlier: int
+    peers: str
+    """Whom the percentile compares with."""
+
+    def __str__(self) -> str:
+        if self.distance is None:
+            return f"No novelty: {self.earlier:,} earlier patents are too few."
+        rank = (
+            f"more novel than {self.percentile:.0f}% of {self.peers}"
+            if self.percentile is not None
+            else "too few patents of its time for a percentile"
+        )
+        return f"Novelty {self.distance:.3f} against {self.earlier:,} earlier patents: {rank}."
+
+
+def novelty_table(index: IndexReader, min_pool: int) -> pa.Table:
+    """A row for each patent, by id. Says what stood in for missing facts, and counts the nulls."""
+    facts = index.facts
+    cutoffs = _cutoffs(facts)
+    distances, pools = _measure(index, min_pool)
+    frame = pd.DataFrame({"distance": distances, "year": _years(cutoffs), "section": facts.section})
+    by_year, by_both = (
+        (grouped.rank() - 0.5) / grouped.transform("count").where(lambda peers: peers >= MIN_PEERS)
+        for grouped in (frame.groupby(keys)["distance"] for keys in (["year"], ["year", "section"]))
+    )
+    percentiles = (100 * by_both.where(facts.section > 0, by_year)).round(2).to_numpy()
+    dated, measured = cutoffs > 0, np.isfinite(distances)
+    for which, text in (
+        (dated & (facts.filed == NO_DAY), "have no filing date, so their publication date is used"),
+        (measured & (facts.section == 0), "have no CPC code, so they are ranked within the year alone"),
+        (facts.published == NO_DAY, "have no publication date, so they count as earlier than none"),
+        (~dated, "have no date at all, and so no novelty"),
+    ):
+        if which.any():
+            warn(f"{which.sum():,} patents {text}.")
+    for which, text in (
+        (dated & ~measured, f"novelty: fewer than {min_pool:,} earlier patents (--min-pool)"),
+        (measured & np.isnan(percentiles), f"percentile: fewer than {MIN_PEERS} to be ranked among"),
+    ):
+        if which.any():
+            say(f"{which.sum():,} patents have no {text}.")
+    values = (distances, percentiles, np.where(dated, pools, np.nan))
+    columns = {
+        name: pa.array(column, from_pandas=True).cast(kind)
+        for (name, kind), column in zip(COLUMNS.items(), values, strict=True)
+    }
+    return pa.table({"id": index.scan(["id"])["id"], **columns}).sort_by("id")
+
+
+class NoveltyMeter:
+    """The novelty of one document at a time, whether it is indexed or not."""
+
+    def __init__(self, index: IndexReader) -> None:
+        self._index, self._facts = index, index.facts
+        self._cutoffs = _cutoffs(self._facts)
+        self._published = np.sort(self._facts.published)
+        self._small = index.info.patents <= EXACT_POOL
+        self._peers: dict[tuple[int, int], tuple[np.ndarray, str]] = {}
+
+    def measure(self, entry: Entry) -> Novelty:
+        """An undated document counts as filed today."""
+        cutoff = entry.filed if entry.filed < NO_DAY else entry.published
+        found, pool = self._distance(entry.vector, cutoff, entry.links)
+        if np.isnan(found):
+            return Novelty(None, None, pool, "")
+        year = date.fromordinal(cutoff).year if cutoff <= self._cutoffs.max() else 0
+        if (year, entry.section) not in self._peers:
+            self._peers[year, entry.section] = self._find_peers(year, entry.section)
+        peers, name = self._peers[year, entry.section]
+        if len(peers) < MIN_PEERS:
+            return Novelty(found, None, pool, name)
+        below = ((peers < found).mean() + (peers <= found).mean()) / 2
+        return Novelty(found, round(100 * float(below), 2), pool, name)
+
+    def _distance(self, vector: np.ndarray, cutoff: int, links: np.ndarray) -> tuple[float, int]:
+        pool = int(np.searchsorted(self._published, cutoff))
+        family = related(self._facts.links, links)
+        earlier = (self._facts.published < cutoff) & ~family
+        if pool < MIN_POOL or earlier.sum() < NEIGHBOURS:
+            return np.nan, pool
+        if self._small:
+            return float(distance((self._vectors @ vector.astype(np.float64))[earlier])), pool
+        rows = self._index.by_vector(vector, Filter(cutoff), 2 * NEIGHBOURS + int(family.sum()))
+        others = matrix(rows["vector"])[~related(matrix(rows["links"]), links)]
+        return float(distance(others.astype(np.float64) @ vector)), pool
+
+    def _find_peers(self, year: int, section: int) -> tuple[np.ndarray, str]:
+        """The distances of that year's patents, or for year 0 the latest. A large index is sampled."""
+        places = np.flatnonzero(
+            (self._cutoffs > 0)
+            & ((_years(self._cutoffs) == year) | (year == 0))
+            & ((self._facts.section == section) | (section == 0))
+        )
+        if not year:
+            places = places[np.argsort(self._cutoffs[places], kind="stable")[-SAMPLED_PEERS:]]
+        if self._small:
+            found = self._distances[places]
+        else:
+            places = places[np.argsort(self._facts.links[places, 0])[:SAMPLED_PEERS]]
+            vectors = matrix(self._index.take(places)["vector"]) if len(places) else []
+            found = np.array(
+                [
+                    self._distance(vector, int(self._cutoffs[place]), self._facts.links[place])[0]
+                    for place, vector in zip(places, vectors, strict=True)
+                ]
+            )
+        found = found[np.isfinite(found)]
+        name = f"{len(found):,} patents of {year}" if year else f"the {len(found):,} latest patents"
+        return found, name + (f" in section {chr(section)}" if section else "")
+
+    @cached_property
+    def _vectors(self) -> np.ndarray:
+        return self._index.vectors().astype(np.float64)
+
+    @cached_property
+    def _distances(self) -> np.ndarray:
+        return _measure(self._index, MIN_POOL)[0]
+
+
+def _measure(index: IndexReader, min_pool: int) -> tuple[np.ndarray, np.ndarray]:
+    facts = index.facts
+    distances, pools = earlier_distances(index.vectors(), facts.published, _cutoffs(facts), facts.links)
+    return np.where(pools >= min_pool, distances, np.nan), pools
+
+
+def _cutoffs(facts: Facts) -> np.ndarray:
+    """The filing date, else the publication date, else 0, before which nothing lies."""
+    days = np.where(facts.filed < NO_DAY, facts.filed, facts.published)
+    return np.where(days < NO_DAY, days, 0)
+
+
+def _years(days: np.ndarray) -> np.ndarray:
+    return (np.datetime64("0000-12-31") + days).astype("datetime64[Y]").astype(int) + 1970

@@ -1,0 +1,84 @@
+"""The documents to search for, and the cut-off of each."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import pandas as pd
+
+from msabert.errors import MsabertError
+from msabert.pipeline.documents.files import file_name
+from msabert.pipeline.documents.read import read_documents
+from msabert.pipeline.documents.user_tables import read_user_table
+from msabert.pipeline.documents.values import parse_date
+from msabert.storage.patents import Patent, Skipped
+
+TEXT = "text"
+"""The id, and the format, of a query that was typed."""
+TEXT_CHARACTERS = 1_000_000
+_OWN_DATES = ("priority", "filing", "publication")
+
+
+@dataclass(frozen=True)
+class Before:
+    """`--before`: one day for all queries, or which of its own dates each query uses."""
+
+    day: date | None = None
+    kind: str | None = None
+
+    @classmethod
+    def parse(cls, typed: str | None) -> "Before":
+        if typed is None:
+            return cls()
+        if (word := typed.strip().lower()) in _OWN_DATES:
+            return cls(kind=word)
+        # A table may count days as a spreadsheet does, but five typed digits are a slip.
+        day = None if len(word) == 5 else parse_date(typed, None, "--before")
+        if not day:
+            raise MsabertError(
+                f"--before {typed[:40]} is no date. Write YYYY-MM-DD, priority, filing or publication."
+            )
+        return cls(day)
+
+    def of(self, patent: Patent) -> date | None:
+        if self.kind == "priority":
+            return patent.priority_date or patent.filing_date
+        return getattr(patent, f"{self.kind}_date") if self.kind else self.day
+
+
+def typed_query(text: str, as_claim: bool) -> Patent:
+    if not any(map(str.isalnum, text)) or len(text) > TEXT_CHARACTERS:
+        raise MsabertError(f"--text needs a word, and takes up to {TEXT_CHARACTERS:,} characters.")
+    text = text.encode(errors="replace").decode()
+    return Patent(TEXT, abstract="" if as_claim else text, claims=text if as_claim else "", format=TEXT)
+
+
+def file_queries(files: Sequence[str]) -> Iterator[Patent | Skipped]:
+    """One unreadable file among several is counted, and does not stop the others."""
+    for path in files:
+        try:
+            yield from read_documents(path)
+        except MsabertError as error:
+            if len(files) == 1:
+                raise
+            yield Skipped(document=file_name(path), reason="unreadable file", detail=str(error))
+
+
+def frame_queries(frame: pd.DataFrame) -> Iterator[Patent | Skipped]:
+    """A frame is read just as a file is."""
+    if frame.empty or not frame.columns.is_unique:
+        raise MsabertError("Give a data frame with a row for each document and no column twice.")
+    lines = frame.to_json(orient="records", lines=True, date_format="iso", default_handler=str)
+    return read_user_table(io.BytesIO(lines.encode()), "frame.jsonl")
+
+
+def batched(queries: Iterable[Patent | Skipped], size: int) -> Iterator[list[Patent | Skipped]]:
+    batch = []
+    for query in queries:
+        batch.append(query)
+        if len(batch) == size:
+            yield batch
+            batch = []
+    if batch:
+        yield batch

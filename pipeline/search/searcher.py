@@ -1,0 +1,138 @@
+"""An open index: turns documents into queries, and finds the closest patents among those allowed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from msabert.errors import MsabertError
+from msabert.pipeline.formats.numbers import patent_id
+from msabert.pipeline.search.entries import Entry, document_vector, related, vector_sections
+from msabert.pipeline.search.novelty import NoveltyMeter
+from msabert.pipeline.search.queries import TEXT
+from msabert.pipeline.search.ranking import Ranker
+from msabert.storage.dataset import Dataset
+from msabert.storage.index import IndexInfo
+from msabert.storage.index_table import NO_DAY, Filter, IndexReader, key_of, matrix
+from msabert.storage.labels import has_labels, read_labels
+from msabert.storage.patents import Patent, read_shard
+
+if TYPE_CHECKING:
+    from msabert.pipeline.embedding.embedder import Embedder
+
+CANDIDATES = 100
+"""The engine gives this many by vector and as many by words, beyond those to be listed."""
+QUERY_TERMS = 32
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: str
+    score: float
+    title: str
+    published: date | None
+    cpc: str | None
+    shard: str
+    row: int
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The patents that one query may find."""
+
+    filter: Filter
+    family: np.ndarray
+    """The id keys of the patents that pass the filter, but are the query or its family."""
+    size: int
+
+
+class Searcher:
+    def __init__(self, dataset: Dataset, info: IndexInfo) -> None:
+        self.dataset, self.info = dataset, info
+        self.index = IndexReader(dataset, info)
+        self.ranker = Ranker(self.index)
+
+    @cached_property
+    def novelty(self) -> NoveltyMeter:
+        return NoveltyMeter(self.index)
+
+    def embed(self, patents: Sequence[Patent]) -> list[Entry]:
+        rows = self._embedder.embed(list(map(vector_sections, patents))) if patents else []
+        entries = map(Entry.of, patents, map(document_vector, rows))
+        return [replace(e, links=0 * e.links) if e.patent.format == TEXT else e for e in entries]
+
+    def stored(self, id: str) -> Entry:
+        """An indexed patent as a query. No encoder is loaded for it."""
+        for spelling in filter(None, (id, patent_id(id), id.strip())):
+            if len(places := np.flatnonzero(self.index.facts.links[:, 0] == key_of(spelling))):
+                row = self.index.take(places)
+                [patent] = self.patents(_hits(row, np.zeros(1)))
+                return Entry.of(patent, matrix(row["vector"])[0])
+        raise MsabertError(
+            f"The index of {self.dataset} has no patent {id[:40]}. "
+            "Add it with `msabert fetch-patents` and `msabert build-index`, or search with its file."
+        )
+
+    def patents(self, hits: Sequence[Hit]) -> list[Patent]:
+        found = {}
+        for shard in {hit.shard for hit in hits}:
+            rows = [hit.row for hit in hits if hit.shard == shard]
+            read = read_shard(self.dataset, shard).take(rows).to_pylist()
+            found |= {row["id"]: Patent.from_row(row) for row in read}
+        return [found[hit.id] for hit in hits]
+
+    def scope(self, entry: Entry, wanted: Filter) -> Scope:
+        links, allowed = self.index.facts.links, self.index.allowed(wanted)
+        family = related(links, entry.links)
+        groups = [self._groups.get(key, []) for key in links[family, 0].tolist()]
+        if any(groups):
+            family |= np.isin(links[:, 0], np.concatenate([group for group in groups if group]))
+        return Scope(wanted, links[family & allowed, 0], int((allowed & ~family).sum()))
+
+    def closest(self, entry: Entry, scope: Scope, top: int, depth: int = CANDIDATES) -> list[Hit]:
+        count = top + depth + len(scope.family)
+        found = [self.index.by_vector(entry.vector, scope.filter, count)]
+        if words := self.ranker.weighting.heaviest(entry.terms, QUERY_TERMS):
+            found.append(self.index.by_words(words, scope.filter, count))
+        rows = pa.concat_tables(found)
+        keys, first = np.unique(matrix(rows["links"])[:, 0], return_index=True)
+        rows = rows.take(first[~np.isin(keys, scope.family)])
+        scores = self.ranker.scores(entry, rows)
+        best = np.argsort(-scores, kind="stable")[:top]
+        return _hits(rows.take(best), scores[best])
+
+    @cached_property
+    def _embedder(self) -> "Embedder":
+        from msabert.pipeline.embedding.embedder import Embedder
+
+        return Embedder(self.info.embedding)
+
+    @cached_property
+    def _groups(self) -> dict[int, list[int]]:
+        """The families that `build-labels` knows, as from the OECD's tables, by their ids' keys."""
+        if not has_labels(self.dataset):
+            return {}
+        frame = read_labels(self.dataset).frame
+        shared = frame[frame["group"].duplicated(keep=False)].groupby("group")["id"]
+        groups = (list(map(key_of, ids)) for _, ids in shared)
+        return {key: group for group in groups for key in group}
+
+
+def _hits(rows: pa.Table, scores: np.ndarray) -> list[Hit]:
+    shown = rows.select(["id", "title", "published", "codes", "shard", "row"]).to_pylist()
+    return [
+        Hit(
+            id=row["id"],
+            score=round(float(score), 4),
+            title=row["title"],
+            published=date.fromordinal(row["published"]) if row["published"] < NO_DAY else None,
+            cpc=next(iter(row["codes"].split()), None),
+            shard=row["shard"],
+            row=row["row"],
+        )
+        for row, score in zip(shown, scores, strict=True)
+    ]

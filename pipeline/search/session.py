@@ -1,0 +1,134 @@
+"""One search: many queries under the same options, and the account of what was left out."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date
+
+from msabert.errors import MsabertError
+from msabert.notices import say, warn
+from msabert.pipeline.documents.summary import warn_by_reason
+from msabert.pipeline.lexicon.fields import Field
+from msabert.pipeline.search.charts import Charter, ClaimChart
+from msabert.pipeline.search.claims import independent_claims
+from msabert.pipeline.search.entries import Entry
+from msabert.pipeline.search.novelty import Novelty
+from msabert.pipeline.search.queries import TEXT, Before, batched
+from msabert.pipeline.search.searcher import Hit, Searcher
+from msabert.settings.search import SearchOptions
+from msabert.storage.dataset import Dataset
+from msabert.storage.index import IndexInfo, folder_state, require_info
+from msabert.storage.index_table import NO_DAY, Filter
+from msabert.storage.patents import Patent, Skipped
+
+BATCH = 32
+CAVEAT = "Only the patents in this data folder were searched. This is no legal opinion."
+
+
+@dataclass(frozen=True)
+class Result:
+    query: Patent
+    before: date | None
+    searched: int
+    hits: list[Hit]
+    novelty: Novelty | None
+    charts: list[ClaimChart]
+
+
+def checked_info(dataset: Dataset) -> IndexInfo:
+    info = require_info(dataset)
+    if info.state != folder_state(dataset):
+        warn(
+            f"The index is behind {dataset}, and lacks its latest changes. "
+            f"Run `msabert build-index --data {dataset}`."
+        )
+    if dataset.info().synthetic:
+        warn(f"{dataset} holds synthetic patents.")
+    return info
+
+
+class Search:
+    def __init__(self, options: SearchOptions, charted: bool = False) -> None:
+        """Checks the options. `charted` asks for claim charts also without `by_claim`."""
+        self._options, self._charted = options, charted or options.by_claim
+        self._before = Before.parse(options.before)
+        self.fields = list(dict.fromkeys(map(Field.parse, options.cpc)))
+        self._skipped: list[Skipped] = []
+        self._counts: Counter[str] = Counter()
+
+    def results(
+        self, searcher: Searcher, documents: Iterable[Patent | Skipped] = (), ids: Iterable[str] = ()
+    ) -> Iterator[Result]:
+        """Fails at the end if no query had a hit, so that no earlier table is replaced."""
+        stored = [searcher.stored(id) for id in dict.fromkeys(ids)]
+        yield from self._searched(searcher, [entry for entry in stored if self._usable(entry.patent)])
+        for batch in batched(documents, BATCH):
+            self._skipped += [query for query in batch if isinstance(query, Skipped)]
+            patents = [query for query in batch if isinstance(query, Patent) and self._usable(query)]
+            yield from self._searched(searcher, searcher.embed(patents))
+        if not self._counts["searched"]:
+            if not self._skipped:
+                raise MsabertError("There are no documents to search for.")
+            first = self._skipped[0]
+            detail = f" ({first.detail})" if first.detail else ""
+            raise MsabertError(f"Cannot search for {first.document}: {first.reason}{detail}.")
+        self._account(searcher)
+
+    def _usable(self, patent: Patent) -> bool:
+        kind = self._before.kind
+        if kind and not self._before.of(patent):
+            dates = "priority or filing" if kind == "priority" else kind
+            self._skip(patent, f"it has no {dates} date", "give --before YYYY-MM-DD")
+        elif self._options.by_claim and not independent_claims(patent.claims):
+            self._skip(patent, "it has no independent claim")
+        else:
+            self._counts["by filing"] += kind == "priority" and not patent.priority_date
+            return True
+        return False
+
+    def _skip(self, patent: Patent, reason: str, detail: str = "") -> None:
+        self._skipped.append(Skipped(document=patent.id, reason=reason, detail=detail))
+
+    def _searched(self, searcher: Searcher, entries: Iterable[Entry]) -> Iterator[Result]:
+        prefixes, top = tuple(field.prefix for field in self.fields), self._options.top
+        for entry in entries:
+            day = self._before.of(entry.patent)
+            scope = searcher.scope(entry, Filter(day.toordinal() if day else None, prefixes))
+            if not scope.size:
+                self._skip(entry.patent, "no patent is left to find", self._filters(searcher, day))
+                continue
+            self._counts.update(searched=1, family=len(scope.family))
+            yield Result(
+                query=entry.patent,
+                before=day,
+                searched=scope.size,
+                hits=searcher.closest(entry, scope, top),
+                novelty=None if entry.patent.format == TEXT else searcher.novelty.measure(entry),
+                charts=Charter(searcher).charts(entry, scope, top) if self._charted else [],
+            )
+
+    def _filters(self, searcher: Searcher, day: date | None) -> str:
+        flags = [*([f"--before {day}"] if day else []), *(f"--cpc {field}" for field in self.fields)]
+        cause = (
+            f"nothing outside its family passes {' '.join(flags)}" if flags else "all are its family"
+        )
+        return "; ".join([cause, *self._unknown(searcher)])
+
+    def _unknown(self, searcher: Searcher) -> Iterator[str]:
+        facts = searcher.index.facts
+        if self._options.before and (undated := (facts.published == NO_DAY).sum()):
+            yield f"{undated:,} patents have no publication date"
+        if self.fields and (uncoded := (facts.section == 0).sum()):
+            yield f"{uncoded:,} patents have no CPC code"
+
+    def _account(self, searcher: Searcher) -> None:
+        warn_by_reason("Did not search for", self._skipped)
+        for fact in self._unknown(searcher):
+            warn(f"{fact}, so they were left out.")
+        if count := self._counts["by filing"]:
+            warn(
+                f"No priority date for {count:,} of the queries, so the filing date is the cut-off. "
+                "Some of their hits may be too late to be prior art."
+            )
+        if count := self._counts["family"]:
+            say(f"Left out as a query itself or its family: {count:,}.")

@@ -1,0 +1,111 @@
+"""A search's results as a table, and as lines for a terminal."""
+
+from collections.abc import Iterable, Iterator
+from textwrap import shorten
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from msabert.pipeline.search import novelty
+from msabert.pipeline.search.charts import ClaimChart
+from msabert.pipeline.search.searcher import Hit
+from msabert.pipeline.search.session import Result
+from msabert.terminal import aligned, one_line
+
+_HIT = {
+    "rank": pa.int64(),
+    "id": pa.string(),
+    "score": pa.float64(),
+    "title": pa.string(),
+    "publication_date": pa.string(),
+    "cpc": pa.string(),
+}
+_ELEMENT = {
+    "element": pa.int64(),
+    "element_text": pa.string(),
+    "passage": pa.string(),
+    "passage_in": pa.string(),
+    "match": pa.float64(),
+    "matches_well": pa.bool_(),
+}
+_QUERY = {"before": pa.string(), "searched": pa.int64(), **novelty.COLUMNS}
+WIDTH = 90
+
+
+def result_table(result: Result, by_claim: bool) -> pa.Table:
+    """A row for each hit, or with `by_claim` for each claim, hit and element."""
+    shared: dict[str, Any] = {
+        "query": result.query.id,
+        "before": result.before and str(result.before),
+        "searched": result.searched,
+    }
+    if found := result.novelty:
+        values = (found.distance, found.percentile, found.earlier)
+        shared |= dict(zip(novelty.COLUMNS, values, strict=True))
+    if by_claim:
+        rows = [row for chart in result.charts for row in _chart_rows(chart)]
+        columns = {"claim": pa.int64(), **_HIT, **_ELEMENT}
+    else:
+        rows, columns = [_hit_row(hit, rank) for rank, hit in enumerate(result.hits, 1)], _HIT
+    schema = pa.schema({"query": pa.string(), **columns, **_QUERY})
+    return pa.Table.from_pylist([shared | row for row in rows], schema)
+
+
+def result_frame(results: Iterable[Result], by_claim: bool) -> pd.DataFrame:
+    return pa.concat_tables(result_table(result, by_claim) for result in results).to_pandas()
+
+
+def result_lines(result: Result, by_claim: bool) -> Iterator[str]:
+    query = result.query
+    cutoff = f" published before {result.before}" if result.before else ""
+    yield one_line(query.id) + (f": {_short(query.title)}" if query.title else "")
+    yield f"Searched {result.searched:,} patents{cutoff}."
+    if result.novelty:
+        yield str(result.novelty)
+    if not by_claim:
+        yield from ("", *_listing(result.hits))
+    for chart in result.charts if by_claim else ():
+        yield from ("", f"Claim {chart.claim.number}", *_listing(chart.hits))
+        for number, element in enumerate(chart.elements, 1):
+            yield f"  [{number}] {_short(element.text)}"
+            best = element.elsewhere or max(element.matches, key=lambda match: match.value)
+            where = f"{one_line(best.hit.id)}, {best.passage.place} ({best.value:.2f})"
+            if best.good:
+                yield f"      {where}: {_short(best.passage.text)}"
+            else:
+                yield f"      NO GOOD MATCH. The closest is {where}."
+    yield ""
+
+
+def _hit_row(hit: Hit, rank: int | None) -> dict[str, Any]:
+    values = (rank, hit.id, hit.score, hit.title, hit.published and str(hit.published), hit.cpc)
+    return dict(zip(_HIT, values, strict=True))
+
+
+def _chart_rows(chart: ClaimChart) -> Iterator[dict[str, Any]]:
+    """A patent that was found for one element alone has no rank, and no score for the claim."""
+    numbered = list(enumerate(chart.elements, 1))
+    cells: list[tuple[int | None, int, Any]] = [
+        (rank + 1, n, element.matches[rank])
+        for rank in range(len(chart.hits))
+        for n, element in numbered
+    ]
+    cells += [(None, n, element.elsewhere) for n, element in numbered if element.elsewhere]
+    for rank, n, match in cells:
+        passage = match.passage
+        values = (n, chart.elements[n - 1].text, passage.text, passage.place, match.value, match.good)
+        row = _hit_row(match.hit, rank) | ({} if rank else {"score": None})
+        yield {"claim": chart.claim.number, **row, **dict(zip(_ELEMENT, values, strict=True))}
+
+
+def _listing(hits: list[Hit]) -> list[str]:
+    rows = [
+        [f"{rank:4}", one_line(hit.id), f"{hit.score:.3f}", str(hit.published or ""), _short(hit.title)]
+        for rank, hit in enumerate(hits, 1)
+    ]
+    return aligned([["rank", "id", "score", "published", "title"], *rows])
+
+
+def _short(text: str) -> str:
+    return shorten(one_line(text[: 4 * WIDTH]), WIDTH, placeholder=" …")

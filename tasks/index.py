@@ -1,0 +1,11 @@
+"""The task of `build-index`."""
+
+from msabert.pipeline.search.build import IndexUpdate, update_index
+from msabert.storage.dataset import Dataset
+from msabert.storage.embeddings import EmbeddingSpec
+from msabert.tasks.policy import stage_task
+
+
+@stage_task("update the index")
+def index_patents(dataset: Dataset, spec: EmbeddingSpec) -> IndexUpdate:
+    return update_index(dataset, spec)
