@@ -37,6 +37,8 @@ FILE_BYTES = 64 * 2**20
 FILE_ROWS = 1000
 """Files with fewer rows are merged with their neighbours. Larger ones are not written again."""
 WORD_INDEX_MEGABYTES = 256
+GRACE = timedelta(days=1)
+"""Versions up to this much older than the one in use are kept, for searches that still read them."""
 FOR_EVER = timedelta(days=365 * 50)
 
 
@@ -148,7 +150,7 @@ class IndexWriter:
             return FOR_EVER
         made = {entry["version"]: entry["timestamp"] for entry in self._table.list_versions()}
         age = time.time() - made[self._old.version].timestamp()
-        return timedelta(days=1, seconds=max(0, age))
+        return GRACE + timedelta(seconds=max(0, age))
 
     def _statistics(self, patents: int) -> tuple[int, np.ndarray, pa.Table]:
         """Over an even sample: its size, its mean vector, and how many patents use each term."""

@@ -28,7 +28,14 @@ _PATENTESE = """claim claims comprise comprises comprising including includes in
 _BREAKS = STOP_WORDS | frozenset(_PATENTESE.split())
 _TOKEN = re.compile(r"[^\W\d_]{1,40}(?:-[^\W\d_]{1,40}){0,3}(?!\w)|\w+|[^\s\w]")
 _VERB = re.compile(r".{2,}(?:ed|ing|ly|able|[^su]s)")
+_LINK = r",? (and|or) (?:(?:an?|the|said) )?"
+_WORDS = r"\b((?:[a-z-]+ ){0,2}[a-z-]+)"
+_JOINED_BEFORE, _JOINED_AFTER = re.compile(rf"{_WORDS}{_LINK}\Z"), re.compile(_LINK + _WORDS)
 _NO_NOUN = re.compile(r".{2,}(?:[^e]ed|ably|ally|ely|tly)")
+
+
+Texts = Mapping[str, str] | Mapping[None, str]
+"""By patent; a typed text has none."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +79,7 @@ def field_texts(dataset: Dataset, field: Field, terms: Sequence[Term]) -> dict[s
     return {patent: text for _, patent, text in sorted(drawn[True]) + sorted(drawn[False])}
 
 
-def count_phrases(texts: Mapping[str, str] | Mapping[None, str]) -> list[Phrase]:
+def count_phrases(texts: Texts) -> list[Phrase]:
     """The most used first. Phrases with the same stems are one."""
     spellings: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
     users: dict[tuple[str, ...], dict[str | None, None]] = defaultdict(dict)
@@ -86,6 +93,28 @@ def count_phrases(texts: Mapping[str, str] | Mapping[None, str]) -> list[Phrase]
         if len(patents) > (len(texts) > FEW_PATENTS)
     )
     return sorted(found, key=lambda phrase: (-phrase.patents, phrase.text))
+
+
+def joined(texts: Iterable[str], term: Term) -> Counter[tuple[str, ...]]:
+    """By stems, the texts that join a phrase to the term with "or", less those that do with "and".
+
+    "A fan or blower" names one part twice; "a fan and a heater" names two.
+    """
+    name = f"(?:{term.pattern(plural=True).pattern}|{term.pattern().pattern})"
+    anywhere = re.compile(name, re.IGNORECASE)
+    votes: Counter[tuple[str, ...]] = Counter()
+    for text in texts:
+        found = set()
+        for use in anywhere.finditer(text):
+            if before := _JOINED_BEFORE.search(text[max(0, use.start() - 120) : use.start()].lower()):
+                words = before[1].split()
+                found |= {(" ".join(words[n:]), before[2]) for n in range(len(words))}
+            if after := _JOINED_AFTER.match(text[use.end() : use.end() + 120].lower()):
+                words = after[2].split()
+                found |= {(" ".join(words[: n + 1]), after[1]) for n in range(len(words))}
+        for key, link in {(stems(phrase), link) for phrase, link in found}:
+            votes[key] += 1 if link == "or" else -1
+    return votes
 
 
 def likely(phrases: Iterable[Phrase], term: Term) -> list[Phrase]:

@@ -7,16 +7,25 @@ from dataclasses import dataclass
 
 from msabert.pipeline.lexicon.meaning import TextVectors, closeness, stems
 from msabert.pipeline.lexicon.passages import Term
-from msabert.pipeline.lexicon.phrases import CHARACTERS, Phrase, likely, noun_phrases
+from msabert.pipeline.lexicon.phrases import (
+    CHARACTERS,
+    Phrase,
+    Texts,
+    count_phrases,
+    joined,
+    likely,
+    noun_phrases,
+)
 from msabert.pipeline.lexicon.synonyms import Synonym
 from msabert.storage.patents import Patent
 
-FIT = 0.1
-"""What the best fit adds to the closeness in meaning."""
+FIT, USE, JOINED = 0.04, 0.015, 0.15
+"""What is added to the closeness in meaning: for the best fit, for each unit of the logarithm of the
+patents that use a phrase, and for "term or phrase". "Term and phrase" takes as much away."""
 FITTING = 200
 """How many of the masked model's words are candidates."""
-CLOSE = 0.45
-"""A query takes the suggestions that are at least this close in meaning."""
+CLOSE = 0.48
+"""A query takes the suggestions with at least this score."""
 DRAFT_PHRASES = 300
 
 
@@ -31,27 +40,32 @@ class Suggestion(Synonym):
 
 
 def suggest(
-    vectors: TextVectors, term: Term, phrases: Sequence[Phrase], fitting: Sequence[Synonym], top: int
+    vectors: TextVectors, term: Term, texts: Texts, fitting: Sequence[Synonym], top: int
 ) -> list[Suggestion]:
-    """What holds the term, or a better suggestion, would add nothing to a query, and is passed over."""
+    """What holds the term, or a better phrase, would add nothing to a query, and is passed over."""
     fits = {stems(synonym.word): synonym for synonym in reversed(fitting)}
     candidates = {key: Phrase(synonym.word, 0, synonym.example) for key, synonym in fits.items()}
-    candidates |= {stems(phrase.text): phrase for phrase in likely(phrases, term)}
+    candidates |= {stems(phrase.text): phrase for phrase in likely(count_phrases(texts), term)}
     own = stems(term.text)
     usable = [p for key, p in candidates.items() if not _holds(key, own) and not set(key) <= set(own)]
     best_fit = max((synonym.probability for synonym in fitting), default=0) or 1
-    scored = []
+    votes, scored = joined(texts.values(), term), []
     for phrase, meaning in zip(
         usable, closeness(vectors, term.text, [p.text for p in usable]).tolist(), strict=True
     ):
-        fit = fits.get(stems(phrase.text)[-1:], Synonym("", 0, 0.0, None))
+        key = stems(phrase.text)
+        fit = fits.get(key[-1:], Synonym("", 0, 0.0, None))
+        # An "electric fan" is as much another part as a "fan" is, but a "heating unit" may be a heater.
+        akin = any(word[:4] == other[:4] for word in key for other in own)
+        vote = votes[key] or (0 if akin else min(0, votes[key[-1:]]))
         score = meaning + FIT * math.sqrt(fit.probability / best_fit)
+        score += USE * math.log1p(phrase.patents) + JOINED * ((vote > 0) - (vote < 0))
         shown = round(meaning, 3), round(score, 3), phrase.patents
         scored.append(Suggestion(phrase.text, fit.count, fit.probability, phrase.example, *shown))
     chosen: list[Suggestion] = []
     for suggestion in sorted(scored, key=lambda s: (-s.score, s.word)):
         words = suggestion.word.split()
-        if not any(_holds(words, better.word.split()) for better in chosen):
+        if not any(_holds(words, better.word.split()) for better in chosen if " " in better.word):
             chosen.append(suggestion)
         if len(chosen) == top:
             break
@@ -59,7 +73,7 @@ def suggest(
 
 
 def close_ones(suggestions: Sequence[Suggestion]) -> list[Suggestion]:
-    return [suggestion for suggestion in suggestions if suggestion.meaning >= CLOSE]
+    return [suggestion for suggestion in suggestions if suggestion.score >= CLOSE]
 
 
 def key_terms(

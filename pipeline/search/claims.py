@@ -17,7 +17,7 @@ _GONE = re.compile(r"\W*(?:\d+\W*)?(?:cancell?ed|deleted|withdrawn)\b", re.I)
 _REFERENCE = re.compile(
     r"\bclaims?\s*(?:no\.?\s*)?\d|\b(?:preceding|previous|foregoing|above)\s+claims?\b", re.I
 )
-_STRONG = re.compile(r"[:;]|,? (?=wherein\b|whereby\b|characteri[sz]ed (?:in|by)\b)", re.I)
+_STRONG = re.compile(r";|:(?!\d)|,? (?=wherein\b|whereby\b|characteri[sz]ed (?:in|by)\b)", re.I)
 _WEAK = re.compile(
     r"(?<=\bcomprising),? (?=an? )|,(?: and)? (?=(?:an?|said|the|means|at least|\w+ing)\s)", re.I
 )

@@ -1,4 +1,4 @@
-"""A candidate's score: a weighted mean of how alike it is to the query in meaning, words and codes."""
+"""A candidate's score: how alike it is to the query in meaning, words and codes."""
 
 from collections.abc import Iterable
 
@@ -10,8 +10,9 @@ from msabert.pipeline.search.entries import Entry, unit
 from msabert.pipeline.search.terms import Weighting
 from msabert.storage.index_table import IndexReader, matrix
 
-WEIGHTS = np.array([0.42, 0.53, 0.05])
-"""Of the three likenesses. They were chosen on the tuning queries of `benchmarks.prior_art`."""
+WEIGHTS = np.array([0.42, 0.53, 0.05, -0.12])
+"""Of `Ranker.features`. They were chosen on the tuning queries of `benchmarks.prior_art`."""
+CROWD = 10
 CENTRE_PRIOR = 10
 """The mean of a few patents is mostly their own vectors, so only a part of it is taken off."""
 
@@ -23,12 +24,14 @@ class Ranker:
         self.weighting = Weighting(index.frequencies, sampled)
 
     def scores(self, query: Entry, rows: pa.Table) -> np.ndarray:
-        return self.likenesses(query, rows) @ WEIGHTS
+        return self.features(query, rows) @ WEIGHTS
 
-    def likenesses(self, query: Entry, rows: pa.Table) -> np.ndarray:
-        """(rows, 3): the cosines of the centred vectors, of TF-IDF, and of the codes."""
-        meaning = unit(matrix(rows["vector"]) - self.centre) @ unit(query.vector - self.centre)
-        return np.column_stack([meaning, self._words(query, rows), _codes(query, rows)])
+    def features(self, query: Entry, rows: pa.Table) -> np.ndarray:
+        """(rows, 4): the cosines of the centred vectors, of TF-IDF and of the codes, and crowding."""
+        vectors = unit(matrix(rows["vector"]) - self.centre)
+        meaning = vectors @ unit(query.vector - self.centre)
+        words, codes = self._words(query, rows), _codes(query, rows)
+        return np.column_stack([meaning, words, codes, _crowding(vectors)])
 
     def _words(self, query: Entry, rows: pa.Table) -> np.ndarray:
         if not len(query.terms.slots):
@@ -42,6 +45,13 @@ class Ranker:
         products = weights[shared] * own[np.searchsorted(own_slots, slots[shared])]
         norms = np.sqrt(np.bincount(owners, weights**2, len(rows)))
         return np.bincount(owners[shared], products, len(rows)) / np.maximum(norms, 1e-12)
+
+
+def _crowding(vectors: np.ndarray) -> np.ndarray:
+    """The mean cosine to the nearest other candidates. A patent near all says little about any."""
+    if len(vectors) <= 2 * CROWD:
+        return np.zeros(len(vectors))
+    return np.sort(vectors @ vectors.T)[:, -CROWD - 1 : -1].mean(1)
 
 
 def _codes(query: Entry, rows: pa.Table) -> np.ndarray:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from msabert.pipeline.embedding.embedder import Embedder
 
 CANDIDATES = 100
-"""The engine gives this many by vector and as many by words, beyond those to be listed."""
+"""The engine gives this many by vector and as many by words."""
 QUERY_TERMS = 32
 
 
@@ -93,14 +93,17 @@ class Searcher:
             family |= np.isin(links[:, 0], np.concatenate([group for group in groups if group]))
         return Scope(wanted, links[family & allowed, 0], int((allowed & ~family).sum()))
 
-    def closest(self, entry: Entry, scope: Scope, top: int, depth: int = CANDIDATES) -> list[Hit]:
-        count = top + depth + len(scope.family)
+    def candidates(self, entry: Entry, scope: Scope, top: int) -> pa.Table:
+        count = max(top, CANDIDATES) + len(scope.family)
         found = [self.index.by_vector(entry.vector, scope.filter, count)]
         if words := self.ranker.weighting.heaviest(entry.terms, QUERY_TERMS):
             found.append(self.index.by_words(words, scope.filter, count))
         rows = pa.concat_tables(found)
         keys, first = np.unique(matrix(rows["links"])[:, 0], return_index=True)
-        rows = rows.take(first[~np.isin(keys, scope.family)])
+        return rows.take(first[~np.isin(keys, scope.family)])
+
+    def closest(self, entry: Entry, scope: Scope, top: int) -> list[Hit]:
+        rows = self.candidates(entry, scope, top)
         scores = self.ranker.scores(entry, rows)
         best = np.argsort(-scores, kind="stable")[:top]
         return _hits(rows.take(best), scores[best])

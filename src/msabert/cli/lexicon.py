@@ -104,8 +104,8 @@ def keywords(settings: KeywordSettings) -> None:
     vectors = TextVectors.load(settings.meaning_encoder)
     if not (terms := key_terms(vectors, draft, count_phrases(texts), len(texts), settings.terms)):
         raise MsabertError(f"{settings.file} has no English noun phrase to search for.")
-    phrases = count_phrases(field_texts(dataset, field, terms))
-    found = {term: close_ones(suggest(vectors, term, phrases, [], settings.top)) for term in terms}
+    texts = field_texts(dataset, field, terms)
+    found = {term: close_ones(suggest(vectors, term, texts, [], settings.top)) for term in terms}
     if not settings.query:
         rows = [[term.text, ", ".join(s.word for s in close)] for term, close in found.items()]
         print(*aligned([["key term", "alternatives"], *rows]), "", sep="\n")
@@ -176,14 +176,14 @@ def _by_meaning(
     dataset: "Dataset | None",
 ) -> list[list["Suggestion"]]:
     from msabert.pipeline.lexicon.meaning import TextVectors
-    from msabert.pipeline.lexicon.phrases import count_phrases, field_texts
+    from msabert.pipeline.lexicon.phrases import Texts, field_texts
     from msabert.pipeline.lexicon.suggestions import suggest
 
     vectors, lists = TextVectors.load(settings.meaning_encoder), []
     for field, words in zip(fields, fitting, strict=True):
         typed = {None: settings.text or ""}
-        phrases = count_phrases(field_texts(dataset, field, [term]) if dataset else typed)
-        lists.append(suggest(vectors, term, phrases, words, settings.top))
+        texts: Texts = field_texts(dataset, field, [term]) if dataset else typed
+        lists.append(suggest(vectors, term, texts, words, settings.top))
     return lists
 
 

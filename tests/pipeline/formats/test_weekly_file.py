@@ -39,6 +39,7 @@ def test_a_grant_gives_every_field_with_the_main_code_first():
             description="It boils.",
             cpc=("A47J27/21", "A47J31/21"),
             cpc_source="document",
+            priority_date=date(2012, 2, 29),
             filing_date=date(2012, 2, 29),
             publication_date=date(2015, 4, 7),
             variant="granted",

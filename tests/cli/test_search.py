@@ -1,0 +1,183 @@
+from dataclasses import replace
+from datetime import date
+
+import lxml.html
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from msabert import MsabertError, open_dataset
+from msabert.storage.dataset import Dataset
+from msabert.storage.labels import LabelInfo, Labels, write_labels
+from msabert.storage.patents import Patent
+from tests.indexes import KETTLE, dated_patents, indexed
+
+FAMILY = [
+    replace(KETTLE, id="US20100000001", abstract="Foam kettle.", priority_date=None),
+    replace(KETTLE, id="US8000002", application_number=None, title="Kettle"),
+    replace(KETTLE, id="US8000003", application_number=None, abstract="A quiet foam kettle."),
+    Patent("US8000004", title="Kettle with a foam wall, as the labels know"),
+]
+PATENTS = [KETTLE, *FAMILY, *dated_patents(160)]
+DRAFT = """# A <script>kettle</script>
+
+## Abstract
+A muffled kettle.
+
+## Claims
+1. A kettle comprising: a vessel with a foam wall; a handle carved from cork; a bimetal strip that
+switches the current off; and quantum zebra telemetry.
+2. The kettle of claim 1, in red.
+3. A battery valve.
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    indexed(path := tmp_path_factory.mktemp("data"), PATENTS)
+    groups = pd.DataFrame({"id": [KETTLE.id, "US8000004", "US9000001"], "group": ["a", "a", "b"]})
+    write_labels(Dataset.at(path), Labels(groups, LabelInfo(tasks=[])))
+    return path
+
+
+@pytest.fixture(scope="module")
+def data(folder):
+    return open_dataset(folder)
+
+
+@pytest.fixture
+def draft(tmp_path):
+    (tmp_path / "draft.md").write_text(DRAFT)
+    return tmp_path / "draft.md"
+
+
+@settings(max_examples=25)
+@given(
+    st.builds(date, st.integers(2001, 2016), st.integers(1, 6), st.integers(1, 2)),
+    st.sampled_from(["H", "H01M4", "a47j 31/00", None]),
+    st.sampled_from([3, 1000]),
+)
+def test_filters_act_before_ranking_and_no_hit_is_on_or_after_the_cutoff(data, day, code, top):
+    prefix = {"H": "H", "H01M4": "H01M4/", "a47j 31/00": "A47J31/", None: ""}[code]
+    allowed = {
+        p.id
+        for p in PATENTS
+        if p.publication_date and p.publication_date < day and "".join(p.cpc).startswith(prefix)
+    }
+    hits = data.search(text="valve battery kettle", before=day, cpc=code, top=top)
+    assert set(hits["id"]) <= allowed
+    assert list(hits["rank"]) == list(range(1, min(top, len(allowed)) + 1))
+    assert hits["score"].is_monotonic_decreasing
+
+
+def test_the_query_and_its_known_family_are_left_out(data):
+    hits = data.search(patent="us 8,000,001 B2", top=1000)
+    assert set(hits["id"]) == {patent.id for patent in dated_patents(160)}
+
+
+@pytest.mark.parametrize(
+    "text", ['"foam kettle"', "foam AND NOT (kettle*", "kettle' OR 1=1 --", "title:kettle -foam^2\0"]
+)
+def test_quotes_and_operators_are_text(data, text):
+    assert "kettle" in data.search(text=text)["title"][0].lower()
+
+
+def test_a_word_names_each_querys_own_date_and_what_is_left_out_is_counted(command, folder, tmp_path):
+    (tmp_path / "drafts.csv").write_text(
+        "id,title,priority date,filing date\n"
+        "a,valve,2003-02-01,2004-02-01\nb,wall,,2005-02-01\nc,fiber,,\nd,layer,1980-01-01,\n"
+    )
+    arguments = [tmp_path / "drafts.csv", "--data", folder, "--out", tmp_path / "hits.jsonl"]
+    result = command("search", *arguments, "--before", "Priority")
+    hits = pd.read_json(tmp_path / "hits.jsonl", lines=True)
+    assert dict(zip(hits["query"], hits["before"], strict=True)) == {
+        "a": "2003-02-01",
+        "b": "2005-02-01",
+    }
+    assert (hits["publication_date"] < hits["before"]).all()
+    for line in (
+        "1, it has no priority or filing date: c",
+        "1, no patent is left to find: d",
+        "24 patents have no publication date",
+        "No priority date for 1 of the queries",
+    ):
+        assert line in result.err
+
+
+def test_each_element_gets_its_passage_from_beyond_the_token_cap(data, draft):
+    rows = data.search(draft, by_claim=True, top=2)
+    assert set(rows["claim"]) == {1, 3}
+    best = rows[(rows["claim"] == 1) & (rows["rank"] == 1)].set_index("element")
+    assert list(best["passage_in"][[2, 3, 4]]) == ["claim 1", "description", "claim 2"]
+    assert list(best["matches_well"][[2, 3, 4, 5]]) == [True, True, True, False]
+
+
+def test_the_chart_marks_what_nothing_matches_and_keeps_text_as_text(command, folder, draft):
+    page = draft.with_suffix(".html")
+    result = command("search", draft, "--data", folder, "--by-claim", "--explain", page, "--top", 2)
+    assert (result.out.count("NO GOOD MATCH") > 0, "no legal opinion" in result.err) == (True, True)
+    tree = lxml.html.fromstring(page.read_text())
+    assert (
+        "zebra" in tree.xpath("(//table[@class='chart'])[1]//tr[@class='unmatched']")[-1].text_content()
+    )
+    assert "<script>kettle</script>" in tree.findtext(".//h2")
+    assert "no legal opinion" in tree.text_content()
+
+
+def test_novelty_is_a_table_by_id_and_search_gives_the_same(command, folder, data, tmp_path):
+    result = command("novelty", "--data", folder, "--out", tmp_path / "n.csv", "--min-pool", 50)
+    table = pd.read_csv(tmp_path / "n.csv", index_col="id")
+    assert len(table) == len(PATENTS)
+    for patent in PATENTS:
+        day, row = patent.filing_date, table.loc[patent.id]
+        pool = sum(bool(day and p.publication_date and p.publication_date < day) for p in PATENTS)
+        assert row["earlier_patents"] == pool if day else row.isna().all()
+        assert pd.isna(row["novelty"]) == (pool < 50)
+    peers = table.loc[[p.id for p in dated_patents(10, 150) if p.filing_date and p.cpc > ("H",)]]
+    expected = [100 * (n + 0.5) / len(peers) for n in range(len(peers))]
+    assert list(peers.sort_values("novelty")["novelty_percentile"]) == pytest.approx(expected, abs=0.01)
+    assert "24 patents have no date at all" in result.err and "within the year alone" in result.err
+    found = data.search(patent=list(peers.index), top=1).set_index("query")[table.columns]
+    assert found.to_numpy() == pytest.approx(peers.to_numpy(), abs=0.011)
+
+
+def test_a_draft_is_more_novel_than_a_copy_of_old_text(data):
+    frame = pd.DataFrame(
+        {"id": ["old", "new"], "abstract": ["valve wall layer fiber", "Zebras graze."]}
+    )
+    old, new = data.search(frame, top=1).itertuples()
+    assert (new.novelty > old.novelty, new.novelty_percentile, new.earlier_patents) == (True, 100, 141)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "one kind of query"),
+        (["--text", " ?"], "needs a word"),
+        (["--text", "pot", "--cpc", "H01M%' OR '1'='1"], "no CPC code"),
+        (["--text", "pot", "--before", "2020-01-01' OR 1=1"], "no date"),
+        (["--text", "pot", "--before", "20201"], "no date"),
+        (["--text", "pot", "--before", "01/02/2020"], "day/month or month/day"),
+        (["--text", "pot", "--before", "filing"], "no filing date"),
+        (["--patent", "US8000001", "--cpc", "C07D"], "passes --cpc C07D"),
+        (["--patent", "US1' OR '1"], "has no patent"),
+        (["--patent", "US9000001", "--by-claim"], "no independent claim"),
+        (["--text", "pot", "--out", "hits.doc"], "Cannot tell the format"),
+        (["--text", "pot", "--explain", "page.pdf"], ".html"),
+    ],
+)
+def test_bad_input_is_one_line(command, folder, arguments, message):
+    result = command("search", "--data", folder, *arguments)
+    assert (result.code, result.out, result.err.count("\n")) == (1, "", 1)
+    assert message in result.err
+
+
+def test_no_index_is_said_and_a_failed_search_replaces_no_table(command, folder, tmp_path):
+    Dataset.at(tmp_path).save()
+    with pytest.raises(MsabertError, match="build-index"):
+        open_dataset(tmp_path).search(text="pot")
+    (out := tmp_path / "hits.csv").write_text("title\nkept\n")
+    assert command("search", "--data", folder, "--text", "pot", "--cpc", "C", "--out", out).code == 1
+    assert "also an input" in command("search", out, "--data", folder, "--out", out).err
+    assert out.read_text() == "title\nkept\n"
