@@ -39,7 +39,6 @@ FILE_ROWS = 1000
 WORD_INDEX_MEGABYTES = 256
 GRACE = timedelta(days=1)
 """Versions up to this much older than the one in use are kept, for searches that still read them."""
-FOR_EVER = timedelta(days=365 * 50)
 
 
 class IndexWriter:
@@ -121,14 +120,10 @@ class IndexWriter:
         """Returns `IndexInfo.clustered`. The clusters are trained again when the patents double."""
         from lancedb.index import FTS, IvfSq
 
-        indexed = {column for lookup in self._table.list_indices() for column in lookup.columns}
-        if indexed:
-            self._table.optimize(
-                cleanup_older_than=self._age_to_keep(),
-                delete_unverified=True,
-                compaction_options={"target_rows_per_fragment": FILE_ROWS},
-            )
-        if "words" not in indexed:
+        clustered = self._old.clustered if self._old else 0
+        if not self._old or len(self._folder.files()) > len(own_files(self._folder)):
+            # Extending the lookups also clears away unknown files, which may be someone else's.
+            clustered = 0
             words = FTS(
                 base_tokenizer="whitespace",
                 stem=False,
@@ -137,19 +132,22 @@ class IndexWriter:
                 memory_limit=WORD_INDEX_MEGABYTES,
             )
             self._table.create_index("words", config=words)
-        clustered = self._old.clustered if self._old else 0
+        else:
+            self._table.optimize(
+                cleanup_older_than=self._age_to_keep(self._old.version),
+                delete_unverified=True,
+                compaction_options={"target_rows_per_fragment": FILE_ROWS},
+            )
         if patents <= max(EXACT_PATENTS, 2 * clustered):
             return clustered
         clusters = IvfSq(num_partitions=cluster_count(patents), sample_rate=64, max_iterations=20)
         self._table.create_index("vector", config=clusters)
         return patents
 
-    def _age_to_keep(self) -> timedelta:
-        """The engine's clean-up must spare the version in use, and other people's files."""
-        if not self._old or len(self._folder.files()) > len(own_files(self._folder)):
-            return FOR_EVER
+    def _age_to_keep(self, version: int) -> timedelta:
+        """The engine's clean-up goes by age, and must spare the version in use."""
         made = {entry["version"]: entry["timestamp"] for entry in self._table.list_versions()}
-        age = time.time() - made[self._old.version].timestamp()
+        age = time.time() - made[version].timestamp()
         return GRACE + timedelta(seconds=max(0, age))
 
     def _statistics(self, patents: int) -> tuple[int, np.ndarray, pa.Table]:
