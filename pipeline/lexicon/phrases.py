@@ -58,7 +58,9 @@ def noun_phrases(text: str) -> Iterator[str]:
         elif run is not None:
             if run and _VERB.fullmatch(token):
                 yield from _endings(run)
-                if len(run) > 1 and not _VERB.fullmatch(run[-1]) and not token.endswith("ing"):
+                if not token.endswith("ing"):  # A verb or a plural: either way the phrase ends.
+                    if token.endswith("s") and (len(run) == 1 or _VERB.fullmatch(run[-1])):
+                        yield from _endings([*run, token])
                     run = None
                     continue
             run.append(token)

@@ -1,7 +1,6 @@
 """A search's results as a table, and as lines for a terminal."""
 
 from collections.abc import Iterable, Iterator
-from textwrap import shorten
 from typing import Any
 
 import pandas as pd
@@ -108,4 +107,4 @@ def _listing(hits: list[Hit]) -> list[str]:
 
 
 def _short(text: str) -> str:
-    return shorten(one_line(text[: 4 * WIDTH]), WIDTH, placeholder=" …")
+    return one_line(text if len(text) <= WIDTH else f"{text[: WIDTH - 1]}…")
