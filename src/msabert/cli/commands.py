@@ -18,6 +18,10 @@ class Command:
 COMMANDS = {
     "demo": Command("demo", "operating.DemoSettings", "Run every stage on a synthetic sample."),
     "score": Command("score", "scoring.ScoreSettings", "Score drafts or patents with trained runs."),
+    "search": Command("search", "search.SearchSettings", "Find the closest earlier patents."),
+    "novelty": Command(
+        "search", "search.NoveltySettings", "Measure each patent's distance from earlier ones."
+    ),
     "export": Command(
         "export", "scoring.ExportSettings", "Write labels, scores or vectors as a table."
     ),
@@ -25,6 +29,7 @@ COMMANDS = {
     "status": Command("status", "operating.StatusSettings", "Show what is built and what was dropped."),
     "verify": Command("verify", "operating.VerifySettings", "Check every stored file's checksum."),
     "synonyms": Command("lexicon", "lexicon.SynonymSettings", "Find a term's synonyms in a field."),
+    "keywords": Command("lexicon", "lexicon.KeywordSettings", "Suggest a boolean query for a draft."),
     "validity": Command("lexicon", "lexicon.ValiditySettings", "Test synonyms across two fields."),
     "complete": Command("lexicon", "lexicon.CompleteSettings", "Continue a text."),
     "up": Command("up", "operating.UpSettings", "Run a Prefect server, deployments and workers."),
