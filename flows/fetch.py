@@ -8,8 +8,9 @@ from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say, warn
 from msabert.pipeline.documents.ingest import file_sources
-from msabert.pipeline.documents.lists import read_numbers
+from msabert.pipeline.documents.lists import TOO_OLD, NumberList, read_numbers
 from msabert.pipeline.documents.read import expand
+from msabert.pipeline.documents.remembered import recall_columns, remember_columns
 from msabert.pipeline.documents.repeats import changed_texts, numbered_tables
 from msabert.pipeline.documents.summary import warn_by_reason
 from msabert.pipeline.portal.client import Portal
@@ -20,7 +21,7 @@ from msabert.settings.fetch import FetchSettings, parse_span
 from msabert.storage.catalogue import add_sources, read_catalogue, source_order
 from msabert.storage.cohort import read_cohort
 from msabert.storage.dataset import Dataset
-from msabert.storage.patents import Skipped, read_source
+from msabert.storage.patents import Skipped, SourceRecord, read_manifest, read_source
 from msabert.storage.raw import write_not_found
 from msabert.tasks.fetch import read_download, read_file
 
@@ -28,16 +29,15 @@ from msabert.tasks.fetch import read_download, read_file
 @stage("fetch-patents", writes=True)
 def fetch_patents(dataset: Dataset, settings: FetchSettings) -> int:
     """Returns how many patents the data folder holds."""
-    if settings.files:
-        _from_files(dataset, settings)
+    listed = _listed(dataset, settings.patents, settings) if settings.patents else None
+    chosen = bool(settings.files) and _from_files(dataset, settings, listed)
     if settings.granted:
         _from_portal(dataset, settings)
-    elif settings.patents:
-        listed = read_numbers(settings.patents)
+    elif listed and not chosen:
         if not listed.ids:
             warn_by_reason("Left out", listed.skipped)
             raise MsabertError(
-                f"{settings.patents} lists no US patent number, such as US 7,861,515 B2."
+                f"{settings.patents} lists no US patent number from 1976 on, such as US 7,861,515 B2."
             )
         _from_portal(dataset, settings, listed.ids, listed.skipped)
     elif not settings.files:
@@ -77,25 +77,62 @@ def raise_failures(results: Sequence[object]) -> None:
         raise failures[-1]
 
 
-def _from_files(dataset: Dataset, settings: FetchSettings) -> None:
+def _listed(dataset: Dataset, path: str, settings: FetchSettings) -> NumberList:
+    choices = recall_columns(dataset, [path], settings.columns)
+    listed = read_numbers(path, choices[path])
+    if listed.ids and not settings.dry_run:
+        remember_columns(dataset, choices)
+    return listed
+
+
+def _from_files(dataset: Dataset, settings: FetchSettings, listed: NumberList | None) -> bool:
+    """Returns whether the list or the cohort chose among the files' patents."""
     paths = expand(settings.files)
     if settings.dry_run:
         say(f"Plan: read {len(paths):,} files, with no request.")
-        return
-    sources = file_sources(dataset, paths)
+        return bool(listed) and any(
+            s.selection for s in file_sources(dataset, paths, settings.columns, set())
+        )
+    cohort = None if listed else read_cohort(dataset)
+    wanted = listed.of_any_year if listed else None if cohort is None else set(cohort["id"])
+    sources = file_sources(dataset, paths, settings.columns, wanted)
     unread = [source for source in sources if not read_source(dataset, source.key)]
-    results = _read(read_file, [{"dataset": dataset, "source": s} for s in unread], settings)
+    ids = "\n".join(wanted or ())
+    calls = [{"dataset": dataset, "source": s, "wanted": ids if s.selection else ""} for s in unread]
+    results = _read(read_file, calls, settings)
     given = {s.paths[0]: record for s in sources if (record := read_source(dataset, s.key))}
     if records := list(given.values()):
         origins = numbered_tables(dataset, given)
         warn_by_reason("Repeated ids:", changed_texts(dataset, records))
         add_sources(dataset, [record.key for record in records], settings.text, origins)
+        read = (source.columns for source in sources if source.paths[0] in given)
+        remember_columns(
+            dataset, {path: chosen for columns in read for path, chosen in columns.items()}
+        )
     warn_by_reason("Skipped", (item for record in records for item in record.skipped))
     raise_failures(results)
+    if chosen := any(source.selection for source in sources):
+        _report_absent(dataset, records, wanted or set(), listed)
     if not (count := sum(record.patents for record in records)):
         raise MsabertError(f"No patent could be read from {', '.join(settings.files)}.")
     fresh = sum(len(source.paths) for source in unread)
     say(f"Found {count:,} patents. Files read: {fresh:,}; held already: {len(paths) - fresh:,}.")
+    return chosen
+
+
+def _report_absent(
+    dataset: Dataset, records: list[SourceRecord], wanted: set[str], listed: NumberList | None
+) -> None:
+    shards = (read_manifest(dataset, shard) for record in records for shard in record.shards)
+    absent = wanted.difference(*(shard.ids for shard in shards))
+    missing = [item for item in listed.skipped if item.reason != TOO_OLD] if listed else []
+    missing += [Skipped(document=patent, reason="not in the tables") for patent in sorted(absent)]
+    chooser = "list" if listed else "cohort"
+    say(f"The {chooser} chose {len(wanted) - len(absent):,} patents from the tables.")
+    warn_by_reason("Did not get", missing)
+    listing = write_not_found(dataset, missing)
+    if missing:
+        say(f"The {len(missing):,} numbers that were not found are listed in {listing}.")
 
 
 def _from_cohort(dataset: Dataset, settings: FetchSettings) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -30,6 +30,8 @@ class SourceOrder(Stored):
     text: str = "granted"
     origins: dict[str, str] = {}
     """By file stem, where the table lay whose rows are numbered `<stem>-1`, `<stem>-2` and so on."""
+    columns: dict[str, dict[str, str]] = {}
+    """By where a table lies, what `--column` has said of it."""
 
 
 class PatentIndex(Stored):
@@ -106,13 +108,18 @@ def add_sources(
     text: str | None = None,
     origins: dict[str, str] | None = None,
 ) -> Catalogue:
-    """Make written sources count, the last given winning ties. Call it under the folder's lock."""
+    """Make written sources count, the last given winning ties. Call it under the folder's lock.
+
+    A new reading of a file takes the place of the earlier one, whose ids may have been wrong.
+    """
     old = source_order(dataset)
     added = dict.fromkeys(keys)
+    gone = added.keys() | replaced_sources(dataset, keys)
     new = SourceOrder(
-        keys=[*(k for k in old.keys if k not in added), *added],
+        keys=[*(k for k in old.keys if k not in gone), *added],
         text=text or old.text,
         origins=old.origins | (origins or {}),
+        columns=old.columns,
     )
     dataset.save()
     if new != old:
@@ -120,6 +127,22 @@ def add_sources(
     catalogue = read_catalogue(dataset)
     publish(catalogue)
     return catalogue
+
+
+def replaced_sources(dataset: Dataset, keys: Sequence[str]) -> set[str]:
+    """The keys of the sources that count now, and that these are new readings of."""
+    readings = [new for key in keys if (new := patents.read_source(dataset, key)) and new.files]
+    held = (patents.read_source(dataset, key) for key in source_order(dataset).keys if readings)
+    return {old.key for old in held if old and any(new.replaces(old) for new in readings)}
+
+
+def save_columns(dataset: Dataset, columns: Mapping[str, Mapping[str, str]]) -> None:
+    """Call it under the folder's lock."""
+    order = source_order(dataset)
+    merged = order.columns | {origin: dict(choices) for origin, choices in columns.items() if choices}
+    if merged != order.columns:
+        dataset.save()
+        dataset.parsed.write_record(ORDER, order.model_copy(update={"columns": merged}))
 
 
 def forget_unread(dataset: Dataset) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, Literal
@@ -98,6 +98,15 @@ class SourceRecord(Stored):
     shards: list[str]
     patents: int
     skipped: list[Skipped]
+    files: list[str] = []
+    """The keys of the user's files that it is a reading of. If empty, its own key is the file's."""
+    selection: str = ""
+    """The fingerprint of the ids that it was limited to."""
+
+    def replaces(self, other: "SourceRecord") -> bool:
+        """Whether it is another reading of the same files, and of the same patents in them."""
+        same = set(other.files or [other.key]) <= set(self.files)
+        return same and other.key != self.key and self.selection in ("", other.selection)
 
     @property
     def reasons(self) -> Counter[str]:
@@ -115,7 +124,13 @@ def read_source(dataset: Dataset, key: str) -> SourceRecord | None:
 
 
 def write_source(
-    dataset: Dataset, key: str, name: str, documents: Iterable[Patent | Skipped], revision: int = 0
+    dataset: Dataset,
+    key: str,
+    name: str,
+    documents: Iterable[Patent | Skipped],
+    revision: int = 0,
+    files: Sequence[str] = (),
+    selection: str = "",
 ) -> SourceRecord:
     """Store a source's patents in shards, unless that is done. `key` fingerprints the input.
 
@@ -132,7 +147,14 @@ def write_source(
         shards.append(shard)
         count += len(patents)
     record = SourceRecord(
-        key=key, name=name, revision=revision, shards=shards, patents=count, skipped=skipped
+        key=key,
+        name=name,
+        revision=revision,
+        shards=shards,
+        patents=count,
+        skipped=skipped,
+        files=list(files),
+        selection=selection,
     )
     (dataset.parsed / "sources").write_record(f"{key}.json", record)
     return record

@@ -2,13 +2,15 @@
 
 import io
 import lzma
+import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
 import fsspec
+from fsspec.core import strip_protocol
 
 from msabert.errors import MsabertError
 from msabert.pipeline.formats.record import MAX_DOCUMENT_BYTES
@@ -16,6 +18,11 @@ from msabert.pipeline.formats.record import MAX_DOCUMENT_BYTES
 MAX_UNPACKED_BYTES = 16 * 2**30
 MAX_PACKING_RATIO = 500
 """Patent text packs about 6 to 1, and a week unpacks to about 1 GB."""
+ALWAYS_UNPACKED_BYTES = 2**26
+_READ_AS = {"ascii": "utf-8-sig", "utf-8": "utf-8-sig", "utf-8-sig": "utf-8-sig", "utf-16": "utf-16"}
+_READ_AS |= {"windows-1252": "cp1252"}
+# These are told apart only to be refused: on a few words, the guess among them is often wrong.
+_OTHER_ENCODINGS = ("mac_roman", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949")
 
 
 def filesystem(path: str) -> Any:
@@ -25,12 +32,26 @@ def filesystem(path: str) -> Any:
         raise MsabertError(f"Cannot open {path}: {error}") from None
 
 
+def located(origin: str, paths: Iterable[str]) -> list[str]:
+    """Sorted, and with the protocol of the path that they were found under."""
+    fs = filesystem(origin)
+    return sorted(fs.unstrip_protocol(path) if "://" in origin else path for path in paths)
+
+
+def visible_files(folder: str) -> list[str]:
+    depth = len(strip_protocol(folder))
+    return located(
+        folder, (path for path in filesystem(folder).find(folder) if "/." not in path[depth:])
+    )
+
+
 def file_name(path: str) -> str:
     return path.rstrip("/").rpartition("/")[2]
 
 
 def stem(name: str) -> str:
-    return file_name(name).rpartition(".")[0] or file_name(name)
+    name = re.sub(r"(?i)(\.[a-z]+)\.(?:gz|zip)$", r"\1", file_name(name))
+    return name.rpartition(".")[0] or name
 
 
 def suffix(name: str) -> str:
@@ -55,11 +76,11 @@ def open_file(path: str) -> Iterator[IO[bytes]]:
 def open_zip(file: IO[bytes], name: str, limit: int = MAX_UNPACKED_BYTES) -> Iterator[zipfile.ZipFile]:
     """`zipfile` stops at a member's declared size, so checking the declarations is enough."""
     try:
-        with zipfile.ZipFile(file) as archive:
+        with _zip_file(file) as archive:
             members = archive.infolist()
             unpacked = sum(member.file_size for member in members)
             packed = sum(member.compress_size for member in members)
-            if unpacked > min(limit, max(2**26, MAX_PACKING_RATIO * packed)):
+            if unpacked > min(limit, max(ALWAYS_UNPACKED_BYTES, MAX_PACKING_RATIO * packed)):
                 raise MsabertError(
                     f"{name} unpacks to {unpacked / 2**20:,.0f} MB, past the limit of "
                     f"{limit // 2**20:,} MB or {MAX_PACKING_RATIO} times its size. Split or unpack it."
@@ -75,20 +96,54 @@ def open_zip(file: IO[bytes], name: str, limit: int = MAX_UNPACKED_BYTES) -> Ite
         ) from None
 
 
-@contextmanager
-def as_text(file: IO[bytes], name: str) -> Iterator[IO[str]]:
-    """The file from its start as UTF-8, with every kind of line end as a line feed."""
+def _zip_file(file: IO[bytes]) -> zipfile.ZipFile:
+    try:
+        archive = zipfile.ZipFile(file)
+    except ValueError as error:
+        raise zipfile.BadZipFile(error) from None
+    if any(member.header_offset < 0 for member in archive.infolist()):
+        raise zipfile.BadZipFile("a file lies before its start")
+    return archive
+
+
+def text_encoding(file: IO[bytes], name: str) -> tuple[str, str]:
+    """The file's encoding and, if that is a guess, a sentence by which the user can check it."""
+    import chardet
+
     file.seek(0)
-    text = io.TextIOWrapper(file, encoding="utf-8-sig")
+    while (block := file.read(2**20)) and block.isascii():
+        pass
+    # Long stretches of ASCII say nothing, and would drown the few letters that do.
+    sample = re.sub(rb"[\0-\x7f]{80,}", lambda m: m[0][:30] + m[0][-30:], block + file.read(4096))
+    found = chardet.detect(
+        sample, include_encodings=[*_READ_AS, *_OTHER_ENCODINGS], no_match_encoding="utf-8"
+    )["encoding"]
+    if not (encoding := _READ_AS.get((found or "utf-8").lower())):
+        raise MsabertError(f"{name} is not UTF-8 text; it may be {found}. Save it again as UTF-8.")
+    word = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", sample[:200].decode("cp1252", "replace"))
+    doubt = f"Read as Windows-1252: if {word and word[0]!r} is misspelt, save the file as UTF-8."
+    return encoding, doubt if encoding == "cp1252" else ""
+
+
+@contextmanager
+def as_text(file: IO[bytes], name: str, encoding: str) -> Iterator[IO[str]]:
+    """The file from its start, with every kind of line end as a line feed."""
+    file.seek(0)
+    text = io.TextIOWrapper(file, encoding=encoding)
     try:
         yield text
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise MsabertError(
-            f"{name} is not UTF-8 text. Save it again with the UTF-8 encoding."
+            f"{name} is not UTF-8 text, or mixes encodings. Save it again as UTF-8."
         ) from None
     finally:
         if not file.closed:
             text.detach()
+
+
+def check_size(size: int, name: str) -> None:
+    if size > MAX_DOCUMENT_BYTES:
+        raise MsabertError(f"{name} is past the limit of {MAX_DOCUMENT_BYTES // 2**20} MB. Shorten it.")
 
 
 def text_lines(text: IO[str], name: str) -> Iterator[str]:

@@ -2,12 +2,16 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.files import file_name, open_file
-from msabert.pipeline.documents.read import read_documents
+from msabert.pipeline.documents.columns import Choices
+from msabert.pipeline.documents.files import file_name, filesystem, open_file
+from msabert.pipeline.documents.joins import are_bulk
+from msabert.pipeline.documents.read import examine, group_files, read_documents, read_together
+from msabert.pipeline.documents.remembered import recall_columns
+from msabert.pipeline.documents.table_reader import json_files
 from msabert.storage.batches import assign_batches
 from msabert.storage.dataset import Dataset
 from msabert.storage.folder import fingerprint
@@ -15,16 +19,24 @@ from msabert.storage.patents import Patent, Skipped, SourceRecord, write_source
 
 READER_VERSION = (1, 1)
 """Part of every source's key. Raising it has a file read again when it is next given, and no other."""
+OWN_READER_VERSION = 2
+"""The same, for tables and drafts alone."""
 SMALL_BYTES = 1_000_000
 MANY_FILES = 20
 
 
 @dataclass(frozen=True)
 class FileSource:
-    """One file, or a batch of small ones."""
+    """One file, tables that are joined, or a batch of small files."""
 
     key: str
     paths: tuple[str, ...]
+    files: tuple[str, ...] = ()
+    """The keys of the tables or the draft. Empty for USPTO text and for a batch."""
+    columns: Mapping[str, Choices] = field(default_factory=dict)
+    """For each table, what `--column` says of it."""
+    selection: str = ""
+    """The fingerprint of the ids that it is limited to."""
 
     @property
     def name(self) -> str:
@@ -38,30 +50,60 @@ def revision_of(name: str) -> int:
     return int(match[1]) if match else 0
 
 
-def file_sources(dataset: Dataset, paths: Sequence[str]) -> list[FileSource]:
-    """A source per file, in order. Where there are many small USPTO files, they share sources."""
-    files: dict[str, str] = {}
-    small = []
-    for path in paths:
-        key, size = _identify(path)
-        files.pop(key, None)
-        files[key] = path
-        if size < SMALL_BYTES and path.lower().endswith((".xml", ".txt")) and not revision_of(path):
-            small.append(key)
+def file_sources(
+    dataset: Dataset,
+    paths: Sequence[str],
+    columns: Choices | None = None,
+    wanted: Set[str] | None = None,
+) -> list[FileSource]:
+    """A source per file, in order. Tables to be joined share one, and so do many small files.
+
+    `wanted` chooses among the patents of a database's tables, and leaves other files whole.
+    """
+    identities = {path: _identify(path) for path in paths}
+    unique = {key: path for path, (key, _) in identities.items()}
+    paths = [path for path, (key, _) in identities.items() if unique[key] == path]
+    choices = recall_columns(dataset, paths, columns or {})
+    examined = {path: examine(path, choices[path]) for path in paths}
+    shapes = {path: shape for path, (_, shape) in examined.items() if shape}
+    sources, small = {}, []
+    for group in group_files(paths, shapes):
+        path, (key, size) = group[0], identities[group[0]]
+        source = FileSource(key, (path,))
+        if not examined[path][0]:
+            files = tuple(identities[member][0] for member in group)
+            tables = {member: choices[member] for member in group if member in shapes}
+            chosen = wanted is not None and are_bulk([shapes[member] for member in tables])
+            selection = fingerprint(sorted(wanted or ())) if chosen else ""
+            key = fingerprint(files, list(tables.values()), selection, OWN_READER_VERSION)
+            source = FileSource(key, tuple(group), files, tables, selection)
+        sources[key] = source
+        batchable = path.lower().endswith((".xml", ".txt")) and not (
+            revision_of(path) or source.columns
+        )
+        small += [key] if batchable and size < SMALL_BYTES else []
     batches = assign_batches(dataset, small) if len(small) > MANY_FILES else {}
-    place = {key: index for index, key in enumerate(files)}
+    place = {key: index for index, key in enumerate(sources)}
     batched = {member for members in batches.values() for member in members}
-    groups = batches | {key: [key] for key in files if key not in batched}
+    groups = {
+        key: FileSource(key, tuple(sources[member].paths[0] for member in members))
+        for key, members in batches.items()
+    } | {key: source for key, source in sources.items() if key not in batched}
     # Batches keep their order, old before new, so that an edited file beats its earlier text.
     first = min((place[member] for member in batched), default=0)
-    order = sorted(groups, key=lambda key: place.get(key, first))
-    return [FileSource(key, tuple(files[member] for member in groups[key])) for key in order]
+    return sorted(groups.values(), key=lambda source: place.get(source.key, first))
 
 
-def ingest(dataset: Dataset, source: FileSource) -> SourceRecord:
+def ingest(dataset: Dataset, source: FileSource, wanted: Set[str] | None = None) -> SourceRecord:
+    """`wanted` is what `file_sources` was given."""
     first = source.paths[0]
-    documents = read_documents(first) if len(source.paths) == 1 else _read_batch(source.paths)
-    return write_source(dataset, source.key, source.name, documents, revision_of(first))
+    if source.columns:
+        documents = read_together(source.columns, wanted if source.selection else None)
+    else:
+        documents = read_documents(first) if len(source.paths) == 1 else _read_batch(source.paths)
+    return write_source(
+        dataset, source.key, source.name, documents, revision_of(first), source.files, source.selection
+    )
 
 
 def ingest_file(dataset: Dataset, path: str) -> SourceRecord:
@@ -71,6 +113,9 @@ def ingest_file(dataset: Dataset, path: str) -> SourceRecord:
 
 def _identify(path: str) -> tuple[str, int]:
     """The file's key and size. Its name is in the key because rows carry it, as may their ids."""
+    if filesystem(path).isdir(path):
+        keys, sizes = zip(*map(_identify, json_files(path)), strict=True)
+        return fingerprint(keys, file_name(path)), sum(sizes)
     with open_file(path) as file:
         digest = hashlib.sha256()
         while block := file.read(2**20):

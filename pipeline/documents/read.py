@@ -1,105 +1,185 @@
 """The entry to every reader: which files a path means, and the documents in a file."""
 
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import ExitStack, suppress
 from typing import IO
 
-from fsspec.core import strip_protocol
-
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.columns import is_known
-from msabert.pipeline.documents.drafts import DRAFT_SUFFIXES, read_text_draft, read_word_draft
-from msabert.pipeline.documents.files import file_name, filesystem, open_file, open_zip, suffix
-from msabert.pipeline.documents.table_reader import TABLE_SUFFIXES
-from msabert.pipeline.documents.user_tables import read_user_table
+from msabert.pipeline.documents.columns import Choices
+from msabert.pipeline.documents.containers import (
+    GZIP,
+    OLD_OFFICE,
+    PARQUET,
+    TABLE_SUFFIXES,
+    ZIP,
+    peek,
+    unpacked,
+    visible_members,
+)
+from msabert.pipeline.documents.drafts import DRAFT_SUFFIXES, read_draft
+from msabert.pipeline.documents.files import (
+    file_name,
+    filesystem,
+    located,
+    open_file,
+    open_zip,
+    suffix,
+    visible_files,
+)
+from msabert.pipeline.documents.joins import Shape, belong_together, joined_documents, shape_of
+from msabert.pipeline.documents.table_reader import TableFile, json_files, open_table, starts_like_table
+from msabert.pipeline.documents.user_tables import row_documents
 from msabert.pipeline.formats.weekly_file import HEAD_BYTES, is_uspto, read_weekly, root_tag
 from msabert.storage.patents import Patent, Skipped
 
-_UNREAD = {
-    b"%PDF": "is a PDF. Save its text as .docx, .md or .txt.",
-    b"{\\rtf": "is RTF. Save it as .docx.",
-    b"\xd0\xcf\x11\xe0": "is an old or protected Office file. Save it as .docx or .xlsx.",
-    b"\x1f\x8b": "is packed with gzip. Unpack it first.",
-}
 
-
-def read_documents(path: str, name: str | None = None) -> Iterator[Patent | Skipped]:
+def read_documents(
+    path: str, name: str | None = None, columns: Choices | None = None
+) -> Iterator[Patent | Skipped]:
     """Stream the documents of a file. `name` stands for the file's own, in results and messages.
 
     A document that cannot be read is `Skipped`; a file that cannot be read is an error.
     """
+    path = str(path)
     name = name or file_name(path)
-    with open_file(path) as file:
-        head = file.read(HEAD_BYTES)
-        if is_uspto(head):
-            yield from read_weekly(head, file, name)
-        elif head.startswith(b"PK\x03\x04"):
+    if filesystem(path).isdir(path):
+        with open_table(path, columns, name) as table:
+            yield from _read_table(table)
+        return
+    with open_file(path) as packed, unpacked(packed, name) as (file, ending):
+        kind = _kind(file, name, ending, columns)
+        if kind == "uspto":
+            yield from read_weekly(file.read(HEAD_BYTES), file, name)
+        elif kind == "uspto-zip":
             yield from _read_zip(file, name)
-        elif problem := _problem(head, suffix(name)):
-            raise MsabertError(f"{name} {problem}")
-        elif suffix(name) in TABLE_SUFFIXES or head.startswith(b"PAR1") or _is_tabbed(head):
-            yield from read_user_table(file, name)
+        elif kind == "table":
+            yield from _read_table(TableFile(file, name, ending, columns))
         else:
-            yield read_text_draft(file, name)
+            yield read_draft(file, name, kind)
+
+
+def read_together(
+    columns: Mapping[str, Choices], wanted: Set[str] | None = None
+) -> Iterator[Patent | Skipped]:
+    """The documents of one of the groups that `group_files` gives, with each path's `--column`."""
+    if len(columns) == 1 and wanted is None:
+        ((path, choices),) = columns.items()
+        yield from read_documents(path, columns=choices)
+        return
+    with ExitStack() as stack:
+        tables = (open_table(path, choices, file_name(path)) for path, choices in columns.items())
+        yield from joined_documents(list(map(stack.enter_context, tables)), wanted)
+
+
+def group_files(paths: Sequence[str], shapes: Mapping[str, Shape]) -> list[list[str]]:
+    """Each file alone, except that tables with different sections form one group."""
+    joined = [path for path in paths if path in shapes and shapes[path].joinable]
+    if not belong_together([shapes[path] for path in joined]):
+        return [[path] for path in paths]
+    later = set(joined[1:])
+    return [joined if path == joined[0] else [path] for path in paths if path not in later]
+
+
+def file_groups(paths: Sequence[str], columns: Choices) -> list[dict[str, Choices]]:
+    """What to give `read_together`, for a caller that has the same `--column` for every file."""
+    shapes = {p: shape for p in paths if len(paths) > 1 and (shape := examine(p, columns)[1])}
+    return [dict.fromkeys(group, columns) for group in group_files(paths, shapes)]
+
+
+def examine(path: str, columns: Choices) -> tuple[bool, Shape | None]:
+    """Whether a file is USPTO text, and its shape if it is a table. Faults show when it is read."""
+    with suppress(MsabertError):
+        if filesystem(path).isdir(path):
+            with open_table(path, columns) as table:
+                return False, shape_of(table)
+        with open_file(path) as packed, unpacked(packed, path) as (file, ending):
+            if (kind := _kind(file, path, ending, columns)) == "table":
+                return False, shape_of(TableFile(file, path, ending, columns))
+            return kind.startswith("uspto"), None
+    return suffix(path) == ".xml", None
 
 
 def expand(paths: Iterable[str]) -> list[str]:
-    """The files that paths, globs and folders name, each once. A folder gives its USPTO files."""
+    """The files that paths, globs and folders name, each once.
+
+    A folder gives its USPTO files. One that has JSON files instead stays as it is: it is one table.
+    """
     found: list[str] = []
     for path in map(str, paths):
         fs = filesystem(path)
-        matches = [path] if fs.exists(path) else _located(path, fs.glob(path))
+        matches = [path] if fs.exists(path) else located(path, fs.glob(path))
         if not matches:
             raise MsabertError(f"No file matches {path}. Check the path.")
         for match in matches:
-            found += _uspto_files(match) if fs.isdir(match) else [match]
+            found += _in_folder(match) if fs.isdir(match) else [match]
     return list(dict.fromkeys(found))
 
 
+def _read_table(table: TableFile) -> Iterator[Patent | Skipped]:
+    return joined_documents([table]) if shape_of(table).per_claim else row_documents(table)
+
+
+def _kind(file: IO[bytes], name: str, ending: str, columns: Choices | None) -> str:
+    """`uspto`, `uspto-zip`, `table`, or a draft's `word`, `pdf`, `markdown` or `text`."""
+    head = peek(file, HEAD_BYTES)
+    if is_uspto(head):
+        return "uspto"
+    if head.startswith(ZIP):
+        with open_zip(file, name) as archive:
+            if "xl/workbook.xml" in archive.namelist():
+                return "table"
+            if "word/document.xml" in archive.namelist():
+                return "word"
+            if _holds_uspto(archive):
+                return "uspto-zip"
+        raise MsabertError(
+            f"{name} holds no USPTO full text, nor just one table. Unpack it, and name the files in it."
+        )
+    if head.startswith(b"%PDF"):
+        return "pdf"
+    if head.startswith((PARQUET, b"<stata_dta>")) or (head.startswith(OLD_OFFICE) and ending != ".doc"):
+        return "table"
+    if problem := _problem(head, ending):
+        raise MsabertError(f"{name} {problem}")
+    if ending in (".md", ".markdown"):
+        return "markdown"
+    return "table" if ending in TABLE_SUFFIXES or starts_like_table(head, columns) else "text"
+
+
 def _problem(head: bytes, ending: str) -> str | None:
-    """Why a file that is neither USPTO text nor a zip cannot be a table or a draft either."""
+    """Why a file whose first bytes show no format cannot be a table or a draft either."""
     if not head.strip():
         return "is empty. Download or save it again."
-    for magic, advice in _UNREAD.items():
-        if head.startswith(magic):
-            return advice
+    if head.startswith((b"{\\rtf", OLD_OFFICE)):
+        return "is RTF or an old Word file. Save it as .docx."
+    if head.startswith(GZIP):
+        return "is packed twice. Unpack it first."
     root = root_tag(head) if ending not in (".md", ".markdown") else None
+    if root and ending == ".xls":
+        return "is a web page or XML, though named .xls. Open it in Excel, and save it as .xlsx."
     if root and root.lower() in ("html", "head", "body", "error"):
         return "is an HTML or error page, not a patent. If it was downloaded, that failed: try again."
     if root:
         return f"is XML with the root <{root[:40]}>, which is no USPTO full text."
-    if ending in (".zip", ".docx", ".xlsx", ".xml"):
+    if ending in (".zip", ".docx", ".xlsx", ".xml", ".pdf"):
         return f"does not hold what {ending} promises. Download or save it again."
-    if ending in (*TABLE_SUFFIXES, *DRAFT_SUFFIXES) or head.startswith(b"PAR1"):
+    if ending in (*TABLE_SUFFIXES, *DRAFT_SUFFIXES):
         return None
     return (
-        "is in an unknown format. msabert reads USPTO full text (XML, SGML, APS, zip), "
-        "tables (csv, tsv, xlsx, jsonl, parquet) and drafts (txt, md, docx)."
+        "is in an unknown format. msabert reads USPTO full text (XML, SGML, APS, zip), tables "
+        "(csv, tsv, xlsx, xls, json, jsonl, parquet, dta) and drafts (txt, md, docx, pdf)."
     )
 
 
-def _is_tabbed(head: bytes) -> bool:
-    """Spreadsheets save tab-separated tables as .txt."""
-    header = head[:1000].decode("utf-8-sig", "replace").partition("\n")[0]
-    return sum(map(is_known, header.split("\t"))) > 1
-
-
-def _located(origin: str, paths: Iterable[str]) -> list[str]:
-    fs = filesystem(origin)
-    return sorted(fs.unstrip_protocol(path) if "://" in origin else path for path in paths)
-
-
-def _uspto_files(folder: str) -> list[str]:
-    fs = filesystem(folder)
-    depth = len(strip_protocol(folder))
-    visible = (path for path in fs.find(folder) if "/." not in path[depth:])
-    files = [path for path in _located(folder, visible) if _belongs(path)]
-    if not files:
+def _in_folder(folder: str) -> list[str]:
+    files = [path for path in visible_files(folder) if _belongs(path)]
+    if not files and not json_files(folder):
         raise MsabertError(
-            f"{folder} holds no USPTO files (.xml, .zip, .sgm or APS .txt). "
+            f"{folder} holds no USPTO files (.xml, .zip, .sgm or APS .txt) and no .json files. "
             "Name tables and drafts one by one, or with a glob such as '*.docx'."
         )
-    return files
+    return files or [folder.rstrip("/")]
 
 
 def _belongs(path: str) -> bool:
@@ -120,10 +200,9 @@ def _belongs(path: str) -> bool:
 
 
 def _members(archive: zipfile.ZipFile) -> Iterator[tuple[str, bytes, IO[bytes]]]:
-    for member in archive.infolist():
-        if not member.is_dir() and not file_name(member.filename).startswith("."):
-            with archive.open(member) as file:
-                yield member.filename, file.read(HEAD_BYTES), file
+    for member in visible_members(archive):
+        with archive.open(member) as file:
+            yield member.filename, file.read(HEAD_BYTES), file
 
 
 def _holds_uspto(archive: zipfile.ZipFile) -> bool:
@@ -132,15 +211,6 @@ def _holds_uspto(archive: zipfile.ZipFile) -> bool:
 
 def _read_zip(file: IO[bytes], name: str) -> Iterator[Patent | Skipped]:
     with open_zip(file, name) as archive:
-        parts = archive.namelist()
-        if "xl/workbook.xml" in parts:
-            yield from read_user_table(file, name)
-            return
-        if "word/document.xml" in parts:
-            yield read_word_draft(file, name)
-            return
-        if not _holds_uspto(archive):
-            raise MsabertError(f"{name} holds no USPTO full text. Unpack it, and name the files in it.")
         for member, head, rest in _members(archive):
             if is_uspto(head):
                 yield from read_weekly(head, rest, name)

@@ -4,13 +4,13 @@ A table without ids has its rows numbered after the file, as in `export-1`. Two 
 name would become one, so the second is refused.
 """
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.files import stem
+from msabert.pipeline.documents.remembered import origin_of
 from msabert.storage.catalogue import source_order
 from msabert.storage.dataset import Dataset
 from msabert.storage.patents import Skipped, SourceRecord, read_manifest, read_source
@@ -24,12 +24,12 @@ def numbered_tables(dataset: Dataset, given: Mapping[str, SourceRecord]) -> dict
     order = source_order(dataset)
     origins: dict[str, str] = {}
     for path, source in given.items():
-        name, origin = stem(path), _origin(dataset, path)
+        name, origin = stem(path), origin_of(dataset, path)
         numbered = re.compile(rf"{re.escape(name)}-\d+")
         if not (texts := {k: text for k, text in _texts(dataset, source) if numbered.fullmatch(k[0])}):
             continue
         other = origins.get(name)
-        if not other and source.key not in order.keys:
+        if not other and {source.key, *source.files}.isdisjoint(order.keys):
             other = order.origins.get(name) or _unplaced(dataset, name, texts)
         if other not in (None, origin):
             raise MsabertError(
@@ -66,12 +66,6 @@ def _unplaced(dataset: Dataset, name: str, texts: Texts) -> str | None:
         if old.keys() & texts.keys():
             return None if set(old.values()) & set(texts.values()) else f"an earlier {source.name}"
     return None
-
-
-def _origin(dataset: Dataset, path: str) -> str:
-    """Seen from the data folder, so that a project may be moved as a whole."""
-    local = dataset.root.is_local and "://" not in path
-    return os.path.relpath(path, dataset.root.url) if local else path
 
 
 def _sources(dataset: Dataset, keys: Sequence[str]) -> list[SourceRecord]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 
 from msabert.errors import MsabertError
 
@@ -56,12 +57,17 @@ def parse_numbers(
     return next(iter(readings.values()), None)
 
 
-def parse_dates(cells: Sequence[str | None], where: str) -> list[date | None] | None:
+def parse_dates(
+    cells: Sequence[str | None], where: str, past: bool = False
+) -> list[date | None] | None:
     """The column's dates, or None if any cell is something else."""
-    order = day_comes_first(cells)
-    days = [None if t is None or is_missing(t) else parse_date(t, order, where) for t in cells]
-    whole = all(day or is_missing(text) for day, text in zip(days, cells, strict=True))
-    return days if whole else None
+    texts = [text for text in dict.fromkeys(cells) if text and not is_missing(text)]
+    order, days = day_comes_first(texts), {}
+    for text in texts:
+        if not (day := parse_date(text, order, where, past)):
+            return None
+        days[text] = day
+    return [days.get(text or "") for text in cells]
 
 
 def day_comes_first(cells: Iterable[str | None]) -> bool | None:
@@ -74,8 +80,11 @@ def day_comes_first(cells: Iterable[str | None]) -> bool | None:
     return shown.pop() if len(shown) == 1 else None
 
 
-def parse_date(text: str, day_first: bool | None, where: str) -> date | None:
-    """One date, or None if the text is none. With dots the day comes first."""
+def parse_date(text: str, day_first: bool | None, where: str, past: bool = False) -> date | None:
+    """One date, or None if the text is none. With dots the day comes first.
+
+    With `past`, a year of two digits never lies in the future.
+    """
     text = _TIME.sub("", text[:64].strip())
     if found := _SLASHED.fullmatch(text):
         first, second = int(found[1]), int(found[3])
@@ -89,12 +98,23 @@ def parse_date(text: str, day_first: bool | None, where: str) -> date | None:
     if re.fullmatch(r"[2-5][0-9]{4}", text):
         # A spreadsheet's count of days
         return date(1899, 12, 30) + timedelta(int(text))
+    day, short_year = _spelt_date(text)
+    return century_before(day) if day and past and short_year and day > date.today() else day
+
+
+def century_before(day: date) -> date:
+    # 1900 had no 29 February.
+    return day.replace(year=day.year - 100, day=day.day - (day == date(2000, 2, 29)))
+
+
+@lru_cache(maxsize=2**15)
+def _spelt_date(text: str) -> tuple[date | None, bool]:
     text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text)
     text = re.sub(r"(?:(?<=\d)(?:st|nd|rd|th)|(?<=Sep)t)?[-/.,\s]+", " ", text)
     for pattern in _PATTERNS:
         with suppress(ValueError):
-            return datetime.strptime(text, pattern).date()
-    return None
+            return datetime.strptime(text, pattern).date(), pattern.endswith("%y")
+    return None, False
 
 
 def _numbers(texts: list[str | None], point: str) -> list[float | None] | None:

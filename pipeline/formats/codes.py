@@ -12,6 +12,13 @@ _SPELLINGS = (
     # A45F  504: three columns of main group, then the subgroup
     re.compile(rf"{_SUBCLASS}(  \d| \d\d|\d\d\d)(\d{{2,5}})"),
 )
+# In an export's cell: a subclass, then a group and subgroup, or digits that may be both.
+_EXPORTED = re.compile(
+    r"(?<![A-Z0-9])([A-HY]) ?(\d\d) ?([A-Z])(?![A-Z])"
+    r"(?:[ -]{0,5}(\d{1,4}) ?[/:] ?(\d{1,6}(?:/\d{1,4})?)|([ -]{0,5})(\d+))?",
+    re.ASCII,
+)
+_REMARK = re.compile(r"\([^()]{0,200}\)|\[[^][;,']{0,40}\]")
 
 
 def symbol(text: str) -> str | None:
@@ -26,3 +33,36 @@ def symbol(text: str) -> str | None:
 def symbols(texts: Iterable[str]) -> tuple[str, ...]:
     """The valid symbols among `texts`, in order, each once."""
     return tuple(dict.fromkeys(filter(None, map(symbol, texts))))
+
+
+def exported_symbols(text: str) -> tuple[list[str], list[str]]:
+    """As much of each code in a cell as is certain (`A47J27/21`, `A47J27`, `E06C`), and the rest."""
+    codes, unread = [], []
+    for piece in re.split(r"[;|\n]", _REMARK.sub(" ", text.upper())):
+        found = [f"{m[1]}{m[2]}{m[3]}{_group(*m.groups('')[3:])}" for m in _EXPORTED.finditer(piece)]
+        codes += found
+        if not found and re.search(r"\w", piece):
+            unread.append(piece.strip())
+    return codes, unread
+
+
+def fullest(codes: Iterable[str]) -> tuple[str, ...]:
+    """Each code once. A subclass or main group gives its place to the first code that lies in it."""
+    codes = list(codes)
+    within: dict[str, str] = {}
+    for code in sorted(codes, key=lambda code: ("/" not in code, len(code) == 4)):
+        within.setdefault(code[:4], code)
+        within.setdefault(code.partition("/")[0], code)
+    return tuple(dict.fromkeys(within.get(code, code) for code in codes))
+
+
+def _group(group: str, subgroup: str, gap: str, digits: str) -> str:
+    if len(digits) == 10 or (digits.startswith("0") and 6 <= len(digits) < 10):
+        # The group is padded to four digits.
+        group, subgroup = digits[:4], digits[4:].rstrip("0") or "00"
+    elif len(digits) <= 2 or (len(digits) <= 4 and (digits[0] == "0" or gap)):
+        group = group or digits
+    # Other digits, as in A47J2721, do not show where the group ends.
+    if not int(group or 0):
+        return ""
+    return f"{int(group)}/{subgroup.replace('/', ''):0<2}" if subgroup else str(int(group))

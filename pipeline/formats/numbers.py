@@ -8,12 +8,14 @@ _WORDS = r"(?:(?:PATENT|PAT|PUBLICATION|PUB|NUMBER|NO|#)[\s.:]*)*"
 _NUMBER = re.compile(
     rf"{_LEAD}{_WORDS}(?P<prefix>DES|D|PP|RE|H|T)?[\s.-]*"
     r"(?P<digits>20\d\d[/\s-]\d{6,7}|\d{1,2}(?:[,.'\s]\d{3}){2}|\d{1,3}[,.'\s]\d{3}|\d+)"
-    r"(?:\.0|[\s,_-]*\(?[ABCEHPS]\d?\)?)?",
+    # A kind code, perhaps with the day of publication after it
+    r"(?:\.0+|[\s,_-]*\(?(?:[ABCEHPS]\d?|[AB][AB])\)?(?:[\s_-]\d{4}-?\d\d-?\d\d)?)?",
     re.ASCII,
 )
 _PLAIN = re.compile(r"[1-9][0-9]{6}|1[0-9]{7}")
 _APPLICATION = re.compile(
-    r"(?:US[\s-]*)?(?:(?:19|20)\d\d(?=\d{8}))?(\d\d)[/\s]?(\d{3}),?(\d{3})(?:\s?A)?"
+    r"(?:US[\s-]*)?(?:(?:19|20)\d\d(?=\d{8}))?(\d\d)[/\s]?(\d{3}),?(\d{3})"
+    r"(?:\s?A|(?<=\d{12})-A)?"
 )
 # Without `US`, anything shorter is somebody's own id, such as 17 or D4.
 _FEWEST_DIGITS = {"": 7, "D": 6, "RE": 5, "PP": 4, "H": 4, "T": 6}

@@ -4,18 +4,16 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 
 import pandas as pd
 
 from msabert.errors import MsabertError
 from msabert.notices import say
-from msabert.pipeline.documents.columns import cell, named, row_id
-from msabert.pipeline.documents.files import file_name, filesystem, open_file, stem
-from msabert.pipeline.documents.table_reader import table_kind, table_rows
-from msabert.pipeline.documents.values import is_missing
-from msabert.pipeline.labels.label_source import Funnel, Joined, agreed, no_match
+from msabert.pipeline.documents.columns import Choices
+from msabert.pipeline.documents.remembered import recall_columns, remember_columns
+from msabert.pipeline.labels.label_source import Funnel, Joined, agreed
 from msabert.pipeline.labels.quality import INDICATORS
+from msabert.pipeline.labels.user_table import UserTable, check_numbered_rows, read_label_table
 from msabert.pipeline.labels.values import (
     PROSE_CHARACTERS,
     as_task,
@@ -28,32 +26,25 @@ from msabert.pipeline.labels.values import (
 from msabert.settings.labels import LabelSettings
 from msabert.storage.catalogue import Catalogue
 from msabert.storage.labels import Join
-from msabert.storage.patents import SECTIONS
+from msabert.storage.patents import DATES, SECTIONS
 
 TAKEN = {"split", "group", "filing_year", "family_id", "acceptance", "quality", "cpc_section"}
 TAKEN |= {"id", "cpc_subclass", *INDICATORS}
-EXTRA_ROWS = 5000
-"""Rows of patents that are not held also show what a column is; this many are kept for that."""
-
 _DOCUMENT = ("title", "abstract", "claims", "description", "kind", "cpc", "ipc")
-_KEYS = ("id", "application_number", "priority_date", "filing_date", "publication_date")
-_KEY_NAME = re.compile(r"(.*[ _.-])?(id|key|nbr|date)|permno|permco|gvkey|cik|cusip|unnamed: \d+")
+_KEYS = ("id", "application_number", *DATES)
+_KEY_NAME = re.compile(
+    r"(.*[ _.-])?(id|key|nbr|date)|date[ _.-].*|permno|permco|gvkey|cik|cusip|unnamed: \d+"
+)
 
 
-@dataclass(frozen=True)
-class UserTable:
-    name: str
-    kind: str
-    rows: int
-    cells: pd.DataFrame
-    """Text by patent id: every row of a held patent, and the first `EXTRA_ROWS` others."""
-
-
-def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSettings) -> list[Joined]:
-    """Columns of one name in several files are one task."""
+def user_labels(
+    catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSettings, columns: Choices | None = None
+) -> list[Joined]:
+    """Columns of one name in several files are one task. `columns` is what `--column` says."""
     ids = patents.index
-    tables = [_read(path, ids) for path in dict.fromkeys(settings.labels)]
-    _check_numbered_rows(catalogue, tables)
+    choices = recall_columns(catalogue.dataset, settings.labels, columns or {})
+    tables = [read_label_table(path, ids, chosen) for path, chosen in choices.items()]
+    check_numbered_rows(catalogue, tables)
     kinds = _kinds(settings, (column for table in tables for column in table.cells.columns))
     if not tables:
         return []
@@ -67,6 +58,7 @@ def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSett
             parts[_key(column)].append((table.name, values))
         held = table.cells.index[table.cells.index.isin(ids)]
         notes.append(f"{table.name}: {len(held):,} of {table.rows:,} rows are of held patents.")
+        notes.append(f"{table.name}: {table.reading}")
         if passed:
             notes.append(f"{table.name}, no task: {passed}.")
 
@@ -75,7 +67,7 @@ def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSett
     funnel.step("in the tables", {"not listed": ~listed})
     if any(settings.years):
         funnel.within(patents["filing_year"], settings.years)
-    columns, tasks = {}, []
+    labels, tasks = {}, []
     for key, column in names.items():
         values = _stacked([part for _, part in parts[key]])
         kind = kinds.get(key) or inferred_kind(values)
@@ -85,87 +77,27 @@ def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSett
         stored = _free_name(column, names)
         files = ", ".join(name for name, _ in parts[key])
         values = settled.reindex(ids).where(funnel.kept)
-        columns[stored], task = as_task(values, stored, kind, f"The column {column} of {files}.")
+        labels[stored], task = as_task(values, stored, kind, f"The column {column} of {files}.")
         tasks.append(task)
-    frame = pd.DataFrame(columns)
+    frame = pd.DataFrame(labels)
     funnel.step("labelled", {"empty or disagreeing values": frame.isna().all(axis=1)})
     for table in tables:
         for column, values in _other_columns(table, names):
             stored = f"user_{column}" if _key(column) in TAKEN else column
             settled = agreed(values[values.index.isin(ids)])[0].reindex(ids)
             frame[stored] = frame[stored].combine_first(settled) if stored in frame else settled
+    remember_columns(catalogue.dataset, choices)
     source = "Your labels: " + ", ".join(table.name for table in tables)
     return [Joined(frame, tasks, Join(source=source, steps=funnel.steps, notes=notes))]
 
 
-def _read(path: str, ids: pd.Index) -> UserTable:
-    if not filesystem(path).exists(path):
-        raise MsabertError(f"{path} does not exist. Correct `--labels`, or give `--forget labels`.")
-    held = set(ids)
-    keys, kept = [], []
-    count = matched = 0
-    with open_file(path) as file:
-        kind = table_kind(file, path)
-        for count, row in enumerate(table_rows(file, path), 1):
-            if row.fault:
-                raise MsabertError(f"{path}, {row.place}: {row.fault}.")
-            patent = row_id(row.cells, path, count)
-            matched += patent in held
-            if patent in held or count - matched <= EXTRA_ROWS:
-                keys.append(patent)
-                kept.append(row.cells)
-    if not count:
-        raise MsabertError(f"{path} has no rows. It needs a header, and a row for each patent.")
-    cells = pd.DataFrame(kept, keys, dtype=object)
-    if not matched:
-        advice = "Check that both name the same documents: a grant and its application differ."
-        if not named(tuple(cells.columns), "id"):
-            found = ", ".join(cells.columns)[:200]
-            advice = f"Name the column of numbers `patent_number` (found: {found})."
-        raise no_match(path, keys, ids, advice)
-    return UserTable(file_name(path), kind, count, cells.where(cells.notna(), None))
-
-
-def _check_numbered_rows(catalogue: Catalogue, tables: list[UserTable]) -> None:
-    """Rows without an id are matched by their place, so they must come from the table that was read."""
-    stems: set[str] = set()
-    for table in tables:
-        numbered = re.compile(rf"{re.escape(name := stem(table.name))}-\d+")
-        ids = [patent for patent in table.cells.index if numbered.fullmatch(patent)]
-        if not ids or (name not in stems and _same_text(catalogue, table, ids)):
-            stems |= {name} if ids else set()
-            continue
-        raise MsabertError(
-            f"{table.name} has no id column, and its rows are not those of the table from which "
-            f"{ids[0]} was read. Give this file to --files too (under a name of its own, if it is "
-            "another table), or add an id column."
-        )
-
-
-def _same_text(catalogue: Catalogue, table: UserTable, ids: list[str]) -> bool:
-    def letters(text: str | None) -> str:
-        return "" if is_missing(text) else re.sub(r"\W", "", text or "")
-
-    held = catalogue.frame(["id", "title", "abstract"], set(ids) & catalogue.entries.keys())
-    rows = table.cells[~table.cells.index.duplicated()].loc[held["id"]].to_dict("records")
-    return all(
-        letters(cell(row, section)) == letters(text)
-        for section in ("title", "abstract")
-        if named(tuple(table.cells.columns), section)
-        for row, text in zip(rows, held[section], strict=True)
-    )
-
-
 def _label_columns(table: UserTable, kinds: dict[str, str]) -> tuple[dict[str, pd.Series], str]:
     """The parsed label columns, and a text that says why the others are none."""
-    columns = tuple(table.cells.columns)
     usable, passed = {}, []
-    for column in columns:
+    for column in table.cells.columns:
         kind = kinds.get(_key(column))
-        keyed = any(column in named(columns, key) for key in _KEYS) or _KEY_NAME.fullmatch(
-            column.lower()
-        )
-        textual = any(column in named(columns, meaning) for meaning in _DOCUMENT)
+        keyed = column in table.columns.of(*_KEYS) or _KEY_NAME.fullmatch(column.lower())
+        textual = column in table.columns.of(*_DOCUMENT)
         # `claims` may be the claims' text or their count.
         textual = textual and not all(re.fullmatch(r"[\d.]+", c) for c in table.cells[column].dropna())
         if kind == "skip":
@@ -189,13 +121,13 @@ def _label_columns(table: UserTable, kinds: dict[str, str]) -> tuple[dict[str, p
 
 def _other_columns(table: UserTable, tasks: Container[str]) -> Iterator[tuple[str, pd.Series]]:
     """The columns that are no task, no id and no prose. They are stored, to serve as controls."""
-    columns = tuple(table.cells.columns)
-    unfit = {c for meaning in ("id", "application_number", *SECTIONS) for c in named(columns, meaning)}
-    for column in columns:
+    unfit = table.columns.of("id", "application_number", *SECTIONS)
+    for column in table.cells.columns:
         if column in unfit or _key(column) in tasks:
             continue
         with suppress(MsabertError):  # Whoever names it as a control is told that it is not there.
-            values = parse_control(table.cells[column], f"{table.name}, column {column}", table.kind)
+            where, past = f"{table.name}, column {column}", column in table.columns.of(*DATES)
+            values = parse_control(table.cells[column], where, table.kind, past)
             if values.dtype != "string" or values.str.len().fillna(0).mean() <= PROSE_CHARACTERS:
                 yield column, values
 

@@ -43,10 +43,10 @@ def parse_values(cells: pd.Series, where: str, table_kind: str, kind: str | None
     return pd.Series([text and usual[text.casefold()] for text in texts], cells.index, "string")
 
 
-def parse_control(cells: pd.Series, where: str, table_kind: str) -> pd.Series:
-    """Numbers, dates, or else text."""
+def parse_control(cells: pd.Series, where: str, table_kind: str, past: bool = False) -> pd.Series:
+    """Numbers, dates, or else text. `past` is for dates that cannot lie in the future."""
     texts = [None if is_missing(cell) else cell for cell in cells]
-    if parse_numbers(texts, where, table_kind) is None and (days := parse_dates(texts, where)):
+    if parse_numbers(texts, where, table_kind) is None and (days := parse_dates(texts, where, past)):
         return pd.Series(days, cells.index, "datetime64[s]")
     return parse_values(cells, where, table_kind, "multiclass")
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
-from msabert.pipeline.documents.read import expand, read_documents
+from msabert.pipeline.documents.read import expand, file_groups, read_together
 from msabert.settings.documents import ParseSettings
 from msabert.storage.patents import Skipped
 
@@ -16,9 +16,9 @@ def parse(settings: ParseSettings) -> int | None:
     paths = expand(settings.files)
     patents, failed = 0, 0
     reasons: Counter[str] = Counter()
-    for path in paths:
+    for group in (groups := file_groups(paths, settings.columns)):
         try:
-            for document in read_documents(path):
+            for document in read_together(group):
                 if isinstance(document, Skipped):
                     reasons[document.reason] += 1
                     warn(f"Skipped {document.document}: {document.reason} ({document.detail})")
@@ -26,9 +26,9 @@ def parse(settings: ParseSettings) -> int | None:
                     patents += 1
                     print(json.dumps(document.row(), default=str))
         except MsabertError as error:
-            if len(paths) == 1:
+            if len(groups) == 1:
                 raise
-            failed += 1
+            failed += len(group)
             warn(str(error))
     sys.stdout.flush()
     if reasons:

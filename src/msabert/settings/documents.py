@@ -39,5 +39,7 @@ class ColumnSettings(Settings):
 
 class ParseSettings(ColumnSettings):
     files: list[str] = option(
-        REQUIRED, "USPTO files, tables or drafts; a glob; or a folder of USPTO files.", "positional"
+        REQUIRED,
+        "USPTO files, tables or drafts; a glob; or a folder of USPTO or JSON files.",
+        "positional",
     )

@@ -8,6 +8,7 @@ from typing import Literal, Self
 from pydantic import field_validator, model_validator
 
 from msabert.settings.base import FlowSettings, option
+from msabert.settings.documents import ColumnSettings
 
 _PERIOD = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?|(\d{4})(\d\d)(\d\d)")
 
@@ -36,9 +37,13 @@ def parse_span(text: str) -> tuple[date, date]:
     return first, last
 
 
-class FetchSettings(FlowSettings):
-    files: list[str] = option([], "A file, a glob, or a folder of USPTO files.", "path")
-    patents: str | None = option(None, "A list or table of patent numbers to fetch.", "path")
+class FetchSettings(ColumnSettings, FlowSettings):
+    files: list[str] = option([], "A file, a glob, or a folder of USPTO or JSON files.", "path")
+    patents: str | None = option(
+        None,
+        "A list or table of patent numbers to fetch, or to choose from PatentsView's tables.",
+        "path",
+    )
     granted: str | None = option(None, "Fetch all grants of FROM..TO, as in 2023-01-01..2023-01-31.")
     route: Literal["api", "bulk"] | None = option(None, "How to fetch (default: the cheaper way).")
     text: Literal["granted", "as-filed"] = option(

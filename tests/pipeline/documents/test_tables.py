@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.read import read_documents
-from msabert.pipeline.documents.table_reader import table_rows
+from msabert.pipeline.documents.table_reader import open_table
 from msabert.storage.patents import Patent
 
 ROWS = [["US 7,861,515 B2", "Pot; lid", "3"], ["007", "Kettle", None], [None, "Pan", "0.5"]]
@@ -23,8 +23,8 @@ def written(folder, text, name="docs.csv"):
 
 
 def cells(path):
-    with open(path, "rb") as file:
-        return [row.cells for row in table_rows(file, str(path))]
+    with open_table(str(path)) as table:
+        return [row.cells for row in table.rows()]
 
 
 def check(path):

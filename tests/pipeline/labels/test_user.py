@@ -5,7 +5,7 @@ import pytest
 
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.read import read_documents
-from msabert.pipeline.labels import user
+from msabert.pipeline.labels import user_table
 from msabert.pipeline.labels.report import report_text
 from msabert.storage.labels import read_labels
 from tests.datasets import store_patents
@@ -84,7 +84,7 @@ def test_rows_of_one_patent_must_agree_within_and_between_files(tmp_path):
 
 
 def test_held_patents_are_found_anywhere_in_a_long_table_of_bare_numbers(tmp_path, monkeypatch):
-    monkeypatch.setattr(user, "EXTRA_ROWS", 5)
+    monkeypatch.setattr(user_table, "EXTRA_ROWS", 5)
     lines = [f"{7_999_900 + n},1{n:04d},01/0{n % 9 + 1}/2012,{n / 4}" for n in range(102)]
     (tmp_path / "firms.csv").write_text("\n".join(["patent_num,permno,issue_date,xi_real", *lines]))
     labels = labelled(held(tmp_path, 3), labels=[str(tmp_path / "firms.csv")])
