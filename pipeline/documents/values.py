@@ -45,7 +45,9 @@ def parse_numbers(
     `where` names the file and column. `kind` is its `table_kind`: only beside
     semicolons is `1.234` in doubt, while `1,234` always is.
     """
-    texts = [None if t is None or is_missing(t) else t.translate(_SIGNS).strip() for t in cells]
+    cells = list(cells)
+    distinct = list(dict.fromkeys(cells))
+    texts = [None if t is None or is_missing(t) else t.translate(_SIGNS).strip() for t in distinct]
     readings = {point: found for point in ".," if (found := _numbers(texts, point)) is not None}
     if len(readings) == 2:
         for text, dotted, other in zip(texts, readings["."], readings[","], strict=True):
@@ -54,7 +56,9 @@ def parse_numbers(
                     f"{where}: {text!r} may be {dotted:g} or {other:g}. Write numbers without "
                     "thousands separators, in a file with commas between cells, or in xlsx."
                 )
-    return next(iter(readings.values()), None)
+    for reading in readings.values():
+        return list(map(dict(zip(distinct, reading, strict=True)).get, cells))
+    return None
 
 
 def parse_dates(

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
+from typing import Any
 
 import pandas as pd
 
@@ -56,14 +57,15 @@ def user_labels(
         for column, values in usable.items():
             names.setdefault(_key(column), column)
             parts[_key(column)].append((table.name, values))
-        held = table.cells.index[table.cells.index.isin(ids)]
+        held = _of_held(table.cells, ids)
         notes.append(f"{table.name}: {len(held):,} of {table.rows:,} rows are of held patents.")
         notes.append(f"{table.name}: {table.reading}")
         if passed:
             notes.append(f"{table.name}, no task: {passed}.")
 
     funnel = Funnel(ids)
-    listed = ids.to_series().isin(pd.concat([table.cells.index.to_series() for table in tables]))
+    named = pd.concat([table.cells.index.to_series() for table in tables]).index.unique()
+    listed = pd.Series(named.get_indexer(ids) >= 0, ids)
     funnel.step("in the tables", {"not listed": ~listed})
     if any(settings.years):
         funnel.within(patents["filing_year"], settings.years)
@@ -71,7 +73,7 @@ def user_labels(
     for key, column in names.items():
         values = _stacked([part for _, part in parts[key]])
         kind = kinds.get(key) or inferred_kind(values)
-        settled, disputed = agreed(values[values.index.isin(ids)])
+        settled, disputed = agreed(_of_held(values, ids))
         if count := int(disputed.sum()):
             notes.append(f"{column}: {count:,} patents have rows that disagree, and get no label.")
         stored = _free_name(column, names)
@@ -84,11 +86,16 @@ def user_labels(
     for table in tables:
         for column, values in _other_columns(table, names):
             stored = f"user_{column}" if _key(column) in TAKEN else column
-            settled = agreed(values[values.index.isin(ids)])[0].reindex(ids)
+            settled = agreed(_of_held(values, ids))[0].reindex(ids)
             frame[stored] = frame[stored].combine_first(settled) if stored in frame else settled
     remember_columns(catalogue.dataset, choices)
     source = "Your labels: " + ", ".join(table.name for table in tables)
     return [Joined(frame, tasks, Join(source=source, steps=funnel.steps, notes=notes))]
+
+
+def _of_held(rows: Any, ids: pd.Index) -> Any:
+    """`Index.isin` would be slow: it turns each id into an Arrow scalar."""
+    return rows[ids.get_indexer(rows.index) >= 0]
 
 
 def _label_columns(table: UserTable, kinds: dict[str, str]) -> tuple[dict[str, pd.Series], str]:

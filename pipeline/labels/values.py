@@ -21,7 +21,11 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 
 def parse_values(cells: pd.Series, where: str, table_kind: str, kind: str | None) -> pd.Series:
     """Numbers if all cells are; else text, each class in the letter case that it most often has."""
-    texts = [None if is_missing(cell) else normalize("NFC", " ".join(cell.split())) for cell in cells]
+    tidy = {
+        cell: None if is_missing(cell) else normalize("NFC", " ".join(cell.split()))
+        for cell in set(cells)
+    }
+    texts = [tidy[cell] for cell in cells.tolist()]
     spellings = Counter(filter(None, texts))
     if all(text.casefold() in _TRUTH for text in spellings):
         return pd.Series([text and _TRUTH[text.casefold()] for text in texts], cells.index, "float64")
@@ -45,8 +49,10 @@ def parse_values(cells: pd.Series, where: str, table_kind: str, kind: str | None
 
 def parse_control(cells: pd.Series, where: str, table_kind: str, past: bool = False) -> pd.Series:
     """Numbers, dates, or else text. `past` is for dates that cannot lie in the future."""
-    texts = [None if is_missing(cell) else cell for cell in cells]
-    if parse_numbers(texts, where, table_kind) is None and (days := parse_dates(texts, where, past)):
+    texts = cells.tolist()
+    if parse_numbers(dict.fromkeys(texts), where, table_kind) is None and (
+        days := parse_dates(texts, where, past)
+    ):
         return pd.Series(days, cells.index, "datetime64[s]")
     return parse_values(cells, where, table_kind, "multiclass")
 

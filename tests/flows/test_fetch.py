@@ -108,3 +108,15 @@ def test_a_build_survives_every_fault_and_a_kill(
     assert "Embedded 10,025 patents" in result.err and KEY not in result.err
     assert not any(portal.faults.values()) and set(portal.delivered.values()) == {1}
     assert msabert("verify", "--data", data).code == 0
+
+
+def test_a_list_chooses_among_joined_tables_whose_columns_are_remembered(msabert, tmp_path):
+    (tmp_path / "patents.tsv").write_text("patent_id\tname\n7100000\tLoom\n7100001\tReed\n")
+    (tmp_path / "claims.tsv").write_text("patent_id\tclaim_text\n7100000\t1. A.\n7100000\t2. B.\n")
+    (tmp_path / "list.txt").write_text("7100000\n7100005\n")
+    fetch = ["fetch-patents", "--data", tmp_path / "data", "--files", tmp_path / "*.tsv"]
+    fetch += ["--patents", tmp_path / "list.txt"]
+    assert "1, not in the tables: US7100005" in msabert(*fetch, "--column", "title=name").err
+    assert "held already: 2" in msabert(*fetch).err
+    held = pd.read_parquet(tmp_path / "data/patents", columns=["id", "title", "claims"])
+    assert held.to_numpy().tolist() == [["US7100000", "Loom", "1. A.\n2. B."]]

@@ -6,7 +6,8 @@ import pytest
 from msabert.pipeline.documents.ingest import file_sources, ingest, ingest_file
 from msabert.storage.catalogue import add_sources
 from msabert.storage.dataset import Dataset
-from msabert.storage.patents import read_source
+from msabert.storage.folder import checksum, fingerprint
+from msabert.storage.patents import Patent, read_source, write_source
 from tests.portal_documents import grant_xml, weekly_grants, zipped
 
 GRANTS = weekly_grants(date(2023, 1, 3), 1, 30)
@@ -50,3 +51,26 @@ def test_many_small_files_share_a_source_that_later_files_leave_alone(dataset, t
     assert [s.paths for s in sources if not read_source(dataset, s.key)] == [(paths[0], paths[5])]
     catalogue = add_sources(dataset, [ingest(dataset, source).key for source in sources])
     assert len(catalogue) == 29 and "edited" in next(catalogue.patents(["US11000005"])).abstract
+
+
+def test_a_table_given_again_replaces_its_earlier_reading_and_no_other(dataset, tmp_path):
+    cell, paths = "US2019000777 (A1); US10300007 (B2)", []
+    for name, number in (("a.csv", cell), ("b.csv", f"{cell} ")):
+        paths.append(write(tmp_path / name, content := f"id,title\n{number},Loom\n".encode()))
+        # The key and the id that format version 1 gave
+        key = fingerprint(checksum(content), name, (1, 1))
+        write_source(dataset, key, name, [Patent(id=number, title="Loom")])
+        add_sources(dataset, [key])
+    assert set(add_sources(dataset, [ingest_file(dataset, paths[0]).key]).entries) == {
+        "US10300007",
+        f"{cell} ",
+    }
+
+
+def test_only_a_databases_tables_are_chosen_from_and_choices_add_up(dataset, tmp_path):
+    bulk = write(tmp_path / "g.tsv", b"patent_id\tpatent_title\n7100000\tA\n7100001\tB\n7100002\tC\n")
+    own = write(tmp_path / "own.csv", b"id,title\nx,Loom\n")
+    for wanted in ({"US7100000"}, {"US7100002"}):
+        sources = file_sources(dataset, [bulk, own], wanted=wanted)
+        catalogue = add_sources(dataset, [ingest(dataset, source, wanted).key for source in sources])
+    assert list(catalogue.entries) == ["US7100000", "US7100002", "x"]

@@ -22,6 +22,9 @@ def numbers(folder, text):
         "1. 7,861,515\n2. D701,016",
         "Patent No.\n7,861,515\nD701,016\n",
         "US7861515\tPot\t4500000\nD701016\tPan\t5500000\n",
+        "Accession\tBasic Patent Number\n2018000007\tUS7861515B2\n2018000008\tUSD701016S\n",
+        "2018000007\tUS7861515B2\tPot\tCA\n2018000008\tUSD701016S\tPan\tUS\n",
+        "Publication numbers\nEP3100007 A1; US7861515 B2\nUSD701016 S\n",
         "Export\nid;Application number;Publication number\n1;12345678;7861515\n2;29414573;D701016\n",
     ],
 )
@@ -48,6 +51,10 @@ def test_a_workbook_without_a_header_keeps_its_first_number(tmp_path):
         ("PCT/US2019/052648", "not a US number"),
         ("17/248,024", "an application number"),
         ("17248024", "an application number"),
+        ("765432", "a patent from before 1976"),
+        ("US 3,930,270 A", "a patent from before 1976"),
+        ("2018000007\tEP3100007A1\tLoom\tDE", "not a US number"),
+        ("17", "not a patent number"),
         ("2.023E+10", "not a patent number"),
     ],
 )
@@ -66,3 +73,8 @@ def test_other_numbers_are_reported_and_never_read_as_us_patents(tmp_path, text,
 def test_a_file_without_patent_numbers_says_so(tmp_path, text, message):
     with pytest.raises(MsabertError, match=message):
         numbers(tmp_path, text)
+
+
+def test_the_user_may_name_the_column(tmp_path):
+    (tmp_path / "list.csv").write_text("id,Ours\n1,7861515\n2,D701016\n")
+    assert read_numbers(str(tmp_path / "list.csv"), columns={"id": "ours"}).ids == IDS

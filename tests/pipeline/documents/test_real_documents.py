@@ -54,3 +54,19 @@ def test_exported_lists_give_us_numbers_and_report_the_others(shared):
     google, lens = (read_numbers(str(shared / f"lists/{n}.csv")) for n in ("google_patents", "lens"))
     assert (len(google.ids), google.ids[0], google.skipped) == (200, "US12219082", [])
     assert (lens.ids, [item.reason for item in lens.skipped]) == ([], ["not a US number"] * 200)
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "values"),
+    [
+        ("espacenet_classic.csv", "id", ["US20160000123", "US9500002"]),
+        ("patentscope.csv", "id", ["WO2016000001", "BR100000001"]),
+        ("orbit.csv", "id", ["US9500001"]),
+        ("main_group_codes.csv", "cpc", [("A47J27", "H05B3"), ("E06C",)]),
+        ("hupd_14900001.json", "cpc", [("A47J", "H05B")]),
+        ("bigquery.jsonl", "cpc", [("A47J27/21",)]),
+        ("excel_1252.csv", "id", ["US9500001", "US9500002"]),
+    ],
+)
+def test_the_reference_exports_give_their_stated_values(shared, name, field, values):
+    assert [getattr(p, field) for p in read_documents(str(shared / "files" / name))] == values

@@ -1,6 +1,6 @@
 import pytest
 
-from msabert.pipeline.formats.codes import symbol, symbols
+from msabert.pipeline.formats.codes import exported_symbols, fullest, symbol, symbols
 
 
 @pytest.mark.parametrize(
@@ -26,3 +26,27 @@ def test_symbols_lose_their_padding(text, expected):
 
 def test_a_list_keeps_its_order_without_repeats():
     assert symbols(["B01D 1/00", "junk", "A01B1/00", "B01D001/00"]) == ("B01D1/00", "A01B1/00")
+
+
+@pytest.mark.parametrize(
+    ("cell", "codes"),
+    [
+        ("D03D 49; B65H 5", "D03D49 B65H5"),
+        ("d03d, C07C 249", "D03D C07C249"),
+        ("D03D-0049/04 | D03D-049/04* | D03D004904", "D03D49/04 D03D49/04 D03D49/04"),
+        ("H01M0010052500;;H01M001000", "H01M10/0525 H01M10/00"),
+        ("H01L-021/02/365", "H01L21/02365"),
+        ("D03D49/04 (2013.01) G10L2015/025 (EP,US)", "D03D49/04 G10L2015/025"),
+        ("['D03D4904', 'H05B368']", "D03D H05B"),
+    ],
+)
+def test_an_export_gives_as_much_of_each_code_as_is_certain(cell, codes):
+    assert exported_symbols(cell) == (codes.split(), [])
+
+
+def test_what_is_no_code_is_handed_back():
+    assert exported_symbols("139/1R; D03D; F03-E01") == (["D03D"], ["139/1R", "F03-E01"])
+
+
+def test_a_short_code_gives_its_place_to_a_fuller_one():
+    assert fullest(["D03D", "B65H5", "D03D49/04", "D03D51"]) == ("D03D49/04", "B65H5", "D03D51")

@@ -1,3 +1,4 @@
+import json
 import logging
 
 import pandas as pd
@@ -6,8 +7,13 @@ import pytest
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.read import read_documents
 from msabert.pipeline.labels import user_table
+from msabert.pipeline.labels.patent_facts import held_patents
 from msabert.pipeline.labels.report import report_text
+from msabert.pipeline.labels.user import user_labels
+from msabert.settings.labels import LabelSettings
+from msabert.storage.catalogue import read_catalogue
 from msabert.storage.labels import read_labels
+from tests import user_files
 from tests.datasets import store_patents
 from tests.oecd import column, held, labelled, notes, patent, us
 
@@ -160,3 +166,58 @@ def test_spellings_that_read_the_same_are_one_class(tmp_path, spelling):
     dataset = held(tmp_path, 12)
     labelled(dataset, labels=[table(tmp_path, {"unit": ["café noir"] * 6 + [spelling] + ["thé"] * 5})])
     assert set(column(read_labels(dataset), "unit").values()) == {"café noir", "thé"}
+
+
+@pytest.mark.parametrize("ending", ["csv", "csv.zip", "dta"])
+def test_an_inventors_country_hides_no_patent_of_a_long_table(tmp_path, monkeypatch, ending):
+    monkeypatch.setattr(user_table, "EXTRA_ROWS", 5)
+    rows = ([7_999_900 + n, ["US", "JP"][n % 2], n / 4] for n in range(102))
+    (path := tmp_path / f"a.{ending}").write_bytes(
+        user_files.table([["PATENT", "COUNTRY", "xi"], *rows], ending)
+    )
+    labels = labelled(held(tmp_path, 2), labels=[str(path)])
+    assert column(labels, "xi") == {us(0): 25, us(1): 25.25}
+    assert "2 of 102 rows" in notes(labels) and "--column 'country=COUNTRY'" in notes(labels)
+
+
+def test_the_chosen_id_column_is_remembered_with_its_table(tmp_path):
+    (path := tmp_path / "a.csv").write_text(f"id,Ours,kept\n1,{us(0)},1\n2,{us(1)},0\n")
+    catalogue = read_catalogue(dataset := held(tmp_path, 2))
+    for choice in ("Ours", "another table's"):
+        user_labels(
+            catalogue, held_patents(catalogue), LabelSettings(labels=[str(path)]), {"id": choice}
+        )
+    assert column(labelled(dataset, labels=[str(path)]), "kept") == {us(0): 1, us(1): 0}
+
+
+def test_a_folder_of_json_files_gives_labels(tmp_path):
+    (folder := tmp_path / "2018").mkdir()
+    for n, decision in enumerate(["ACCEPTED", "REJECTED"]):
+        record = {"publication_number": f"{us(n)}B2-20180104", "date_produced": f"2018010{n + 1}"}
+        (folder / f"{n}.json").write_text(json.dumps(record | {"decision": decision}))
+    labels = labelled(held(tmp_path, 2), labels=[str(folder)])
+    assert own_tasks(labels) == {"decision": "binary"}
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "ids"),
+    [
+        (
+            "Publication number",
+            "US2019000777 (A1); US1030000{} (B2)",
+            "US2019000777 (A1); US1030000{} (B2)",
+        ),
+        ("patent,country", "610000{},JP", "JP 610000{}"),
+        ("Application Id", "WO201800000{}", "a-{}"),
+    ],
+)
+def test_patents_held_under_the_ids_of_an_earlier_reading_keep_their_labels(
+    tmp_path, header, cells, ids
+):
+    lines = [f"{header},title,kept", *(f"{cells.format(n)},Loom {n},{n % 2}" for n in (1, 2))]
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+    dataset = store_patents(
+        tmp_path / "data", [patent(n, id=ids.format(n), title=f"Loom {n}") for n in (1, 2)]
+    )
+    labels = labelled(dataset, labels=[str(tmp_path / "a.csv")])
+    assert column(labels, "kept") == {ids.format(1): 1, ids.format(2): 0}
