@@ -22,7 +22,7 @@ ALWAYS_UNPACKED_BYTES = 2**26
 _READ_AS = {"ascii": "utf-8-sig", "utf-8": "utf-8-sig", "utf-8-sig": "utf-8-sig", "utf-16": "utf-16"}
 _READ_AS |= {"windows-1252": "cp1252"}
 # These are told apart only to be refused: on a few words, the guess among them is often wrong.
-_OTHER_ENCODINGS = ("mac_roman", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949")
+_OTHER_ENCODINGS = ("mac_roman", "cp1251", "cp932", "gb18030", "cp949")
 
 
 def filesystem(path: str) -> Any:
