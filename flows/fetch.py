@@ -7,7 +7,7 @@ from msabert.errors import MsabertError
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say, warn
-from msabert.pipeline.documents.ingest import file_sources
+from msabert.pipeline.documents.ingest import file_sources, offer_choice
 from msabert.pipeline.documents.lists import TOO_OLD, NumberList, read_numbers
 from msabert.pipeline.documents.read import expand
 from msabert.pipeline.documents.remembered import recall_columns, remember_columns
@@ -90,9 +90,7 @@ def _from_files(dataset: Dataset, settings: FetchSettings, listed: NumberList | 
     paths = expand(settings.files)
     if settings.dry_run:
         say(f"Plan: read {len(paths):,} files, with no request.")
-        return bool(listed) and any(
-            s.selection for s in file_sources(dataset, paths, settings.columns, set())
-        )
+        return bool(listed) and offer_choice(paths, settings.columns)
     cohort = None if listed else read_cohort(dataset)
     wanted = listed.of_any_year if listed else None if cohort is None else set(cohort["id"])
     sources = file_sources(dataset, paths, settings.columns, wanted)

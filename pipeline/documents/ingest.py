@@ -10,7 +10,7 @@ from msabert.pipeline.documents.columns import Choices
 from msabert.pipeline.documents.files import file_name, filesystem, open_file
 from msabert.pipeline.documents.joins import are_bulk
 from msabert.pipeline.documents.read import examine, group_files, read_documents, read_together
-from msabert.pipeline.documents.remembered import recall_columns
+from msabert.pipeline.documents.remembered import fitting_columns, recall_columns
 from msabert.pipeline.documents.table_reader import json_files
 from msabert.storage.batches import assign_batches
 from msabert.storage.dataset import Dataset
@@ -75,7 +75,8 @@ def file_sources(
             tables = {member: choices[member] for member in group if member in shapes}
             chosen = wanted is not None and are_bulk([shapes[member] for member in tables])
             selection = fingerprint(sorted(wanted or ())) if chosen else ""
-            key = fingerprint(files, list(tables.values()), selection, OWN_READER_VERSION)
+            fitting = [fitting_columns(member, given) for member, given in tables.items()]
+            key = fingerprint(files, fitting, selection, OWN_READER_VERSION)
             source = FileSource(key, tuple(group), files, tables, selection)
         sources[key] = source
         batchable = path.lower().endswith((".xml", ".txt")) and not (
@@ -92,6 +93,14 @@ def file_sources(
     # Batches keep their order, old before new, so that an edited file beats its earlier text.
     first = min((place[member] for member in batched), default=0)
     return sorted(groups.values(), key=lambda source: place.get(source.key, first))
+
+
+def offer_choice(paths: Sequence[str], columns: Choices) -> bool:
+    """Whether `file_sources` would choose among the patents of some of these files."""
+    shapes = {path: shape for path in paths if (shape := examine(path, columns)[1])}
+    return any(
+        are_bulk([shapes[p] for p in group if p in shapes]) for group in group_files(paths, shapes)
+    )
 
 
 def ingest(dataset: Dataset, source: FileSource, wanted: Set[str] | None = None) -> SourceRecord:

@@ -89,7 +89,9 @@ def joined_documents(
             for origin, reader in enumerate(readers):
                 rows = ((patent, origin, row) for patent, row in _spooled(reader, wanted))
                 spool.executemany("INSERT INTO rows VALUES (?, ?, ?)", rows)
-                reader.describe(needs_text=len(tables) == 1)
+                reader.describe(alone=len(tables) == 1)
+            if len(tables) > 1:
+                tables[0].warn_of_choices([name for reader in readers for name in reader.columns.names])
             spool.execute("CREATE INDEX by_id ON rows (id)")
             for (patent,) in spool.execute("SELECT id FROM rows GROUP BY id ORDER BY min(rowid)"):
                 found = spool.execute(

@@ -24,15 +24,17 @@ def recall_columns(dataset: Dataset, paths: Iterable[str], given: Choices) -> di
     choices: dict[str, Choices] = {}
     for path in paths:
         earlier = saved.get(origin_of(dataset, path), {})
-        choices[path] = {**given, **earlier, **_fitting(path, given)} if earlier else given
+        choices[path] = {**given, **earlier, **fitting_columns(path, given)} if earlier else given
     return choices
 
 
 def remember_columns(dataset: Dataset, choices: Mapping[str, Choices]) -> None:
-    save_columns(dataset, {origin_of(dataset, p): _fitting(p, chosen) for p, chosen in choices.items()})
+    save_columns(
+        dataset, {origin_of(dataset, p): fitting_columns(p, chosen) for p, chosen in choices.items()}
+    )
 
 
-def _fitting(path: str, choices: Choices) -> Choices:
+def fitting_columns(path: str, choices: Choices) -> Choices:
     """The choices whose columns the table has."""
     if choices:
         with suppress(MsabertError), open_table(path, choices) as table:

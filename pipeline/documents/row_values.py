@@ -46,13 +46,14 @@ class RowReader:
         for name in row.columns.of(*DATES):
             self._day_first.add(day_comes_first([row.cells[name]]))
 
-    def describe(self, needs_text: bool = True) -> None:
+    def describe(self, alone: bool = True) -> None:
         """Say what became of each column, or refuse a table that holds no document."""
         name, columns = self.table.name, self.columns
         if not columns.names:
             raise MsabertError(f"{name} has no readable rows. It needs a header, and a row a document.")
-        self.table.warn_of_choices(columns.names)
-        if needs_text and not columns.of(*SECTIONS):
+        if alone:
+            self.table.warn_of_choices(columns.names)
+        if alone and not columns.of(*SECTIONS):
             raise MsabertError(
                 f"{name} has no title, abstract, claims or description column (found: "
                 f"{listing(columns.names)}). Name one with --column, as in --column abstract=NAME; "

@@ -67,6 +67,12 @@ def test_without_a_source_the_cohort_is_fetched(msabert, portal, tmp_path):
     portal.publish([Grant(patent[2:], DAY) for patent in [*cohort, "US11999999"]])
     assert msabert("fetch-patents", "--data", data).code == 0
     assert stored(data) == cohort and len(cohort) == 12
+    rows = "".join(f"{patent[2:]}\tLoom\n" for patent in (cohort[0], "US7100000"))
+    (table := tmp_path / "g_patent.tsv").write_text("patent_id\tpatent_title\n" + rows)
+    assert (
+        "The cohort chose 1 patents" in msabert("fetch-patents", "--data", data, "--files", table).err
+    )
+    assert stored(data) == cohort
 
 
 @pytest.mark.slow

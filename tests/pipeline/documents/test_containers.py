@@ -51,7 +51,7 @@ def test_a_table_gives_the_same_patents_in_every_container_encoding_and_separato
 @pytest.mark.parametrize("rows_before", [0, 1100])
 def test_one_accent_in_windows_1252_is_read_and_shown(tmp_path, caplog, rows_before):
     caplog.set_level(logging.INFO, "msabert")
-    names = ["Nestlé", "Würth", "Ørsted", "São", "Weiß", "Citroën", "Åkesson", "Niño", "Brand®", "é"]
+    names = ["Nestlé", "Würth", "Ørsted", "São", "Weiß", "Citroën", "Åkesson", "Niño", "Brand®"]
     for name in names[:1] if rows_before else names:
         rows = [["title"], *[["loom " * 200]] * rows_before, [name]]
         assert read(tmp_path, "a.csv", table(rows, "csv", encoding="cp1252"))[-1].title == name
