@@ -77,7 +77,7 @@ def match_columns(
     names: tuple[str, ...], choices: tuple[tuple[str, str], ...] = (), regional: bool = False
 ) -> Columns:
     """`regional` says that a `country` column holds EP or WO, where nobody lives."""
-    chosen = {field: found for field, name in choices if (found := find(name, names)) or not name}
+    chosen = {field: find(name, names) for field, name in choices if not name or find(name, names)}
     meanings = {
         name: found for name in names if name not in chosen.values() and (found := meaning(name))
     }
