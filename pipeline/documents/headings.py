@@ -26,6 +26,8 @@ _ORNAMENT = re.compile(
 )
 # Colons that do not part a heading from its text
 _INNER_COLON = re.compile(r"(?i)^(?:part|section) \w{1,4}: |(?<=\()[^():]{0,60}:[^()]{0,60}(?=\)$)")
+# A dash that does the work of a colon. A few words after "Abstract" are only a remark.
+_DASH = re.compile(r"(?i)^(title[\w ]{0,20}?|abstract(?=(?:\S* ){5}))(?: [-–—] |—)")
 # Words that leave a heading's meaning as it is: a remark after it, or one of these before or after it
 _QUALIFIER = (
     r"(?:draft|proposed|preliminary|provisional|amended|revised|final|current|new|sample|example"
@@ -123,7 +125,7 @@ def _heading(line: DraftLine) -> tuple[str, str] | None:
     sentence = line.text[0].islower() or (line.text.endswith(".") and not line.text.isupper())
     if sentence and not line.apart and line.level is None and ":" not in line.text[:12]:
         return None
-    label, _, rest = _INNER_COLON.sub("", line.text).partition(":")
+    label, _, rest = _INNER_COLON.sub("", _DASH.sub(r"\1: ", line.text)).partition(":")
     names = [_name(label)] if len(label) < 100 else []
     if names and (line.level is not None or label.isupper() or (line.apart and (rest or not sentence))):
         # After a comma, only a line that is surely a heading has a mere remark.

@@ -182,3 +182,13 @@ def test_a_pdf_of_too_many_pages_is_refused(tmp_path):
     (tmp_path / "a.pdf").write_bytes(pdf([["Loom"]] * 2001))
     with pytest.raises(MsabertError, match="2,000 pages"):
         draft(tmp_path / "a.pdf")
+
+
+def test_the_text_after_a_headings_dash_is_kept(tmp_path):
+    text = "Title - Loom\n\nABSTRACT — A loom that has no\nshuttle.\n\nClaims - draft\n1. A loom."
+    assert draft(tmp_path / "a.txt", text).sections == (
+        "Loom",
+        "A loom that has no shuttle.",
+        "1. A loom.",
+        "",
+    )
