@@ -14,7 +14,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TOOLS = ("hypothesis", "pytest", "sentence-transformers")
-NOT_NEEDED = ("dask", "openpyxl", "prefect", "prefect-dask", "python-docx", "s3fs")
+NOT_NEEDED = (
+    *("dask", "prefect", "prefect-dask", "s3fs", "starlette", "uvicorn", "duckdb", "lancedb"),
+    *("chardet", "openpyxl", "py7zr", "pypdfium2", "python-docx", "xlrd"),
+)
 # Each step is stopped at its limit, and the limits add up to under ten minutes.
 STEPS = (
     (150, "pytest", "-q", "-m", "gpu", "tests/pipeline/embedding"),

@@ -43,7 +43,9 @@ def main() -> None:
     flags = [f"--{name}={getattr(options, name)}" for name in ("data", "encoder", "abstracts")]
     start = time.perf_counter()
     program = Path(sys.executable).with_name("msabert")
-    subprocess.run([program, "synonyms", options.term, "--method=masked", *flags], check=True, capture_output=True)
+    subprocess.run(
+        [program, "synonyms", options.term, "--method=masked", *flags], check=True, capture_output=True
+    )
     command = time.perf_counter() - start
 
     term, model = Term.parse(options.term), load_masked_model(options.encoder)

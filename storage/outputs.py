@@ -2,13 +2,16 @@
 
 import os
 import re
+from collections.abc import Iterable
 
 from msabert.errors import MsabertError
+from msabert.notices import say
 from msabert.storage.catalogue import read_catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.folder import Folder
 from msabert.storage.layout import PARTS
 from msabert.storage.runs import FILES, is_run
+from msabert.storage.scores import table_format
 
 
 def locate(url: str) -> tuple[Folder, str]:
@@ -39,3 +42,22 @@ def _is_stored(url: str) -> bool:
         re.fullmatch(f"(.*)/{re.escape(p.place)}{p.names}", url) for p in PARTS if p.place != "scores"
     )
     return any(found and Dataset.at(found[1]).exists() for found in matches)
+
+
+def check_outputs(table: str | None, page: str | None, inputs: Iterable[str | None]) -> None:
+    """Refuse a wrong `--out` or `--explain` before any work is done."""
+    if table:
+        table_format(locate(table)[1])
+    if page and not locate(page)[1].lower().endswith((".html", ".htm")):
+        raise MsabertError(f"--explain {page} names the page to write. End it in .html.")
+    read = {os.path.realpath(path) for path in inputs if path}
+    for output in filter(None, (table, page)):
+        if os.path.realpath(output) in read:
+            raise MsabertError(f"{output} is also an input, and would be lost. Write to another file.")
+
+
+def write_page(url: str, page: Iterable[bytes]) -> None:
+    folder, name = locate(url)
+    with folder.writing(name) as file:
+        file.writelines(page)
+    say(f"Wrote {url}")

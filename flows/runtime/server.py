@@ -10,6 +10,7 @@ import requests
 from filelock import FileLock
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
+from msabert.environment import environment
 from msabert.errors import MsabertError
 from msabert.flows.runtime.processes import Child, child, free_port
 from msabert.notices import say
@@ -45,14 +46,14 @@ def local_server(
     home.mkdir(parents=True, exist_ok=True)
     database = home / f"msabert-{version('prefect')}.db"
     ready = database.with_suffix(".ready")
-    environment = {
+    variables = {
         "PREFECT_API_URL": url,
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{database}",
         "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
     }
     if not lasting:
-        environment |= {"PREFECT_SERVER_UI_ENABLED": "false"}
-        environment |= {"PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false"}
+        variables |= {"PREFECT_SERVER_UI_ENABLED": "false"}
+        variables |= {"PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false"}
     factory = f"msabert.flows.runtime.server_app:{'lasting' if lasting else 'ephemeral'}"
     command = ["uvicorn", "--factory", factory, "--log-level", "error"]
     command += ["--host", "127.0.0.1", "--port", str(port), "--timeout-keep-alive", "600"]
@@ -61,7 +62,7 @@ def local_server(
             say("Setting up Prefect's database. Later starts are quicker.")
             for unfinished in home.glob(f"{database.name}*"):
                 unfinished.unlink()
-        with child("The Prefect server", command, environment, grace=3) as server:
+        with child("The Prefect server", command, variables, grace=3) as server:
             meanwhile()
             _await_health(url, server)
             ready.touch()
@@ -107,12 +108,5 @@ def _pointing_at(url: str) -> Iterator[None]:
         filter(None, [os.environ.get("no_proxy", os.environ.get("NO_PROXY")), "127.0.0.1"])
     )
     changes = {"PREFECT_API_URL": url, "no_proxy": exempt}
-    before = {name: os.environ[name] for name in changes if name in os.environ}
-    os.environ.update(changes)
-    try:
-        with temporary_settings({PREFECT_API_URL: url}):
-            yield
-    finally:
-        for name in changes:
-            os.environ.pop(name, None)
-        os.environ.update(before)
+    with environment(changes), temporary_settings({PREFECT_API_URL: url}):
+        yield

@@ -72,6 +72,23 @@ def read_together(
         yield from joined_documents(list(map(stack.enter_context, tables)), wanted)
 
 
+def file_documents(
+    paths: Sequence[str], columns: Choices, alone: bool = True
+) -> Iterator[Patent | Skipped]:
+    """An unreadable file is `Skipped`, and stops no other. If it is all the input, it is an error."""
+    for group in (groups := file_groups(paths, columns)):
+        started = False
+        try:
+            for document in read_together(group):
+                started = True
+                yield document
+        except MsabertError as error:
+            if alone and len(groups) == 1 and not started:
+                raise
+            names = " and ".join(map(file_name, group))
+            yield Skipped(document=names, reason="unreadable file", detail=str(error))
+
+
 def group_files(paths: Sequence[str], shapes: Mapping[str, Shape]) -> list[list[str]]:
     """Each file alone, except that tables with different sections form one group."""
     joined = [path for path in paths if path in shapes and shapes[path].joinable]

@@ -11,9 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-import py7zr
-from py7zr.exceptions import ArchiveError, PasswordRequired
-
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.files import MAX_UNPACKED_BYTES, file_name, open_file, open_zip, suffix
 
@@ -108,6 +105,9 @@ def _archive(route: tuple[str, ...]) -> Iterator[Any]:
             with open_zip(file, name) as archive:
                 yield archive
             return
+        import py7zr
+        from py7zr.exceptions import ArchiveError, PasswordRequired
+
         try:
             with py7zr.SevenZipFile(file) as packed:
                 if sum(member.uncompressed for member in packed.list()) > MAX_UNPACKED_BYTES:

@@ -5,15 +5,16 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
-import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from msabert.errors import MsabertError
 from msabert.pipeline.labels.us_values import LAST_UTILITY, SERIES, SERIES_STEP
 
-Database = duckdb.DuckDBPyConnection
+Database = Any
+"""A DuckDB connection. The library loads only when there are tables to join."""
 
 MEMORY_LIMIT = "1GB"
 THREADS = 2
@@ -29,6 +30,8 @@ CREATE MACRO id_of(n) AS 'US' || {SERIES}[n // {SERIES_STEP} + 1] || n % {SERIES
 @contextmanager
 def temporary_database() -> Iterator[Database]:
     """What does not fit the memory limit goes to the temporary folder."""
+    import duckdb
+
     with tempfile.TemporaryDirectory(prefix="msabert-") as folder:
         config: dict[str, str | bool | int | float | list[str]] = {
             "memory_limit": MEMORY_LIMIT,

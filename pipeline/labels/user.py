@@ -10,7 +10,6 @@ import pandas as pd
 
 from msabert.errors import MsabertError
 from msabert.notices import say
-from msabert.pipeline.documents.columns import Choices
 from msabert.pipeline.documents.remembered import recall_columns, remember_columns
 from msabert.pipeline.labels.label_source import Funnel, Joined, agreed
 from msabert.pipeline.labels.quality import INDICATORS
@@ -38,12 +37,10 @@ _KEY_NAME = re.compile(
 )
 
 
-def user_labels(
-    catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSettings, columns: Choices | None = None
-) -> list[Joined]:
-    """Columns of one name in several files are one task. `columns` is what `--column` says."""
+def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSettings) -> list[Joined]:
+    """Columns of one name in several files are one task."""
     ids = patents.index
-    choices = recall_columns(catalogue.dataset, settings.labels, columns or {})
+    choices = recall_columns(catalogue.dataset, settings.labels, settings.columns)
     tables = [read_label_table(path, ids, chosen) for path, chosen in choices.items()]
     check_numbered_rows(catalogue, tables)
     kinds = _kinds(settings, (column for table in tables for column in table.cells.columns))

@@ -1,26 +1,25 @@
 """The documents to score. What cannot be read stays in the stream, with its reason."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.columns import Choices
-from msabert.pipeline.documents.files import file_name
 from msabert.pipeline.documents.lists import read_numbers
-from msabert.pipeline.documents.read import file_groups, read_together
+from msabert.pipeline.documents.read import file_documents
+from msabert.pipeline.formats.numbers import patent_id
 from msabert.pipeline.scoring.table import Document, reason
 from msabert.settings.scoring import ScoreSettings
 from msabert.storage.patents import Skipped
 
 
-def documents_of(
-    files: Sequence[str], settings: ScoreSettings, columns: Choices | None = None
-) -> Iterator[Document]:
+def documents_of(files: Sequence[str], settings: ScoreSettings) -> Iterator[Document]:
     """Reads ahead, so that a lone bad document is refused before any model is loaded."""
-    listed = _listed(settings.patents, settings.text, columns) if settings.patents else ()
-    groups = file_groups(files, columns or {})
-    alone = len(groups) == 1 and not settings.patents
-    stream = chain(listed, *(_read(group, alone) for group in groups))
+    listed = _listed(settings.patents, settings) if settings.patents else ()
+    stream: Iterator[Document] = chain(
+        listed, file_documents(files, settings.columns, not settings.patents)
+    )
+    if settings.id:
+        stream = iter(_chosen(stream, settings.id))
     first = list(islice(stream, 2))
     if not first:
         raise MsabertError(f"There are no documents in {', '.join(files)}.")
@@ -29,24 +28,25 @@ def documents_of(
     return chain(first, stream)
 
 
-def _listed(path: str, text: str, columns: Choices | None) -> Iterator[Document]:
+def _listed(path: str, settings: ScoreSettings) -> Iterator[Document]:
     from msabert.pipeline.portal.lookup import fetch_documents
 
-    numbers = read_numbers(path, columns)
+    numbers = read_numbers(path, settings.columns)
     if numbers.ids:
-        yield from fetch_documents(numbers.ids, text)
+        yield from fetch_documents(numbers.ids, settings.text)
     yield from numbers.skipped
 
 
-def _read(group: dict[str, Choices], alone: bool) -> Iterator[Document]:
-    started = False
-    try:
-        for document in read_together(group):
-            started = True
-            yield document
-    except MsabertError as error:
-        if alone and not started:
-            raise
-        yield Skipped(
-            document=" and ".join(map(file_name, group)), reason="unreadable file", detail=str(error)
-        )
+def _chosen(documents: Iterable[Document], ids: Sequence[str]) -> list[Document]:
+    """A patent's number may be spelled in any of the usual ways."""
+    spellings = {id: {id.strip(), patent_id(id)} for id in ids}
+    wanted, found, example = set().union(*spellings.values()), [], ""
+    for document in documents:
+        name = document.document if isinstance(document, Skipped) else document.id
+        example = example or name
+        if name in wanted:
+            found.append((name, document))
+    for id, names in spellings.items():
+        if names.isdisjoint(name for name, _ in found):
+            raise MsabertError(f"No document has the id {id}. The input's first id is {example}.")
+    return [document for _, document in found]

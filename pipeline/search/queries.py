@@ -1,15 +1,13 @@
 """The documents to search for, and the cut-off of each."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
 import pandas as pd
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.files import file_name
-from msabert.pipeline.documents.read import read_documents
 from msabert.pipeline.documents.user_tables import read_user_table
 from msabert.pipeline.documents.values import parse_date
 from msabert.storage.patents import Patent, Skipped
@@ -52,17 +50,6 @@ def typed_query(text: str, as_claim: bool) -> Patent:
         raise MsabertError(f"--text needs a word, and takes up to {TEXT_CHARACTERS:,} characters.")
     text = text.encode(errors="replace").decode()
     return Patent(TEXT, abstract="" if as_claim else text, claims=text if as_claim else "", format=TEXT)
-
-
-def file_queries(files: Sequence[str]) -> Iterator[Patent | Skipped]:
-    """One unreadable file among several is counted, and does not stop the others."""
-    for path in files:
-        try:
-            yield from read_documents(path)
-        except MsabertError as error:
-            if len(files) == 1:
-                raise
-            yield Skipped(document=file_name(path), reason="unreadable file", detail=str(error))
 
 
 def frame_queries(frame: pd.DataFrame) -> Iterator[Patent | Skipped]:

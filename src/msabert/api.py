@@ -141,8 +141,8 @@ class DataFolder:
         by_claim: bool = False,
     ) -> pd.DataFrame:
         """The table of `msabert search`. `queries` is a data frame of documents, or files."""
-        from msabert.pipeline.documents.read import expand
-        from msabert.pipeline.search.queries import file_queries, frame_queries, typed_query
+        from msabert.pipeline.documents.read import expand, file_documents
+        from msabert.pipeline.search.queries import frame_queries, typed_query
         from msabert.pipeline.search.searcher import Searcher
         from msabert.pipeline.search.session import Search, checked_info
         from msabert.pipeline.search.tables import result_frame
@@ -159,7 +159,7 @@ class DataFolder:
             documents = frame_queries(queries)
         elif queries is not None:
             files = [queries] if isinstance(queries, str | os.PathLike) else queries
-            documents = file_queries(expand(map(_url, files)))
+            documents = file_documents(expand(map(_url, files)), {})
         info = checked_info(self._dataset)
         if not self._searcher or self._searcher.info.files != info.files:
             self._searcher = Searcher(self._dataset, info)

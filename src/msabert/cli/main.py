@@ -11,6 +11,7 @@ from msabert import __version__
 from msabert.cli.arguments import parser_for
 from msabert.cli.commands import COMMANDS, SUMMARIES, settings_class
 from msabert.cli.terminal import notices_on_terminal
+from msabert.environment import environment
 from msabert.errors import MsabertError
 from msabert.settings.flows import FLOWS
 from msabert.settings.resolve import validate
@@ -77,7 +78,13 @@ def _dispatch(arguments: Sequence[str]) -> int | None:
         run_flow(command, flags)
         return 0
     function = getattr(import_module(f"msabert.cli.{COMMANDS[command].module}"), command)
-    code: int | None = function(validate(kind, flags))
+    settings = validate(kind, flags)
+    # Every encoder of the process reads this variable, however deep in a command it is loaded.
+    chosen = (
+        {"MSABERT_PRECISION": flags["precision"]} if flags.get("precision", "auto") != "auto" else {}
+    )
+    with environment(chosen):
+        code: int | None = function(settings)
     return code
 
 

@@ -1,10 +1,9 @@
 """`msabert score`: a table of scores, and on request the page that explains them."""
 
-import os
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -14,10 +13,10 @@ from msabert.errors import MsabertError
 from msabert.notices import say, warn
 from msabert.pipeline.documents.read import expand
 from msabert.settings.scoring import ScoreSettings
-from msabert.storage.outputs import locate
+from msabert.storage.outputs import check_outputs, locate, write_page
 from msabert.storage.patents import Skipped
 from msabert.storage.runs import open_run
-from msabert.storage.scores import Spool, table_format, write_scores
+from msabert.storage.scores import Spool, write_scores
 
 if TYPE_CHECKING:
     from msabert.pipeline.scoring.scorer import Scored
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 
 def score(settings: ScoreSettings) -> None:
     files = expand(settings.files)
-    _check_outputs(settings, files)
+    check_outputs(settings.out, settings.explain, [*files, settings.patents])
     for run in settings.run:
         open_run(run)
     from msabert.pipeline.scoring.sources import documents_of
@@ -57,10 +56,7 @@ def score(settings: ScoreSettings) -> None:
                 page = document_page(scorer, tally.last)
             else:
                 page = portfolio_page(scorer, tally.spool, tally.total, tally.unscored.total())
-            folder, name = locate(settings.explain)
-            with folder.writing(name) as target:
-                target.writelines(page)
-            say(f"Wrote {settings.explain}")
+            write_page(settings.explain, page)
 
 
 class _RowCounter:
@@ -83,17 +79,6 @@ class _RowCounter:
         if self.total == self.unscored.total():
             example = self.last.table.to_pylist()[0]
             raise MsabertError(f"No document could be scored. {example['id']}: {example['reason']}")
-
-
-def _check_outputs(settings: ScoreSettings, files: Sequence[str]) -> None:
-    if settings.out:
-        table_format(locate(settings.out)[1])
-    if settings.explain and not locate(settings.explain)[1].lower().endswith((".html", ".htm")):
-        raise MsabertError(f"--explain {settings.explain} names the page to write. End it in .html.")
-    inputs = {os.path.realpath(path) for path in [*files, settings.patents] if path}
-    for output in filter(None, (settings.out, settings.explain)):
-        if os.path.realpath(output) in inputs:
-            raise MsabertError(f"{output} is also an input, and would be lost. Write to another file.")
 
 
 def _with_progress(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -50,7 +50,8 @@ def _lines(found: Status) -> Iterator[str]:
         yield f"  {index.embeddings}: {index.patents:,} patents, {state}"
     yield "\nRuns:" + ("" if found.runs else " none; run `msabert train`")
     for run in found.runs:
-        figure = "accuracy" if "accuracy" in run.test else "mse"
+        binary = "average_precision" in run.test
+        figure = "auc" if binary else "accuracy" if "accuracy" in run.test else "mse"
         yield f"  {run.name}: test {figure} {run.test.get(figure, float('nan')):.3f}"
     if foreign := found.foreign_files:
         more = ", ... (--json lists all)" * (len(foreign) > NAMED)

@@ -5,13 +5,19 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import field_validator
 
-from msabert.settings.base import FlowSettings, option
+from msabert.settings.base import FlowSettings, Settings, option
 
 DEFAULT_ENCODER = "google-bert/bert-base-uncased"
 Stream = Literal["sections", "joined", "first512"]
 RowType = Literal["float16", "int8"]
 Precision = Literal["auto", "float32", "bfloat16"]
 PRECISION_HELP = "The encoder's arithmetic on a CPU; `auto` takes bfloat16 if the processor has it."
+
+
+class PrecisionSettings(Settings):
+    """For the commands that run an encoder in their own process."""
+
+    precision: Precision = option("auto", PRECISION_HELP)
 
 
 class TokenizeSettings(FlowSettings):

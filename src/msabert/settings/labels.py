@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 from pydantic import field_validator, model_validator
 
 from msabert.settings.base import option
+from msabert.settings.documents import ColumnSettings
 from msabert.settings.outcomes import OutcomesChoice
 
 Rule = Literal["thesis", "arts"]
@@ -108,7 +109,7 @@ class CohortSettings(TableSettings):
         return values
 
 
-class LabelSettings(TableSettings):
+class LabelSettings(ColumnSettings, TableSettings):
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "thesis": {"split": "random", "split_shares": "/".join(map(str, THESIS_SIZES))}
     }

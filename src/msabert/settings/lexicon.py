@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from msabert.settings.base import REQUIRED, FlowSettings, Settings, option
-from msabert.settings.embedding import DEFAULT_ENCODER
+from msabert.settings.embedding import DEFAULT_ENCODER, PrecisionSettings
 
 Section = Literal["title", "abstract", "claims", "description"]
 _ENCODER = "A Hugging Face encoder with a masked-language head, by name or folder."
@@ -24,7 +24,7 @@ class TermSettings(MaskedSettings):
     abstracts: int = option(100, "The most abstracts read for each code.", ge=1)
 
 
-class MeaningSettings(Settings):
+class MeaningSettings(PrecisionSettings):
     meaning_encoder: str = option(
         "sentence-transformers/all-MiniLM-L6-v2", "The sentence encoder that judges meaning."
     )

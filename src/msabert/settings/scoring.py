@@ -5,9 +5,11 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from msabert.settings.base import REQUIRED, Settings, option
+from msabert.settings.documents import ColumnSettings
+from msabert.settings.embedding import PrecisionSettings
 
 
-class ScoreSettings(Settings):
+class ScoreSettings(PrecisionSettings, ColumnSettings):
     files: list[str] = option(
         [], "Drafts, tables or USPTO files: anything that `parse` reads.", "positional"
     )
@@ -23,6 +25,7 @@ class ScoreSettings(Settings):
         "Write a .csv, .xlsx, .parquet, .jsonl or .dta table; without it, the terminal shows one.",
         "path",
     )
+    id: list[str] = option([], "Score only the document with this id; repeat it for more.")
     keep_columns: bool = option(False, "Copy a table's other columns into the --out file, as text.")
     explain: str | None = option(
         None, "Write an HTML page: the passages behind one score, or a portfolio of many.", "path"

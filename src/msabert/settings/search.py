@@ -6,7 +6,8 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from msabert.settings.base import REQUIRED, Settings, option
-from msabert.settings.embedding import EmbeddingChoice
+from msabert.settings.documents import ColumnSettings
+from msabert.settings.embedding import EmbeddingChoice, PrecisionSettings
 
 MIN_POOL = 50
 _TABLE = "a .csv, .xlsx, .parquet, .jsonl or .dta table"
@@ -34,7 +35,7 @@ class SearchOptions(Settings):
     by_claim: bool = option(False, "Search for each independent claim, and match its elements.")
 
 
-class SearchSettings(SearchOptions, _OnIndex):
+class SearchSettings(PrecisionSettings, ColumnSettings, SearchOptions, _OnIndex):
     files: list[str] = option(
         [], "Drafts, tables or USPTO files: anything that `parse` reads.", "positional"
     )

@@ -7,11 +7,7 @@ import pytest
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.read import read_documents
 from msabert.pipeline.labels import user_table
-from msabert.pipeline.labels.patent_facts import held_patents
 from msabert.pipeline.labels.report import report_text
-from msabert.pipeline.labels.user import user_labels
-from msabert.settings.labels import LabelSettings
-from msabert.storage.catalogue import read_catalogue
 from msabert.storage.labels import read_labels
 from tests import user_files
 from tests.datasets import store_patents
@@ -182,11 +178,9 @@ def test_an_inventors_country_hides_no_patent_of_a_long_table(tmp_path, monkeypa
 
 def test_the_chosen_id_column_is_remembered_with_its_table(tmp_path):
     (path := tmp_path / "a.csv").write_text(f"id,Ours,kept\n1,{us(0)},1\n2,{us(1)},0\n")
-    catalogue = read_catalogue(dataset := held(tmp_path, 2))
+    dataset = held(tmp_path, 2)
     for choice in ("Ours", "another table's"):
-        user_labels(
-            catalogue, held_patents(catalogue), LabelSettings(labels=[str(path)]), {"id": choice}
-        )
+        labelled(dataset, labels=[str(path)], column=[f"id={choice}"])
     assert column(labelled(dataset, labels=[str(path)]), "kept") == {us(0): 1, us(1): 0}
 
 
