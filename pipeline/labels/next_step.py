@@ -5,7 +5,7 @@ import shlex
 from msabert.pipeline.labels import cpc, us_labels
 from msabert.pipeline.labels.quality import INDICATORS
 from msabert.storage.dataset import Dataset
-from msabert.storage.labels import read_labels
+from msabert.storage.labels import Task, read_labels
 from msabert.terminal import one_line
 
 BUILT_IN = (
@@ -27,6 +27,12 @@ def next_step(dataset: Dataset) -> str:
             "No task has enough labelled patents to train on. Add patents, or add labels: "
             f"msabert build-labels --data {shlex.quote(str(dataset))} --labels FILE"
         )
-    task = min(tasks, key=lambda task: BUILT_IN.index(task.column) if task.column in BUILT_IN else -1)
+    task = min(tasks, key=_order)
     command = ["msabert", "train", "--data", str(dataset), "--task", task.name]
     return one_line(f"Next: {shlex.join(command)}")
+
+
+def _order(task: Task) -> tuple[int, bool, bool]:
+    """Among the user's columns, a year is rarely the outcome, and one of two values often is."""
+    place = BUILT_IN.index(task.column) if task.column in BUILT_IN else -1
+    return place, "year" in task.name.lower() and task.kind != "binary", task.kind != "binary"

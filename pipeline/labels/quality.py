@@ -67,7 +67,7 @@ def quality_labels(
     settled = {column: agreed(listed[column]) for column in listed.columns}
     year = filed
     if "filing" in listed.columns:
-        year = listed["filing"].groupby(level=0).max().reindex(ids).fillna(filed)
+        year = listed["filing"].groupby(level=0).max().reindex(ids).fillna(filed.astype(float))
 
     funnel = Funnel(ids)
     funnel.step("grants", {"pre-grant publication": is_pre_grant(ids)})

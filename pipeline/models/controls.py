@@ -23,7 +23,7 @@ _SAME = {"true": "1", "false": "0"}
 def as_values(column: pd.Series) -> pd.Series:
     """Floats for numbers and dates, and else each category in one spelling."""
     if pd.api.types.is_datetime64_any_dtype(column):
-        return (column.dt.year + (column.dt.dayofyear - 1) / 366).astype(float)
+        return (column.dt.year + (column.dt.day_of_year - 1) / 366).astype(float)
     if pd.api.types.is_numeric_dtype(column):
         return column.astype(float)
     return column.astype(object).map(level_of, na_action="ignore").astype(object)

@@ -67,8 +67,8 @@ def test_a_phrase_in_a_passage_gives_a_query(command, tiny_encoder):
 def dryers(tmp_path_factory):
     abstracts = [
         "A dryer has a fan and a heater. The heater warms the air. A motor turns the fan.",
-        "A dryer has a housing, a heating element and a switch. The heater is of wire.",
-        "The heating element of a curler lies in a housing or casing. An electric heater is used.",
+        "A dryer has a housing, a heating unit and a switch. The heater is of wire.",
+        "The heating unit of a curler lies in a housing or casing. An electric heater is used.",
     ]
     patents = [Patent(f"US{n}", abstract=a, cpc=("A45D20/10",)) for n, a in enumerate(abstracts)]
     return store_patents(tmp_path_factory.mktemp("dryers"), patents)
@@ -77,13 +77,13 @@ def dryers(tmp_path_factory):
 def test_by_meaning_a_phrase_of_the_field_beats_the_parts_beside_it(command, dryers, tiny_encoder):
     arguments = ("synonyms", "heater", "--data", dryers, "--encoder", tiny_encoder, "--top", 100)
     rows = {row["word"]: row for row in json.loads(command(*arguments, "--json").out)}
-    assert rows["heating element"]["patents"] == 2 and "electric heater" not in rows
-    assert {"count", "probability", "example", "cpc", "abstracts"} <= rows["heating element"].keys()
+    assert rows["heating unit"]["patents"] == 2 and "electric heater" not in rows
+    assert {"count", "probability", "example", "cpc", "abstracts"} <= rows["heating unit"].keys()
     beside = [rows[word]["score"] for word in ("fan", "motor", "switch") if word in rows]
-    assert rows["heating element"]["score"] > max(beside, default=0)
+    assert rows["heating unit"]["score"] > max(beside, default=0)
     lines = command(*arguments).out.splitlines()
     assert lines[0].endswith("heat | ##er")
-    assert '"heating element"' in lines[-1] and " fan" not in lines[-1] and "motor" not in lines[-1]
+    assert '"heating unit"' in lines[-1] and " fan" not in lines[-1] and "motor" not in lines[-1]
 
 
 def test_a_draft_gets_a_query_for_its_key_terms(command, dryers, tmp_path):
@@ -92,7 +92,7 @@ def test_a_draft_gets_a_query_for_its_key_terms(command, dryers, tmp_path):
     query = command("keywords", draft, "--data", dryers, "--cpc", "A45D", "--terms", 2, "--query").out
     *groups, code = query.strip().split(" AND ")
     assert {group.strip("()").split(" OR ")[0] for group in groups} == {"heater", "diffuser"}
-    assert (code, '"heating element"' in query) == ("CPC=A45D", True)
+    assert (code, '"heating unit"' in query) == ("CPC=A45D", True)
     assert "no patents in H" in command("keywords", draft, "--data", dryers, "--cpc", "H").err
 
 

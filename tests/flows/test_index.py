@@ -27,6 +27,7 @@ def test_a_released_folder_is_indexed_and_the_weekly_update_keeps_it_so(released
     dated = open_dataset("data").patents().dropna(subset="filing_date").sort_values("filing_date")
     found = msabert("search", "--patent", dated["id"].iloc[-1], "--before", "priority")
     assert (found.code, "filing date is the cut-off" in found.err) == (0, True), found.err
+    msabert("build-labels", "--data", "data", "--oecd", "synthetic-oecd", "--labels", "notes.csv")
     portal.publish(weekly_grants(date(2023, 1, 3), 1, 3))
     assert "Indexed 3 patents" in msabert("update-weekly", "--data", "data").err
     assert "up to date" in msabert("build-index", "--data", "data").err

@@ -55,7 +55,16 @@ def test_its_runs_score_alike(released, command):
         old = pd.read_csv(table)
         arguments = [old["source"][0], "--run", f"data/runs/{table.stem}", "--out", "new.csv"]
         assert command("score", *arguments).code == 0
-        pd.testing.assert_frame_equal(pd.read_csv("new.csv")[old.columns], old, atol=2e-3)
+        new = pd.read_csv("new.csv")[old.columns]
+        # A validation patent ties with its own stored score only if the last digit agrees.
+        half_a_rank = (
+            50
+            / (
+                pd.read_parquet(f"data/runs/{table.stem}/predictions.parquet")["split"] == "validation"
+            ).sum()
+        )
+        assert (new.pop("percentile") - old.pop("percentile")).abs().max() < half_a_rank + 1e-6
+        pd.testing.assert_frame_equal(new, old, atol=2e-3)
 
 
 def test_its_commands_embed_and_train_nothing_again(released, msabert):

@@ -70,8 +70,8 @@ def test_equal_abstracts_and_one_application_make_a_group_but_empty_abstracts_do
         patent(1, abstract="a valve"),
         patent(2, application_number="15458258"),
         patent(3, id="US20170000003", application_number="US 201715458258 A"),
-        patent(4, abstract=""),
-        patent(5, abstract=""),
+        patent(4, title="A pump", abstract=""),
+        patent(5, title="A loom", abstract=""),
     ]
     groups = column(labelled(store_patents(tmp_path, patents)), "group")
     assert [groups[p.id] for p in patents] == [us(0), us(0), *["US20170000003"] * 2, us(4), us(5)]
