@@ -123,7 +123,7 @@ PARTS = (
          rf"/{adapted_encoders.NAME}(/{_one_of(adapted_encoders.FILES)}|\.unfinished/.*)",
          units=adapted_encoders.units),
     Part("report", report.ReportIndex, "the next `msabert train` writes it again",
-         r"/(index\.html|tables\.json|[^/]+\.csv)", report.is_foreign),
+         r"/(index\.html|tables\.json|[^/]+\.(csv|tex|svg))", report.is_foreign),
     Part("weekly.json", WeeklyState, "run `msabert update-weekly --since DATE`", is_foreign=_MARKED),
     Part("scores", Stored, "score that week with `msabert score`", r"/\d{4}-\d\d-\d\d\.parquet",
          _MARKED),

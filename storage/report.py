@@ -1,19 +1,18 @@
-"""`report/`: the page, and its tables as CSV files."""
+"""`report/`: the page, and its tables and charts as files."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from msabert.errors import DamagedError, ForeignFileError
 from msabert.notices import warn
 from msabert.storage.dataset import Dataset
 from msabert.storage.folder import Folder, Stored
-from msabert.storage.scores import csv_bytes
 
 PAGE = "index.html"
 INDEX = "tables.json"
 
 
 class ReportIndex(Stored):
-    """The CSV files that the report wrote, so that it never removes one of the user's."""
+    """The files that the report wrote, so that it never removes one of the user's."""
 
     files: list[str] = []
 
@@ -27,22 +26,20 @@ def is_foreign(folder: Folder, name: str) -> bool:
     return name not in _listed(folder)
 
 
-def write_report_files(
-    dataset: Dataset, page: Iterable[bytes], tables: Mapping[str, Iterable[Sequence[object]]]
-) -> str:
+def write_report_files(dataset: Dataset, page: Iterable[bytes], files: Mapping[str, bytes]) -> str:
     """Replace the report, and return the page's path. A file that is not ours is named and left."""
     folder, content = dataset.report, b"".join(page)
-    taken = [name for name in (PAGE, INDEX, *tables) if is_foreign(folder, name)]
+    taken = [name for name in (PAGE, INDEX, *files) if is_foreign(folder, name)]
     for name in taken:
         warn(str(ForeignFileError(folder.at(name))))
     if PAGE in taken or INDEX in taken:
         return "not written"
-    earlier, names = set(_listed(folder)), tables.keys() - taken
+    earlier, names = set(_listed(folder)), files.keys() - taken
     folder.write_record(INDEX, ReportIndex(files=sorted(earlier | names)))  # First, in case of a kill.
     for name in names:
-        folder.write_bytes(name, csv_bytes(tables[name]))
+        folder.write_bytes(name, files[name])
     folder.write_bytes(PAGE, content)
-    for name in earlier.intersection(folder.names(".csv")) - names:
+    for name in earlier.intersection(folder.names()) - names:
         folder.remove(name)
     folder.write_record(INDEX, ReportIndex(files=sorted(names)))
     return folder.at(PAGE)

@@ -40,11 +40,15 @@ def table_format(name: str) -> str:
 
 def write_scores(folder: Folder, name: str, batches: Iterable[pa.Table]) -> None:
     """Write one or more batches of one schema, in the format that the name's ending asks for."""
-    writer = _WRITERS[table_format(name)]
+    ending = table_format(name)
     with folder.writing(name) as file:
-        rest = iter(batches)
-        first = next(rest)
-        writer(file, first.schema, chain([first], rest))
+        write_table(file, ending, batches)
+
+
+def write_table(file: IO[bytes], ending: str, batches: Iterable[pa.Table]) -> None:
+    rest = iter(batches)
+    first = next(rest)
+    _WRITERS[ending](file, first.schema, chain([first], rest))
 
 
 class Spool:
@@ -54,7 +58,7 @@ class Spool:
         self._file = file
         self._sizes: list[int] = []
 
-    def add(self, batch: pa.Table) -> None:
+    def append(self, batch: pa.Table) -> None:
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, batch.schema) as writer:
             writer.write_table(batch)

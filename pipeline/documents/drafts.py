@@ -43,7 +43,7 @@ def read_draft(file: IO[bytes], name: str, kind: str) -> Patent:
     if missing := [part for part, text in (("claims", claims), ("abstract", abstract)) if not text]:
         warn(
             f"{name}: found no {' and no '.join(missing)}. Each section needs its heading, such as "
-            f"{missing[0].capitalize()}, on a line of its own. `msabert parse` shows what was read."
+            f"{missing[0].capitalize()}, on a line of its own."
         )
     return Patent(
         id=patent_id(stem(name)) or stem(name),

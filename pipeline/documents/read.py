@@ -47,7 +47,14 @@ def read_documents(
         with open_table(path, columns, name) as table:
             yield from _read_table(table)
         return
-    with open_file(path) as packed, unpacked(packed, name) as (file, ending):
+    with open_file(path) as file:
+        yield from read_open_file(file, name, columns)
+
+
+def read_open_file(
+    packed: IO[bytes], name: str, columns: Choices | None = None
+) -> Iterator[Patent | Skipped]:
+    with unpacked(packed, name) as (file, ending):
         kind = _kind(file, name, ending, columns)
         if kind == "uspto":
             yield from read_weekly(file.read(HEAD_BYTES), file, name)

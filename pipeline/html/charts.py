@@ -1,13 +1,15 @@
 """Line charts, as SVG images inside the page."""
 
-import base64
 import io
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from msabert.pipeline.html.tables import Plain
+from msabert.storage.scores import csv_bytes
 from msabert.terminal import one_line
 
 _COLOURS = ("#1f77b4", "#e67814", "#2a8a57", "#b0397c", "#6b55b5", "#8c6d31", "#17a2b8", "#555555")
@@ -21,6 +23,7 @@ _STYLE: dict[Any, Any] = {
     "text.parse_math": False,
 }
 _LEGEND_WIDTH = 44
+_DRAWING = threading.Lock()  # matplotlib has one set of settings for all threads.
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Line:
     """Lines with one name share a colour and a legend entry."""
     x: Sequence[float]
     y: Sequence[float]
+    seed: int | None = None
 
 
 @dataclass(frozen=True)
@@ -44,24 +48,30 @@ class Chart:
     """Shade everything to the right of this."""
 
     def records(self) -> Iterator[list[Plain]]:
-        yield ["line", self.x_label, self.y_label]
+        seeds = any(line.seed is not None for line in self.lines)
+        yield ["line", self.x_label, self.y_label, *["seed"] * seeds]
         for line in self.lines:
             for x, y in zip(line.x, line.y, strict=True):
-                yield [line.name, x, y]
+                yield [line.name, x, y, *[line.seed] * seeds]
 
-    @property
-    def uri(self) -> str:
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        return {self.file: csv_bytes(self.records()), f"{self.file[:-4]}.svg": self.svg}
+
+    @cached_property
+    def svg(self) -> bytes:
         from matplotlib import rc_context
         from matplotlib.figure import Figure
 
         svg = io.BytesIO()
-        with rc_context(_STYLE), warnings.catch_warnings():
+        with _DRAWING, rc_context(_STYLE), warnings.catch_warnings():
             # The browser draws the text, with its own fonts.
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
             figure = Figure(figsize=(4.2, 3.2))
             self._draw(figure.add_axes((0.15, 0.14, 0.82, 0.83)))
-            figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Type"]))
-        return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+            unsaid = dict.fromkeys(["Creator", "Date", "Type"])
+            figure.savefig(svg, format="svg", metadata=unsaid, bbox_inches="tight")
+        return svg.getvalue()
 
     def _draw(self, axes: Any) -> None:
         names = list(dict.fromkeys(line.name for line in self.lines))
@@ -84,7 +94,8 @@ class Chart:
         axes.set(xlabel=self.x_label, ylabel=self.y_label)
         axes.grid(color="#e9ecf1")
         labels = [_printable(name) for name in handles]
-        axes.legend(handles.values(), labels, fontsize=7.5, edgecolor="none", framealpha=0.7)
+        below = {"loc": "upper left", "bbox_to_anchor": (0, -0.16)}
+        axes.legend(handles.values(), labels, fontsize=8, frameon=False, **below)
 
 
 def _printable(name: str) -> str:

@@ -1,13 +1,22 @@
-"""A table as a page shows it, and the same figures unrounded for its CSV file."""
+"""A table as a page shows it, as LaTeX, and with its figures unrounded as CSV."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from msabert.pipeline.metrics.figures import figure
+from msabert.storage.scores import csv_bytes
+from msabert.terminal import one_line
 
 Plain = str | float | None
+_LATEX = str.maketrans(
+    {mark: f"\\{mark}" for mark in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "*": "{*}", "±": r"$\pm$", "²": "$^2$"}
+    | {"→": r"$\rightarrow$", "↓": r"$\downarrow$", "†": r"$\dagger$"}
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +27,7 @@ class Cell:
     share: float | None = None
     """From 0 to 1: how strongly the cell is coloured."""
     deviation: float | None = None
+    link: str = ""
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,22 @@ class Table:
     @property
     def numeric(self) -> list[bool]:
         return [any(cell.value is not None for cell in column) for column in self._columns()]
+
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        if not self.file:
+            return {}
+        return {self.file: csv_bytes(self.records()), f"{self.file[:-4]}.tex": self.latex().encode()}
+
+    def latex(self) -> str:
+        """A `tabular` for the booktabs package, with the figures as the page rounds them."""
+        heading, *rows = (
+            " & ".join(one_line(text).translate(_LATEX) for text in texts) + r" \\"
+            for texts in [self.headings, *([cell.text for cell in row.cells] for row in self.rows)]
+        )
+        start = f"\\begin{{tabular}}{{{''.join('lr'[numeric] for numeric in self.numeric)}}}"
+        lines = [start, r"\toprule", heading, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""]
+        return "\n".join(lines)
 
     def records(self) -> Iterator[list[Plain]]:
         """The heading, then the rows. A column of `mean ± deviation` becomes two."""
@@ -68,5 +94,5 @@ def cell(value: Plain, share: float | None = None, deviation: float | None = Non
         return Cell()
     text = figure(value)
     if deviation is not None:
-        text += f" ± {figure(round(deviation, 3) if abs(value) >= 0.01 else deviation)}"
+        text += f" ± {figure(round(deviation, 9))}"
     return Cell(text, value, share, deviation)

@@ -36,6 +36,19 @@ class Section:
     meaning: str = ""
     notices: Sequence[Notice] = field(default_factory=list)
     synthetic: bool = False
+    answer: str = ""
+    method: Sequence[Table | Sequence[Chart]] = ()
+    """The parts that stand behind a fold."""
+
+
+@dataclass(frozen=True)
+class Contents:
+    name: str
+    patents: int
+    runs: int
+    notices: list[Notice]
+    summary: Table
+    sections: list[Section]
 
 
 @dataclass(frozen=True)
@@ -45,6 +58,15 @@ class Report:
 
 
 def build_report(dataset: Dataset) -> Report:
+    report = gather_report(dataset)
+    parts = _filled([report.summary]) + [p for s in report.sections for p in (*s.parts, *s.method)]
+    items = [item for part in parts for item in ([part] if isinstance(part, Table) else part)]
+    files = {name: content for item in items for name, content in item.files.items()}
+    path = write_report_files(dataset, render("report.html", report=report), files)
+    return Report(path, _markdown(report.name, path, report.notices, report.summary, report.sections))
+
+
+def gather_report(dataset: Dataset) -> Contents:
     runs, notices = _readable_runs(dataset)
     comparisons = compare(runs)
     catalogue = read_catalogue(dataset)
@@ -62,19 +84,7 @@ def build_report(dataset: Dataset) -> Report:
     if not runs:
         notices.append(Notice("No model has been trained here yet. Run msabert train."))
     name = str(dataset).rstrip("/").rpartition("/")[2]
-    page = render(
-        "report.html",
-        name=name,
-        patents=len(catalogue),
-        runs=len(runs),
-        notices=notices,
-        summary=summary,
-        sections=sections,
-    )
-    parts = _filled([summary]) + [part for section in sections for part in section.parts]
-    items = [item for part in parts for item in ([part] if isinstance(part, Table) else part)]
-    path = write_report_files(dataset, page, {item.file: item.records() for item in items})
-    return Report(path, _markdown(name, path, notices, summary, sections))
+    return Contents(name, len(catalogue), len(runs), notices, summary, sections)
 
 
 def _readable_runs(dataset: Dataset) -> tuple[list[Run], list[Notice]]:
@@ -104,16 +114,18 @@ def _task(comparison: Comparison, stem: str) -> Section:
         for number, group in enumerate(comparison.groups[: curves.MOST_GROUPS])
         if comparison.target.classes
     ]
-    parts: list[Table | Sequence[Chart]] = [
+    parts = [
         results.gains(comparison, f"{stem}-gains.csv"),
         results.results(comparison, f"{stem}-results.csv"),
+        results.pooled(comparison, f"{stem}-pooled.csv"),
+    ]
+    method: list[Table | Sequence[Chart]] = [
         [
             curves.learning_curves(comparison, f"{stem}-learning.csv"),
             curves.calibration(comparison, f"{stem}-calibration.csv"),
             curves.coverage(comparison, f"{stem}-coverage.csv"),
         ],
         results.intervals(comparison, f"{stem}-intervals.csv"),
-        results.pooled(comparison, f"{stem}-pooled.csv"),
         results.pairs(comparison, f"{stem}-pairs.csv"),
         results.t_tests(comparison, f"{stem}-t-tests.csv"),
         results.blend_members(comparison, f"{stem}-blend.csv"),
@@ -123,7 +135,15 @@ def _task(comparison: Comparison, stem: str) -> Section:
     notes = {run.metrics.note: None for group in comparison.groups for run in group.runs}
     notices = _verdicts(comparison) + [Notice(note) for note in notes if note]
     meaning = comparison.target.task.meaning
-    return Section(comparison.name, _filled(parts), meaning, notices, comparison.synthetic)
+    return Section(
+        comparison.name,
+        _filled(parts),
+        meaning,
+        notices,
+        comparison.synthetic,
+        overview.answer(comparison),
+        _filled(method),
+    )
 
 
 def _verdicts(comparison: Comparison) -> list[Notice]:

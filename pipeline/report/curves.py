@@ -13,7 +13,12 @@ COVERAGES = np.linspace(0.05, 1, 39)
 
 def learning_curves(comparison: Comparison, file: str) -> Chart:
     lines = [
-        Line(group.name, [e.epoch for e in history], [e.validation_loss for e in history])
+        Line(
+            group.name,
+            [e.epoch for e in history],
+            [e.validation_loss for e in history],
+            run.config.seed,
+        )
         for group in comparison.groups[:MOST_GROUPS]
         for run in group.runs
         if (history := run.metrics.history)
@@ -31,7 +36,7 @@ def calibration(comparison: Comparison, file: str) -> Chart:
         else:
             tenths = frame["prediction"].rank(method="first").sub(1) * BINS // len(frame)
             bins = frame.groupby(tenths)[["prediction", "label"]].mean()
-        lines.append(Line(group.name, *(bins[column].tolist() for column in bins)))
+        lines.append(Line(group.name, bins.iloc[:, 0].tolist(), bins.iloc[:, 1].tolist()))
     axes = (
         ("confidence", "accuracy") if comparison.target.classes else ("mean prediction", "mean label")
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msabert.pipeline.html.figures import mean_cell, metrics_of, result_row
 from msabert.pipeline.html.tables import Cell, Table, cell, row
 from msabert.pipeline.metrics.comparison import Comparison, Group
-from msabert.pipeline.metrics.figures import NAMES, headline
+from msabert.pipeline.metrics.figures import NAMES, figure, headline
 from msabert.pipeline.metrics.verdicts import Standing
 from msabert.pipeline.report import thesis
 from msabert.pipeline.report.results import thesis_cell
@@ -17,17 +17,72 @@ def summary(comparisons: Sequence[Comparison]) -> Table:
     rows = []
     for comparison in comparisons:
         group = comparison.groups[0]
-        baseline = group.standing.tested.baselines[group.standing.strongest]
+        tested = group.standing.tested
+        baseline = tested.baselines[group.standing.strongest]
         metric = headline(comparison.target, baseline.test)
-        test = mean_cell([result.test for result in group.results], metric)
         task = comparison.name + " (synthetic)" * comparison.synthetic
-        verdict = group.standing.verdict
+        figures = (tested.test[metric], _interval(group, metric), int(tested.test["patents"]))
         rows.append(
-            row(task, group.name, len(group.runs), NAMES[metric], test, baseline.test[metric], verdict)
+            row(
+                task,
+                group.name,
+                NAMES[metric],
+                *figures,
+                baseline.test[metric],
+                group.standing.verdict,
+                len(group.runs),
+            )
         )
-    headings = ["task", "model", "seeds", "metric", "test", "strongest baseline", "verdict"]
-    note = "For each task, the model that did best on the validation split."
+    headings = [
+        "task",
+        "model",
+        "metric",
+        "test",
+        "95% interval",
+        "test patents",
+        "strongest baseline",
+        "verdict",
+        "seeds",
+    ]
+    note = (
+        "For each task, the model that did best on the validation split, as the mean of its seeds. The "
+        "interval is over test patents. A baseline is a simple method that the model should beat."
+    )
     return Table("Summary", headings, rows, note, "summary.csv")
+
+
+def answer(comparison: Comparison) -> str:
+    """The best model's test figure, in everyday words."""
+    test = comparison.groups[0].standing.tested.test
+    metric, start = (
+        headline(comparison.target, test),
+        f"On {test['patents']:,.0f} test patents, the model",
+    )
+    if metric == "auc":
+        low, high = comparison.target.classes
+        return (
+            f"{start} ranks a “{high}” above a “{low}” in {test[metric]:.0%} of pairs. Chance is 50%."
+        )
+    if metric == "accuracy":
+        return f"{start} is right for {test[metric]:.0%}."
+    if metric == "r2" and test[metric] > 0:
+        return f"{start} explains {test[metric]:.0%} of the variance."
+    return f"{start} explains none of the variance."
+
+
+def _interval(group: Group, metric: str) -> str:
+    """That of R² follows from that of the MSE, with the labels' variance taken as known."""
+    found = group.scores.interval() if group.scores else None
+    if not found or found.low is None or found.high is None:
+        return ""
+    ends = [found.low, found.high]
+    if metric == "r2":
+        ends = [min(1.0, 1 + end / group.outcomes[0]["label"].var(ddof=0)) for end in ends]
+    elif metric == "mse":
+        ends = [max(0.0, -end) for end in reversed(ends)]
+    else:
+        ends = [min(1.0, max(0.0, end)) for end in ends]
+    return " to ".join(map(figure, ends))
 
 
 def transfer_matrix(comparisons: Sequence[Comparison]) -> Table:

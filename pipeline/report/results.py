@@ -5,6 +5,7 @@ from itertools import combinations
 import pandas as pd
 
 from msabert.pipeline.html.figures import mean_cell, metrics_of, scale_note
+from msabert.pipeline.html.names import named_code
 from msabert.pipeline.html.tables import Cell, Table, cell, row
 from msabert.pipeline.metrics.comparison import Comparison, Group
 from msabert.pipeline.metrics.figures import NAMES
@@ -173,9 +174,13 @@ def confusion(group: Group, file: str, folded: bool) -> Table:
         rows = [row(*pair, int(count)) for pair, count in mistakes.head(CONFUSIONS_LISTED).items()]
         headings = ["label", "predicted", "patents"]
         return Table(f"Commonest confusions: {group.name}", headings, rows, note, file, folded=folded)
+    by_section = group.config.target.task.column == "cpc_section"
     matrix = pd.crosstab(truth, predicted).reindex(index=classes, columns=classes, fill_value=0)
     rows = [
-        row(label, *(cell(count, count / max(sum(counts), 1)) for count in counts))
+        row(
+            named_code(label) if by_section else label,
+            *(cell(count, count / max(sum(counts), 1)) for count in counts),
+        )
         for label, counts in zip(classes, matrix.to_numpy().tolist(), strict=True)
     ]
     headings = ["label ↓ predicted →", *classes]

@@ -28,7 +28,7 @@ def score_patents(dataset: Dataset, ids: Sequence[str], runs: Sequence[str]) -> 
     tables, cautions = [], Cautions()
     for patents, embedded in stored_batches(read_catalogue(dataset), ids, heads):
         tables.append(score_table(heads, patents, embedded))
-        cautions.add(heads, patents)
+        cautions.add(heads, patents, tables[-1])
     for sentence in cautions.sentences():
         warn(sentence)
     return to_frame(tables).set_index("id").loc[list(ids)].reset_index()

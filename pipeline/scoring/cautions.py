@@ -1,7 +1,10 @@
 """What a reader should know before trusting some scores. Each is said once, with its count."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
 
 from msabert.pipeline.models.controls import level_of
 from msabert.pipeline.scoring.control_cells import cpc_section, read_control
@@ -10,6 +13,9 @@ from msabert.storage.patents import SECTIONS, Patent
 
 RELIED_ON = 0.5
 """A run relies on the sections that at least this share of its training patents have."""
+_ENGLISH = frozenset(
+    ["the", "of", "and", "to", "is", "for", "with", "that", "by", "are", "from", "which"]
+)
 
 
 class Cautions:
@@ -17,10 +23,10 @@ class Cautions:
         self._documents = 0
         self._counts: Counter[tuple[str, str]] = Counter()
 
-    def add(self, heads: Sequence[RunColumns], patents: Sequence[Patent]) -> None:
+    def add(self, heads: Sequence[RunColumns], patents: Sequence[Patent], scores: pa.Table) -> None:
         self._documents += len(patents)
         for head in heads if patents else ():
-            for count, text in _found(head, patents):
+            for count, text in _found(head, patents, scores):
                 self._counts[head.name, text] += int(count)
 
     def sentences(self) -> list[str]:
@@ -33,7 +39,24 @@ class Cautions:
         ]
 
 
-def _found(head: RunColumns, patents: Sequence[Patent]) -> Iterator[tuple[int, str]]:
+def _is_foreign(patent: Patent) -> bool:
+    """Mostly in another script, or a long text without the commonest English words."""
+    text = " ".join(section[:1000] for section in patent.sections).lower()
+    letters, words = re.findall(r"[^\W\d_]", text), text.split()
+    if sum(letter > "\u024f" for letter in letters) > len(letters) / 3:
+        return True
+    return len(words) >= 30 and sum(word in _ENGLISH for word in words) < len(words) / 40
+
+
+def _found(head: RunColumns, patents: Sequence[Patent], scores: pa.Table) -> Iterator[tuple[int, str]]:
+    yield (
+        sum(map(_is_foreign, patents)),
+        "the text does not look like English, so its score may mean nothing.",
+    )
+    yield (
+        sum(map(head.at_edge, scores[f"{head.prefix}prediction"].to_pylist())),
+        "the score is at the end of the training labels' range, and the true value may lie beyond.",
+    )
     yield (
         sum(head.seen(patents)),
         "the run learned from this patent, so its score looks better than a new one's would. "

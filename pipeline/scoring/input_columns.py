@@ -27,7 +27,7 @@ def with_input_columns(batches: Iterable[tuple[Sequence[Document], pa.Table]]) -
                     names[column] = _free(column, [*own, *names.values()])
                 texts = [row.get(column) for row in rows]
                 table = table.append_column(names[column], pa.array(texts, pa.string()))
-            spool.add(table)
+            spool.append(table)
         for table in spool:
             for name in set(names.values()).difference(table.column_names):
                 table = table.append_column(name, pa.nulls(len(table), pa.string()))

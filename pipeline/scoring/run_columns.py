@@ -108,6 +108,13 @@ class RunColumns:
             for p in patents
         ]
 
+    def at_edge(self, value: float | None) -> bool:
+        """Whether a predicted value was cut off at the range of the training labels."""
+        if self.target.classes or value is None:
+            return False
+        limits = np.expm1(self.target.limits) if self.target.task.log else self.target.limits
+        return bool(np.isclose(limits, value, rtol=1e-6, atol=0).any())
+
     def readable(self, patent: Patent) -> Patent:
         return without(patent, self.model.unseen)
 

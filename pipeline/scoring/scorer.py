@@ -28,7 +28,6 @@ class Scored:
 class Scorer:
     def __init__(self, runs: Sequence[str], encoder: str | None = None) -> None:
         self.heads = load_run_columns(runs)
-        self.cautions = Cautions()
         stored = {head.run.config.embedding.key: head.run.config.embedding for head in self.heads}
         specs = relocate(list(stored.values()), encoder) if encoder else stored.values()
         self._embedders = {key: Embedder(spec) for key, spec in zip(stored, specs, strict=True)}
@@ -44,12 +43,13 @@ class Scorer:
             )
         if min_confidence and not any(head.target.classes for head in self.heads):
             warn("A regression has no confidence, so nothing abstains. See its interval.")
-        self.cautions = Cautions()
+        cautions = Cautions()
         for batch in _batches(documents):
             batch, embedded = self._embed(batch)
-            self.cautions.add(self.heads, [d for d in batch if isinstance(d, Patent)])
-            yield Scored(batch, embedded, score_table(self.heads, batch, embedded, min_confidence))
-        for sentence in self.cautions.sentences():
+            table = score_table(self.heads, batch, embedded, min_confidence)
+            cautions.add(self.heads, [d for d in batch if isinstance(d, Patent)], table)
+            yield Scored(batch, embedded, table)
+        for sentence in cautions.sentences():
             warn(sentence)
 
     def _embed(self, documents: list[Document]) -> tuple[list[Document], Embedded]:

@@ -15,6 +15,12 @@ from msabert.storage.patents import SECTIONS
 
 ABSTAINS = "abstains"
 UNSCORED = "not scored: "
+_BASELINES = {
+    "tf-idf": "a simple model that counts words",
+    "majority": "always giving the commonest answer",
+    "mean": "always giving the average",
+    "controls": "the controls without the text",
+}
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,18 @@ class ModelCard:
     @property
     def record(self) -> str:
         return track_record(self.head)
+
+    @property
+    def trust(self) -> str:
+        standing = Standing.of(self.head.run)
+        name = standing.strongest
+        other = _BASELINES.get(name, f"a guess from the {name.replace('-', ' ')}")
+        patents = f"{standing.tested.test['patents']:,.0f} patents that it had never seen"
+        did = "did clearly better" if standing.beats else "did not do clearly better"
+        return (
+            f"On {patents}, this model {did} than {other}."
+            + " Read its scores with care." * self.beaten
+        )
 
     @property
     def beaten(self) -> bool:

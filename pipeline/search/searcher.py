@@ -65,13 +65,19 @@ class Searcher:
         entries = map(Entry.of, patents, map(document_vector, rows))
         return [replace(e, links=0 * e.links) if e.patent.format == TEXT else e for e in entries]
 
+    def holds(self, id: str) -> bool:
+        return bool(len(self._places(id)))
+
+    def _places(self, id: str) -> np.ndarray:
+        keys = [key_of(spelling) for spelling in (id, patent_id(id), id.strip()) if spelling]
+        return np.flatnonzero(np.isin(self.index.facts.links[:, 0], keys))[:1]
+
     def stored(self, id: str) -> Entry:
         """An indexed patent as a query. No encoder is loaded for it."""
-        for spelling in filter(None, (id, patent_id(id), id.strip())):
-            if len(places := np.flatnonzero(self.index.facts.links[:, 0] == key_of(spelling))):
-                row = self.index.take(places)
-                [patent] = self.patents(_hits(row, np.zeros(1)))
-                return Entry.of(patent, matrix(row["vector"])[0])
+        if len(places := self._places(id)):
+            row = self.index.take(places)
+            [patent] = self.patents(_hits(row, np.zeros(1)))
+            return Entry.of(patent, matrix(row["vector"])[0])
         raise MsabertError(
             f"The index of {self.dataset} has no patent {id[:40]}. "
             "Add it with `msabert fetch-patents` and `msabert build-index`, or search with its file."

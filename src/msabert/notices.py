@@ -10,14 +10,32 @@ from contextvars import ContextVar
 
 logger = logging.getLogger("msabert")
 _listener: ContextVar[Callable[[int], None] | None] = ContextVar("progress", default=None)
+_warnings: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
+_private = ContextVar("private", default=False)
 
 
 def say(text: str) -> None:
-    logger.info("%s", text)
+    if not _private.get():
+        logger.info("%s", text)
 
 
 def warn(text: str) -> None:
-    logger.warning("%s", text)
+    if (warnings := _warnings.get()) is not None and text not in warnings:
+        warnings.append(text)
+    if not _private.get():
+        logger.warning("%s", text)
+
+
+@contextmanager
+def collected(private: bool = False) -> Iterator[list[str]]:
+    """The warnings of this block, for a page. With `private`, no notice reaches a log."""
+    warnings: list[str] = []
+    tokens = _warnings.set(warnings), _private.set(private or _private.get())
+    try:
+        yield warnings
+    finally:
+        _warnings.reset(tokens[0])
+        _private.reset(tokens[1])
 
 
 def advance(amount: int = 1) -> None:

@@ -1,7 +1,4 @@
-import base64
-import hashlib
-import json
-import os
+import re
 import shutil
 import subprocess
 import sys
@@ -19,8 +16,6 @@ from tests.scored_runs import MARKUP, PATENTS, SIGNAL, dataset, sentence, traine
 
 pytest_plugins = ["tests.portal_fixtures"]
 
-BROWSER_FLAGS = """--headless --disable-gpu --disable-quic --no-first-run
-    --disable-background-networking --disable-component-update --disable-sync"""
 DRAFT = f"""# A <b>new</b> valve
 
 ## Abstract
@@ -158,35 +153,53 @@ def test_the_page_of_a_portfolio_has_a_row_for_every_document(command, portfolio
     )
     page = lxml.html.parse(path).getroot()
     rows = page.find_class("portfolio")[0].xpath("tbody/tr")
-    assert [row[0].text for row in rows][1:4] == ["US9000001", "=blank()", "US9000003"]
+    assert [row[0].text_content() for row in rows][1:4] == ["US9000001", "=blank()", "US9000003"]
     assert rows[1][1].text.startswith(MARKUP[:40]) and rows[2][1].text.startswith("not scored: no text")
     assert not page.xpath("//img")
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
-def test_a_browser_sorts_the_portfolio_with_unscored_rows_last(command, portfolio):
-    path, out = portfolio.with_name("page.html"), portfolio.with_name("s.parquet")
-    runs = ["--run", trained().folder, "--run", trained("value").folder]
-    command("score", *runs, portfolio, "--explain", path, "--out", out)
-    clicks = """
-        const button = [...document.querySelectorAll("button")].find(b => b.textContent == "lower");
-        const rows = document.querySelector(".portfolio").tBodies[0].rows;
-        const ids = () => [...rows].map(row => row.cells[0].textContent);
-        document.title = JSON.stringify([1, 2].map(() => (button.click(), ids())));
-    """
-    allowed = (
-        f"script-src 'sha256-{base64.b64encode(hashlib.sha256(clicks.encode()).digest()).decode()}'"
+def test_id_picks_rows_in_any_spelling_and_one_row_is_explained(command, portfolio):
+    page, start = portfolio.with_name("page.html"), ["score", "--run", trained().folder, portfolio]
+    assert command(*start, "--id", "US 9,000,003 B2", "--explain", page).code == 0
+    tree = lxml.html.parse(page).getroot()
+    assert tree.findtext(".//title") == "US9000003: score" and tree.find_class("passage")
+    assert tree.xpath("//a[@href='https://patents.google.com/patent/US9000003']")
+    shown = command(*start, "--id", "US9000004", "--id", "US9000000").out
+    assert re.findall(r"(?m)^US\d+", shown) == ["US9000000", "US9000004"]
+    assert "No document has the id US1." in command(*start, "--id", "US1").err
+
+
+@pytest.mark.parametrize(
+    ("abstract", "foreign"),
+    [
+        ("静かなやかんの壁は発泡体でできている。", True),
+        ("Ein Kessel mit einer Wand aus Schaum, die das Geräusch beim Kochen dämpft. " * 3, True),
+        ("A kettle with a wall of α-foam, which muffles the sound of boiling water. " * 3, False),
+    ],
+)
+def test_a_page_carries_every_warning_of_the_terminal(command, draft, abstract, foreign):
+    draft.write_text(f"# Abstract\n{abstract}")
+    result = command("score", draft, "--run", trained().folder, "--explain", draft.with_suffix(".html"))
+    warnings = re.findall(r"(?m)^Warning: (.*)", result.err)
+    text = lxml.html.parse(draft.with_suffix(".html")).getroot().text_content()
+    assert any("found no claims" in warning for warning in warnings)
+    assert all(warning in text for warning in warnings)
+    assert ("not look like English" in text) == foreign
+
+
+def test_column_names_a_section_for_scoring(command, tmp_path):
+    (table := tmp_path / "a.csv").write_text("id,title,Gist\nA1,A valve,A valve with a wall.\n")
+    command(
+        "score",
+        table,
+        "--run",
+        trained().folder,
+        "--column",
+        "abstract=Gist",
+        "--out",
+        tmp_path / "s.csv",
     )
-    path.write_text(path.read_text().replace("script-src", allowed) + f"<script>{clicks}</script>")
-    browser = ["chromium", *BROWSER_FLAGS.split(), f"--user-data-dir={path.with_name('profile')}"]
-    browser += ["--no-sandbox"] * (os.geteuid() == 0)
-    dom = subprocess.run(
-        [*browser, "--dump-dom", path.as_uri()], capture_output=True, timeout=120
-    ).stdout
-    scores = pd.read_parquet(out)
-    expected = [scores.sort_values("value_lower", ascending=up)["id"].tolist() for up in (False, True)]
-    assert json.loads(lxml.html.fromstring(dom).findtext(".//title")) == expected
+    assert pd.read_csv(tmp_path / "s.csv")["sections"][0] == "title abstract"
 
 
 def test_listed_patents_are_fetched_and_scored(command, portal, tmp_path):

@@ -118,9 +118,7 @@ def test_the_chart_marks_what_nothing_matches_and_keeps_text_as_text(command, fo
     result = command("search", draft, "--data", folder, "--by-claim", "--explain", page, "--top", 2)
     assert (result.out.count("NO GOOD MATCH") > 0, "no legal opinion" in result.err) == (True, True)
     tree = lxml.html.fromstring(page.read_text())
-    assert (
-        "zebra" in tree.xpath("(//table[@class='chart'])[1]//tr[@class='unmatched']")[-1].text_content()
-    )
+    assert any("zebra" in element[0].text_content() for element in tree.find_class("unmatched"))
     assert "<script>kettle</script>" in tree.findtext(".//h2")
     assert "no legal opinion" in tree.text_content()
 

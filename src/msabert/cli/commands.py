@@ -18,6 +18,7 @@ class Command:
 COMMANDS = {
     "demo": Command("demo", "operating.DemoSettings", "Run every stage on a synthetic sample."),
     "score": Command("score", "scoring.ScoreSettings", "Score drafts or patents with trained runs."),
+    "serve": Command("serve", "operating.ServeSettings", "Open a web page to score and search."),
     "search": Command("search", "search.SearchSettings", "Find the closest earlier patents."),
     "novelty": Command(
         "search", "search.NoveltySettings", "Measure each patent's distance from earlier ones."

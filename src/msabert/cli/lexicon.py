@@ -86,10 +86,7 @@ def synonyms(settings: SynonymSettings) -> None:
 def keywords(settings: KeywordSettings) -> None:
     from msabert.pipeline.documents.read import read_documents
     from msabert.pipeline.lexicon.fields import Field
-    from msabert.pipeline.lexicon.meaning import TextVectors
-    from msabert.pipeline.lexicon.phrases import count_phrases, field_texts
-    from msabert.pipeline.lexicon.suggestions import close_ones, key_terms, suggest
-    from msabert.pipeline.lexicon.synonyms import boolean_query
+    from msabert.pipeline.lexicon.keywords import draft_query
     from msabert.storage.patents import Skipped
 
     field = Field.parse(settings.cpc) if settings.cpc else Field()
@@ -98,19 +95,12 @@ def keywords(settings: KeywordSettings) -> None:
         raise MsabertError(f"{settings.file} must hold exactly one document.")
     if isinstance(draft := documents[0], Skipped):
         raise MsabertError(f"Cannot read {draft.document}: {draft.reason}.")
-    dataset = _dataset(settings)
-    if not (texts := field_texts(dataset, field, [])):
-        raise MsabertError(f"{dataset} has no patents in {field}. Fetch some, or widen --cpc.")
-    vectors = TextVectors.load(settings.meaning_encoder)
-    if not (terms := key_terms(vectors, draft, count_phrases(texts), len(texts), settings.terms)):
-        raise MsabertError(f"{settings.file} has no English noun phrase to search for.")
-    texts = field_texts(dataset, field, terms)
-    found = {term: close_ones(suggest(vectors, term, texts, [], settings.top)) for term in terms}
+    terms, query = draft_query(
+        _dataset(settings), field, draft, settings.meaning_encoder, settings.terms, settings.top
+    )
     if not settings.query:
-        rows = [[term.text, ", ".join(s.word for s in close)] for term, close in found.items()]
-        print(*aligned([["key term", "alternatives"], *rows]), "", sep="\n")
-    fields = [Field()] * (len(terms) - 1) + [field]
-    print(" AND ".join(boolean_query(t, found[t], f) for t, f in zip(terms, fields, strict=True)))
+        print(*aligned([["key term", "alternatives"], *terms.items()]), "", sep="\n")
+    print(query)
 
 
 def validity(settings: ValiditySettings) -> None:

@@ -3,14 +3,14 @@
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 from rich.console import Console
 
 from msabert.errors import MsabertError
-from msabert.notices import say, warn
+from msabert.notices import collected, say, warn
 from msabert.pipeline.documents.read import expand
 from msabert.settings.scoring import ScoreSettings
 from msabert.storage.outputs import check_outputs, locate, write_page
@@ -29,15 +29,17 @@ def score(settings: ScoreSettings) -> None:
         open_run(run)
     from msabert.pipeline.scoring.sources import documents_of
 
-    documents = documents_of(files, settings)
-    from msabert.pipeline.scoring.input_columns import with_input_columns
-    from msabert.pipeline.scoring.pages import document_page, portfolio_page
-    from msabert.pipeline.scoring.scorer import Scorer
-    from msabert.pipeline.scoring.terminal import legend, terminal_lines
+    with collected() as cautions, tempfile.TemporaryFile() as file:
+        documents = documents_of(files, settings)
+        from msabert.pipeline.scoring.document_page import document_page
+        from msabert.pipeline.scoring.input_columns import with_input_columns
+        from msabert.pipeline.scoring.portfolio import Portfolio
+        from msabert.pipeline.scoring.scorer import Scorer
+        from msabert.pipeline.scoring.terminal import legend, terminal_lines
 
-    scorer = Scorer(settings.run, settings.encoder)
-    with tempfile.TemporaryFile() as file:
-        tally = _RowCounter(Spool(file) if settings.explain else None)
+        scorer = Scorer(settings.run, settings.encoder)
+        portfolio = Portfolio(scorer.heads, Spool(file))
+        tally = _RowCounter(portfolio.add if settings.explain else lambda _: None)
         tables = tally.follow(scorer.score(documents, settings.min_confidence))
         if settings.out:
             tables = _with_progress(tables)
@@ -51,19 +53,17 @@ def score(settings: ScoreSettings) -> None:
                 print(line, flush=True)
         for reason, count in tally.unscored.items():
             warn(f"{count:,} not scored: {reason}. The table names each.")
-        if settings.explain and tally.spool:
-            if tally.total == 1:
-                page = document_page(scorer, tally.last)
-            else:
-                page = portfolio_page(scorer, tally.spool, tally.total, tally.unscored.total())
-            write_page(settings.explain, page)
+        if settings.explain and tally.total == 1:
+            write_page(settings.explain, document_page(scorer, tally.last, cautions))
+        elif settings.explain:
+            write_page(settings.explain, portfolio.page(cautions))
 
 
 class _RowCounter:
     last: "Scored"
 
-    def __init__(self, spool: Spool | None) -> None:
-        self.spool = spool
+    def __init__(self, keep: Callable[["Scored"], None]) -> None:
+        self._keep = keep
         self.total = 0
         self.unscored: Counter[str] = Counter()
 
@@ -72,8 +72,7 @@ class _RowCounter:
         for self.last in batches:
             self.total += len(self.last.documents)
             self.unscored.update(d.reason for d in self.last.documents if isinstance(d, Skipped))
-            if self.spool:
-                self.spool.add(self.last.table)
+            self._keep(self.last)
             if self.total > 1 or not self.unscored:
                 yield self.last.table
         if self.total == self.unscored.total():

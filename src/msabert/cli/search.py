@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from itertools import islice
 
 from msabert.errors import MsabertError
-from msabert.notices import say
+from msabert.notices import collected, say
 from msabert.pipeline.documents.read import expand, file_documents
+from msabert.pipeline.html.hits import SearchView
 from msabert.pipeline.html.pages import render
-from msabert.pipeline.search.charts import WELL
 from msabert.pipeline.search.novelty import novelty_table
 from msabert.pipeline.search.queries import typed_query
 from msabert.pipeline.search.searcher import Searcher
@@ -24,6 +24,11 @@ PAGE_QUERIES = 50
 
 
 def search(settings: SearchSettings) -> None:
+    with collected() as cautions:
+        _search(settings, cautions)
+
+
+def _search(settings: SearchSettings, cautions: list[str]) -> None:
     files, dataset = expand(settings.files), Dataset.at(settings.data)
     check_outputs(settings.out, settings.explain, files)
     session = Search(settings, charted=bool(settings.explain))
@@ -45,15 +50,10 @@ def search(settings: SearchSettings) -> None:
         for result in results:
             print(*result_lines(result, settings.by_claim), sep="\n", flush=True)
     if settings.explain:
-        page = render(
-            "search.html",
-            results=results,
-            patents=searcher.info.patents,
-            fields=session.fields,
-            synthetic=dataset.info().synthetic,
-            well=WELL,
+        view = SearchView(searcher.info.patents, dataset.info().synthetic, session.fields)
+        write_page(
+            settings.explain, render("search.html", results=results, view=view, cautions=cautions)
         )
-        write_page(settings.explain, page)
     if settings.by_claim:
         say(CAVEAT)
 

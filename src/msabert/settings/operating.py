@@ -1,4 +1,4 @@
-"""Settings of `demo`, `status`, `verify` and `up`."""
+"""Settings of `demo`, `status`, `verify`, `serve` and `up`."""
 
 import os
 from typing import Literal
@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from msabert.settings.base import Settings, option
+from msabert.settings.lexicon import MeaningSettings
 
 
 class _OnData(Settings):
@@ -21,6 +22,14 @@ class StatusSettings(_OnData):
 
 class VerifySettings(_OnData):
     repair: bool = option(False, "Drop what is damaged, so that the next run remakes it.")
+
+
+class ServeSettings(MeaningSettings, _OnData):
+    run: list[str] = option(
+        [], "A run folder that scores (default: the best run of each task).", "path"
+    )
+    port: int = option(8765, "The port on 127.0.0.1; 0 takes any free one.", ge=0, le=65535)
+    encoder: str | None = option(None, "The folder of a run's encoder, if it has moved.", "path")
 
 
 class DemoSettings(Settings):

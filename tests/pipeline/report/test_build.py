@@ -76,7 +76,16 @@ def test_one_run_gets_its_figures_baselines_and_charts_on_a_self_contained_page(
     )
     assert len(page.xpath("//img")) == 3 and "nan" not in page.text_content().split()
     for *_, link, _ in page.iterlinks():
-        assert link.startswith(("data:", "#")) or folder.report.exists(link)
+        assert link.startswith(("data:", "#"))
+    for link in page.xpath("//a[@download]"):
+        content = base64.b64decode(link.get("href").partition(",")[2])
+        assert content == folder.report.read_bytes(link.get("download"))
+    assert {name[-3:] for name in page.xpath("//a/@download")} == {"csv", "tex", "svg"}
+    assert set(table(folder, "cpc-section-learning.csv")["seed"]) == {0}
+    (summary,) = table(folder, "summary.csv").to_dict("records")
+    low, high = map(float, summary["95% interval"].split(" to "))
+    assert low < summary["test"] < high and summary["test patents"] == run.metrics.test["patents"]
+    assert "H (Electricity)" in page.text_content()
 
 
 def test_seeds_are_averaged_and_tested_and_a_copy_counts_once(folder):
@@ -146,6 +155,8 @@ def test_a_tasks_name_stays_text_in_the_page_the_charts_the_files_and_the_summar
         chart = lxml.etree.fromstring(base64.b64decode(source.partition(",")[2]))
         assert "<img src=x" in "".join(chart.itertext())
     assert table(folder, "summary.csv")["task"][0].startswith("'=../")
+    latex = folder.report.read_bytes("summary.tex").decode()
+    assert r"\$x\textasciicircum{}\$" in latex and "$<$script$>$" in latex
     assert r"\<script\>" in report.markdown and "<script>" not in report.markdown
 
 

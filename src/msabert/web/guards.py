@@ -1,0 +1,57 @@
+"""What keeps a draft confidential: who may ask, how much they may send, and what is logged."""
+
+import traceback
+from collections.abc import Awaitable, Callable
+
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+
+from msabert.errors import MsabertError
+from msabert.notices import logger
+from msabert.pipeline.html.pages import policy
+
+MOST_UPLOAD_BYTES = 200 * 2**20
+HOSTS = ("127.0.0.1", "localhost")
+
+
+async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+    """Another site can make a browser call us, but cannot forge `Host` or `Origin`."""
+    host, origin = request.headers.get("host", ""), request.headers.get("origin")
+    ours = origin == f"http://{host}" or (origin is None and request.method in ("GET", "HEAD"))
+    if host.partition(":")[0] in HOSTS and ours:
+        response = await answer(request)
+    else:
+        response = PlainTextResponse("msabert answers only its own page, on this computer.", 403)
+    response.headers.update(
+        {
+            "Content-Security-Policy": f"{policy(True)}; frame-ancestors 'none'",
+            "Cache-Control": "no-store",
+            "Cross-Origin-Resource-Policy": "same-origin",
+            "Referrer-Policy": "same-origin",
+            "X-Content-Type-Options": "nosniff",
+        }
+    )
+    return response
+
+
+async def capped_body(request: Request) -> bytes:
+    body, declared = bytearray(), int(request.headers.get("content-length", 0))
+    if declared <= MOST_UPLOAD_BYTES:
+        async for piece in request.stream():
+            body += piece
+            if len(body) > MOST_UPLOAD_BYTES:
+                break
+        else:
+            return bytes(body)
+    raise MsabertError(
+        f"This page takes files of up to {MOST_UPLOAD_BYTES // 2**20} MB. "
+        "Split it, or use `msabert score`."
+    )
+
+
+def explained(error: Exception) -> str:
+    """For the page. The log gets a fault's place, but not its message, which may quote the draft."""
+    if isinstance(error, MsabertError):
+        return str(error)
+    logger.error("%s in\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+    return f"msabert failed on this ({type(error).__name__}). Its terminal shows where."
