@@ -137,7 +137,7 @@ def measure(folder: Path, options: argparse.Namespace) -> None:
 
     work = operations(exact.config, list(map(len, chunks)))
     for compiled in (False, True) if on_gpu else (False,):
-        encoder = load_encoder(spec.encoder, compiled, options.precision)
+        encoder = load_encoder(spec, compiled, options.precision)
         label = f"msabert{' --compile' * compiled} in {str(encoder.precision).removeprefix('torch.')}"
         ready = seconds(partial(encoder.encode, chunks[: 3000 if on_gpu else 4], spec.window))
         cosine = lowest_cosine(encoder, exact, chunks[: CHECKED_CHUNKS[device.type]], spec.window)

@@ -12,6 +12,7 @@ from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say, warn
 from msabert.pipeline.metrics.summary import comparison, seeds_summary
+from msabert.pipeline.text.encoder_files import resolve_encoder
 from msabert.pipeline.training.experiments import best_seeds, grid, tasks_of, variations
 from msabert.pipeline.training.plan import plan_training
 from msabert.pipeline.training.problem import Problem, load_problems
@@ -31,6 +32,8 @@ def run_experiments(dataset: Dataset, settings: ExperimentSettings) -> list[str]
     """Returns the run folders. A failure stops no other run, and fails the flow at its end."""
     others = [Dataset.at(url).require() for url in settings.test_data]
     catalogue, labels = read_catalogue(dataset.require()).require(), read_labels(dataset)
+    for name in settings.encoder:  # A misspelt one should not wait for the others' embedding.
+        resolve_encoder(name)
     experiment = _Experiment(dataset, settings)
     tasks, problems = tasks_of(settings, labels), {}
     for task in tasks:
@@ -72,15 +75,15 @@ class _Experiment:
         self, wanted: Sequence[TrainSettings], problems: Mapping[str, Problem]
     ) -> list[Run | None]:
         """The run of each of `wanted`, or None where it failed."""
-        specs: dict[Stream, EmbeddingSpec] = {}
+        specs: dict[tuple[str, Stream], EmbeddingSpec] = {}
         planned, calls = [], {}
         for run in wanted:
-            if (stream := run.stream_of(run.model)) not in specs:
-                specs[stream] = ensure_embedded(self.dataset, self.settings, stream)
-            [plan] = plan_training(self.dataset, run, specs[stream], [problems[run.task[0]]])
+            if (key := (run.encoder, run.stream_of(run.model))) not in specs:
+                specs[key] = ensure_embedded(self.dataset, run, key[1])
+            [plan] = plan_training(self.dataset, run, specs[key], [problems[run.task[0]]])
             planned.append(plan)
             if not plan.finished():
-                calls[plan.name] = {"dataset": self.dataset, "settings": run, "spec": specs[stream]}
+                calls[plan.name] = {"dataset": self.dataset, "settings": run, "spec": specs[key]}
         say(f"{len(wanted)} runs, of which {len(wanted) - len(calls)} are finished already.")
         needed = {plan.config.task for plan in planned if plan.name in calls}
         given = {

@@ -37,9 +37,11 @@ class Change(Record):
 
 class SplitFigures(Record):
     patents: int
-    tokens_per_word: Change
-    masked_words: int
-    masked_loss: Change | None
+    shares: dict[str, Change] = {}
+    """For the objective `similarity`; the other figures are for `masked`."""
+    tokens_per_word: Change | None = None
+    masked_words: int = 0
+    masked_loss: Change | None = None
     """Mean cross-entropy in nats, on the same masked words, all whole in both vocabularies."""
 
 
@@ -48,12 +50,13 @@ class Adaptation(Stored):
     """Fingerprint of the base encoder, the text and the settings."""
     base: str
     base_revision: str
+    objective: str = "masked"
     settings: dict[str, Any]
     synthetic: bool
     steps: int
     figures: dict[str, SplitFigures]
-    section_tokens: list[str]
-    new_words: list[str]
+    section_tokens: list[str] = []
+    new_words: list[str] = []
     learned_from: list[str]
     """Includes the patents that the base encoder was adapted on."""
     files: dict[str, str] = {}

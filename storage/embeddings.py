@@ -33,6 +33,8 @@ class EmbeddingSpec(Spec):
     stream: Stream
     width: int
     chunking: Chunking = Chunking()
+    layer: int = -1
+    """The last is always -1. Any other counts from 0, the encoder's input."""
 
     @property
     def tokens(self) -> TokenSpec:
@@ -45,6 +47,7 @@ class EmbeddingSpec(Spec):
     @property
     def key(self) -> str:
         shown = f"t{self.max_tokens}-w{self.window}-{self.dtype}-{self.stream}"
+        shown += f"-layer{self.layer}" * (self.layer != -1)
         changed = filter(None, [self.chunking.model_dump(exclude_defaults=True)])
         identity = fingerprint(self.encoder.revision, shown, self.format_version, *changed)
         return f"{self.encoder.slug}-{shown}-{identity[:10]}"

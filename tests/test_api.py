@@ -1,10 +1,14 @@
+import asyncio
 import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from nbclient import NotebookClient
+from transformers import AutoModel, AutoTokenizer
 
 import msabert
 from msabert import MsabertError, Predictor, open_dataset
@@ -20,7 +24,10 @@ def test_importing_the_package_loads_nothing_heavy():
 def test_the_manual_names_all_that_is_public():
     manual = (Path(__file__).parents[1] / "docs" / "python.md").read_text()
     methods = [
-        name for kind in (Predictor, msabert.DataFolder) for name in vars(kind) if name[0] != "_"
+        name
+        for kind in (Predictor, msabert.DataFolder, msabert.Encoder)
+        for name in vars(kind)
+        if name[0] != "_"
     ]
     assert [name for name in msabert.__all__ + methods if name not in manual] == []
 
@@ -83,3 +90,73 @@ def test_stored_patents_are_scored_in_the_order_asked():
     scores = score_patents(dataset(), stored["id"].tolist(), [trained().folder.url])
     assert scores["probability_1"].tolist() == pytest.approx(stored["probability_1"].tolist(), abs=1e-5)
     assert score_patents(dataset(), [], [trained().folder.url]).columns.equals(scores.columns)
+
+
+@pytest.mark.parametrize("layer", [-1, 1, -3])
+def test_a_texts_vector_is_the_mean_of_that_layers_token_vectors(tiny_encoder, layer):
+    texts = ["A valve with a wall.", "Loom"]
+    model, tokenizer = (
+        AutoModel.from_pretrained(tiny_encoder),
+        AutoTokenizer.from_pretrained(tiny_encoder),
+    )
+    states = (
+        model(**tokenizer(t, return_tensors="pt"), output_hidden_states=True).hidden_states
+        for t in texts
+    )
+    expected = np.array([each[layer][0].mean(0).detach().numpy() for each in states])
+    found = msabert.Encoder.load(tiny_encoder, layer=layer).vectors(pd.Series(texts))
+    np.testing.assert_allclose(found, expected / np.linalg.norm(expected, axis=1)[:, None], atol=1e-3)
+
+
+def test_a_text_or_layer_that_is_not_there_is_named(tiny_encoder):
+    for missing in ("", None, float("nan")):
+        with pytest.raises(MsabertError, match="Item 1 is empty"):
+            msabert.Encoder.load(tiny_encoder).vectors(["A valve", missing])
+    with pytest.raises(MsabertError, match="has 2 layers"):
+        msabert.Encoder.load(tiny_encoder, layer=3)
+
+
+def test_a_frame_without_ids_is_built_and_trained_inside_an_event_loop(request, tmp_path, tiny_encoder):
+    command = request.getfixturevalue("msabert")
+    frame = pd.DataFrame({"abstract": [p.abstract for p in PATENTS[:80]], "won": [0, 1] * 40})
+
+    async def work():
+        data = msabert.build_dataset(
+            tmp_path, files=frame, labels=[frame], encoder=tiny_encoder, layer=1
+        )
+        return data, msabert.train(data, task="won", epochs=3)
+
+    data, predictor = asyncio.run(work())
+    assert "-layer1-" in data.embedding_keys()[0]
+    assert (predictor.predict(frame)["prediction"] == frame["won"]).mean() > 0.9
+    for later in ("build-labels", "verify"):
+        assert command(later, "--data", tmp_path).code == 0
+    with pytest.raises(MsabertError, match="no option epoks"):
+        msabert.train(data, epoks=1)
+
+
+@pytest.mark.slow
+def test_the_example_notebook_runs_beside_a_dask_client_and_leaves_no_process(
+    tmp_path, monkeypatch, tiny_encoder
+):
+    monkeypatch.delenv("PREFECT_API_URL", raising=False)
+    text = (Path(__file__).parents[1] / "docs" / "example.ipynb").read_text()
+    notebook = nbformat.reads(text.replace("sentence-transformers/all-MiniLM-L6-v2", tiny_encoder), 4)
+    before = (
+        "import distributed, psutil; mine = distributed.Client(processes=False, dashboard_address=None)"
+    )
+    after = (
+        "assert distributed.get_client() is mine and mine.submit(abs, -1).result() == 1\n"
+        "left = [str(child.cmdline()) for child in psutil.Process().children(True)]\n"
+        "assert all('resource_tracker' in command for command in left), left"
+    )
+    notebook.cells = [
+        nbformat.v4.new_code_cell(before),
+        *notebook.cells,
+        nbformat.v4.new_code_cell(after),
+    ]
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = "".join(
+        output.get("text", "") for cell in notebook.cells for output in cell.get("outputs", [])
+    )
+    assert "What the text adds to the controls" in shown and "Flow run" not in shown

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import requests
 import yaml
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.states import Cancelling
@@ -79,15 +80,35 @@ def install(folder, how):
     return [folder / "env/bin/msabert"]
 
 
-@pytest.mark.slow
-def test_the_demo_runs_from_a_wheel(tmp_path):
-    program = install(tmp_path, "wheel")
-    (tmp_path / "tasks.py").write_text("raise SystemExit('the file of a user was imported')")
-    output = finish(start("demo", program=program, cwd=tmp_path, env=OWN_SERVER))
-    assert "Traceback" not in output
-    report = tmp_path / output.splitlines()[-1].removeprefix("Report: ")
-    assert report == tmp_path / "demo-data/report/index.html"
+def check_demo_search_and_serve(program, folder):
+    output = finish(start("demo", program=program, cwd=folder, env=OWN_SERVER))
+    assert "Traceback" not in output and len(output.splitlines()) < 30
+    assert "chance of a grant in both Europe and Japan" in output
+    report = folder / output.splitlines()[-1].removeprefix("Report: ")
+    assert report == folder / "demo-data/report/index.html"
     assert "synthetic" in report.read_text()
+    there = {"program": program, "cwd": folder}
+    assert "US" in finish(start("search", "--data", "demo-data", "--text", "battery", **there))
+    server = start("serve", "--data", "demo-data", "--port", 0, **there)
+    try:
+        site = next(line for line in server.stdout if line.startswith("Open ")).split()[1]
+        answer = requests.post(
+            f"{site}/draft/answers", json={"title": "A loom"}, headers={"Origin": site}
+        )
+        assert "CPC section" in answer.json()["html"] and "<form" in requests.get(site).text
+        server.send_signal(signal.SIGINT)
+        assert "Stopped" in finish(server)
+    finally:
+        server.kill()
+
+
+@pytest.mark.slow
+def test_demo_search_and_serve_run_from_a_wheel_and_from_a_git_url(tmp_path):
+    """The second demo finds the first one's work finished."""
+    (tmp_path / "tasks.py").write_text("raise SystemExit('the file of a user was imported')")
+    for how in ("wheel", "git"):
+        (tmp_path / how).mkdir()
+        check_demo_search_and_serve(install(tmp_path / how, how), tmp_path)
     for task in ("cpc-section", "acceptance", "quality"):
         assert (tmp_path / f"demo-data/runs/{task}-msabert-seed0/metrics.json").exists()
 

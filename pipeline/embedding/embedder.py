@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,30 +22,40 @@ from msabert.storage.patents import Sections
 from msabert.storage.tokens import EncoderRef
 
 
-def load_encoder(ref: EncoderRef, compiled: bool = False, precision: Precision = "auto") -> Encoder:
-    return _load(ref, compiled, choose_precision(precision))
+def load_encoder(spec: EmbeddingSpec, compiled: bool = False, precision: Precision = "auto") -> Encoder:
+    return _load(spec.encoder, spec.layer, compiled, choose_precision(precision))
 
 
 @lru_cache(maxsize=2)
-def _load(ref: EncoderRef, compiled: bool, precision: torch.dtype) -> Encoder:
-    pad = conventions(ref).pad
+def _load(ref: EncoderRef, layer: int, compiled: bool, precision: torch.dtype) -> Encoder:
+    return Encoder(load_network(ref, layer), conventions(ref).pad, pick_device(), compiled, precision)
+
+
+def load_network(ref: EncoderRef, layer: int = -1) -> Any:
+    """A new copy, which ends at `layer`: the layers above it would only cost time."""
+    conventions(ref)
     from transformers import AutoModel
 
+    shorter = {} if layer == -1 else {"num_hidden_layers": layer}
     try:
         model, loading = AutoModel.from_pretrained(
-            encoder_folder(ref), use_safetensors=True, trust_remote_code=False, output_loading_info=True
+            encoder_folder(ref),
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+            **shorter,
         )
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise unloadable(ref, error) from None
     if untrained := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
         raise MsabertError(f"The encoder {ref.name} has no weights for {untrained[0]}. Choose another.")
-    return Encoder(model, pad, pick_device(), compiled, precision)
+    return model
 
 
 class Embedder:
     def __init__(self, spec: EmbeddingSpec, precision: Precision = "auto") -> None:
         self.spec = spec
-        self.encoder = load_encoder(spec.encoder, False, precision)
+        self.encoder = load_encoder(spec, False, precision)
         self._announced = False
 
     def embed(self, documents: Sequence[Sections]) -> list[DocumentRows]:

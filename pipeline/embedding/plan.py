@@ -13,7 +13,7 @@ from msabert.settings.embedding import EmbeddingChoice, Stream
 from msabert.storage import quantising
 from msabert.storage.catalogue import Catalogue
 from msabert.storage.embeddings import EmbeddingSpec, EmbeddingStore
-from msabert.storage.tokens import TokenShard, TokenStore
+from msabert.storage.tokens import EncoderRef, TokenShard, TokenStore
 
 SAMPLED_SHARDS = 3
 
@@ -46,7 +46,18 @@ def choose_spec(settings: EmbeddingChoice, stream: Stream = "sections") -> Embed
         stream=stream,
         width=encoder_width(encoder),
         chunking=CHUNKING,
+        layer=_layer(encoder, settings.layer),
     )
+
+
+def _layer(encoder: EncoderRef, layer: int) -> int:
+    """One spelling for each layer, so that it is embedded once."""
+    if layer == -1:
+        return layer
+    last = conventions(encoder).layers
+    if not -last - 1 <= layer <= last:
+        raise MsabertError(f"{encoder.name} has {last} layers, so there is no --layer {layer}.")
+    return -1 if layer == last else layer % (last + 1)
 
 
 def shard_shape(shard: TokenShard, spec: EmbeddingSpec) -> ShardShape:

@@ -58,7 +58,7 @@ def embed_shards(
     ):
         blocks = _blocks(dataset, spec, _tokenized(dataset, spec, shards, tokenizers))
         reading = reader.submit(next, blocks, None)
-        encoder = load_encoder(spec.encoder, compiled, precision)
+        encoder = load_encoder(spec, compiled, precision)
         if announce:
             say_device("The encoder runs", encoder.device, encoder.precision)
         writing: Future[None] | None = None

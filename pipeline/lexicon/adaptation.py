@@ -1,17 +1,28 @@
-"""Adapting an encoder to a data set: new words, section tokens, and more masked-language training."""
+"""Adapting an encoder to a data set: to its words, or to which of its patents are alike."""
 
 import random
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from msabert.errors import MsabertError
 from msabert.notices import say
-from msabert.pipeline.lexicon import vocabulary
+from msabert.pipeline.embedding.device import pick_device
+from msabert.pipeline.embedding.embedder import load_network
+from msabert.pipeline.lexicon import similarity, vocabulary
 from msabert.pipeline.lexicon.corpus import TrainingText, read_corpus
 from msabert.pipeline.lexicon.masked import MaskedModel, load_masked_model
 from msabert.pipeline.lexicon.masked_loss import masked_loss, paired_questions
+from msabert.pipeline.lexicon.pairs import Pairs, read_citations, read_examples
 from msabert.pipeline.lexicon.pretraining import train
-from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
+from msabert.pipeline.lexicon.similarity import SentenceModel
+from msabert.pipeline.text.encoder_files import (
+    conventions,
+    encoder_folder,
+    load_tokenizer,
+    resolve_encoder,
+)
 from msabert.settings.base import FlowSettings
 from msabert.settings.lexicon import AdaptSettings
 from msabert.storage.adapted_encoders import (
@@ -27,7 +38,15 @@ from msabert.storage.dataset import Dataset
 from msabert.storage.folder import fingerprint
 from msabert.storage.labels import SPLITS, read_labels
 
-_NOT_IN_RESULT = {*FlowSettings.model_fields, "encoder", "out", "checkpoint_seconds"}
+_NOT_IN_RESULT = {*FlowSettings.model_fields, "encoder", "out", "checkpoint_seconds", "citations"}
+_UNUSED = {
+    "masked": {"objective", "hard_negatives"},
+    "similarity": {"new_words", "min_patents", "section_words"},
+}
+_SHARES = {
+    "own_section": "a later section finds its own abstract",
+    "same_subclass": "the nearest patent has the same CPC subclass",
+}
 
 
 @dataclass(frozen=True)
@@ -38,26 +57,28 @@ class Adapted:
     def summary(self) -> str:
         """Markdown that also reads well in a terminal."""
         record = self.record
+        words = f"{len(record.new_words):,} new words, {len(record.section_tokens)} section tokens, "
         lines = [
             f"Adapted {record.base} on {len(record.learned_from):,} "
-            f"{'synthetic ' if record.synthetic else ''}patents: {len(record.new_words):,} new words, "
-            f"{len(record.section_tokens)} section tokens, {record.steps:,} steps.",
+            f"{'synthetic ' if record.synthetic else ''}patents: "
+            f"{words * (record.objective == 'masked')}{record.steps:,} steps.",
             "",
         ]
         for split, figures in record.figures.items():
-            tokens, loss = figures.tokens_per_word, figures.masked_loss
-            lines.append(
-                f"- {split} ({figures.patents:,} patents): tokens per word {tokens.before:.3f} to "
-                f"{tokens.after:.3f} ({tokens.after / tokens.before - 1:+.1%})"
-            )
-            if loss:
-                lines[-1] += (
-                    f"; masked loss {loss.before:.3f} to {loss.after:.3f} "
-                    f"on {figures.masked_words:,} words that both vocabularies hold whole"
-                )
+            lines.append(f"- {split} ({figures.patents:,} patents): {'; '.join(_changes(figures))}")
         if not record.figures:
             lines.append("There is no validation or test text, so nothing was measured.")
         return "\n".join([*lines, "", f"Use it with `--encoder {self.folder}`."])
+
+
+@dataclass(frozen=True)
+class _Job:
+    """An objective whose input has been read and checked."""
+
+    run: Callable[[Workspace], tuple[MaskedModel | SentenceModel, dict[str, Any]]]
+    """Gives the trained model, and the fields that it adds to the record."""
+    inputs: Sequence[object] = ()
+    """What shapes the result besides the text and the settings."""
 
 
 def adapt(dataset: Dataset, settings: AdaptSettings) -> Adapted:
@@ -66,15 +87,43 @@ def adapt(dataset: Dataset, settings: AdaptSettings) -> Adapted:
     ref = resolve_encoder(settings.encoder)
     inherited = set(learned_from(encoder_folder(ref)))
     splits = _splits(catalogue, inherited)
-    choices = settings.model_dump(mode="json", exclude=_NOT_IN_RESULT)
+    choices = settings.model_dump(mode="json", exclude=_NOT_IN_RESULT | _UNUSED[settings.objective])
     texts = [
         [(patent, catalogue.entries[patent].text_hash) for patent in ids] for ids in splits.values()
     ]
-    key = fingerprint(ref.revision, choices, texts)
+    job = (
+        _by_masks(catalogue, splits, settings)
+        if settings.objective == "masked"
+        else _by_pairs(catalogue, splits, settings)
+    )
+    key = fingerprint(ref.revision, choices, texts, *job.inputs)
     workspace = Workspace(output_folder(dataset, settings.out, f"{Path(ref.name).name}-{key[:8]}"), key)
     if record := workspace.finished():
         return Adapted(workspace.out, record)
 
+    with workspace.held():
+        if record := workspace.finished():
+            return Adapted(workspace.out, record)
+        say(f"Adapting {settings.encoder} to {len(splits['train']):,} training patents.")
+        model, findings = job.run(workspace)
+        record = Adaptation(
+            key=key,
+            base=ref.name,
+            base_revision=ref.revision,
+            objective=settings.objective,
+            settings=choices,
+            synthetic=dataset.info().synthetic,
+            learned_from=sorted(inherited.union(splits["train"])),
+            **findings,
+        )
+        with workspace.publishing(record) as folder:
+            model.network.save_pretrained(folder)
+            model.tokenizer.save_pretrained(folder)
+            model.tokenizer.backend_tokenizer.model.save(str(folder))  # vocab.txt, for older readers.
+    return Adapted(workspace.out, workspace.finished() or record)
+
+
+def _by_masks(catalogue: Catalogue, splits: dict[str, list[str]], settings: AdaptSettings) -> _Job:
     base = load_masked_model(settings.encoder, trainable=True)
     if settings.new_words and not vocabulary.is_wordpiece(base.tokenizer):
         raise MsabertError(
@@ -86,42 +135,78 @@ def adapt(dataset: Dataset, settings: AdaptSettings) -> Adapted:
         split: read_corpus(catalogue, ids, settings.section_words, tokens)
         for split, ids in splits.items()
     }
-    training = corpora.pop("train")
-    if not training.passages:
+    if not (training := corpora.pop("train")).passages:
         raise MsabertError(
-            f"{dataset} has no training text. Add patents and run `msabert build-labels`."
+            f"{catalogue.dataset} has no training text. Add patents and run `msabert build-labels`."
         )
-    with workspace.held():
-        if record := workspace.finished():
-            return Adapted(workspace.out, record)
-        say(f"Adapting {settings.encoder} to {len(training.patents):,} training patents.")
+
+    def run(workspace: Workspace) -> tuple[MaskedModel, dict[str, Any]]:
         words = vocabulary.learn_words(
             base.tokenizer, training, settings.new_words, settings.min_patents
         )
         sections = vocabulary.missing_section_tokens(base.tokenizer)
         model = vocabulary.extend(base, words, sections)
         steps = train(model, training.passages, settings, workspace)
-        record = Adaptation(
-            key=key,
-            base=ref.name,
-            base_revision=ref.revision,
-            settings=choices,
-            synthetic=dataset.info().synthetic,
-            steps=steps,
-            figures={
-                split: _measure(base, model, corpus, settings)
-                for split, corpus in corpora.items()
-                if corpus.passages
-            },
-            section_tokens=list(sections.values()),
-            new_words=words,
-            learned_from=sorted(inherited.union(splits["train"])),
+        figures = {
+            name: _measure(base, model, text, settings)
+            for name, text in corpora.items()
+            if text.passages
+        }
+        return model, {
+            "steps": steps,
+            "figures": figures,
+            "section_tokens": list(sections.values()),
+            "new_words": words,
+        }
+
+    return _Job(run)
+
+
+def _by_pairs(catalogue: Catalogue, splits: dict[str, list[str]], settings: AdaptSettings) -> _Job:
+    ref = resolve_encoder(settings.encoder)
+    tokens = min(settings.sequence_tokens, conventions(ref).max_length)
+    examples = read_examples(catalogue, splits["train"], tokens)
+    citations = read_citations(settings.citations, set(splits["train"])) if settings.citations else []
+    if len((pairs := Pairs(examples, citations)).anchors) < 2:
+        raise MsabertError(
+            f"{catalogue.dataset} gives no pairs to learn from. Training patents need two sections, "
+            "shared CPC groups, or --citations."
         )
-        with workspace.publishing(record) as folder:
-            model.network.save_pretrained(folder)
-            model.tokenizer.save_pretrained(folder)
-            model.tokenizer.backend_tokenizer.model.save(str(folder))  # vocab.txt, for older readers.
-    return Adapted(workspace.out, workspace.finished() or record)
+    if citations:
+        say(f"{len(citations):,} citations join two training patents.")
+
+    def run(workspace: Workspace) -> tuple[SentenceModel, dict[str, Any]]:
+        model = SentenceModel(load_network(ref).float().to(pick_device()), load_tokenizer(ref), tokens)
+        drawn = {
+            name: read_examples(
+                catalogue, random.Random(0).sample(ids, min(len(ids), settings.test_passages)), tokens
+            )
+            for name, ids in splits.items()
+            if name != "train" and len(ids) > 1
+        }
+        before = {name: similarity.measure(model, some) for name, some in drawn.items()}
+        steps = similarity.train(model, pairs, settings, workspace)
+        figures = {}
+        for name, some in drawn.items():
+            after = similarity.measure(model, some)
+            shares = {share: Change(before=before[name][share], after=after[share]) for share in after}
+            figures[name] = SplitFigures(patents=len(some), shares=shares)
+        return model, {"steps": steps, "figures": figures}
+
+    return _Job(run, [[example.codes for example in examples], citations])
+
+
+def _changes(figures: SplitFigures) -> Iterator[str]:
+    if tokens := figures.tokens_per_word:
+        change = tokens.after / tokens.before - 1
+        yield f"tokens per word {tokens.before:.3f} to {tokens.after:.3f} ({change:+.1%})"
+    if loss := figures.masked_loss:
+        yield (
+            f"masked loss {loss.before:.3f} to {loss.after:.3f} "
+            f"on {figures.masked_words:,} words that both vocabularies hold whole"
+        )
+    for name, share in figures.shares.items():
+        yield f"{_SHARES[name]}, {share.before:.1%} before and {share.after:.1%} after"
 
 
 def _splits(catalogue: Catalogue, seen: set[str]) -> dict[str, list[str]]:

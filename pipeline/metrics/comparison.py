@@ -124,7 +124,8 @@ def _embedding(run: Run) -> tuple[str, ...]:
     spec = run.config.embedding
     encoder = f"{spec.encoder.name.rpartition('/')[2]}@{spec.encoder.revision[:6]}"
     cap = f"{spec.max_tokens} tokens" if spec.max_tokens else "no cap"
-    return encoder, cap, f"window {spec.window}", spec.dtype
+    layer = "last layer" if spec.layer == -1 else f"layer {spec.layer}"
+    return encoder, cap, f"window {spec.window}", spec.dtype, layer
 
 
 def _validation(run: Run) -> float:

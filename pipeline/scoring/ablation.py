@@ -105,7 +105,7 @@ class Ablation:
                 yield chunk, chunk.ids[~gone] if gone.any() else None
 
     def _encode(self, chunks: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
-        rows, cls = load_encoder(self.spec.encoder, False).encode(chunks, self.spec.window)
+        rows, cls = load_encoder(self.spec).encode(chunks, self.spec.window)
         if self.spec.dtype == "int8" and chunks:
             rows = quantising.restore(*quantising.quantise(rows))
         return self._by_chunk(rows, chunks), cls

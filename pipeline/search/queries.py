@@ -1,14 +1,10 @@
 """The documents to search for, and the cut-off of each."""
 
-import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
-import pandas as pd
-
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.user_tables import read_user_table
 from msabert.pipeline.documents.values import parse_date
 from msabert.storage.patents import Patent, Skipped
 
@@ -50,14 +46,6 @@ def typed_query(text: str, as_claim: bool) -> Patent:
         raise MsabertError(f"--text needs a word, and takes up to {TEXT_CHARACTERS:,} characters.")
     text = text.encode(errors="replace").decode()
     return Patent(TEXT, abstract="" if as_claim else text, claims=text if as_claim else "", format=TEXT)
-
-
-def frame_queries(frame: pd.DataFrame) -> Iterator[Patent | Skipped]:
-    """A frame is read just as a file is."""
-    if frame.empty or not frame.columns.is_unique:
-        raise MsabertError("Give a data frame with a row for each document and no column twice.")
-    lines = frame.to_json(orient="records", lines=True, date_format="iso", default_handler=str)
-    return read_user_table(io.BytesIO(lines.encode()), "frame.jsonl")
 
 
 def batched(queries: Iterable[Patent | Skipped], size: int) -> Iterator[list[Patent | Skipped]]:

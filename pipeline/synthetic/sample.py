@@ -62,6 +62,15 @@ def write_sample(folder: Path, patents: int = 400, seed: int = 0) -> Sample:
     return sample
 
 
+def write_draft(folder: Path) -> Path:
+    """An invention like the sample's, and not among them."""
+    [made] = inventions(1, seed=1)
+    parts = {"Abstract": [made.abstract], "Claims": made.claims, "Description": made.description}
+    text = "".join(f"\n## {name}\n\n" + "\n\n".join(lines) + "\n" for name, lines in parts.items())
+    (path := folder / f"{SYNTHETIC_PREFIX}draft.md").write_text(f"# {made.title}\n{text}", "utf-8")
+    return path
+
+
 def _grant_xml(patent: Invention) -> str:
     claims = (
         f'<claim id="CLM-{n:05d}" num="{n:05d}"><claim-text>{text}</claim-text></claim>'

@@ -48,6 +48,7 @@ class Conventions:
     pad: int
     section_tokens: dict[str, int]
     overlap: int = CHUNKING.overlap
+    layers: int = 0
 
     def prefix(self, section: str) -> list[int]:
         token = self.section_tokens.get(section)
@@ -118,6 +119,7 @@ def conventions(ref: EncoderRef, chunking: Chunking = CHUNKING) -> Conventions:
             if token in vocabulary
         },
         overlap=chunking.overlap,
+        layers=config.num_hidden_layers,
     )
 
 

@@ -29,14 +29,15 @@ def tasks_of(settings: ExperimentSettings, labels: Labels) -> list[Task]:
 
 
 def grid(settings: ExperimentSettings, tasks: Sequence[Task]) -> list[TrainSettings]:
-    """Every task, model and seed, with the settings as given."""
+    """Every encoder, task, model and seed, with the settings as given."""
     shared = settings.model_dump(include=set(TrainSettings.model_fields) - {"task", "model"})
     return [
         TrainSettings.model_validate(
             shared
-            | {"task": [task.name], "model": model, "seed": seed}
+            | {"task": [task.name], "model": model, "seed": seed, "encoder": encoder}
             | {"cpc_input": settings.cpc_input and task.column not in CPC_COLUMNS}
         )
+        for encoder in dict.fromkeys(settings.encoder)
         for task in tasks
         for model in dict.fromkeys(settings.model)
         for seed in range(settings.seeds)
@@ -56,12 +57,12 @@ def variations(settings: ExperimentSettings, plain: Sequence[TrainSettings]) -> 
 
 
 def best_seeds(runs: Sequence[Run]) -> list[Run]:
-    """For each task and model, the run that did best on the validation split."""
+    """For each task, model and encoder, the run that did best on the validation split."""
     ranked = sorted(
         runs,
         key=lambda run: (selection_score(run.config.target, run.metrics.validation), -run.config.seed),
     )
-    best = {(run.config.task, run.config.model): run for run in ranked}
+    best = {(run.config.task, run.config.model, run.config.embedding.key): run for run in ranked}
     return [best[key] for key in sorted(best)]
 
 

@@ -32,29 +32,41 @@ class OutOfFold:
 
 
 def group_order(
-    labels: Labels, problems: Sequence[Problem], held: Sequence[str], seed: int
+    labels: Labels,
+    problems: Sequence[Problem],
+    held: Sequence[str],
+    seed: int,
+    seen: Sequence[str] = (),
 ) -> pd.Series:
     """By id, the place of a patent's group in a seeded order that has the labelled groups first.
 
-    They come class by class, so that dealing them out gives every fold the same mix.
+    They come class by class, so that dealing them out gives every fold the same mix. The groups
+    of the patents that the encoder has `seen` get no place: no fold could be new to it.
     """
     groups = labels.frame.set_index("id")["group"]
     groups = groups[groups.index.isin(held)]
     truth = problems[0].frame["truth"] * bool(problems[0].target.classes)
     classes = truth.groupby(groups[truth.index]).first().to_dict()
+    groups = groups[~groups.isin(groups[groups.index.isin(seen)])]
     names = np.sort(groups.unique())
     shuffled = sorted(
         np.random.default_rng(seed).permutation(names), key=lambda g: classes.get(g, np.inf)
     )
-    return groups.map({group: place for place, group in enumerate(shuffled)})
+    return groups.map({group: place for place, group in enumerate(shuffled)}).astype(int)
 
 
 def fold_problems(problems: Sequence[Problem], order: pd.Series, folds: int) -> list[list[Problem]]:
-    """For each fold, the problems with that fold as their test split and validation from the rest."""
+    """For each fold, the problems with that fold as their test split and validation from the rest.
+
+    A patent that is not in `order` is always trained on.
+    """
     inner = np.where(order // folds % VALIDATION_EVERY == 1, "validation", "train")
     result = []
     for fold in range(folds):
         splits = pd.Series(np.where(order % folds == fold, "test", inner), order.index)
+        splits = splits.reindex(
+            splits.index.union(list({p for x in problems for p in x.frame.index})), fill_value="train"
+        )
         for problem in problems:
             if splits[problem.frame.index].nunique() < 3:
                 raise MsabertError(

@@ -102,7 +102,7 @@ def _changes(dataset: Dataset, settings: TrainSettings) -> dict[str, Any]:
     usual |= dataset.info().settings
     for kind in reversed(TrainSettings.__mro__):
         usual |= vars(kind).get("presets", {}).get(settings.preset, {})
-    chosen = ("encoder", "max_tokens", "window", "dtype")
+    chosen = ("encoder", "max_tokens", "window", "dtype", "layer")
     values = {name: getattr(settings, name) for name in (*Recipe.model_fields, *chosen)}
     return {name: value for name, value in values.items() if value != usual[name]}
 

@@ -58,7 +58,13 @@ def _train(
     fitter = Fitter(corpus, texts, planned[0].config.recipe, settings.seed)
     tables: Sequence[OutOfFold | None] = [None] * len(problems)
     if settings.folds:
-        order = group_order(labels, problems, list(catalogue.entries), settings.seed)
+        order = group_order(labels, problems, list(catalogue.entries), settings.seed, by_encoder)
+        if by_encoder and (count := len(set(by_encoder) & catalogue.entries.keys())):
+            notes.append(
+                f"The encoder learned from {count:,} patents, so they and their families "
+                "get no out-of-fold score."
+            )
+            warn(notes[-1])
         tables = out_of_fold(fitter, fold_problems(problems, order, settings.folds), order, checkpoints)
     fits = fitter.fit(problems, Checkpoint(checkpoints, "fit"))
     refitted: Sequence[Estimator | None] = [None] * len(problems)

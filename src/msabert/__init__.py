@@ -7,10 +7,18 @@ from typing import TYPE_CHECKING, Any
 from msabert.errors import MsabertError
 
 if TYPE_CHECKING:
-    from msabert.api import DataFolder, Predictor, open_dataset
+    from msabert.api import DataFolder, Encoder, Predictor, build_dataset, open_dataset, train
 
 __version__ = "0.1.0"
-__all__ = ["DataFolder", "MsabertError", "Predictor", "open_dataset"]
+__all__ = [
+    "DataFolder",
+    "Encoder",
+    "MsabertError",
+    "Predictor",
+    "build_dataset",
+    "open_dataset",
+    "train",
+]
 
 # Prefect's analytics start when it is imported, so these must be set before any of our modules load.
 os.environ.setdefault("DO_NOT_TRACK", "1")

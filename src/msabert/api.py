@@ -1,11 +1,10 @@
-"""The public Python API: `Predictor`, `open_dataset` and the `DataFolder` that it returns."""
+"""The public Python API. Each name is a thin call of what the command line uses."""
 
-import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from msabert.errors import MsabertError
 from msabert.storage.catalogue import Catalogue, read_catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.embedding_reader import EmbeddingReader
-from msabert.storage.embeddings import EmbeddingStore
+from msabert.storage.embeddings import EmbeddingSpec, EmbeddingStore
 from msabert.storage.labels import read_labels
 from msabert.storage.patents import SCHEMA, Patent, Skipped
 from msabert.storage.runs import list_runs, open_run
@@ -49,18 +48,10 @@ class Predictor:
 
         `frame` needs at least one of the columns title, abstract, claims and description.
         """
-        from msabert.pipeline.documents.user_tables import read_user_table
+        from msabert.pipeline.documents.frames import frame_documents
         from msabert.pipeline.scoring.table import to_frame
 
-        if not isinstance(frame, pd.DataFrame) or not frame.columns.is_unique:
-            raise MsabertError(
-                "Give a pandas DataFrame with a row for each document and no column twice."
-            )
-        # A frame is read just as a file is. The counter keeps an empty row from being passed over.
-        lines = frame.assign(_position=range(len(frame))).to_json(
-            orient="records", lines=True, date_format="iso", default_handler=str
-        )
-        documents = read_user_table(io.BytesIO(lines.encode()), "frame.jsonl") if len(frame) else ()
+        documents = frame_documents(frame)
         scores = to_frame([batch.table for batch in self._scorer.score(documents, min_confidence)])
         return scores.drop(columns="source").set_axis(frame.index)
 
@@ -141,8 +132,9 @@ class DataFolder:
         by_claim: bool = False,
     ) -> pd.DataFrame:
         """The table of `msabert search`. `queries` is a data frame of documents, or files."""
+        from msabert.pipeline.documents.frames import frame_documents
         from msabert.pipeline.documents.read import expand, file_documents
-        from msabert.pipeline.search.queries import frame_queries, typed_query
+        from msabert.pipeline.search.queries import typed_query
         from msabert.pipeline.search.searcher import Searcher
         from msabert.pipeline.search.session import Search, checked_info
         from msabert.pipeline.search.tables import result_frame
@@ -156,7 +148,7 @@ class DataFolder:
         session = Search(validate(SearchOptions, flags))
         documents: Iterable[Patent | Skipped] = [] if text is None else [typed_query(text, by_claim)]
         if isinstance(queries, pd.DataFrame):
-            documents = frame_queries(queries)
+            documents = frame_documents(queries)
         elif queries is not None:
             files = [queries] if isinstance(queries, str | os.PathLike) else queries
             documents = file_documents(expand(map(_url, files)), {})
@@ -168,6 +160,82 @@ class DataFolder:
 
     def _ids(self, ids: Iterable[str] | None) -> list[str]:
         return [ids] if isinstance(ids, str) else list(self._catalogue.entries if ids is None else ids)
+
+
+class Encoder:
+    """Turns texts into vectors. Make one with `load`."""
+
+    def __init__(self, _spec: EmbeddingSpec) -> None:
+        self._spec = _spec
+
+    @classmethod
+    def load(cls, name: Location, *, layer: int = -1) -> Self:
+        """Load a Hugging Face encoder by its name or folder, such as one from `adapt-encoder`."""
+        from msabert.pipeline.embedding.plan import choose_spec
+        from msabert.settings.embedding import EmbeddingChoice
+        from msabert.settings.resolve import validate
+
+        return cls(choose_spec(validate(EmbeddingChoice, {"encoder": _url(name), "layer": layer})))
+
+    def vectors(self, texts: Iterable[str]) -> np.ndarray:
+        """A row of length 1 for each text: the mean of its token vectors."""
+        from msabert.pipeline.lexicon.meaning import text_vectors
+
+        texts = [texts] if isinstance(texts, str) else list(texts)
+        vectors = np.zeros((len(texts), self._spec.width), np.float32)
+        for start in range(0, len(texts), 256):
+            batch = [text if isinstance(text, str) else "" for text in texts[start : start + 256]]
+            vectors[start : start + 256] = found = text_vectors(self._spec, batch)
+            if not found.any(1).all():
+                place = start + int(found.any(1).argmin())
+                raise MsabertError(
+                    f"Item {place} is empty or no text, so it has no vector. Leave it out."
+                )
+        return vectors
+
+
+def build_dataset(data: Location, **flags: Any) -> DataFolder:
+    """Run `msabert build-dataset`: read, label and embed patents. Finished work is not repeated.
+
+    The flags are the command's, with `_` for `-`, as in `max_tokens=254`. `files` and `labels` take
+    a path, a data frame, or a list of them.
+    """
+    from msabert.pipeline.documents.frames import frame_lines
+    from msabert.storage.frames import keep_frame
+    from msabert.storage.layout import require_usable
+
+    def path_of(item: Any) -> Any:
+        if not isinstance(item, pd.DataFrame):
+            return item
+        require_usable(dataset := Dataset.at(_url(data)))
+        return keep_frame(dataset, frame_lines(item))
+
+    for name in flags.keys() & {"files", "labels"}:
+        given = flags[name]
+        flags[name] = list(map(path_of, given)) if isinstance(given, list | tuple) else path_of(given)
+    _run_flow("build-dataset", data, flags)
+    return DataFolder(Dataset.at(_url(data)))
+
+
+def train(data: Location | DataFolder, **flags: Any) -> Predictor:
+    """Run `msabert train`, which prints the test figures, and return a predictor of its runs.
+
+    The flags are the command's, as in `task="renewed", control=["year", "field"], folds=5`.
+    """
+    return Predictor.load(
+        _run_flow("train", str(data._dataset) if isinstance(data, DataFolder) else data, flags)
+    )
+
+
+def _run_flow(name: str, data: Location, flags: dict[str, Any]) -> Any:
+    from msabert.cli.flows import run_flow
+    from msabert.cli.terminal import notices_on_terminal, without_framework_logs
+
+    plain = {
+        key: _url(value) if isinstance(value, os.PathLike) else value for key, value in flags.items()
+    }
+    with notices_on_terminal(), without_framework_logs():
+        return run_flow(name, {k: v for k, v in plain.items() if v is not None} | {"data": _url(data)})
 
 
 def open_dataset(path: Location) -> DataFolder:

@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from msabert.cli.commands import SUMMARIES
+from msabert.cli.arguments import COMMON, parser_for
+from msabert.cli.commands import SUMMARIES, settings_class
 
 
 @pytest.mark.parametrize("name", SUMMARIES)
@@ -43,3 +44,12 @@ def test_commands_without_a_server_do_not_import_the_frameworks():
         "print({'prefect', 'torch', 'distributed'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("name", SUMMARIES)
+def test_help_puts_the_few_common_options_first(name):
+    parser = parser_for(name, "", kind := settings_class(name))
+    common = parser.format_help().partition("common options")[2].partition("further options")[0]
+    assert set(COMMON.get(name, "").split()) <= kind.model_fields.keys()
+    assert all(f"  --{option.replace('_', '-')}" in common for option in COMMON.get(name, "").split())
+    assert common.count("\n  --") < 10

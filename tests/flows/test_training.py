@@ -1,5 +1,7 @@
+import pandas as pd
 import pytest
 
+from benchmarks.samples import random_bert
 from msabert.storage.labels import Labels, read_labels, write_labels
 from msabert.storage.runs import list_runs
 from tests.runs import planted_dataset
@@ -48,3 +50,14 @@ def test_one_failure_stops_no_other_experiment_and_finished_ones_are_skipped(
     assert again.code == 0, again.err
     assert "4 runs, of which 4 are finished already" in again.err
     assert len((other.root / "evaluations").names()) == 2
+
+
+def test_several_encoders_are_compared_in_one_report(msabert, tmp_path, tiny_encoder):
+    dataset, other = planted_dataset(tmp_path / "data", 60), random_bert(tmp_path / "other", layers=1)
+    flags = ["--task", "planted", "--model", "msabert", "--seeds", 1, "--epochs", 1, "--max-tokens", 8]
+    result = msabert(
+        "run-experiments", "--data", dataset, *flags, "--encoder", tiny_encoder, "--encoder", other
+    )
+    assert result.code == 0, result.err
+    [pair] = pd.read_csv(dataset.report.at("planted-pairs.csv")).to_dict("records")
+    assert {"other@" in pair["model"], "other@" in pair["against"]} == {True, False}

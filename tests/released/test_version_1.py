@@ -28,7 +28,8 @@ def test_its_commands_flags_deployments_and_python_names_remain(released):
     for command, flags in old["flags"].items():
         assert set(flags) <= set(new["flags"][command])
         for name, (default, values) in old["parameters"][command].items():
-            assert new["parameters"][command][name][0] == default
+            # An option may come to repeat: one value still means the same.
+            assert new["parameters"][command][name][0] in (default, f"[{default}]")
             assert set(values) <= set(new["parameters"][command][name][1])
         added = new["parameters"][command].keys() - old["parameters"][command].keys()
         assert all(new["parameters"][command][name][0] is not None for name in added)

@@ -10,6 +10,25 @@ from msabert.notices import warn
 from msabert.settings.base import Settings, marked
 from msabert.settings.resolve import flag
 
+COMMON = {
+    "build-dataset": "data files patents labels outcomes oecd sample encoder max_tokens",
+    "select-cohort": "data sample outcomes oecd filing_years cpc",
+    "fetch-patents": "data files patents granted dry_run",
+    "fetch-outcomes": "outcomes dry_run",
+    "build-labels": "data labels outcomes oecd",
+    "tokenize": "data encoder max_tokens",
+    "embed": "data encoder max_tokens",
+    "train": "data task control preset folds refit",
+    "run-experiments": "data task model encoder control seeds",
+    "update-weekly": "data since run",
+    "adapt-encoder": "data encoder objective out steps",
+    "score": "run out explain id",
+    "serve": "data run port",
+    "search": "data text patent before by_claim out explain",
+    "synonyms": "data cpc text",
+}
+"""The options that `--help` shows first."""
+
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -42,8 +61,17 @@ def shown_default(field: FieldInfo) -> str:
 
 
 def parser_for(command: str, summary: str, kind: type[Settings]) -> Parser:
-    parser = Parser(prog=f"msabert {command}", description=summary, allow_abbrev=False)
-    for name, field in kind.model_fields.items():
+    given = "".join(
+        f" {name.upper()}" for name, f in kind.model_fields.items() if marked(f, "positional")
+    )
+    parser = Parser(f"msabert {command}", f"%(prog)s{given} [OPTIONS]", summary, allow_abbrev=False)
+    common, fields = COMMON.get(command, "data").split(), kind.model_fields
+    common = [name for name in common if name in fields] + [
+        n for n, f in fields.items() if f.is_required() and n not in common
+    ]
+    groups = parser.add_argument_group("common options"), parser.add_argument_group("further options")
+    for name in [*common, *(name for name in fields if name not in common)]:
+        field = fields[name]
         notes = [f"default: {shown_default(field)}"] if shown_default(field) else []
         notes += ["remembered"] if marked(field, "saved") else []
         text = f"{field.description} [{'; '.join(notes)}]" if notes else str(field.description)
@@ -58,5 +86,5 @@ def parser_for(command: str, summary: str, kind: type[Settings]) -> Parser:
             options["action"] = "append" if repeats(field) else _Once
             if name == "files":  # The shell expands a glob to several values.
                 options |= {"action": "extend", "nargs": "+"}
-        parser.add_argument(flag(field.alias or name), **options)
+        groups[name not in common].add_argument(flag(field.alias or name), **options)
     return parser

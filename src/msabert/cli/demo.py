@@ -1,15 +1,21 @@
 """`msabert demo`: every stage on a generated sample."""
 
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
 
 from msabert.cli.flows import run_flow
+from msabert.cli.terminal import only_warnings
 from msabert.errors import MsabertError
-from msabert.notices import say
-from msabert.pipeline.synthetic.sample import write_sample
+from msabert.pipeline.metrics.comparison import compare
+from msabert.pipeline.metrics.figures import NAMES, figure, headline
+from msabert.pipeline.synthetic.sample import write_draft, write_sample
 from msabert.pipeline.synthetic.us_tables import write_us_tables
-from msabert.settings.operating import DemoSettings
+from msabert.settings.operating import DemoSettings, ServeSettings
 from msabert.storage.dataset import Dataset
 from msabert.storage.layout import require_usable
+from msabert.storage.runs import list_runs
+from msabert.terminal import aligned
 
 ENCODER = "google/bert_uncased_L-2_H-128_A-2"
 
@@ -20,18 +26,58 @@ def demo(settings: DemoSettings) -> None:
         raise MsabertError(f"The demo needs a local folder of its own, not {dataset}. Pass --data.")
     require_usable(dataset)
     dataset.save(synthetic=True)
-    sample = write_sample(Path(settings.data) / "sample")
-    outcomes = write_us_tables(sample.files.parent)
-    say(f"Wrote synthetic patents, OECD tables and USPTO tables to {sample.files.parent}.")
+    print("1/5 Writing 400 synthetic patents, with tables like the OECD's and the USPTO's.", flush=True)
+    sample = write_sample(folder := Path(settings.data) / "sample")
+    sources = {"files": [sample.files], "oecd": sample.oecd, "outcomes": write_us_tables(folder)}
 
     from msabert.flows.runtime.cluster import keeping_cluster
     from msabert.flows.runtime.server import prefect_api
 
-    with prefect_api(), keeping_cluster():
-        sources = {"files": [sample.files], "oecd": sample.oecd, "outcomes": outcomes}
-        run_flow("build-dataset", {"data": settings.data, "encoder": ENCODER, **sources})
-        run_flow("run-experiments", {"data": settings.data, "seeds": 2, "model": ["bert", "msabert"]})
-    print("\nThe data is synthetic: these figures show that the pipeline works, not what patents say.")
-    print(f"Learn citations: msabert train --data {dataset} --task us-citation-percentile")
-    print(f"Score documents: msabert score --run {dataset.runs / 'acceptance-msabert-seed0'} FILE")
+    stages = (
+        ("2/5 Reading, labelling and embedding them", "build-dataset", {"encoder": ENCODER, **sources}),
+        ("3/5 Indexing them for search", "build-index", {}),
+        (
+            "4/5 Training models beside simple baselines",
+            "run-experiments",
+            {"seeds": 2, "model": "msabert"},
+        ),
+    )
+    with only_warnings(), prefect_api(), keeping_cluster():
+        for text, flow, flags in stages:
+            print(f"{text} (msabert {flow}).", flush=True)
+            run_flow(flow, {"data": settings.data, **flags})
+    print("5/5 Scoring a draft, and finding its closest patents (msabert score, msabert search).")
+    print("", *_results(dataset), "", *_draft(dataset, write_draft(folder)), "", sep="\n")
+    print("The data is synthetic: this shows that msabert works, and says nothing about real patents.")
+    print(f"Try it in your browser: msabert serve --data {shlex.quote(settings.data)}")
     print(f"Report: {dataset.report.at('index.html')}")
+
+
+def _results(dataset: Dataset) -> list[str]:
+    rows = [["task", "on test patents", "model", "best baseline", "the model"]]
+    for task in compare(list_runs(dataset)):
+        standing = task.groups[0].standing
+        metric = headline(task.target, standing.tested.test)
+        results = (standing.tested, standing.tested.baselines[standing.strongest])
+        rows.append(
+            [task.name, NAMES[metric], *(figure(r.test[metric]) for r in results), standing.verdict]
+        )
+    return aligned(rows)
+
+
+def _draft(dataset: Dataset, path: Path) -> Iterator[str]:
+    from msabert.notices import collected
+    from msabert.pipeline.documents.read import read_documents
+    from msabert.pipeline.scoring.answers import sentence
+    from msabert.pipeline.search.session import Search
+    from msabert.settings.search import SearchOptions
+    from msabert.web.workbench import Workbench
+
+    with collected(private=True):
+        bench, documents = Workbench(ServeSettings(data=str(dataset))), list(read_documents(str(path)))
+        [scored] = bench.scorer.score(documents)
+        [found] = Search(SearchOptions(top=3)).results(bench.searcher, documents)
+    yield f"The draft “{found.query.title}” ({path}):"
+    yield from (f"  {sentence(head, scored.table.to_pylist()[0])}" for head in bench.scorer.heads)
+    yield "Its closest patents:"
+    yield from (f"  {hit.id}  {hit.title}" for hit in found.hits)

@@ -23,6 +23,7 @@ QUIET = {
     "DASK_LOGGING__DISTRIBUTED": "critical",
     "TRANSFORMERS_VERBOSITY": "error",
 }
+FIRST = ("demo", "build-dataset", "train", "score", "build-index", "search", "serve")
 
 
 def main() -> int:
@@ -94,7 +95,8 @@ def _overview() -> str:
 
     return (
         "usage: msabert COMMAND [OPTIONS]\n\n"
-        f"Flows, each also a Prefect deployment:\n{listing(list(FLOWS))}\n\n"
-        f"Other commands:\n{listing(list(COMMANDS))}\n\n"
+        f"Start here:\n{listing(FIRST)}\n\n"
+        f"Other stages:\n{listing([name for name in FLOWS if name not in FIRST])}\n\n"
+        f"Other commands:\n{listing([name for name in COMMANDS if name not in FIRST])}\n\n"
         "`msabert COMMAND --help` lists a command's options."
     )

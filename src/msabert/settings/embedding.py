@@ -14,6 +14,11 @@ Precision = Literal["auto", "float32", "bfloat16"]
 PRECISION_HELP = "The encoder's arithmetic on a CPU; `auto` takes bfloat16 if the processor has it."
 
 
+def _anchored(name: str) -> str:
+    folder = os.path.expanduser(name)
+    return os.path.abspath(folder) if os.path.isdir(folder) else name
+
+
 class PrecisionSettings(Settings):
     """For the commands that run an encoder in their own process."""
 
@@ -30,19 +35,21 @@ class TokenizeSettings(FlowSettings):
 
     @field_validator("encoder")
     @classmethod
-    def _anchor_folder(cls, name: str) -> str:
-        folder = os.path.expanduser(name)
-        return os.path.abspath(folder) if os.path.isdir(folder) else name
+    def _anchor_folder(cls, name: Any) -> Any:
+        return list(map(_anchored, name)) if isinstance(name, list) else _anchored(name)
 
 
 class EmbeddingChoice(TokenizeSettings):
     """Picks one set of stored embeddings."""
 
-    presets: ClassVar[dict[str, dict[str, Any]]] = {"thesis": {"window": 1, "dtype": "float16"}}
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "thesis": {"window": 1, "dtype": "float16", "layer": -1}
+    }
 
     window: int = option(
         32, "Neighbouring token vectors averaged into one stored row.", "saved", ge=1, le=512
     )
+    layer: int = option(-1, "The hidden layer that is stored: 1 is the first, -1 the last.", "saved")
     dtype: RowType = option("float16", "How rows are stored; int8 halves the size.", "saved")
 
 

@@ -70,5 +70,5 @@ FLOWS = {
     "update-weekly": FlowEntry(
         "weekly", WeeklySettings, "Fetch, embed and score the new grants.", needs_data=False
     ),
-    "adapt-encoder": FlowEntry("adapt", AdaptSettings, "Teach an encoder the data set's words."),
+    "adapt-encoder": FlowEntry("adapt", AdaptSettings, "Tune an encoder on your patents."),
 }

@@ -1,6 +1,6 @@
 """Settings of `adapt-encoder`, and of the commands that suggest words."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
@@ -82,20 +82,38 @@ class CompleteSettings(MaskedSettings):
 
 
 class AdaptSettings(FlowSettings):
-    encoder: str = option(DEFAULT_ENCODER, _ENCODER)
+    encoder: str = option(DEFAULT_ENCODER, "The Hugging Face encoder to start from, by name or folder.")
+    objective: Literal["masked", "similarity"] = option(
+        "masked", "Learn the patents' words, or which patents are alike."
+    )
+    citations: str | None = option(
+        None, "For similarity: a table with the columns citing and cited.", "path"
+    )
+    hard_negatives: bool = option(True, "For similarity: put patents of one CPC class into a batch.")
     out: str | None = option(
         None, "A local folder for the new encoder (default: under DATA/encoders).", "path"
     )
     new_words: int = option(8000, "The most words added to the vocabulary.", ge=0)
     min_patents: int = option(3, "Training patents that must use a word for it to be added.", ge=1)
     section_words: int = option(1000, "Words read of each section; 0 reads all.", ge=0)
-    sequence_tokens: int = option(256, "The most tokens in a training sequence.", ge=16)
-    batch_size: int = option(16, "Sequences in a step.", ge=1)
+    sequence_tokens: int = option(256, "The most tokens in a training text; 96 for similarity.", ge=16)
+    batch_size: int = option(16, "Texts in a step; for similarity, 32 pairs.", ge=1)
     epochs: int = option(3, "The most passes over the training text.", ge=1)
     steps: int = option(1000, "The most training steps.", ge=1)
     learning_rate: float | None = option(
-        None, "Peak learning rate (default: 0.064 divided by the encoder's width).", gt=0, le=1
+        None, "Peak learning rate (default: set by the encoder's width).", gt=0, le=1
     )
     seed: int = option(0, "Seed of the order, the masks and dropout.", ge=0)
-    test_passages: int = option(200, "Passages of each held-out split that measure the loss.", ge=1)
+    test_passages: int = option(
+        200, "Passages or patents of each held-out split that are measured.", ge=1
+    )
     checkpoint_seconds: float = option(120, "Time between checkpoints.", ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_objective(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if values.get("objective") == "similarity":
+            return {"sequence_tokens": 96, "batch_size": 32} | values
+        if values.get("citations"):
+            raise ValueError("--citations needs --objective similarity.")
+        return values

@@ -30,6 +30,8 @@ def validate(kind: type[S], values: Mapping[str, Any]) -> S:
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "missing":
             message = f"{flag(str(problem['loc'][0]))} is required."
+        elif problem["type"] == "extra_forbidden":
+            message = f"There is no option {problem['loc'][0]}."
         elif problem["loc"]:
             message = f"{flag(str(problem['loc'][0]))} {problem['input']}: {message}"
         raise MsabertError(message) from None

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 from pydantic import field_validator, model_validator
 
 from msabert.settings.base import REQUIRED, FlowSettings, Settings, option
-from msabert.settings.embedding import EmbeddingChoice, Stream
+from msabert.settings.embedding import DEFAULT_ENCODER, EmbeddingChoice, Stream
 
 Model = Literal["bert", "chunked-bert", "msabert-mean", "msabert", "cls"]
 
@@ -160,9 +160,18 @@ class EvaluateSettings(FlowSettings):
 
 
 class ExperimentSettings(_Fitting, EmbeddingChoice):
+    encoder: list[str] = option(  # type: ignore[assignment]
+        [DEFAULT_ENCODER], "The encoders to compare, by name or folder.", "saved", min_length=1
+    )
     task: list[str] = option([], "The tasks (default: those of the thesis that have labels).")
     model: list[Model] = option(THESIS_MODELS, "The models to compare.", min_length=1)
     seeds: int = option(5, "Repetitions of each run, with seeds from 0.", ge=1, le=100)
     transfer: bool = option(True, "Transfer the best body of each model and task to every task.")
     scan: bool = option(False, "Also vary the thesis's five hyperparameters, one at a time.")
     test_data: list[str] = option([], "Another data folder to evaluate the best runs on.", "path")
+
+    @model_validator(mode="after")
+    def _distinct_names(self) -> Self:
+        if len({name.rpartition("/")[2] for name in self.encoder}) < len(set(self.encoder)):
+            raise ValueError("Two encoders end in the same name, so their runs would too. Rename one.")
+        return self
