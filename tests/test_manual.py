@@ -1,18 +1,26 @@
 import re
 import shlex
+import statistics
 from datetime import date
 from pathlib import Path
 
+import pandas as pd
 import pytest
+import requests
 
 from docs import options
 from msabert.cli.arguments import parser_for
 from msabert.cli.commands import settings_class
-from msabert.pipeline.synthetic.sample import write_sample
+from msabert.pipeline.synthetic.patents import inventions
+from msabert.pipeline.synthetic.sample import write_draft, write_sample
+from msabert.settings.resolve import validate
+from tests.folders import start
+from tests.oecd import family, member, write_oecd
 from tests.portal_documents import weekly_grants
 
 pytest_plugins = ["tests.portal_fixtures"]
 ROOT = Path(__file__).resolve().parents[1]
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -38,20 +46,65 @@ def test_links_lead_somewhere_and_commands_have_real_flags(page):
         parser_for(name, "", settings_class(name)).parse_intermixed_args(arguments)
 
 
-@pytest.mark.slow
-def test_the_commands_of_the_readme_run(msabert, portal, tmp_path, monkeypatch, tiny_encoder):
-    """As written, on the synthetic sample, but with the small encoder to keep it short."""
+@pytest.fixture
+def stand_ins(portal, tmp_path, monkeypatch):
+    """Synthetic files under the names that the README and the tutorials use."""
     monkeypatch.chdir(tmp_path)
-    sample = write_sample(tmp_path / "week")
-    sample.oecd.rename("oecd")
-    Path("draft.md").write_text("# A quiet kettle\n\n## Abstract\n\nA kettle with a foam wall.\n")
-    ids = re.findall(r'"id": ?"(\w+)"', msabert("parse", sample.files).out)
-    Path("ratings.csv").write_text("id,rating\n" + "".join(f"{i},{n % 3}\n" for n, i in enumerate(ids)))
-    portal.publish(weekly_grants(date(2023, 1, 3), 2, 3))
-    for name, *arguments in commands(PAGES[0]):
-        arguments = [tiny_encoder if "MiniLM" in word else word for word in arguments]
-        arguments += ["--encoder", tiny_encoder] if name in ("synonyms", "complete") else []
-        result = msabert(name, *arguments)
-        assert result.code == 0, (name, result.err)
-    assert "kettle" in Path("draft.html").read_text()
-    assert "acceptance" in Path("data/report/index.html").read_text()
+    made = inventions(90, 0)
+    write_sample(tmp_path / "week", 90)
+    write_draft(tmp_path).rename("draft.md")
+    table = pd.DataFrame(
+        {
+            "id": f"US{p.number}",
+            "title": p.title,
+            "abstract": p.abstract,
+            "filing date": p.filed,
+            "publication date": p.granted,
+            "cpc": p.subclass,
+            "firm_size": p.number % 17 * 9,
+            "renewed": int(p.quality > statistics.median(other.quality for other in made)),
+        }
+        for p in made
+    )
+    table.to_csv("patents.csv", index=False)
+    table.to_excel("export.xlsx", index=False)
+    portal.publish(grants := weekly_grants(date(2023, 1, 3), 1, 40))
+    core = [family(n, epo=n % 2) for n in range(40)]
+    write_oecd(tmp_path / "oecd", core=core, members=[member(n, g.id) for n, g in enumerate(grants)])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("page", "result", "text"),
+    [
+        ("README.md", "triadic/report/index.html", "acceptance"),
+        ("docs/economist.md", "mine/report/index.html", "What the text adds"),
+        ("docs/analyst.md", "chart.html", "Claim 1"),
+        ("docs/researcher.md", "lab/report/index.html", "tuned@"),
+    ],
+)
+def test_the_readme_and_the_tutorials_run(msabert, stand_ins, tiny_encoder, page, result, text):
+    """As written, but with the small encoder to keep it short."""
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
+        exec(code.replace(MINILM, tiny_encoder), {})
+    for name, *arguments in commands(ROOT / page):
+        arguments = [tiny_encoder if word == MINILM else word for word in arguments]
+        if name == "serve":
+            with start(name, *arguments, "--port", 0) as server:
+                try:
+                    site = next(line for line in server.stdout if line.startswith("Open ")).split()[1]
+                    assert 'data-step="closest"' in requests.get(site).text
+                finally:
+                    server.kill()
+        else:
+            outcome = msabert(name, *arguments)
+            assert outcome.code == 0, (name, outcome.err)
+    assert text in Path(result).read_text()
+
+
+def test_the_readmes_deployments_have_real_parameters():
+    readme = PAGES[0].read_text().replace("\\\n", " ")
+    runs = re.findall(r"prefect deployment run ([\w-]+)/default (.*)", readme)
+    assert len(runs) == 2
+    for flow, options_given in runs:
+        validate(settings_class(flow), dict(re.findall(r"-p (\w+)=(\S+)", options_given)))

@@ -50,7 +50,7 @@ def run_steps(
     half = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     say_device("The encoder learns", device, torch.bfloat16 if half else torch.float32)
     saved_at = time.monotonic()
-    network.train()
+    network.train(settings.objective == "masked")  # Dropout is slow on a CPU, and pairs need none.
     for step, batch in enumerate(islice(batches, done, steps), done + 1):
         rng = np.random.default_rng([settings.seed, 1, step])
         torch.manual_seed(int(rng.integers(2**62)))

@@ -50,6 +50,9 @@ def data(tmp_path_factory):
     ]
     folder = Dataset.at(path := data_folder(tmp_path_factory.mktemp("web") / "data", runs))
     evaluate(folder, runs[0])
+    # Counting words is perfect on these patents, so a win needs baselines that are made to guess.
+    table = pd.read_parquet(stored := path / "runs" / runs[0].name / "predictions.parquet")
+    table.assign(**dict.fromkeys(table.filter(like="baseline_probability"), 0.5)).to_parquet(stored)
     build_report(folder)
     return path
 
@@ -249,7 +252,7 @@ def test_a_report_with_a_win_a_blend_controls_and_an_evaluation(page, data, tmp_
     text = page.locator("main").text_content()
     for part in ("95% interval", "Each member of a blend", "What the text adds", "Evaluations"):
         assert part in text
-    assert " beats " in page.locator(".notice.good").first.text_content()
+    assert " beats " in page.locator(".notice.good").all_text_contents()[0]
     with page.expect_download() as download:
         page.get_by_role("link", name="LaTeX").first.click()
     assert download.value.path().read_text() == (data / "report/summary.tex").read_text()
