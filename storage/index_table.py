@@ -143,7 +143,8 @@ class IndexReader:
     @cached_property
     def facts(self) -> Facts:
         table = self.scan(["published", "filed", "section", "links"])
-        return Facts(*(column.to_numpy() for column in table.columns[:3]), matrix(table["links"]))
+        published, filed, section = (column.to_numpy() for column in table.columns[:3])
+        return Facts(published, filed, section, matrix(table["links"]))
 
     def scan(self, columns: list[str]) -> pa.Table:
         return self._read(self._table.search().select(columns).limit(None))
@@ -158,7 +159,7 @@ class IndexReader:
                 done += len(batch)
         return vectors
 
-    def take(self, places: Sequence[int]) -> pa.Table:
+    def take(self, places: np.ndarray) -> pa.Table:
         """The rows at these places of `facts`."""
         rows = self._table.take_offsets(list(map(int, places)), preserve_order=True)
         return self._read(rows.select(_FOUND))
@@ -184,7 +185,7 @@ class IndexReader:
         """The rows with the best BM25 for any of the words. No word is an operator."""
         from lancedb.query import MatchQuery
 
-        query = self._table.search(MatchQuery(" ".join(words), "words"))
+        query = self._table.search(MatchQuery(" ".join(words), "words"))  # type: ignore[call-arg]
         return self._best(query.select([*_FOUND, "_score"]), wanted, count)
 
     def _best(self, query: Any, wanted: Filter, count: int) -> pa.Table:

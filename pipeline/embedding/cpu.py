@@ -48,7 +48,7 @@ def speed_up(model: nn.Module, precision: torch.dtype | None = None, onednn: boo
     if onednn and _can_use_onednn(precision):
         _use_onednn(model, precision)
     if precision != torch.float32:
-        model.forward = partial(_mixed, model.forward, precision)  # type: ignore[method-assign]
+        model.forward = partial(_mixed, model.forward, precision)
     return model
 
 
@@ -67,7 +67,7 @@ def side_by_side(work: Callable[[T], R], batches: Sequence[T]) -> Generator[R, N
     if threads // each == 1:
         yield from in_turn(work, batches)
         return
-    pool = ThreadPoolExecutor(threads // each, initializer=_limit_threads, initargs=[each])
+    pool = ThreadPoolExecutor(threads // each, initializer=_limit_threads, initargs=(each,))
     try:
         yield from pool.map(work, batches)
     finally:

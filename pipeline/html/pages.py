@@ -5,11 +5,10 @@ import hashlib
 import mimetypes
 from collections.abc import Iterator
 from functools import cache
+from importlib.metadata import version
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from msabert import __version__
 
 
 def render(template: str, live: bool = False, **values: object) -> Iterator[bytes]:
@@ -54,6 +53,6 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(asset=_asset, policy=policy, version=__version__)
+    environment.globals.update(asset=_asset, policy=policy, version=version("msabert"))
     environment.filters.update(data_uri=_data_uri, commas="{:,.0f}".format)
     return environment

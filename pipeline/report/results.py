@@ -56,7 +56,7 @@ def thesis_cell(group: Group) -> Cell:
 def intervals(comparison: Comparison, file: str) -> Table:
     rows = []
     for group in comparison.groups:
-        own = _numbers(group.scores and group.scores.interval())
+        own = _numbers(group.scores.interval() if group.scores else None)
         if comparison.metric == "mse":
             own = [None if value is None else -value for value in (own[0], own[2], own[1])]
         rows.append(row(group.name, *own, *_numbers(group.standing.lead), group.standing.verdict))

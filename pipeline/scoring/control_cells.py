@@ -40,7 +40,7 @@ def _from_document(control: Control, patent: Patent) -> str | None:
     if not control.built_in:
         return None
     day = patent.filing_date or patent.publication_date
-    return cpc_section(patent) if control.name == "field" else day and str(day.year)
+    return cpc_section(patent) if control.name == "field" else str(day.year) if day else None
 
 
 def _parsed(control: Control, cells: list[Any]) -> pd.Series:

@@ -95,10 +95,12 @@ class Portfolio:
     ) -> tuple[ModelCard, str, Table, list[Table]] | None:
         classes, ranked = head.target.classes, head.prefix + head.ranked
         predicted: Counter[str] = Counter()
-        values, ends = [], pd.DataFrame()
+        values: list[np.ndarray] = []
+        ends, start = pd.DataFrame(), 0
         for table in self.tables:
             frame = table.select(["id", "title", "reason", ranked]).to_pandas()
-            frame.index += sum(map(len, values))
+            frame.index += start
+            start += len(frame)
             values.append(frame[ranked].to_numpy())
             ends = pd.concat([ends, frame.dropna(subset=ranked)]).sort_values(ranked, kind="stable")
             ends = ends.drop(ends.index[ENDS:-ENDS])

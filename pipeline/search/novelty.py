@@ -122,7 +122,7 @@ class NoveltyMeter:
             found = self._distances[places]
         else:
             places = places[np.argsort(self._facts.links[places, 0])[:SAMPLED_PEERS]]
-            vectors = matrix(self._index.take(places)["vector"]) if len(places) else []
+            vectors = matrix(self._index.take(places)["vector"]) if len(places) else np.zeros(0)
             found = np.array(
                 [
                     self._distance(vector, int(self._cutoffs[place]), self._facts.links[place])[0]

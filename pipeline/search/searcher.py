@@ -84,7 +84,7 @@ class Searcher:
         )
 
     def patents(self, hits: Sequence[Hit]) -> list[Patent]:
-        found = {}
+        found: dict[str, Patent] = {}
         for shard in {hit.shard for hit in hits}:
             rows = [hit.row for hit in hits if hit.shard == shard]
             read = read_shard(self.dataset, shard).take(rows).to_pylist()

@@ -142,7 +142,8 @@ def _pool(fitter: Fitter, fits: Sequence[Fit], ids: Sequence[list[str]]) -> OutO
 
 def _baselines(fitter: Fitter, problems: Sequence[Problem]) -> tuple[Estimates, dict[str, str]]:
     """On the folds' test patents end to end, with TF-IDF brought to one scale as the model is."""
-    folds, unfitted = [], {}
+    folds: list[Estimates] = []
+    unfitted: dict[str, str] = {}
     for problem in problems:
         estimates, missing = fit_baselines(fitter.texts, problem, fitter.recipe.subclasses)
         folds.append(

@@ -33,7 +33,7 @@ def demo(settings: DemoSettings) -> None:
     from msabert.flows.runtime.cluster import keeping_cluster
     from msabert.flows.runtime.server import prefect_api
 
-    stages = (
+    stages: tuple[tuple[str, str, dict[str, object]], ...] = (
         ("2/5 Reading, labelling and embedding them", "build-dataset", {"encoder": ENCODER, **sources}),
         ("3/5 Indexing them for search", "build-index", {}),
         (

@@ -56,8 +56,8 @@ def synonyms(settings: SynonymSettings) -> None:
     lists: Sequence[Sequence[Synonym]]
     lists = asked = [find_synonyms(model, term, s.passages, settings.context, top) for s in samples]
     if by_meaning:
-        lists = ranked = _by_meaning(settings, term, [s.field for s in samples], lists, dataset)
-        asked = [list(close_ones(found)) for found in ranked]
+        ranked = _by_meaning(settings, term, [s.field for s in samples], lists, dataset)
+        lists, asked = ranked, [list(close_ones(found)) for found in ranked]
     queries = [boolean_query(term, found, s.field) for s, found in zip(samples, asked, strict=True)]
     tokens = model.tokenizer.convert_ids_to_tokens(model.encode(f" {term}"))
     measure = "score" if by_meaning else "count" if counted else "probability"

@@ -36,10 +36,10 @@ CHART_HITS = 5
 class Form(BaseModel):
     """What the forms send: a draft's sections or a query's text, and the filters."""
 
-    title: str = Field("", max_length=TEXT_CHARACTERS)
-    abstract: str = Field("", max_length=TEXT_CHARACTERS)
-    claims: str = Field("", max_length=TEXT_CHARACTERS)
-    description: str = Field("", max_length=5 * TEXT_CHARACTERS)
+    title: str = Field(default="", max_length=TEXT_CHARACTERS)
+    abstract: str = Field(default="", max_length=TEXT_CHARACTERS)
+    claims: str = Field(default="", max_length=TEXT_CHARACTERS)
+    description: str = Field(default="", max_length=5 * TEXT_CHARACTERS)
     text: str = ""
     cpc: str = ""
     before: str = ""
