@@ -40,7 +40,7 @@ from msabert.storage.labels import SPLITS, read_labels
 
 _NOT_IN_RESULT = {*FlowSettings.model_fields, "encoder", "out", "checkpoint_seconds", "citations"}
 _UNUSED = {
-    "masked": {"objective", "hard_negatives"},
+    "masked": {"objective"},
     "similarity": {"new_words", "min_patents", "section_words"},
 }
 _SHARES = {

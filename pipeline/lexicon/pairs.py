@@ -17,8 +17,6 @@ from msabert.storage.patents import SECTIONS
 CHARACTERS_PER_TOKEN = 8
 OWN_SHARE = 0.5
 """How often a partner is another section of the same patent, where there is a choice."""
-NEIGHBOURS = 4
-"""A batch is made of runs of this many patents of one CPC class, which are hard to tell apart."""
 _CITING = ("citing", "citing id", "query", "patent id", "id")
 _CITED = ("cited", "cited id", "citation patent id")
 
@@ -85,16 +83,12 @@ class Pairs:
                 self._by_group[group].append(example)
         self.anchors = [example for example in examples if example.others or self._related(example)]
 
-    def batches(self, size: int, seed: int, hard: bool) -> Iterator[Batch]:
+    def batches(self, size: int, seed: int) -> Iterator[Batch]:
         """Epoch after epoch. Every batch is full."""
         size = min(size, len(self.anchors))
         for epoch in count():
             rng = np.random.default_rng([seed, 0, epoch])
             order = [self.anchors[n] for n in rng.permutation(len(self.anchors))]
-            if hard:
-                order.sort(key=lambda example: "".join(example.codes[:1])[:3])
-                starts = rng.permutation(range(0, len(order), NEIGHBOURS))
-                order = [example for start in starts for example in order[start : start + NEIGHBOURS]]
             for start in range(0, len(order) - size + 1, size):
                 anchors = order[start : start + size]
                 texts, owners = zip(*(self._partner(anchor, rng) for anchor in anchors), strict=True)

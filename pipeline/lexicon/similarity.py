@@ -57,7 +57,7 @@ def train(model: SentenceModel, pairs: Pairs, settings: AdaptSettings, workspace
         return functional.cross_entropy(logits, torch.from_numpy(targets(batch)).to(logits))
 
     peak = settings.learning_rate or RATE_TIMES_WIDTH / network.config.hidden_size
-    order = pairs.batches(settings.batch_size, settings.seed, settings.hard_negatives)
+    order = pairs.batches(settings.batch_size, settings.seed)
     run_steps(network, order, loss_of, steps, peak, settings, workspace)
     return steps
 

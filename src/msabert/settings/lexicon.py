@@ -89,7 +89,6 @@ class AdaptSettings(FlowSettings):
     citations: str | None = option(
         None, "For similarity: a table with the columns citing and cited.", "path"
     )
-    hard_negatives: bool = option(True, "For similarity: put patents of one CPC class into a batch.")
     out: str | None = option(
         None, "A local folder for the new encoder (default: under DATA/encoders).", "path"
     )

@@ -123,15 +123,14 @@ def test_folds_transfer_and_evaluate_respect_what_the_encoder_saw(dataset, tuned
         st.tuples(st.booleans(), st.sampled_from([(), ("A01B1/00",), ("A01B3/00", "H04W4/00")])),
         min_size=2,
         max_size=30,
-    ),
-    st.booleans(),
+    )
 )
-def test_every_partner_is_related_and_every_text_has_a_target(kinds, hard):
+def test_every_partner_is_related_and_every_text_has_a_target(kinds):
     examples = [
         Example(str(n), f"front {n}", (f"claim {n}",) * own, codes)
         for n, (own, codes) in enumerate(kinds)
     ]
-    for batch in islice(Pairs(examples, [("0", "1")]).batches(4, 0, hard), 5):
+    for batch in islice(Pairs(examples, [("0", "1")]).batches(4, 0), 5):
         half = len(batch.texts) // 2
         for n, (anchor, partner) in enumerate(
             zip(batch.owners[:half], batch.owners[half:], strict=True)
