@@ -15,8 +15,6 @@ from msabert.storage.adapted_encoders import Workspace
 
 TEMPERATURE = 0.05
 RATE_TIMES_WIDTH = 0.04
-CODE_WEIGHT = 1.0
-"""What equal CPC codes weigh in the targets, beside the 1 of a text's own partner."""
 PIECE = {"cpu": 16, "cuda": 256}
 """Texts of like length go through the encoder together, this many at a time."""
 
@@ -73,7 +71,7 @@ def targets(batch: Batch) -> np.ndarray:
     shared = np.array([[len(a & b) / max(1, len(a | b)) for b in levels] for a in levels])
     ids = np.array([owner.id for owner in batch.owners])
     partners = np.roll(np.eye(len(ids)), len(ids) // 2, axis=1)
-    weights = np.maximum.reduce([partners, ids[:, None] == ids, CODE_WEIGHT * shared])
+    weights = np.maximum.reduce([partners, ids[:, None] == ids, shared])
     np.fill_diagonal(weights, 0)
     return weights / weights.sum(1, keepdims=True)
 
