@@ -119,7 +119,7 @@ class Portfolio:
         else:
             what = subject(head) if len(classes) <= 2 else "the chance of the likeliest class"
             sentence = (
-                f"For the middle document, {what} is {middle}. Half lie between {low} and {high}."
+                f"{what[0].upper()}{what[1:]}: typically {middle}. Half lie between {low} and {high}."
             )
             counts, edges = np.histogram(scores, 10, (0, 1) if classes else None)
             marks = [f"{edge:.0%}" if classes else amount(edge) for edge in edges]
