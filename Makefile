@@ -14,7 +14,7 @@ demo: install
 	$(BIN)/msabert demo
 
 test: install
-	$(BIN)/pytest -m "not slow"
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not slow" -n 2 --dist loadfile
 
 # The slow tests start servers of their own, kill processes and install the package.
 test-all: test
