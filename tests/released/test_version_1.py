@@ -100,8 +100,9 @@ def test_a_new_column_hyperparameter_and_version_redo_nothing(released, msabert)
     for line in COMMANDS[:3]:
         finish(start(*line.split(), "--data", "data", env=later))
     assert costly(released / "data") == before
+    # The table was given again, and is read by today's reader. The 40 grants stay in their old shard.
     program = "import msabert; print(msabert.open_dataset('data').patents()['assignee'].isna().sum())"
-    assert finish(start("-c", program, program=[sys.executable], env=later)) == "64\n"
+    assert finish(start("-c", program, program=[sys.executable], env=later)) == "40\n"
 
 
 @pytest.mark.parametrize(
