@@ -100,6 +100,7 @@ def check_layout(page):
 
 def saved(page, folder):
     """The page that "Save as one file" gives, opened from the disk."""
+    page.wait_for_load_state()
     with page.expect_download() as download:
         page.get_by_role("button", name="Save as one file").press("Enter")
     download.value.save_as(folder / "saved.html")
