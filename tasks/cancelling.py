@@ -23,7 +23,8 @@ class StopCancelled(WorkerPlugin):
     idempotent = True
 
     def transition(self, key: str, start: str, finish: str, **details: Any) -> None:
-        if finish == "cancelled" and (thread := _threads.pop(key, None)):
+        """A plugin is told the state that was asked for, so a cancellation shows as `released`."""
+        if (start, finish) == ("executing", "released") and (thread := _threads.pop(key, None)):
             interrupt(thread, Cancelled)
 
 

@@ -15,6 +15,7 @@ import pytest
 import requests
 import yaml
 from prefect.client.orchestration import SyncPrefectClient
+from prefect.exceptions import PrefectHTTPStatusError
 from prefect.states import Cancelling
 
 from msabert.flows.runtime.processes import free_port
@@ -122,7 +123,8 @@ def check_misspelling_and_cancelling(client, data):
         wait_for(lambda: client.read_flow_run(run).state.is_final(), pause=1)
         return client.read_flow_run(run).state
 
-    assert "no parameter epoks. Did you mean epochs?" in final_state(begin(epoks=1)).message
+    with pytest.raises(PrefectHTTPStatusError, match="epoks"):
+        begin(epoks=1)
     endless = begin(epochs=10**6, patience=0)
     wait_for(lambda: any(data.glob("checkpoints/*/fit.safetensors")))
     client.set_flow_run_state(endless, Cancelling())

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 from prefect import get_client
-from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.client.schemas.actions import DeploymentUpdate, WorkPoolCreate
 from prefect.exceptions import ObjectAlreadyExists
 from prefect.workers.process import ProcessWorker
 
@@ -40,4 +40,16 @@ def deploy(data: str | None, schedules: Sequence[str]) -> list[str]:
         with child("Registering the deployments", command, {}) as registering:
             if registering.process.wait():
                 registering.check()
+    _refuse_unknown_parameters()
     return active
+
+
+def _refuse_unknown_parameters() -> None:
+    """Else a run with a misspelt parameter is started, and only its log says why it crashed."""
+    with get_client(sync_client=True) as client:
+        for deployment in client.read_deployments():
+            if deployment.work_pool_name == POOL:
+                schema = (deployment.parameter_openapi_schema or {}) | {"additionalProperties": False}
+                client.update_deployment(
+                    deployment.id, DeploymentUpdate(parameter_openapi_schema=schema)
+                )

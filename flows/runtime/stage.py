@@ -4,7 +4,6 @@ import inspect
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from difflib import get_close_matches
 from importlib import import_module
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
@@ -13,7 +12,6 @@ from prefect.exceptions import MissingContextError
 from pydantic import Field
 from pydantic.fields import FieldInfo
 
-from msabert.errors import MsabertError
 from msabert.flows.runtime.cluster import keeping_cluster
 from msabert.flows.runtime.settings import read_stage
 from msabert.notices import logger
@@ -26,16 +24,6 @@ from msabert.storage.locks import building
 R = TypeVar("R")
 # Prefect sends a flow to every Dask worker. Looking the body up by name keeps that message small.
 _bodies: dict[str, Callable[[Dataset, Any], Any]] = {}
-
-
-class _StageFlow(Flow[..., R]):
-    def validate_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        """Prefect would drop a misspelt parameter of a deployment run without a word."""
-        known = FLOWS[self.name].settings.model_fields
-        for name in sorted(parameters.keys() - known.keys()):
-            guess = "".join(f" Did you mean {other}?" for other in get_close_matches(name, known, 1))
-            raise MsabertError(f"{self.name} has no parameter {name}.{guess}")
-        return super().validate_parameters(parameters)
 
 
 def stage(name: str, writes: bool = False) -> Callable[[Callable[[Dataset, Any], R]], Flow[..., R]]:
@@ -56,7 +44,7 @@ def stage(name: str, writes: bool = False) -> Callable[[Callable[[Dataset, Any],
                 for key, kind in types.items()
             ]
         )
-        return _StageFlow(run, name=name, description=FLOWS[name].summary, persist_result=False)
+        return Flow(run, name=name, description=FLOWS[name].summary, persist_result=False)
 
     return decorate
 
