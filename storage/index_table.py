@@ -24,7 +24,7 @@ NO_DAY = date.max.toordinal()
 LINKS = 4
 """How many keys tie a patent to its family. The first is that of its id, and 0 is none."""
 TERM_SLOTS = 2**22
-PROBED_SHARE = 0.25
+PROBED_SHARE = 0.45
 """The share of the approximate index's clusters that a search without a filter reads."""
 CACHE_BYTES = 512 * 2**20
 _FOUND = ["id", "title", "published", "codes", "links", "shard", "row", "vector", "terms", "counts"]
