@@ -20,7 +20,6 @@ import torch
 from sentence_transformers import SentenceTransformer
 
 from benchmarks import samples
-from msabert.pipeline.embedding.cpu import choose_precision
 from msabert.pipeline.embedding.device import describe, pick_device
 from msabert.pipeline.embedding.embedder import load_encoder
 from msabert.pipeline.embedding.encoder import Encoder
@@ -70,26 +69,31 @@ def lowest_cosine(encoder: Encoder, exact: Any, chunks: list[np.ndarray], window
     return float(torch.cosine_similarity(found, expected).min())
 
 
-def openvino_rate(model: Any, chunks: list[np.ndarray], precision: torch.dtype) -> float:
-    """Tokens a second of the encoder alone, a chunk at a time, with the better of two hints."""
+def beside_openvino(
+    model: Any, chunks: list[np.ndarray], precision: torch.dtype, ours: Callable[[], float], rounds: int
+) -> str:
+    """OpenVINO runs the encoder alone, a chunk at a time, with the better of two hints."""
     sys.modules["openvino_telemetry"] = None  # Without it, OpenVINO reports to no one.
     import openvino
 
+    def run(queue: Any, some: list[np.ndarray]) -> None:
+        for chunk in sorted(some, key=len):
+            queue.start_async([chunk[None].astype(np.int64)])
+        queue.wait_all()
+
     example = {"input_ids": torch.tensor(chunks[0])[None].long()}
-    converted, rates = openvino.convert_model(_LastStates(model), example_input=example), []
+    converted, queues = openvino.convert_model(_LastStates(model), example_input=example), []
     for hint in ("LATENCY", "THROUGHPUT"):
         kind = "bf16" if precision == torch.bfloat16 else "f32"
         options = {"PERFORMANCE_HINT": hint, "INFERENCE_PRECISION_HINT": kind}
-        queue = openvino.AsyncInferQueue(openvino.compile_model(converted, "CPU", options))
-
-        def run(some: list[np.ndarray], queue: Any = queue) -> None:
-            for chunk in sorted(some, key=len):
-                queue.start_async([chunk[None].astype(np.int64)])
-            queue.wait_all()
-
-        run(chunks[:4])
-        rates.append(sum(map(len, chunks)) / seconds(partial(run, chunks)))
-    return max(rates)
+        queues.append(openvino.AsyncInferQueue(openvino.compile_model(converted, "CPU", options)))
+        run(queues[-1], chunks[:4])
+    times = [[ours(), *(seconds(partial(run, q, chunks)) for q in queues)] for _ in range(rounds)]
+    rate, *theirs = sum(map(len, chunks)) / np.median(times, axis=0)
+    return (
+        f"Medians of {rounds} rounds: msabert {rate:,.0f} tokens/s from stored tokens to Zarr, "
+        f"OpenVINO {max(theirs):,.0f}: {rate / max(theirs):.2f}x"
+    )
 
 
 class _LastStates(torch.nn.Module):
@@ -118,6 +122,17 @@ def measure(folder: Path, options: argparse.Namespace) -> None:
 
     peer = SentenceTransformer(str(encoder_folder(spec.encoder)), device=device.type)
     exact = copy.deepcopy(peer[0].auto_model).float().eval()
+    if options.openvino:
+
+        def ours() -> float:
+            shutil.rmtree(folder / "data" / "embeddings", ignore_errors=True)
+            return seconds(partial(embed_shards, dataset, spec, plan.shards, False, options.precision))
+
+        encoder = load_encoder(spec, False, options.precision)
+        cosine = lowest_cosine(encoder, exact, chunks, spec.window)
+        print(f"In {encoder.precision}, the lowest cosine of any row to float32 is {cosine:.6f}")
+        print(beside_openvino(exact, chunks, encoder.precision, ours, options.openvino))
+        return
     peer = peer.half() if on_gpu else peer
     peer.max_seq_length = rules.max_length
     texts = load_tokenizer(spec.encoder).batch_decode([c[1:-1].tolist() for c in chunks[:PEER_CHUNKS]])
@@ -130,10 +145,6 @@ def measure(folder: Path, options: argparse.Namespace) -> None:
         passes = [seconds(partial(peer.encode, texts, batch_size=batch)) for _ in range(1 + on_gpu)]
         rates[batch] = peer_tokens / min(passes)
         print(f"sentence-transformers, batch {batch}: {rates[batch]:,.0f} tokens/s")
-
-    if options.openvino:
-        rate = openvino_rate(exact, chunks, choose_precision(options.precision))
-        print(f"OpenVINO in the same precision, encoder alone: {rate:,.0f} tokens/s")
 
     work = operations(exact.config, list(map(len, chunks)))
     for compiled in (False, True) if on_gpu else (False,):
@@ -165,7 +176,7 @@ def main() -> None:
     parser.add_argument("--patents", type=int, default=10)
     parser.add_argument("--max-tokens", type=int, default=4096)
     parser.add_argument("--precision", default="auto", choices=["auto", "float32", "bfloat16"])
-    parser.add_argument("--openvino", action="store_true", help="also time OpenVINO, if installed")
+    parser.add_argument("--openvino", type=int, metavar="ROUNDS", help="take OpenVINO as the peer")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         measure(Path(folder), options)

@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from msabert.errors import MsabertError
+from msabert.pipeline.embedding.attention import use_blocked_attention
 from msabert.settings.embedding import Precision
 
 T = TypeVar("T")
@@ -19,16 +20,18 @@ TYPICAL_ROWS = 1024
 # A kernel is compiled for each batch size, and the 1,024 that are kept by default take 600 MB.
 # Batches come sorted by length, so a few are enough. These are read at oneDNN's first use.
 KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64", "LRU_CACHE_CAPACITY": "64"}
+LEAST_ROUNDED_WINDOW = 16
+"""bfloat16 can turn a single token's vector far. A mean of fewer tokens would show it."""
 MOST_BATCHES_AT_ONCE = 16
 """Each takes memory, and a share of the one Python interpreter."""
 
 
-def choose_precision(choice: Precision) -> torch.dtype:
-    """`auto` follows MSABERT_PRECISION if that is set, and else the processor."""
+def choose_precision(choice: Precision, window: int = LEAST_ROUNDED_WINDOW) -> torch.dtype:
+    """`auto` follows MSABERT_PRECISION if that is set, and else the processor and the window."""
     name = (os.environ.get("MSABERT_PRECISION") or "auto").lower() if choice == "auto" else choice
     if name not in get_args(Precision):
         raise MsabertError(f"MSABERT_PRECISION is {name}. Set it to auto, float32 or bfloat16.")
-    half = has_bfloat16() if name == "auto" else name == "bfloat16"
+    half = has_bfloat16() and window >= LEAST_ROUNDED_WINDOW if name == "auto" else name == "bfloat16"
     return torch.bfloat16 if half else torch.float32
 
 
@@ -48,6 +51,8 @@ def speed_up(model: nn.Module, precision: torch.dtype | None = None, onednn: boo
     if onednn and _can_use_onednn(precision):
         _use_onednn(model, precision)
     if precision != torch.float32:
+        if not torch.cpu.get_capabilities().get("amx_bf16"):  # With AMX, torch's own kernel uses it.
+            use_blocked_attention(model)
         model.forward = partial(_mixed, model.forward, precision)
     return model
 

@@ -23,7 +23,7 @@ from msabert.storage.tokens import EncoderRef
 
 
 def load_encoder(spec: EmbeddingSpec, compiled: bool = False, precision: Precision = "auto") -> Encoder:
-    return _load(spec.encoder, spec.layer, compiled, choose_precision(precision))
+    return _load(spec.encoder, spec.layer, compiled, choose_precision(precision, spec.window))
 
 
 @lru_cache(maxsize=2)

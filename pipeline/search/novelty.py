@@ -125,8 +125,8 @@ class NoveltyMeter:
             vectors = matrix(self._index.take(places)["vector"]) if len(places) else np.zeros(0)
             found = np.array(
                 [
-                    self._distance(vector, int(self._cutoffs[place]), self._facts.links[place])[0]
-                    for place, vector in zip(places, vectors, strict=True)
+                    self._distance(vectors[row], int(self._cutoffs[p]), self._facts.links[p])[0]
+                    for row, p in enumerate(places)
                 ]
             )
         found = found[np.isfinite(found)]

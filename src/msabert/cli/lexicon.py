@@ -53,11 +53,12 @@ def synonyms(settings: SynonymSettings) -> None:
     warn_of_shortages(samples)
     counted, by_meaning = settings.text is None, settings.method == "meaning"
     top = FITTING if by_meaning else settings.top
-    lists: Sequence[Sequence[Synonym]]
-    lists = asked = [find_synonyms(model, term, s.passages, settings.context, top) for s in samples]
+    asked = [find_synonyms(model, term, s.passages, settings.context, top) for s in samples]
+    lists: Sequence[Sequence[Synonym]] = asked
     if by_meaning:
         ranked = _by_meaning(settings, term, [s.field for s in samples], lists, dataset)
-        lists, asked = ranked, [list(close_ones(found)) for found in ranked]
+        lists = ranked
+        asked = [list(close_ones(found)) for found in ranked]
     queries = [boolean_query(term, found, s.field) for s, found in zip(samples, asked, strict=True)]
     tokens = model.tokenizer.convert_ids_to_tokens(model.encode(f" {term}"))
     measure = "score" if by_meaning else "count" if counted else "probability"
