@@ -42,7 +42,7 @@ def stored(folder: Path | str, documents: Sequence[Patent]) -> Dataset:
     return dataset
 
 
-def random_bert(folder: Path, layers: int = 12) -> str:
+def random_bert(folder: Path, layers: int = 12, width: int = 768) -> str:
     """bert-base's shape with random weights. Speed does not depend on them, and nothing is fetched."""
     from transformers import BertConfig, BertForMaskedLM, BertTokenizer, logging
 
@@ -50,7 +50,12 @@ def random_bert(folder: Path, layers: int = 12) -> str:
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
     tokens += [f"[unused{n}]" for n in range(BertConfig().vocab_size - len(tokens))]
     BertTokenizer(vocab={token: i for i, token in enumerate(tokens)}).save_pretrained(folder)
-    network = BertForMaskedLM(BertConfig(num_hidden_layers=layers))
+    shape = {
+        "hidden_size": width,
+        "intermediate_size": 4 * width,
+        "num_attention_heads": -(-width // 64),
+    }
+    network = BertForMaskedLM(BertConfig(num_hidden_layers=layers, **shape))
     network.cls.predictions.transform.dense.bias.data.normal_(std=0.02)  # Else it counts as untrained.
     network.save_pretrained(folder)
     return str(folder)

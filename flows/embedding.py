@@ -62,8 +62,8 @@ def ensure_embedded(
     catalogue = read_catalogue(dataset.require()).require()
     if spec is None:
         spec = choose_spec(EmbeddingChoice.model_validate(settings, from_attributes=True), stream)
-    if missing := EmbeddingStore(dataset, spec).missing(catalogue):
-        say(f"{len(missing):,} patents lack the `{spec.stream}` stream, so it is embedded first.")
+    if missing := EmbeddingStore(dataset, spec).locate(catalogue.text_hashes).missing.sum():
+        say(f"{missing:,} patents lack the `{spec.stream}` stream, so it is embedded first.")
         with building(dataset):
             precision = dataset.info().settings.get("precision", "auto")
             _embed(read_catalogue(dataset), spec, settings, False, precision)

@@ -50,7 +50,7 @@ def fetch_patents(dataset: Dataset, settings: FetchSettings) -> int:
             f"{unfiled:,} grants are left out for want of their as-filed text. Fetch them with "
             "--text as-filed and --patents or --granted, or go back with --text granted."
         )
-        if not catalogue.entries:
+        if not len(catalogue):
             raise MsabertError(notice)
         warn(notice)
     say(f"{dataset} holds {len(catalogue):,} patents.")

@@ -46,7 +46,7 @@ def transfer(dataset: Dataset, settings: TransferSettings) -> str:
     """Returns the new run's folder."""
     dataset, source = _locate(dataset, settings)
     catalogue, labels = read_catalogue(dataset).require(), read_labels(dataset)
-    test = load_problem(catalogue, labels, settings.task).ids("test")
+    test = load_problem(catalogue, labels, settings.task).patents("test")
     refuse_overlap(source, identities(catalogue, labels, test), str(dataset))
     ensure_embedded(dataset, settings, spec=source.config.embedding)
     call = {"dataset": dataset, "run": str(source.folder), "task": settings.task, "name": settings.name}

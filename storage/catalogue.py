@@ -1,14 +1,15 @@
 """Which stored row stands for each patent, and `patents/`, which shows exactly those rows."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from msabert.errors import DamagedError, MsabertError
 from msabert.notices import warn
@@ -17,12 +18,21 @@ from msabert.storage.batches import FileBatch
 from msabert.storage.dataset import Dataset
 from msabert.storage.folder import Stored, Unit, fingerprint, record_units
 from msabert.storage.patents import Patent, SourceRecord
-from msabert.storage.shards import HASH
+from msabert.storage.shards import HASH, TEXT_HASH
 
 ORDER = "order.json"
 INDEX = "_index.json"
 SHARD = rf"{HASH}-\d{{5,}}"
 PUBLISHED = rf"{SHARD}-[0-9a-f]{{6}}\.parquet"
+SOURCE_ROWS = pa.schema(
+    {
+        "id": pa.large_string(),
+        "variant": pa.string(),
+        "text_hash": pa.binary(TEXT_HASH.itemsize),
+        "shard": pa.int32(),
+        "row": pa.int32(),
+    }
+)
 
 
 class SourceOrder(Stored):
@@ -40,24 +50,29 @@ class PatentIndex(Stored):
     files: dict[str, str] = {}
 
 
-class Entry(NamedTuple):
-    shard: str
-    row: int
-    text_hash: str
-    """Of the four sections: the key under which tokens and embeddings are stored."""
+Patents = Iterable[str] | np.ndarray
+"""Ids, or an integer array of positions in the catalogue."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Catalogue:
+    """A patent's *position* is its place among the sorted ids. The arrays run parallel to them."""
+
     dataset: Dataset
-    entries: dict[str, Entry]
+    ids: pa.Array
+    shards: np.ndarray
+    """As numbers in `shard_names`, which is sorted."""
+    rows: np.ndarray
+    text_hashes: np.ndarray
+    """Of the four sections: the key under which tokens and embeddings are stored."""
+    shard_names: list[str]
     sources: list[SourceRecord]
     left_out: Counter[str]
     unread: int
     """Sources that were added once, and whose shards have since been dropped as damaged."""
 
     def __len__(self) -> int:
-        return len(self.entries)
+        return len(self.ids)
 
     def require(self) -> "Catalogue":
         if self.unread:
@@ -65,35 +80,82 @@ class Catalogue:
                 f"The patents of {self.unread} repaired sources are missing from {self.dataset}. "
                 "Fetch them again; if you have, or will not, `msabert verify --repair` forgets them."
             )
-        if not self.entries:
+        if not len(self):
             raise MsabertError(
                 f"{self.dataset} holds no patents. "
                 f"Add some with `msabert fetch-patents --data {self.dataset} --files PATH`."
             )
         return self
 
-    def rows_by_shard(self, ids: Iterable[str] | None = None) -> dict[str, list[int]]:
-        rows = defaultdict(list)
-        for entry in self.entries.values() if ids is None else map(self.entries.__getitem__, ids):
-            rows[entry.shard].append(entry.row)
-        return {shard: sorted(rows[shard]) for shard in sorted(rows)}
+    def find(self, ids: Iterable[str]) -> np.ndarray:
+        """The position of each id, or -1 if it is not held."""
+        listed = ids if isinstance(ids, pd.Series | pd.Index) and len(ids) else list(ids)
+        wanted = pa.array(listed, pa.large_string())
+        return np.array(pc.index_in(wanted, self.ids).fill_null(-1), np.int64)
+
+    def positions(self, chosen: Patents | None = None) -> np.ndarray:
+        """Of these patents, which must be held, or of all."""
+        if chosen is None:
+            return np.arange(len(self))
+        if isinstance(chosen, np.ndarray) and chosen.dtype.kind == "i":
+            return chosen
+        found = self.find(ids := list(chosen))
+        if (found < 0).any():
+            raise MsabertError(f"{self.dataset} holds no patent {ids[found.argmin()]}. Fetch it first.")
+        return found
+
+    def ids_at(self, positions: np.ndarray) -> pd.Series:
+        """Indexed by position."""
+        return self.ids.take(positions).to_pandas().set_axis(positions).rename("id")
+
+    def stored_order(self, positions: np.ndarray) -> np.ndarray:
+        """The permutation that sorts them as their rows are stored."""
+        return np.lexsort((self.rows[positions], self.shards[positions]))
+
+    def by_shard(self, chosen: Patents | None = None) -> Iterator[tuple[str, np.ndarray]]:
+        """Each shard's name, and the positions of its current rows, in stored order."""
+        positions = np.unique(self.positions(chosen))
+        positions = positions[self.stored_order(positions)]
+        numbers, starts = np.unique(self.shards[positions], return_index=True)
+        for number, some in zip(numbers, np.split(positions, starts)[1:], strict=True):
+            yield self.shard_names[number], some
+
+    def placed_tables(
+        self, columns: Sequence[str] | None = None, chosen: Patents | None = None
+    ) -> Iterator[tuple[np.ndarray, pa.Table]]:
+        """The positions and current rows, a shard at a time, in stored order."""
+        for shard, positions in self.by_shard(chosen):
+            table = patents.read_shard(self.dataset, shard, list(columns) if columns else None)
+            yield positions, table if len(positions) == len(table) else table.take(self.rows[positions])
 
     def tables(
-        self, columns: Sequence[str] | None = None, ids: Iterable[str] | None = None
+        self, columns: Sequence[str] | None = None, chosen: Patents | None = None
     ) -> Iterator[pa.Table]:
-        """The current rows, a shard at a time, in stored order rather than that of `ids`."""
-        for shard, rows in self.rows_by_shard(ids).items():
-            table = patents.read_shard(self.dataset, shard, list(columns) if columns else None)
-            yield table if len(rows) == len(table) else table.take(rows)
+        return (table for _, table in self.placed_tables(columns, chosen))
+
+    def table(
+        self,
+        columns: Sequence[str],
+        chosen: Patents,
+        derive: Callable[[pa.Table], pa.Table] = lambda t: t,
+    ) -> pa.Table:
+        """A row for each chosen patent, in their order. `derive` is applied to each shard's rows."""
+        wanted, places = self.positions(chosen), np.empty(len(self), np.int64)
+        tables, count = [derive(patents.SCHEMA.empty_table().select(columns))], 0
+        for positions, table in self.placed_tables(columns, wanted):
+            places[positions] = count + np.arange(len(table))
+            tables.append(derive(table))
+            count += len(table)
+        return pa.concat_tables(tables).take(places[wanted])
 
     def frame(
-        self, columns: Sequence[str] | None = None, ids: Iterable[str] | None = None
+        self, columns: Sequence[str] | None = None, chosen: Patents | None = None
     ) -> pd.DataFrame:
         empty = patents.SCHEMA.empty_table().select(columns or patents.SCHEMA.names)
-        return pa.concat_tables([empty, *self.tables(columns, ids)]).to_pandas()
+        return pa.concat_tables([empty, *self.tables(columns, chosen)]).to_pandas()
 
-    def patents(self, ids: Iterable[str] | None = None) -> Iterator[Patent]:
-        for table in self.tables(ids=ids):
+    def patents(self, chosen: Patents | None = None) -> Iterator[Patent]:
+        for table in self.tables(chosen=chosen):
             yield from map(Patent.from_row, table.to_pylist())
 
 
@@ -156,30 +218,45 @@ def read_catalogue(dataset: Dataset) -> Catalogue:
     """The wanted text variant wins, then the later USPTO revision, then the source added last."""
     order = source_order(dataset)
     sources = [record for key in order.keys if (record := patents.read_source(dataset, key))]
-    entries: dict[str, Entry] = {}
-    ranks: dict[str, tuple[bool, int]] = {}
-    granted_only: set[str] = set()
-    left_out: Counter[str] = Counter()
-    rows = 0
-    for source in sources:
-        left_out += source.reasons
-        rank_of = {wanted: (wanted, source.revision) for wanted in (False, True)}
-        for shard in source.shards:
-            manifest = patents.read_manifest(dataset, shard)
-            rows += len(manifest.ids)
-            listed = zip(manifest.ids, manifest.variants, manifest.text_hashes, strict=True)
-            for row, (patent, variant, text) in enumerate(listed):
-                rank = rank_of[variant == order.text]
-                if order.text == "as-filed" and variant == "granted":
-                    granted_only.add(patent)
-                elif rank >= ranks.get(patent, rank):
-                    entries[patent], ranks[patent] = Entry(shard, row, text), rank
-    unfiled = len(granted_only - entries.keys())
-    left_out += Counter(
-        {"no as-filed text": unfiled, "other copy of a held patent": rows - len(entries) - unfiled}
+    rows = source_rows(dataset, sources)
+    names = [shard for source in sources for shard in source.shards]
+    revisions = np.array([source.revision for source in sources for _ in source.shards], np.int32)
+    shards = rows["shard"].to_numpy()
+    ranks = pc.rank(rows["id"], tiebreaker="dense").to_numpy()
+    wanted = pc.equal(rows["variant"], order.text).to_numpy()
+    usable = ~(pc.equal(rows["variant"], "granted").to_numpy() & (order.text == "as-filed"))
+    ranked = np.lexsort((revisions[shards], wanted, usable, ranks))
+    best = ranked[np.diff(ranks[ranked].astype(np.int64), append=-1) != 0]
+    kept = best[usable[best]]
+    left_out = sum((source.reasons for source in sources), Counter[str]()) + Counter(
+        {
+            "no as-filed text": len(best) - len(kept),
+            "other copy of a held patent": len(rows) - len(best),
+        }
     )
-    unread = len(order.keys) - len(sources)
-    return Catalogue(dataset, dict(sorted(entries.items())), sources, left_out, unread)
+    sorted_names, numbers = np.unique(np.array(names, str), return_inverse=True)
+    return Catalogue(
+        dataset,
+        rows["id"].take(kept).combine_chunks(),
+        numbers.astype(np.int32)[shards[kept]],
+        rows["row"].to_numpy()[kept],
+        np.frombuffer(rows["text_hash"].combine_chunks().buffers()[1], TEXT_HASH, len(rows))[kept],
+        sorted_names.tolist(),
+        sources,
+        left_out,
+        len(order.keys) - len(sources),
+    )
+
+
+def source_rows(dataset: Dataset, sources: Sequence[SourceRecord]) -> pa.Table:
+    """A row for each stored copy of a patent. `shard` counts through the sources' shards."""
+    tables = [SOURCE_ROWS.empty_table()]
+    for number, shard in enumerate(shard for source in sources for shard in source.shards):
+        listed = patents.read_manifest(dataset, shard)
+        rows = np.arange(len(listed.ids), dtype=np.int32)
+        columns = [listed.ids, listed.variants, listed.text_hashes, np.full_like(rows, number), rows]
+        tables.append(pa.table(columns, schema=SOURCE_ROWS))
+    return pa.concat_tables(tables)
 
 
 def read_index(dataset: Dataset) -> PatentIndex:
@@ -196,7 +273,8 @@ def publish(catalogue: Catalogue) -> list[str]:
     present = {name for name in dataset.patents.names() if re.fullmatch(PUBLISHED, name)}
     old = read_index(dataset).files
     files = {}
-    for shard, rows in catalogue.rows_by_shard().items():
+    for shard, positions in catalogue.by_shard():
+        rows = catalogue.rows[positions].tolist()
         name = f"{shard}-{fingerprint(rows)[:6]}.parquet"
         if name in present and name in old:
             files[name] = old[name]

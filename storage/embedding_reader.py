@@ -2,7 +2,6 @@
 
 import json
 import threading
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -11,12 +10,14 @@ import numpy as np
 
 from msabert.errors import DamagedError, MsabertError
 from msabert.storage import quantising
-from msabert.storage.catalogue import Catalogue
+from msabert.storage.catalogue import Catalogue, Patents
 from msabert.storage.embeddings import DocumentRows, EmbeddingShard, EmbeddingSpec, EmbeddingStore
 from msabert.storage.folder import Folder
 from msabert.storage.memory import memory_allowance
 
 MEMORY_SHARE = 0.3
+MOST_HELD_FROM_DISK = 2**28
+"""Bytes. More are left to the system's file cache, which all workers share."""
 REQUESTS = 16
 """Patents that one call reads at once from an object store."""
 
@@ -27,51 +28,43 @@ class EmbeddingReader:
     def __init__(self, catalogue: Catalogue, spec: EmbeddingSpec, memory: int | None = None) -> None:
         self.spec = spec
         self._catalogue = catalogue
-        store = EmbeddingStore(catalogue.dataset, spec)
-        shards = store.shards()
-        self._places = {
-            text: (number, row)
-            for number, shard in enumerate(shards)
-            for row, text in enumerate(shard.text_hashes)
-        }
-        needed = sum(shard.rows + shard.chunks for shard in shards) * spec.width * 2
-        limit = memory_allowance() * MEMORY_SHARE if memory is None else memory
-        self.in_memory = bool(needed <= limit)
-        self._is_local = store.folder.is_local
-        self._shards = [_ShardReader(store, shard, self.in_memory) for shard in shards]
+        store, shards = EmbeddingStore(catalogue.dataset, spec), list[_ShardReader]()
+        self._places = store.locate(
+            catalogue.text_hashes, lambda s: shards.append(_ShardReader(store, s))
+        )
+        self._shards, self._is_local = shards, store.folder.is_local
+        if memory is None:
+            memory = int(memory_allowance() * MEMORY_SHARE)
+            memory = min(memory, MOST_HELD_FROM_DISK) if self._is_local else memory
+        self.in_memory = sum(shard.rows for shard in shards) * spec.width * 2 <= memory
 
-    def read(self, ids: Sequence[str]) -> list[DocumentRows]:
+    def read(self, chosen: Patents) -> list[DocumentRows]:
+        positions = self._catalogue.positions(chosen)
         if self._is_local:
-            return [self._read_one(patent) for patent in ids]
+            return [self._read_one(position) for position in positions]
         with ThreadPoolExecutor(REQUESTS) as pool:
-            return list(pool.map(self._read_one, ids))
+            return list(pool.map(self._read_one, positions))
 
-    def _read_one(self, patent: str) -> DocumentRows:
-        dataset = self._catalogue.dataset
-        if patent not in self._catalogue.entries:
-            raise MsabertError(
-                f"{dataset} does not hold {patent}. "
-                f"If its labels are out of date, run `msabert build-labels --data {dataset}`."
-            )
-        place = self._places.get(self._catalogue.entries[patent].text_hash)
-        if place is None:
+    def _read_one(self, position: int) -> DocumentRows:
+        if (shard := self._places.shards[position]) < 0:
+            patent, dataset = self._catalogue.ids[position], self._catalogue.dataset
             raise MsabertError(f"{patent} is not embedded. Run `msabert embed --data {dataset}`.")
-        return self._shards[place[0]].document(place[1])
+        return self._shards[shard].document(int(self._places.rows[position]), self.in_memory)
 
 
 class _ShardReader:
     """Opens its shard when the first patent is wanted."""
 
-    def __init__(self, store: EmbeddingStore, shard: EmbeddingShard, in_memory: bool) -> None:
-        self._folder, self._in_memory = store.folder / f"{shard.name}.zarr", in_memory
+    def __init__(self, store: EmbeddingStore, shard: EmbeddingShard) -> None:
+        self._folder, self.rows = store.folder / f"{shard.name}.zarr", shard.rows + shard.chunks
         self._checksums = {name: value for name, value in shard.files.items() if name.endswith(".json")}
         self._names = ["rows", "cls", *["scales"] * (store.spec.dtype == "int8")]
         self._opening = threading.Lock()
         self._arrays: dict[str, _Array | np.ndarray] = {}
 
-    def document(self, number: int) -> DocumentRows:
+    def document(self, number: int, in_memory: bool) -> DocumentRows:
         with self._opening:
-            arrays = self._arrays = self._arrays or self._open()
+            arrays = self._arrays = self._arrays or self._open(in_memory)
         offsets, cls_offsets = (
             arrays[name][number : number + 1][0].tolist() for name in ("offsets", "cls_offsets")
         )
@@ -79,12 +72,12 @@ class _ShardReader:
         cls = arrays["cls"][cls_offsets[0] : cls_offsets[-1]]
         return DocumentRows(_parts(rows, offsets), _parts(cls, cls_offsets))
 
-    def _open(self) -> dict[str, "_Array | np.ndarray"]:
+    def _open(self, in_memory: bool) -> dict[str, "_Array | np.ndarray"]:
         def array(name: str) -> _Array:
             return _Array(self._folder / name, self._checksums[f"{name}/zarr.json"])
 
         arrays: dict[str, _Array | np.ndarray] = {name: array(name) for name in self._names}
-        if self._in_memory:
+        if in_memory:
             arrays = {"rows": _rows(arrays, slice(None)), "cls": arrays["cls"][:]}
         return arrays | {name: array(name)[:] for name in ("offsets", "cls_offsets")}
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from msabert.settings.embedding import RowType, Stream
-from msabert.storage.catalogue import Catalogue
 from msabert.storage.folder import Record, fingerprint
 from msabert.storage.patents import SECTIONS
 from msabert.storage.shards import Manifest, ShardStore, Spec
@@ -77,8 +76,3 @@ class EmbeddingStore(ShardStore[EmbeddingSpec, EmbeddingShard]):
     PLACE = "embeddings"
     FILES = r"zarr/((rows|scales|cls|(cls_)?offsets)/(c/\d+/0|zarr\.json)|zarr\.json)"
     spec_type, manifest_type = EmbeddingSpec, EmbeddingShard
-
-    def missing(self, catalogue: Catalogue) -> set[str]:
-        """The current texts that no finished shard holds."""
-        held = {text for shard in self.shards() for text in shard.text_hashes}
-        return {entry.text_hash for entry in catalogue.entries.values()} - held

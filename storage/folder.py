@@ -6,14 +6,16 @@ import json
 import os
 import re
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, ClassVar, TypeVar
 
 import fsspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec.core import strip_protocol
@@ -25,6 +27,7 @@ MARK = "format_version"
 """The key that every JSON, Parquet and safetensors file of ours holds."""
 RECORD = b"msabert"
 PARTIAL = ".partial-"
+BATCH_ROWS = 8192
 
 
 class Record(BaseModel):
@@ -69,8 +72,23 @@ def checksum(content: bytes) -> str:
 
 
 def fingerprint(*values: object) -> str:
-    """A short name that is the same for the same JSON-like values."""
-    return checksum(json.dumps(values, sort_keys=True, default=str).encode())[:24]
+    """A short name that is the same for the same JSON-like values.
+
+    An array of ASCII bytes counts as the list of its texts.
+    """
+    digest = hashlib.sha256(b"[")
+    for number, value in enumerate(values):
+        digest.update(b", " * bool(number))
+        if isinstance(value, np.ndarray):
+            digest.update(b"[")
+            for start in range(0, len(value), BATCH_ROWS):
+                texts = json.dumps(value[start : start + BATCH_ROWS].astype(str).tolist())[1:-1]
+                digest.update(b", " * bool(start) + texts.encode())
+            digest.update(b"]")
+        else:
+            digest.update(json.dumps(value, sort_keys=True, default=str).encode())
+    digest.update(b"]")
+    return digest.hexdigest()[:24]
 
 
 def parse_record(kind: type[S], content: bytes, where: str) -> S:
@@ -238,21 +256,32 @@ class Folder:
             raise ForeignFileError(self.at(name))
         return table, parse_record(kind, metadata[RECORD], self.at(name))
 
+    def read_batches(self, name: str, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
+        try:
+            with self.open(name) as source:
+                file = pq.ParquetFile(source, page_checksum_verification=True, pre_buffer=False)
+                for group in range(file.num_row_groups):
+                    yield from file.iter_batches(BATCH_ROWS, [group], columns)
+        except (pa.ArrowException, OSError):
+            raise DamagedError(self.at(name)) from None
+
+    def checksum_of(self, name: str) -> str:
+        with self.open(name) as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+
     def write_table(
         self, name: str, table: pa.Table, record: Stored | None = None, version: int = 1
     ) -> str:
         """Write Parquet that carries its format version and any record. Returns its checksum."""
-        metadata = {**(table.schema.metadata or {}), MARK: str(record.VERSION if record else version)}
-        if record:
-            metadata[RECORD] = record.model_dump_json()
         sink = io.BytesIO()
-        pq.write_table(
-            table.replace_schema_metadata(metadata),
-            sink,
-            compression="zstd",
-            write_page_checksum=True,
-        )
+        _write_parquet(sink, [table], record, version)
         return self.write_bytes(name, sink.getvalue())
+
+    def write_tables(self, name: str, tables: Iterable[pa.Table], version: int = 1) -> str:
+        """The same, for a table that comes in pieces and need not fit in memory."""
+        with self.writing(name) as file:
+            _write_parquet(file, tables, None, version)
+        return self.checksum_of(name)
 
     @contextmanager
     def _renamed_to(self, name: str) -> Iterator[Path]:
@@ -264,6 +293,20 @@ class Folder:
             unfinished.replace(target)
         finally:
             unfinished.unlink(missing_ok=True)
+
+
+def _write_parquet(
+    file: IO[bytes], tables: Iterable[pa.Table], record: Stored | None, version: int
+) -> None:
+    pieces = iter(tables)
+    first = next(pieces)
+    metadata = {**(first.schema.metadata or {}), MARK: str(record.VERSION if record else version)}
+    if record:
+        metadata[RECORD] = record.model_dump_json()
+    schema = first.schema.with_metadata(metadata)
+    with pq.ParquetWriter(file, schema, compression="zstd", write_page_checksum=True) as writer:
+        for table in chain([first], pieces):
+            writer.write_table(table)
 
 
 def record_units(folder: Folder, pattern: str, kind: type[Stored]) -> Iterator[Unit]:

@@ -1,5 +1,6 @@
 """`labels.parquet`: a row per patent, with its tasks and join report in the file's metadata."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal
@@ -8,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from msabert.errors import MsabertError
+from msabert.storage.catalogue import Catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.folder import Record, Stored
 
@@ -105,6 +107,13 @@ class Labels:
     frame: pd.DataFrame
     """`id`, `split`, `group` (patents that must stay together), `filing_year`, and the labels."""
     info: LabelInfo
+
+    def held(self, catalogue: Catalogue, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        """The rows of the patents that are held, indexed and sorted by position."""
+        positions = catalogue.find(self.frame["id"])
+        frame = self.frame if columns is None else self.frame.reindex(columns=columns)
+        frame = frame.set_axis(positions)
+        return (frame if (positions >= 0).all() else frame[positions >= 0]).sort_index()
 
     def task(self, name: str) -> Task:
         """By its name or its column, or else by the name that it has in the user's table."""

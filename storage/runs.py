@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, get_args
@@ -201,10 +201,13 @@ class Run:
     def table(self, name: TableName, columns: list[str] | None = None) -> pd.DataFrame:
         return self._read(name, columns).to_pandas()
 
-    def vectors(self) -> np.ndarray:
-        """(patents, width), in the order of the `patents` table."""
-        column = self._read("patents", ["vector"])["vector"].combine_chunks()
-        return np.array(column.flatten()).reshape(len(column), -1)
+    def vectors(self) -> Iterator[np.ndarray]:
+        """Blocks of (patents, width), in the order of the `patents` table."""
+        try:
+            for batch in self.folder.read_batches("patents.parquet", ["vector"]):
+                yield np.array(batch["vector"].flatten()).reshape(len(batch), -1)
+        except DamagedError as error:
+            raise DamagedRunError(error.path) from None
 
     def weights(self) -> dict[str, np.ndarray]:
         try:
@@ -290,11 +293,10 @@ def _check(folder: Folder) -> None:
     run = open_run(folder)
     run.weights()
     for name in get_args(TableName)[: None if run.config.folds else -1]:
-        run.table(name)
+        for _ in folder.read_batches(f"{name}.parquet"):
+            pass
     for file, sha256 in run.metrics.files.items():
-        if file != METRICS:
-            folder.read_bytes(file, sha256)
-        elif _seal(folder.read_bytes(file)) != sha256:
+        if sha256 != (_seal(folder.read_bytes(file)) if file == METRICS else folder.checksum_of(file)):
             raise DamagedRunError(folder.at(file))
 
 
@@ -325,16 +327,18 @@ def set_aside(dataset: Dataset, run: Run) -> Folder:
     return kept
 
 
-def write_run(run: Run, weights: dict[str, np.ndarray], tables: dict[TableName, pa.Table]) -> Run:
+def write_run(
+    run: Run, weights: dict[str, np.ndarray], tables: dict[TableName, Iterable[pa.Table]]
+) -> Run:
     folder = run.folder
     require_free(folder)
     folder.remove(METRICS)
     folder.remove(FILES[-1])
     content = safetensors.numpy.save(weights, {MARK: str(RunConfig.VERSION)})
     files = {WEIGHTS: folder.write_bytes(WEIGHTS, content)}
-    for name, table in tables.items():
+    for name, pieces in tables.items():
         file = f"{name}.parquet"
-        files[file] = folder.write_table(file, table, version=RunConfig.VERSION)
+        files[file] = folder.write_tables(file, pieces, version=RunConfig.VERSION)
     files[CONFIG] = folder.write_record(CONFIG, run.config)
     files[METRICS] = _seal(run.metrics.model_dump_json())
     folder.write_record(METRICS, metrics := run.metrics.model_copy(update={"files": files}))

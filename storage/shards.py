@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
+import numpy as np
 from pydantic import Field
 
 from msabert.storage.dataset import Dataset
@@ -14,6 +15,7 @@ from msabert.storage.folder import Folder, Stored, Unit
 SPEC = "_spec.json"
 KEY = r"[\w.-]+-[0-9a-f]{10}"
 HASH = "[0-9a-f]{24}"
+TEXT_HASH = np.dtype("S32")
 
 
 class Spec(Stored):
@@ -36,6 +38,17 @@ class Manifest(Stored):
         raise NotImplementedError
 
 
+class Places(NamedTuple):
+    names: list[str]
+    shards: np.ndarray
+    """For each text, its shard's number in `names`, or -1 if none holds it."""
+    rows: np.ndarray
+
+    @property
+    def missing(self) -> np.ndarray:
+        return self.shards < 0
+
+
 S = TypeVar("S", bound=Spec)
 M = TypeVar("M", bound=Manifest)
 
@@ -51,8 +64,26 @@ class ShardStore(Generic[S, M]):
         self.folder = dataset.root / self.PLACE / spec.key
         self.spec = spec
 
-    def shards(self) -> list[M]:
-        return [self.manifest(name) for name in _shard_names(self.folder)]
+    def names(self) -> list[str]:
+        return _shard_names(self.folder)
+
+    def shards(self) -> Iterator[M]:
+        return map(self.manifest, self.names())
+
+    def locate(self, text_hashes: np.ndarray, note: Callable[[M], object] = lambda _: None) -> Places:
+        """Where these texts are stored. Each manifest is read once, and shown to `note`."""
+        names, stored = self.names(), [np.empty(0, TEXT_HASH)]
+        for shard in map(self.manifest, names):
+            stored.append(np.array(shard.text_hashes, TEXT_HASH))
+            note(shard)
+        ends, held = np.cumsum([len(texts) for texts in stored]), np.concatenate(stored)
+        if not len(held):
+            return Places(names, np.full(len(text_hashes), -1), np.zeros(len(text_hashes), np.int32))
+        order = np.argsort(held, kind="stable")
+        found = order[np.searchsorted(held, text_hashes, "right", order) - 1]
+        shards = np.searchsorted(ends, found, "right") - 1
+        rows = (found - ends[shards]).astype(np.int32)
+        return Places(names, np.where(held[found] == text_hashes, shards, -1).astype(np.int32), rows)
 
     def has(self, name: str) -> bool:
         return self.folder.exists(f"{name}.json")

@@ -3,14 +3,16 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from msabert.storage import embeddings, index, patents, tokens
+from msabert.storage import index, patents
 from msabert.storage.catalogue import Catalogue, read_catalogue
 from msabert.storage.dataset import Dataset
+from msabert.storage.embeddings import EmbeddingStore
 from msabert.storage.folder import Record, Stored
 from msabert.storage.labels import has_labels, read_labels
 from msabert.storage.layout import foreign_files
 from msabert.storage.patents import FIELDS, Skipped
 from msabert.storage.runs import list_runs
+from msabert.storage.tokens import TokenStore
 
 
 class Fill(Record):
@@ -69,16 +71,6 @@ class Status(Stored):
 def read_status(dataset: Dataset) -> Status:
     info, catalogue = dataset.require().info(), read_catalogue(dataset)
     labels = read_labels(dataset) if has_labels(dataset) else None
-    holders = Counter(entry.text_hash for entry in catalogue.entries.values())
-
-    def built(key: str, shards: list[Any], size: int | None = None) -> Built:
-        texts = {text for shard in shards for text in shard.text_hashes}
-        return Built(key=key, patents=sum(holders[t] for t in texts), shards=len(shards), bytes=size)
-
-    stores = [
-        embeddings.EmbeddingStore(dataset, spec) for spec in embeddings.EmbeddingStore.specs(dataset)
-    ]
-    stored = {store.spec.key: store.shards() for store in stores}
     return Status(
         data=str(dataset),
         synthetic=info.synthetic,
@@ -97,11 +89,10 @@ def read_status(dataset: Dataset) -> Status:
             for step in join.steps
             for reason, count in step.left.items()
         },
-        tokens=[
-            built(spec.key, tokens.TokenStore(dataset, spec).shards())
-            for spec in tokens.TokenStore.specs(dataset)
+        tokens=[_built(catalogue, TokenStore(dataset, spec)) for spec in TokenStore.specs(dataset)],
+        embeddings=[
+            _built(catalogue, EmbeddingStore(dataset, spec)) for spec in EmbeddingStore.specs(dataset)
         ],
-        embeddings=[built(key, shards, sum(s.size for s in shards)) for key, shards in stored.items()],
         index=_index(dataset),
         runs=[
             RunStatus(
@@ -110,6 +101,15 @@ def read_status(dataset: Dataset) -> Status:
             for run in list_runs(dataset)
         ],
         foreign_files=foreign_files(dataset),
+    )
+
+
+def _built(catalogue: Catalogue, store: TokenStore | EmbeddingStore) -> Built:
+    sizes: list[int] = []
+    places = store.locate(catalogue.text_hashes, lambda shard: sizes.append(getattr(shard, "size", 0)))
+    size = sum(sizes) if isinstance(store, EmbeddingStore) else None
+    return Built(
+        key=store.spec.key, patents=int((~places.missing).sum()), shards=len(sizes), bytes=size
     )
 
 
@@ -122,9 +122,9 @@ def _index(dataset: Dataset) -> IndexStatus | None:
 
 def _fill(catalogue: Catalogue) -> list[Fill]:
     masks: dict[tuple[int, str], Counter[int]] = defaultdict(Counter)
-    for shard, rows in catalogue.rows_by_shard().items():
+    for shard, positions in catalogue.by_shard():
         manifest = patents.read_manifest(catalogue.dataset, shard)
-        for row in rows:
+        for row in catalogue.rows[positions].tolist():
             masks[manifest.years[row] or 0, manifest.formats[row]][manifest.filled[row]] += 1
     return [
         Fill(

@@ -26,7 +26,7 @@ def fit_baselines(dataset: Dataset, task: str, controls: list[str], subclasses: 
 
     catalogue = read_catalogue(dataset)
     [problem] = load_problems(catalogue, read_labels(dataset), [task], controls)
-    baselines_for(Texts.of(catalogue, problem.ids("train")), problem, subclasses)
+    baselines_for(Texts.of(catalogue, problem.patents("train")), problem, subclasses)
     advance()
 
 

@@ -86,34 +86,47 @@ def plan_embedding(
     catalogue: Catalogue, spec: EmbeddingSpec, later: Sequence[TokenJob] = ()
 ) -> EmbeddingPlan:
     """`later` is the tokenizing that is left to be done during embedding."""
-    dataset = catalogue.dataset
-    missing = EmbeddingStore(dataset, spec).missing(catalogue)
-    held = TokenStore(dataset, spec.tokens).shards()
-    shards = [shard for shard in held if not missing.isdisjoint(shard.text_hashes)]
-    untokenized, jobs = missing.difference(*(shard.text_hashes for shard in shards)), []
-    if later:
-        texts = {(e.shard, e.row): e.text_hash for e in catalogue.entries.values()}
-        for job in later:
-            if wanted := untokenized.intersection(texts[job.shard, row] for row in job.rows):
-                untokenized -= wanted
-                jobs.append(job)
-    if untokenized:
+    dataset, tokens = catalogue.dataset, TokenStore(catalogue.dataset, spec.tokens)
+    missing = EmbeddingStore(dataset, spec).locate(catalogue.text_hashes).missing
+    if not missing.any():
+        return EmbeddingPlan([], 0, 0, 0, False)
+    wanted = catalogue.text_hashes[missing]
+    places = tokens.locate(wanted)
+    names = [places.names[number] for number in np.unique(places.shards[~places.missing])]
+    untokenized = np.unique(wanted[places.missing])
+    jobs, covered = _jobs_for(catalogue, later, missing)
+    if count := len(np.setdiff1d(untokenized, covered)):
         raise MsabertError(
-            f"{len(untokenized):,} patents are not tokenized for this encoder. Run `msabert tokenize "
+            f"{count:,} patents are not tokenized for this encoder. Run `msabert tokenize "
             f"--data {dataset} --encoder {spec.encoder.name} --max-tokens {spec.max_tokens}` first."
         )
-    patents = sum(len(shard.text_hashes) for shard in shards) + sum(len(job.rows) for job in jobs)
-    measured = shards or (held[:SAMPLED_SHARDS] if jobs else [])
-    shapes = [shard_shape(shard, spec) for shard in measured]
     cls_bytes = 2 * spec.width
     row_bytes = spec.width + 2 * quantising.scale_count(spec.width)
     row_bytes = row_bytes if spec.dtype == "int8" else cls_bytes
-    size = sum(int(s.rows.sum()) * row_bytes + int(s.chunks.sum()) * cls_bytes for s in shapes)
-    known = max(1, sum(len(shard.text_hashes) for shard in measured))
+    known = length = size = 0
+    for name in names or places.names[:SAMPLED_SHARDS]:
+        shape = shard_shape(tokens.manifest(name), spec)
+        known, length = known + len(shape.rows), length + shape.tokens
+        size += int(shape.rows.sum()) * row_bytes + int(shape.chunks.sum()) * cls_bytes
+    patents = known * bool(names) + sum(len(job.rows) for job in jobs)
     return EmbeddingPlan(
-        shards=[*(shard.name for shard in shards), *jobs],
+        shards=[*names, *jobs],
         patents=patents,
-        tokens=sum(shape.tokens for shape in shapes) * patents // known,
-        size=size * patents // known,
+        tokens=length * patents // max(1, known),
+        size=size * patents // max(1, known),
         estimated=bool(jobs),
     )
+
+
+def _jobs_for(
+    catalogue: Catalogue, jobs: Sequence[TokenJob], missing: np.ndarray
+) -> tuple[list[TokenJob], np.ndarray]:
+    """The jobs that tokenize a patent which is `missing`, and the texts of those patents."""
+    by_shard = dict(catalogue.by_shard(np.flatnonzero(missing))) if jobs else {}
+    needed, covered = [], [np.empty(0, np.int64)]
+    for job in jobs:
+        positions = by_shard.get(job.shard, covered[0])
+        if len(own := positions[np.isin(catalogue.rows[positions], job.rows)]):
+            needed.append(job)
+            covered.append(own)
+    return needed, catalogue.text_hashes[np.concatenate(covered)]

@@ -1,20 +1,29 @@
 """Join every source of labels to the held patents, split them, and store the result."""
 
 from collections import Counter
-from collections.abc import Mapping
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from msabert.notices import say, warn
 from msabert.pipeline.labels.cpc import cpc_labels
-from msabert.pipeline.labels.groups import FAMILY, Member
+from msabert.pipeline.labels.groups import FAMILY, ties_of
 from msabert.pipeline.labels.oecd import oecd_labels
 from msabert.pipeline.labels.patent_facts import held_patents, is_synthetic
-from msabert.pipeline.labels.splits import Placement, families_contradict, place
+from msabert.pipeline.labels.splits import (
+    REASONS,
+    UNPLACED,
+    Members,
+    Placement,
+    families_contradict,
+    place,
+)
 from msabert.pipeline.labels.us_labels import renamed_clashes, us_labels
 from msabert.pipeline.labels.user import user_labels
 from msabert.settings.labels import LabelSettings
-from msabert.storage.catalogue import read_catalogue
+from msabert.storage.catalogue import Catalogue, read_catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.labels import (
     SPLITS,
@@ -55,13 +64,18 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
     )
     columns = [task.column for source in outcomes for task in source.tasks]
     old = read_labels(dataset) if has_labels(dataset) else None
-    families = oecd.families | {
-        patent: [*oecd.families.get(patent, ()), f"application {number}"]
-        for patent, number in us.applications.items()
+    families = pd.concat([oecd.families, "application " + us.applications])
+    families = (FAMILY + families).set_axis(catalogue.find(families.index))
+    placement = _split(
+        catalogue, old, _members(patents, frame, columns, families[families.index >= 0]), settings
+    )
+    placed = placement.splits >= 0
+    keys = {
+        "split": pa.array(SPLITS).take(placement.splits[placed]),
+        "group": catalogue.ids.take(placement.leaders[placed]),
     }
-    placement = _split(old, _members(patents, frame, columns, families), settings)
-    keys = pd.DataFrame({"split": placement.splits, "group": placement.groups})
-    frame = pd.concat([keys, patents["filing_year"], frame], axis=1, join="inner").sort_index()
+    first = pa.table(keys).to_pandas().set_axis(patents.index[placed])
+    frame = pd.concat([first, patents["filing_year"][placed], frame[placed]], axis=1)
 
     synthetic = is_synthetic(catalogue)
     tasks = [
@@ -71,7 +85,7 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
         if frame[task.column].notna().any()
     ]
     report = JoinReport(
-        joins=[_split_join(len(patents), placement), *(source.join for source in sources)],
+        joins=[_split_join(patents.index, placement), *(source.join for source in sources)],
         balance=[_balance(frame, task) for task in tasks],
         grant_rates=oecd.grant_rates,
         last_year=oecd.last_year,
@@ -84,50 +98,60 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
 
 
 def _members(
-    patents: pd.DataFrame, frame: pd.DataFrame, outcomes: list[str], families: Mapping[str, list[str]]
-) -> list[Member]:
-    strata = frame["acceptance"].astype("string").fillna("") + frame["cpc_section"].fillna("")
-    known = frame[outcomes].notna().any(axis=1)
-    rows = zip(patents.index, patents["links"], strata, patents["day"], known, strict=True)
-    return [
-        Member(patent, (*links, *(FAMILY + f for f in families.get(patent, ()))), *rest)
-        for patent, links, *rest in rows
-    ]
+    patents: pd.DataFrame, frame: pd.DataFrame, outcomes: list[str], families: pd.Series
+) -> Members:
+    facts = patents.assign(
+        stratum=frame["acceptance"].astype("string").fillna("") + frame["cpc_section"].fillna(""),
+        has_outcome=frame[outcomes].notna().any(axis=1),
+    ).reset_index()
+    ties = ties_of(facts["text_link"], facts["application_link"], families)
+    return Members(facts[["id", "stratum", "day", "has_outcome"]], ties)
 
 
-def _split(old: Labels | None, members: list[Member], settings: LabelSettings) -> Placement:
+def _split(
+    catalogue: Catalogue, old: Labels | None, members: Members, settings: LabelSettings
+) -> Placement:
     seed = settings.seed if settings.split == "random" else 0
     wanted = SplitInfo(method=settings.split, shares=settings.shares, seed=seed)
+    nowhere = np.full(len(catalogue), UNPLACED, np.int8)
     if old is None or (stored := old.info.split) is None:
-        return place(members, {}, wanted)
-    earlier = stored.reserved | dict(zip(old.frame["id"], old.frame["split"], strict=True))
+        return place(members, nowhere, wanted)
+    reserved = pd.DataFrame(
+        stored.reserved.items(), columns=["id", "split"], dtype=old.frame["id"].dtype
+    )
+    before = pd.concat([reserved, old.frame[["id", "split"]]])
+    positions, earlier = catalogue.find(before["id"]), nowhere.copy()
+    earlier[positions[positions >= 0]] = pd.Categorical(before["split"], SPLITS).codes[positions >= 0]
     if (stored.method, stored.shares, stored.seed) != (wanted.method, wanted.shares, wanted.seed):
         cause = "The split's settings changed"
     elif families_contradict(members, earlier):
         cause = "The tables join patents of one family or application that lie in different splits"
     else:
-        return place(members, earlier, stored)
-    placement = place(members, {}, wanted)
+        placement = place(members, earlier, stored)
+        gone = before[(positions < 0) | (placement.splits[positions] < 0)]
+        kept = {"reserved": dict(zip(gone["id"], gone["split"], strict=True))}
+        return replace(placement, info=placement.info.model_copy(update=kept))
+    placement = place(members, nowhere, wanted)
     warn(f"{cause}, so all patents are split again. Train earlier runs again before testing them.")
     return placement
 
 
-def _split_join(held: int, placement: Placement) -> Join:
-    sizes = Counter(placement.splits.values())
-    notes = [", ".join(f"{sizes[split]:,} {split}" for split in SPLITS) + "."]
+def _split_join(ids: pd.Index, placement: Placement) -> Join:
+    sizes = pd.Series(placement.splits).value_counts()
+    notes = [", ".join(f"{sizes.get(n, 0):,} {split}" for n, split in enumerate(SPLITS)) + "."]
     if starts := placement.info.starts:
         notes.append(f"Validation starts on {starts[0]} and test on {starts[1]}.")
-    if placement.left_out:
-        notes.append("Left out: " + ", ".join(sorted(placement.left_out)[:10]))
-    left = Counter(placement.left_out.values())
-    steps = [Step(name="patents held", kept=held), Step(name="placed", kept=sizes.total(), left=left)]
+    if left := {reason: int(sizes[code]) for code, reason in REASONS.items() if code in sizes}:
+        notes.append("Left out: " + ", ".join(ids[placement.splits < 0][:10]))
+    placed = Step(name="placed", kept=len(ids) - sum(left.values()), left=left)
+    steps = [Step(name="patents held", kept=len(ids)), placed]
     return Join(source=f"{placement.info.method.capitalize()} split", steps=steps, notes=notes)
 
 
 def _balance(frame: pd.DataFrame, task: Task) -> Balance:
     values = frame[task.column].dropna()
-    sizes = Counter(frame["split"][frame[task.column].notna()].tolist())
-    labelled = {split: sizes[split] for split in SPLITS}
+    sizes = frame["split"][frame[task.column].notna()].value_counts()
+    labelled = {split: int(sizes.get(split, 0)) for split in SPLITS}
     if task.kind == "regression":
         mean, deviation = float(values.mean()), float(values.std(ddof=0))
         return Balance(task=task.name, labelled=labelled, mean=mean, deviation=deviation)

@@ -2,29 +2,17 @@
 
 import hashlib
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from datetime import date
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from msabert.pipeline.formats.numbers import application_number
 
 FAMILY = "family:"
 SAME_TEXT = "text:"
 """Ties patents that have no abstract, and whose other sections are equal."""
-
-
-@dataclass(frozen=True, slots=True)
-class Member:
-    """A patent as the split sees it. Two that share a link are in one group."""
-
-    id: str
-    links: tuple[str, ...] = ()
-    stratum: str = ""
-    """A random split spreads each stratum over the splits in proportion."""
-    day: date | None = None
-    has_outcome: bool = False
-    """Whether it has a label other than CPC."""
 
 
 def abstract_link(abstract: str | None) -> str | None:
@@ -39,29 +27,30 @@ def application_link(number: str | None) -> str | None:
     return f"application:{known}" if re.search("[1-9]", known) else None
 
 
-def by_link(members: Iterable[Member]) -> dict[str, list[Member]]:
-    sharing = defaultdict(list)
-    for member in members:
-        for link in member.links:
-            sharing[link].append(member)
-    return sharing
+def ties_of(*links: pd.Series) -> pd.DataFrame:
+    """The links that several patents share: `patent`, `link` (a number), `family` and `same_text`.
+
+    Each series holds links, indexed by position. Two series never hold the same link.
+    """
+    ties, count = [], 0
+    for series in links:
+        numbers, names = pd.factorize(series := series.dropna().astype("string"))
+        shared = np.bincount(numbers)[numbers] > 1
+        kinds = {"family": FAMILY, "same_text": SAME_TEXT}
+        columns = {
+            name: series[shared].str.startswith(start).to_numpy(bool) for name, start in kinds.items()
+        }
+        patents = series.index[shared].to_numpy(np.int64)
+        ties.append(pd.DataFrame({"patent": patents, "link": count + numbers[shared]} | columns))
+        count += len(names)
+    return pd.concat(ties, ignore_index=True)
 
 
-def groups_of(members: Sequence[Member]) -> list[list[Member]]:
-    """The connected sets, each led by its smallest id."""
-    sharing = by_link(members)
-    seen = set()
-    groups = []
-    for first in sorted(members, key=lambda member: member.id):
-        if first.id in seen:
-            continue
-        seen.add(first.id)
-        group = [first]
-        for member in group:
-            for link in member.links:
-                for other in sharing.pop(link, ()):
-                    if other.id not in seen:
-                        seen.add(other.id)
-                        group.append(other)
-        groups.append(group)
-    return groups
+def leaders(ties: pd.DataFrame, among: np.ndarray) -> np.ndarray:
+    """For each patent, the first of its group. Only the ties of those in the mask `among` count."""
+    ties = ties[among[ties["patent"]]]
+    links, size = len(among) + pd.factorize(ties["link"])[0], len(among) + len(ties)
+    graph = sparse.coo_matrix((np.ones(len(ties), bool), (ties["patent"], links)), (size, size))
+    groups = csgraph.connected_components(graph, directed=False)[1][: len(among)]
+    _, firsts, numbers = np.unique(groups, return_index=True, return_inverse=True)
+    return firsts[numbers]

@@ -18,7 +18,8 @@ from msabert.storage.labels import GrantRate
 @dataclass(frozen=True)
 class OecdLabels:
     sources: list[Joined] = field(default_factory=list)
-    families: dict[str, list[str]] = field(default_factory=dict)
+    families: pd.Series = field(default_factory=lambda: pd.Series(dtype="string"))
+    """By id, with a row for each family of a patent."""
     subclasses: pd.Series = field(default_factory=lambda: pd.Series(dtype="string"))
     """For the patents whose documents have no code."""
     class_notes: list[str] = field(default_factory=list)

@@ -1,6 +1,12 @@
 """What labelling needs to know of the patents in a data folder."""
 
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from msabert.pipeline.labels.cpc import main_subclass
 from msabert.pipeline.labels.groups import SAME_TEXT, abstract_link, application_link
@@ -13,23 +19,34 @@ _READ = ("id", "abstract", "application_number", "cpc", "ipc", "cpc_source", "fi
 
 
 def held_patents(catalogue: Catalogue) -> pd.DataFrame:
-    """By id: `links`, `subclass`, `by_ipc`, `day` (filed, else published) and `filing_year`."""
-    rows = {}
-    for table in catalogue.tables([*_READ, "publication_date"]):
-        for row in table.to_pylist():
-            text = abstract_link(row["abstract"]) or SAME_TEXT + catalogue.entries[row["id"]].text_hash
-            links = (text, application_link(row["application_number"]))
-            cpc, ipc = main_subclass(row["cpc"]), main_subclass(row["ipc"])
-            rows[row["id"]] = (
-                tuple(filter(None, links)),
-                cpc or ipc,
-                row["cpc_source"] == "ipc" if cpc else bool(ipc),
-                row["filing_date"] or row["publication_date"],
-                row["filing_date"].year if row["filing_date"] else None,
-            )
-    columns = ["links", "subclass", "by_ipc", "day", "filing_year"]
-    frame = pd.DataFrame(list(rows.values()), pd.Index(rows, name="id"), columns, dtype=object)
-    return frame.astype({"by_ipc": bool, "filing_year": "Int64"}).sort_index()
+    """By id: `text_link`, `application_link`, `subclass`, `by_ipc`, `day` and `filing_year`.
+
+    `day` is that of the filing, or else of the publication.
+    """
+    frame = catalogue.table([*_READ, "publication_date"], catalogue.positions(), _facts).to_pandas()
+    if len(bare := np.flatnonzero(frame["text_link"].isna())):
+        hashes = pa.array(catalogue.text_hashes[bare]).cast(pa.string()).to_pandas().set_axis(bare)
+        frame["text_link"] = frame["text_link"].fillna(SAME_TEXT + hashes)
+    return frame.set_index("id").astype({"filing_year": "Int64"})
+
+
+def _facts(table: pa.Table) -> pa.Table:
+    def derived(function: Callable[[Any], str | None], column: str) -> pa.Array:
+        return pa.array(map(function, table[column].to_pylist()), pa.string())
+
+    cpc, ipc = derived(main_subclass, "cpc"), derived(main_subclass, "ipc")
+    borrowed = pc.equal(table["cpc_source"], "ipc").fill_null(False)
+    return pa.table(
+        {
+            "id": table["id"],
+            "text_link": derived(abstract_link, "abstract"),
+            "application_link": derived(application_link, "application_number"),
+            "subclass": pc.coalesce(cpc, ipc),
+            "by_ipc": pc.if_else(cpc.is_valid(), borrowed, ipc.is_valid()),
+            "day": pc.coalesce(table["filing_date"], table["publication_date"]).cast(pa.timestamp("s")),
+            "filing_year": pc.year(table["filing_date"]),
+        }
+    )
 
 
 def is_synthetic(catalogue: Catalogue) -> bool:

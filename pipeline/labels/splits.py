@@ -1,121 +1,142 @@
 """Place patents in train, validation and test, and keep those already placed where they are."""
 
 import hashlib
-from bisect import bisect_right
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
+
+import numpy as np
+import pandas as pd
 
 from msabert.errors import MsabertError
 from msabert.notices import warn
-from msabert.pipeline.labels.groups import FAMILY, SAME_TEXT, Member, by_link, groups_of
+from msabert.pipeline.labels.groups import leaders
 from msabert.storage.labels import SPLITS, SplitInfo
 
 LINKS_SPLITS = "would link two splits"
 NO_DATE = "no date for a time split"
+UNPLACED = -1
+REASONS = {-2: LINKS_SPLITS, -3: NO_DATE}
+"""A split is a number in `SPLITS`. These stand for a patent that is left out."""
+LINKING, UNDATED = REASONS
+
+
+@dataclass(frozen=True)
+class Members:
+    """The patents as the split sees them."""
+
+    frame: pd.DataFrame
+    """Sorted by `id`: `stratum`, which a random split spreads over the splits in proportion, `day`,
+    and `has_outcome`, which is true for a label other than CPC."""
+    ties: pd.DataFrame
+    """From `ties_of`. Two patents that share a link are in one group."""
 
 
 @dataclass(frozen=True)
 class Placement:
-    splits: dict[str, str]
-    groups: dict[str, str]
-    left_out: dict[str, str]
-    """The reason, by id."""
+    splits: np.ndarray
+    leaders: np.ndarray
+    """The position of the first patent of each one's group."""
     info: SplitInfo
 
 
-def families_contradict(members: Sequence[Member], earlier: Mapping[str, str]) -> bool:
-    placed = by_link(member for member in members if member.id in earlier)
-    families = (sharing for link, sharing in placed.items() if link.startswith(FAMILY))
-    return any(len({earlier[member.id] for member in family}) > 1 for family in families)
+def families_contradict(members: Members, earlier: np.ndarray) -> bool:
+    return bool((members.ties["family"] & _across_splits(members.ties, earlier)).any())
 
 
-def place(members: Sequence[Member], earlier: Mapping[str, str], info: SplitInfo) -> Placement:
-    members = _keeping_placed_twins(members, earlier)
-    splits, left_out = _follow(members, earlier)
-    fresh = groups_of([m for m in members if m.id not in splits and m.id not in left_out])
+def place(members: Members, earlier: np.ndarray, info: SplitInfo) -> Placement:
+    """`earlier` holds each patent's split so far, or `UNPLACED`."""
+    frame, ties = members.frame, _keeping_placed_twins(members.ties, earlier)
+    splits = _follow(ties, earlier)
+    fresh = splits == UNPLACED
+    groups = leaders(ties, fresh)[fresh]
     if info.method == "time":
-        dated = [group for group in fresh if any(member.day for member in group)]
-        starts = info.starts or _starts(dated, info.shares)
+        # A group goes by its latest member, so that training sees nothing of the future.
+        days = frame["day"][fresh].groupby(groups).transform("max").to_numpy("datetime64[D]")
+        dated = ~np.isnat(days)
+        starts = info.starts or _starts(
+            days[dated], frame["has_outcome"].to_numpy()[fresh][dated], info.shares
+        )
         info = info.model_copy(update={"starts": starts})
-        splits |= {m.id: SPLITS[bisect_right(starts, _day(group))] for group in dated for m in group}
-        left_out |= {m.id: NO_DATE for group in fresh for m in group if m.id not in splits}
+        splits[fresh] = np.where(
+            dated, np.searchsorted(np.array(starts, days.dtype), days, "right"), UNDATED
+        )
     else:
-        splits |= _deal(fresh, Counter(splits.values()), info)
-    kept = groups_of([member for member in members if member.id in splits])
-    reserved = {patent: split for patent, split in earlier.items() if patent not in splits}
-    return Placement(
-        splits,
-        {member.id: group[0].id for group in kept for member in group},
-        left_out,
-        info.model_copy(update={"reserved": reserved}),
-    )
+        firsts, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        counts = np.bincount(splits[splits >= 0], minlength=len(SPLITS)).tolist()
+        splits[fresh] = _deal(frame.iloc[firsts], sizes, counts, info)[numbers]
+    return Placement(splits, leaders(ties, splits >= 0), info)
 
 
-def _keeping_placed_twins(members: Sequence[Member], earlier: Mapping[str, str]) -> Sequence[Member]:
+def _across_splits(ties: pd.DataFrame, earlier: np.ndarray) -> pd.Series:
+    """For each tie, whether its link is shared by patents that lie in different splits."""
+    splits = pd.Series(earlier[ties["patent"]], ties.index)
+    return splits.where(splits >= 0).groupby(ties["link"]).transform("nunique") > 1
+
+
+def _keeping_placed_twins(ties: pd.DataFrame, earlier: np.ndarray) -> pd.DataFrame:
     """Format version 1 could put equal texts in different splits. They stay there, and are not tied."""
-    placed = by_link(member for member in members if member.id in earlier)
-    apart = {
-        link
-        for link, twins in placed.items()
-        if link.startswith(SAME_TEXT) and len({earlier[twin.id] for twin in twins}) > 1
-    }
-    if not apart:
-        return members
-    warn(
-        f"{len(apart):,} texts lie in two splits, which flatters test figures. A new --seed ties them."
+    apart = ties["same_text"] & _across_splits(ties, earlier)
+    if count := ties["link"][apart].nunique():
+        warn(f"{count:,} texts lie in two splits, which flatters test figures. A new --seed ties them.")
+    return ties[~apart]
+
+
+def _follow(ties: pd.DataFrame, earlier: np.ndarray) -> np.ndarray:
+    """Keep the placed patents, and let those tied to them follow."""
+    by_group = (
+        pd.Series(earlier).where(earlier >= 0).groupby(leaders(ties, np.ones(len(earlier), bool)))
     )
-    return [replace(m, links=tuple(link for link in m.links if link not in apart)) for m in members]
+    lowest, highest = (
+        by_group.transform(end).fillna(UNPLACED).to_numpy(np.int8) for end in ("min", "max")
+    )
+    torn = lowest != highest
+    splits = np.where(torn, UNPLACED, lowest).astype(np.int8)
+    _settle(ties[torn[ties["patent"]]], earlier, splits)
+    return splits
 
 
-def _follow(
-    members: Sequence[Member], earlier: Mapping[str, str]
-) -> tuple[dict[str, str], dict[str, str]]:
-    """Keep the placed patents, and let those tied to them follow. Returns splits and reasons.
+def _settle(ties: pd.DataFrame, earlier: np.ndarray, splits: np.ndarray) -> None:
+    """Fill in `splits` for the groups that touch several, and leave out who would link them.
 
     Revised text can tie two placed patents together; the one in the earlier split then stays.
     """
-    waiting = by_link(member for member in members if member.id not in earlier)
-    placed = (member for member in members if member.id in earlier)
-    queue = sorted(placed, key=lambda member: (SPLITS.index(earlier[member.id]), member.id))
-    owners: dict[str, str] = {}
-    splits: dict[str, str] = {}
-    left_out: dict[str, str] = {}
-    for member in queue:
-        if member.id in splits or member.id in left_out:
+    links, waiting = defaultdict(list), defaultdict(list)
+    for patent, link in (
+        ties.sort_values("patent", kind="stable")[["patent", "link"]].to_numpy().tolist()
+    ):
+        links[patent].append(link)
+        if earlier[patent] == UNPLACED:
+            waiting[link].append(patent)
+    queue = sorted((patent for patent in links if earlier[patent] >= 0), key=earlier.__getitem__)
+    owners: dict[int, int] = {}
+    for patent in queue:
+        if splits[patent] != UNPLACED:
             continue
-        sides = {owners[link] for link in member.links if link in owners}
-        if member.id in earlier:
-            sides.add(earlier[member.id])
-        if len(sides) > 1:
-            left_out[member.id] = LINKS_SPLITS
-            continue
-        splits[member.id] = sides.pop()
-        for link in member.links:
-            owners[link] = splits[member.id]
+        sides = {earlier[patent], *(owners[link] for link in links[patent] if link in owners)} - {
+            UNPLACED
+        }
+        splits[patent] = LINKING if len(sides) > 1 else sides.pop()
+        for link in links[patent] if splits[patent] >= 0 else ():
+            owners[link] = splits[patent]
             queue.extend(waiting.pop(link, ()))
-    return splits, left_out
 
 
-def _deal(groups: list[list[Member]], counts: Counter[str], info: SplitInfo) -> dict[str, str]:
+def _deal(firsts: pd.DataFrame, sizes: np.ndarray, counts: list[int], info: SplitInfo) -> np.ndarray:
     """Give each group, in seeded order within its stratum, to the split furthest below its share.
 
     Lone patents come last, where they even out the sizes.
     """
-
-    def order(group: list[Member]) -> tuple[bool, str, bytes]:
-        return len(group) == 1, group[0].stratum, draw(info.seed, group[0].id)
-
-    shares = dict(zip(SPLITS, info.shares, strict=True))
-    splits = {}
-    for done, group in enumerate(sorted(groups, key=order)):
-        total = counts.total() + len(group)
-        empty = [split for split in SPLITS if not counts[split]]
-        choices = empty if len(groups) - done <= len(empty) else SPLITS
-        split = max(choices, key=lambda name: shares[name] * total - counts[name])
-        counts[split] += len(group)
-        splits.update({member.id: split for member in group})
+    draws = np.fromiter((int.from_bytes(draw(info.seed, patent)) for patent in firsts["id"]), np.uint64)
+    order = np.lexsort((draws, pd.factorize(firsts["stratum"], sort=True)[0], sizes == 1))
+    splits, numbers = np.empty(len(sizes), np.int8), range(len(SPLITS))
+    for done, (group, size) in enumerate(zip(order, sizes[order].tolist(), strict=True)):
+        total = sum(counts) + size
+        empty = [split for split in numbers if not counts[split]]
+        choices = empty if len(sizes) - done <= len(empty) else numbers
+        splits[group] = split = max(choices, key=lambda n: info.shares[n] * total - counts[n])
+        counts[split] += size
     return splits
 
 
@@ -124,16 +145,10 @@ def draw(seed: int, patent: str) -> bytes:
     return hashlib.blake2b(f"{seed}:{patent}".encode(), digest_size=8).digest()
 
 
-def _day(group: list[Member]) -> date:
-    """A group goes by its latest member, so that training sees nothing of the future."""
-    return max(member.day for member in group if member.day)
-
-
-def _starts(groups: list[list[Member]], shares: tuple[float, float, float]) -> tuple[date, date]:
+def _starts(dated: np.ndarray, has_outcome: np.ndarray, shares: Sequence[float]) -> tuple[date, date]:
     """Recent patents often have no outcome yet, so the shares are of those that have one."""
-    for counted in (lambda member: member.has_outcome, lambda member: True):
-        days = sorted(_day(group) for group in groups for member in group if counted(member))
-        if len(distinct := sorted(set(days))) >= 3:
+    for days in map(np.sort, (dated[has_outcome], dated)):
+        if len(distinct := np.unique(days).tolist()) >= 3:
             break
     else:
         raise MsabertError(
@@ -141,6 +156,6 @@ def _starts(groups: list[list[Member]], shares: tuple[float, float, float]) -> t
             f"{len(distinct)}. Add patents with dates, or use `--split random`."
         )
     ranks = (round(share * len(days)) for share in (shares[0], shares[0] + shares[1]))
-    validation, test = (distinct.index(days[min(rank, len(days) - 1)]) for rank in ranks)
+    validation, test = (distinct.index(days[min(rank, len(days) - 1)].item()) for rank in ranks)
     validation = min(max(validation, 1), len(distinct) - 2)
     return distinct[validation], distinct[max(test, validation + 1)]

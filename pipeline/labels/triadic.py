@@ -1,6 +1,5 @@
 """The acceptance label, from the OECD's Triadic Patent Families."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -42,11 +41,8 @@ class Triadic:
     grant_rates: list[GrantRate]
     notes: list[str]
 
-    def families(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for patent, family in zip(self.members["id"], self.members["family_id"], strict=True):
-            found[patent].append(family)
-        return found
+    def families(self) -> pd.Series:
+        return self.members.set_index("id")["family_id"].astype("string")
 
 
 def read_triadic(tables: Mapping[str, OecdTable], ids: pd.Index | None = None) -> Triadic:

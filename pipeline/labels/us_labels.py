@@ -67,7 +67,7 @@ _UTILITY, _ANY_GRANT = r"US\d{1,8}", r"US[A-Z]*\d{1,8}"
 @dataclass(frozen=True)
 class UsLabels:
     sources: list[Joined] = field(default_factory=list)
-    applications: dict[str, str] = field(default_factory=dict)
+    applications: pd.Series = field(default_factory=lambda: pd.Series(dtype="string"))
     """The application number that a publication shares with its grant, by id."""
 
 
@@ -75,7 +75,7 @@ def us_labels(dataset: Dataset, patents: pd.DataFrame, settings: LabelSettings) 
     if settings.outcomes is None:
         return UsLabels()
     edition = joined_edition(dataset, find_table_files(settings.outcomes))
-    ids = pa.array(patents.index.tolist(), pa.string())
+    ids = pa.array(patents.index, pa.string())
     parts = read_outcomes(dataset, edition, lambda rows: rows.filter(pc.is_in(rows["id"], ids)))
     if (known := pd.concat(parts)).empty:
         warn(
@@ -87,7 +87,9 @@ def us_labels(dataset: Dataset, patents: pd.DataFrame, settings: LabelSettings) 
     rows = known.reindex(patents.index)
     rows["filing_year"] = rows["filing_date"].dt.year.astype("Int64").fillna(patents["filing_year"])
     sources = [source(edition, rows, settings.years) for source in (_citations, _renewals, _grants)]
-    return UsLabels([*sources, _controls(edition, rows)], known["application"].dropna().to_dict())
+    return UsLabels(
+        [*sources, _controls(edition, rows)], known["application"].dropna().astype("string")
+    )
 
 
 def _citations(edition: Edition, rows: pd.DataFrame, years: Years) -> Joined:

@@ -98,7 +98,8 @@ def _same_text(catalogue: Catalogue, table: UserTable, ids: list[str]) -> bool:
         texts = (section_text(row, section, ""), row.text(section))
         return not held or re.sub(r"\W", "", held) in (re.sub(r"\W", "", text) for text in texts)
 
-    held = catalogue.frame(["id", "title", "abstract"], set(ids) & catalogue.entries.keys())
+    found = catalogue.find(ids)
+    held = catalogue.frame(["id", "title", "abstract"], found[found >= 0])
     rows = table.cells[~table.cells.index.duplicated()].loc[held["id"]].to_dict("records")
     return all(
         same(TableRow("", cells, table.columns, ""), section, text)

@@ -89,7 +89,10 @@ def adapt(dataset: Dataset, settings: AdaptSettings) -> Adapted:
     splits = _splits(catalogue, inherited)
     choices = settings.model_dump(mode="json", exclude=_NOT_IN_RESULT | _UNUSED[settings.objective])
     texts = [
-        [(patent, catalogue.entries[patent].text_hash) for patent in ids] for ids in splits.values()
+        list(
+            zip(ids, catalogue.text_hashes[catalogue.positions(ids)].astype(str).tolist(), strict=True)
+        )
+        for ids in splits.values()
     ]
     job = (
         _by_masks(catalogue, splits, settings)
@@ -211,10 +214,10 @@ def _changes(figures: SplitFigures) -> Iterator[str]:
 
 def _splits(catalogue: Catalogue, seen: set[str]) -> dict[str, list[str]]:
     """Each split's ids. Patents that the base encoder has `seen` cannot measure it."""
-    frame = read_labels(catalogue.dataset).frame
+    frame = read_labels(catalogue.dataset).held(catalogue)
     splits = {}
     for split in SPLITS:
-        ids = set(frame["id"][frame["split"] == split]) & catalogue.entries.keys()
+        ids = set(frame["id"][frame["split"] == split])
         if split != "train" and ids & seen:
             say(f"Left out of the {split} figures: {len(ids & seen):,} patents that the encoder saw.")
             ids -= seen

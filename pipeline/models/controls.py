@@ -86,10 +86,10 @@ class ControlValues:
 
     controls: Sequence[Control] = ()
     values: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """By id, a column of `as_values` for each control."""
+    """By position in the catalogue, a column of `as_values` for each control."""
 
-    def features(self, ids: Sequence[str]) -> sparse.csr_matrix:
-        return control_features(self.controls, self.values.reindex(ids))
+    def features(self, positions: np.ndarray) -> sparse.csr_matrix:
+        return control_features(self.controls, self.values.reindex(positions))
 
 
 def _one_hot(codes: np.ndarray, size: int) -> sparse.csr_matrix:

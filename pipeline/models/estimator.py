@@ -1,6 +1,6 @@
 """A trained model before calibration: the network and the members that are blended with it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
@@ -21,7 +21,7 @@ MEMBERS = (CONTROLS, "network", "kernel", "words")
 Tensors = dict[str, np.ndarray]
 
 
-def one_hot_sections(sections: Sequence[str | None]) -> np.ndarray:
+def one_hot_sections(sections: Iterable[object]) -> np.ndarray:
     """(patents, 8); all zeros where the section is not known."""
     return (np.array([str(section) for section in sections])[:, None] == CPC_SECTIONS).astype(
         np.float32

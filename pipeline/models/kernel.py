@@ -21,13 +21,12 @@ class Landmarks:
     section_weights: np.ndarray = field(default_factory=lambda: np.array([1, 1, 1, 1.6], np.float32))
 
     @classmethod
-    def at(cls, means: np.ndarray, most: int, gamma: float = GAMMA) -> "Landmarks":
-        """Centred on all these patents, with the first `most` of a seeded order as its points."""
-        chosen = np.sort(np.random.default_rng(0).permutation(len(means))[:most])
+    def at(cls, means: np.ndarray, gamma: float = GAMMA) -> "Landmarks":
+        """Centred on these patents, which are its points."""
         centre = means.sum(0) / np.maximum(means.any(2).sum(0), 1, dtype=np.float32)[:, None]
         return cls(
             centre,
-            _directions(means[chosen], centre, SECTION_WEIGHTS),
+            _directions(means, centre, SECTION_WEIGHTS),
             np.array([gamma], np.float32),
             SECTION_WEIGHTS,
         )
@@ -41,7 +40,10 @@ class Landmarks:
 
     def kernel(self, directions: np.ndarray) -> np.ndarray:
         """The RBF kernel (patents, landmarks)."""
-        return np.exp(2 * self.gamma * (directions @ self.points.T - 1))
+        cosines = directions @ self.points.T
+        cosines -= 1
+        cosines *= 2 * self.gamma
+        return np.exp(cosines, out=cosines)
 
 
 def _directions(means: np.ndarray, centre: np.ndarray, by_section: np.ndarray) -> np.ndarray:

@@ -82,7 +82,7 @@ class RunModel:
             return {name: float(weight > 0) for name, weight in weights.items()}
         if dataset := dataset_of(self.run):
             catalogue, patents = read_catalogue(dataset), self.run.table("patents", ["id", "split"])
-            ids = patents["id"][patents["split"] == "train"].tolist()
-            if catalogue.entries.keys() >= set(ids):
-                return section_shares(catalogue, ids)
+            train = catalogue.find(patents["id"][patents["split"] == "train"])
+            if (train >= 0).all():
+                return section_shares(catalogue, train)
         return dict.fromkeys(SECTIONS, 1.0)

@@ -1,9 +1,10 @@
 """Keep the sections that a model never saw in training out of what it reads."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow.compute as pc
 
 from msabert.pipeline.embedding.embedder import Embedder
@@ -12,16 +13,17 @@ from msabert.storage.embedding_reader import EmbeddingReader
 from msabert.storage.embeddings import DocumentRows, EmbeddingSpec
 from msabert.storage.patents import SECTIONS, Patent
 
-RowReader = Callable[[Sequence[str]], list[DocumentRows]]
+RowReader = Callable[[np.ndarray], list[DocumentRows]]
+"""From positions in the catalogue."""
 
 
-def section_shares(catalogue: Catalogue, ids: Collection[str]) -> dict[str, float]:
+def section_shares(catalogue: Catalogue, positions: np.ndarray) -> dict[str, float]:
     """The share of these patents that have each section."""
     counts = dict.fromkeys(SECTIONS, 0)
-    for table in catalogue.tables(SECTIONS, ids):
+    for table in catalogue.tables(SECTIONS, positions):
         for name in SECTIONS:
             counts[name] += pc.sum(pc.not_equal(table[name], "")).as_py() or 0
-    return {name: count / len(ids) for name, count in counts.items()}
+    return {name: count / len(positions) for name, count in counts.items()}
 
 
 def without(patent: Patent, unseen: Collection[str]) -> Patent:
@@ -38,20 +40,18 @@ def stored_rows(
     def emptied(parts: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(p[:0] if name in unseen else p for name, p in zip(spec.parts, parts, strict=True))
 
-    def by_section(ids: Sequence[str]) -> list[DocumentRows]:
-        return [DocumentRows(emptied(rows.parts), emptied(rows.cls)) for rows in reader.read(ids)]
+    def by_section(positions: np.ndarray) -> list[DocumentRows]:
+        return [DocumentRows(emptied(rows.parts), emptied(rows.cls)) for rows in reader.read(positions)]
 
-    def as_one_text(ids: Sequence[str]) -> list[DocumentRows]:
-        longer = [p for p in catalogue.patents(set(ids)) if p != without(p, unseen)]
-        fresh = Embedder(spec).embed([without(p, unseen).sections for p in longer]) if longer else []
-        rows = dict(zip(ids, reader.read(ids), strict=True)) | {
-            p.id: r for p, r in zip(longer, fresh, strict=True)
-        }
-        return [rows[patent] for patent in ids]
+    def as_one_text(positions: np.ndarray) -> list[DocumentRows]:
+        held = map(Patent.from_row, catalogue.table(["id", *SECTIONS], positions).to_pylist())
+        cut = {n: shorter.sections for n, p in enumerate(held) if (shorter := without(p, unseen)) != p}
+        fresh = dict(zip(cut, Embedder(spec).embed(list(cut.values())) if cut else [], strict=True))
+        return [fresh.get(number, rows) for number, rows in enumerate(reader.read(positions))]
 
     if not unseen:
         return reader.read
     if spec.stream == "sections":
         return by_section
-    shares = section_shares(catalogue, catalogue.entries)
+    shares = section_shares(catalogue, catalogue.positions())
     return as_one_text if any(shares[name] for name in unseen) else reader.read

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from msabert.errors import MsabertError
 from msabert.notices import warn
 from msabert.pipeline.models.sections import stored_rows
 from msabert.pipeline.scoring.cautions import Cautions
@@ -38,32 +36,25 @@ def stored_batches(
     catalogue: Catalogue, ids: Sequence[str], heads: Sequence[RunColumns]
 ) -> Iterator[tuple[list[Patent], Embedded]]:
     """In stored order, each patent once. The last batch may be empty."""
-    require_held(catalogue, ids)
+    positions = np.unique(catalogue.positions(ids))
     readers = {
         head.reading: stored_rows(catalogue, head.run.config.embedding, head.model.unseen, memory=0)
         for head in heads
     }
-    cells = _control_cells(catalogue.dataset, heads)
-    stream = catalogue.patents(set(ids))
-    while True:
-        patents = [replace(p, cells=cells.get(p.id, {})) for p in islice(stream, BATCH_PATENTS)]
-        yield patents, {key: read([p.id for p in patents]) for key, read in readers.items()}
-        if len(patents) < BATCH_PATENTS:
-            return
+    controls, stream = _controls(catalogue, heads), catalogue.patents(positions)
+    positions = positions[catalogue.stored_order(positions)]
+    for start in range(0, len(positions) + 1, BATCH_PATENTS):
+        batch = positions[start : start + BATCH_PATENTS]
+        values = controls.loc[batch[controls.index.get_indexer(batch) >= 0]]
+        cells = values.astype(object).where(values.notna(), None).to_dict("index")
+        patents = [replace(next(stream), cells=cells.get(position, {})) for position in batch]
+        yield patents, {key: read(batch) for key, read in readers.items()}
 
 
-def require_held(catalogue: Catalogue, ids: Sequence[str]) -> None:
-    if absent := [patent for patent in ids if patent not in catalogue.entries]:
-        raise MsabertError(f"{catalogue.dataset} holds no patent {absent[0]}. Fetch it first.")
-
-
-def _control_cells(dataset: Dataset, heads: Sequence[RunColumns]) -> dict[Any, Any]:
-    """By id, the values that the folder's labels have for the runs' controls."""
+def _controls(catalogue: Catalogue, heads: Sequence[RunColumns]) -> pd.DataFrame:
+    """By position, the values that the folder's labels have for the runs' controls."""
     names = [control.name for head in heads for control in head.run.config.controls]
-    if not (names and has_labels(dataset)):
-        return {}
-    frame = read_labels(dataset).frame.set_index("id")
-    columns = pd.DataFrame(
-        {name: frame[stored] for name in names if (stored := stored_name(frame, name))}
-    )
-    return columns.astype(object).where(columns.notna(), None).to_dict("index")
+    if not (names and has_labels(catalogue.dataset)):
+        return pd.DataFrame()
+    frame = read_labels(catalogue.dataset).held(catalogue)
+    return pd.DataFrame({name: frame[stored] for name in names if (stored := stored_name(frame, name))})

@@ -53,12 +53,14 @@ def scores_of(estimates: np.ndarray, column: int | None) -> np.ndarray:
 
 def nearest(run: Run, vector: np.ndarray, own_id: str) -> pd.DataFrame:
     """The run's labelled patents by the cosine of their document vectors, taken from their mean."""
-    vectors = run.vectors()
-    centre = vectors.mean(0)
-    vectors -= centre
-    lengths = np.linalg.norm(vectors, axis=1) * np.linalg.norm(vector - centre)
     table = run.table("patents", ["id", "title", "label", "split"])
-    table["similarity"] = vectors @ (vector - centre) / np.maximum(lengths, 1e-12)
+    centre = np.sum([block.sum(0) for block in run.vectors()], axis=0) / len(table)
+
+    def cosines(block: np.ndarray) -> np.ndarray:
+        lengths = np.linalg.norm(block, axis=1) * np.linalg.norm(vector - centre)
+        return block @ (vector - centre) / np.maximum(lengths, 1e-12)
+
+    table["similarity"] = np.concatenate([cosines(block - centre) for block in run.vectors()])
     return table[table["id"] != own_id].nlargest(NEIGHBOURS, "similarity")
 
 

@@ -53,18 +53,15 @@ def _only_embeddings(dataset: Dataset) -> EmbeddingSpec:
 def _vectors(dataset: Dataset, spec: EmbeddingSpec) -> Iterator[pa.Table]:
     """The mean of a patent's sections' mean rows, at unit length. No label has shaped it."""
     catalogue = read_catalogue(dataset).require()
-    reader, ids = (
-        EmbeddingReader(catalogue, spec, memory=0),
-        sorted(catalogue.entries, key=catalogue.entries.__getitem__),
-    )
-    for start in range(0, len(ids), BATCH_PATENTS):
-        batch = ids[start : start + BATCH_PATENTS]
+    reader = EmbeddingReader(catalogue, spec, memory=0)
+    positions = catalogue.stored_order(catalogue.positions())
+    for start in range(0, len(positions), BATCH_PATENTS):
+        batch = positions[start : start + BATCH_PATENTS]
         vectors = np.zeros((len(batch), spec.width), np.float32)
-        for vector, patent in zip(vectors, batch, strict=True):
-            vector += sum(
-                part.mean(0, np.float32) for part in reader.read([patent])[0].parts if len(part)
-            )
+        for vector, alone in zip(vectors, batch[:, None], strict=True):
+            vector += sum(part.mean(0, np.float32) for part in reader.read(alone)[0].parts if len(part))
         vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
         yield pa.table(
-            {"id": batch} | {f"v{number}": column for number, column in enumerate(vectors.T)}
+            {"id": catalogue.ids.take(batch).cast(pa.string())}
+            | {f"v{number}": column for number, column in enumerate(vectors.T)}
         )

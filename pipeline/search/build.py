@@ -39,9 +39,9 @@ def update_index(dataset: Dataset, spec: EmbeddingSpec) -> IndexUpdate:
     catalogue, state = read_catalogue(dataset).require(), folder_state(dataset)
     writer = IndexWriter(dataset, spec)
     held = writer.keys()
-    wanted = np.fromiter((_key(e.shard, e.row) for e in catalogue.entries.values()), np.int64)
-    stale = held[~np.isin(held, wanted)]
-    new = [id for id, known in zip(catalogue.entries, np.isin(wanted, held), strict=True) if not known]
+    places = zip(catalogue.shards, catalogue.rows, strict=True)
+    wanted = np.fromiter((_key(catalogue.shard_names[s], row) for s, row in places), np.int64)
+    stale, new = held[~np.isin(held, wanted)], np.flatnonzero(~np.isin(wanted, held))
     advance(len(catalogue) - len(new))
     writer.remove(stale)
     writer.add(_rows(catalogue, spec, new))
@@ -52,20 +52,20 @@ def _key(shard: str, row: int) -> int:
     return key_of(f"{shard}/{row}")
 
 
-def _rows(catalogue: Catalogue, spec: EmbeddingSpec, ids: list[str]) -> Iterator[pa.Table]:
+def _rows(catalogue: Catalogue, spec: EmbeddingSpec, new: np.ndarray) -> Iterator[pa.Table]:
     reader = EmbeddingReader(catalogue, spec, READER_BYTES)
-    for table in catalogue.tables(ids=ids):
-        rows = []
-        for patent in map(Patent.from_row, table.to_pylist()):
-            place = catalogue.entries[patent.id]
-            entry = Entry.of(patent, document_vector(reader.read([patent.id])[0]))
+    for positions, table in catalogue.placed_tables(chosen=new):
+        shard, rows = catalogue.shard_names[catalogue.shards[positions[0]]], []
+        for position, patent in zip(positions, map(Patent.from_row, table.to_pylist()), strict=True):
+            row = int(catalogue.rows[position])
+            entry = Entry.of(patent, document_vector(reader.read(np.array([position]))[0]))
             rows.append(
                 {
-                    "key": _key(place.shard, place.row),
+                    "key": _key(shard, row),
                     "id": patent.id,
                     "title": patent.title[:TITLE_CHARACTERS],
-                    "shard": place.shard,
-                    "row": place.row,
+                    "shard": shard,
+                    "row": row,
                     "published": entry.published,
                     "filed": entry.filed,
                     "section": entry.section,

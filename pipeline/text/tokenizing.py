@@ -1,6 +1,5 @@
 """Text to token ids, and which shards of a data set still need it."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -57,17 +56,14 @@ def tokenize(spec: TokenSpec, documents: Sequence[Sections]) -> list[Tokens]:
 
 
 def plan_tokens(catalogue: Catalogue, spec: TokenSpec) -> list[TokenJob]:
-    seen = {
-        text for shard in TokenStore(catalogue.dataset, spec).shards() for text in shard.text_hashes
-    }
-    wanted = defaultdict(list)
-    for entry in sorted(catalogue.entries.values()):
-        if entry.text_hash not in seen:
-            seen.add(entry.text_hash)
-            wanted[entry.shard].append(entry)
+    """A text that several patents share is tokenized for the one that is stored first."""
+    texts = catalogue.text_hashes
+    wanted = np.flatnonzero(TokenStore(catalogue.dataset, spec).locate(texts).missing)
+    wanted = wanted[catalogue.stored_order(wanted)]
+    firsts = wanted[np.unique(texts[wanted], return_index=True)[1]]
     return [
-        TokenJob(fingerprint([entry.text_hash for entry in entries]), shard, [e.row for e in entries])
-        for shard, entries in wanted.items()
+        TokenJob(fingerprint(texts[some]), shard, catalogue.rows[some].tolist())
+        for shard, some in catalogue.by_shard(firsts)
     ]
 
 

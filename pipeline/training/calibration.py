@@ -55,7 +55,7 @@ def best_loss(outputs: np.ndarray, truth: np.ndarray, offsets: np.ndarray) -> fl
 
 def calibrate(problem: Problem, members: dict[str, np.ndarray]) -> Calibration:
     """`members` holds each one's outputs on the validation split. The controls keep a weight of 1."""
-    target, truth = problem.target, problem.truth(problem.ids("validation"))
+    target, truth = problem.target, problem.truth(problem.patents("validation"))
     text = {name: outputs for name, outputs in members.items() if name != CONTROLS}
     factors, _ = fit_blend_weights(
         list(text.values()), problem.validation_targets(), members.get(CONTROLS, 0.0)

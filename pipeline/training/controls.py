@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import pandas as pd
+import pyarrow.compute as pc
 
 from msabert.errors import MsabertError
 from msabert.notices import warn
@@ -41,7 +42,7 @@ def load_controls(
     """Values for every held patent. Their encoding is made on the labelled ones."""
     if not names:
         return ControlValues()
-    frame = labels.frame.set_index("id")
+    frame = labels.held(catalogue)
     labelled = frame[[task.column for task in tasks]].notna().any(axis=1)
     controls, values = [], {}
     for name in sorted({name_key(name.strip()): name.strip() for name in names}.values(), key=name_key):
@@ -68,7 +69,7 @@ def load_controls(
 
 def values_in(catalogue: Catalogue, labels: Labels, controls: Sequence[Control]) -> ControlValues:
     """A finished run's controls, with the values of this data folder. Absent columns are left out."""
-    frame, values = labels.frame.set_index("id"), {}
+    frame, values = labels.held(catalogue), {}
     for control in controls:
         if stored := stored_name(frame, control.name):
             column = frame[stored]
@@ -88,9 +89,12 @@ def values_in(catalogue: Catalogue, labels: Labels, controls: Sequence[Control])
 
 
 def years(catalogue: Catalogue) -> tuple[pd.Series, pd.Series]:
-    """By id, the years of filing and of publication."""
-    dates = catalogue.frame(["id", "filing_date", "publication_date"]).set_index("id")
-    filed, published = (pd.to_datetime(dates[column]).dt.year.astype(float) for column in dates)
+    """By position, the years of filing and of publication."""
+    dates = catalogue.table(["filing_date", "publication_date"], catalogue.positions())
+    filed, published = (
+        pd.Series(pc.year(dates[name]).to_numpy(), dtype=float, name=name)
+        for name in dates.schema.names
+    )
     return filed, published
 
 

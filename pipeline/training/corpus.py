@@ -1,19 +1,32 @@
-"""A data folder's patents as a model reads them, a batch at a time and ahead of their use."""
+"""A data folder's patents as a model reads them, a batch at a time and ahead of their use.
+
+Training names patents by their positions in the catalogue, so that it holds no object for each.
+"""
 
 from collections import deque
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from msabert.pipeline.models.batch import Batch
 from msabert.pipeline.models.controls import ControlValues
-from msabert.pipeline.models.estimator import Estimator, Inputs, RawOutputs, one_hot_sections
+from msabert.pipeline.models.estimator import (
+    CPC_SECTIONS,
+    Estimator,
+    Inputs,
+    RawOutputs,
+    one_hot_sections,
+)
 from msabert.pipeline.models.sections import RowReader, section_shares, stored_rows
-from msabert.pipeline.models.words import count_words
+from msabert.pipeline.models.words import BUCKETS, count_words
+from msabert.pipeline.training.controls import years
 from msabert.settings.training import Model
 from msabert.storage.catalogue import Catalogue
 from msabert.storage.labels import Labels
@@ -22,7 +35,9 @@ from msabert.storage.runs import RunConfig
 
 READ_BATCH = 128
 BATCHES_AHEAD = 4
-KEPT_COUNTS = 120_000
+BLOCK = 10_000
+"""Patents whose vectors or word counts are in memory at once."""
+KEPT_COUNTS = 30_000
 
 
 @dataclass(frozen=True)
@@ -30,7 +45,8 @@ class Corpus:
     model: Model
     width: int
     rows: RowReader
-    cpc_sections: Mapping[str, str]
+    cpc_sections: np.ndarray | None = None
+    """(positions, 8), one-hot, for a model that takes the section as an input."""
     texts: "Texts | None" = None
     controls: ControlValues = field(default_factory=ControlValues)
 
@@ -38,44 +54,66 @@ class Corpus:
     def open(
         cls, texts: "Texts", labels: Labels, config: RunConfig, controls: ControlValues
     ) -> "Corpus":
-        sections = labels.frame.set_index("id").reindex(columns=["cpc_section"])["cpc_section"]
-        rows = stored_rows(texts.catalogue, config.embedding, texts.unseen)
-        return cls(
-            config.model, config.embedding.width, rows, sections.dropna().to_dict(), texts, controls
-        )
+        catalogue, sections = texts.catalogue, None
+        if config.recipe.cpc_input:
+            known = labels.held(catalogue, ["cpc_section"])["cpc_section"]
+            sections = one_hot_sections(known.reindex(catalogue.positions()).to_numpy())
+        rows = stored_rows(catalogue, config.embedding, texts.unseen)
+        return cls(config.model, config.embedding.width, rows, sections, texts, controls)
 
-    def batches(self, ids: Sequence[str], size: int) -> Iterator[tuple[Sequence[str], Batch]]:
-        def read(some: Sequence[str]) -> tuple[Sequence[str], Batch]:
+    def batches(self, patents: np.ndarray, size: int) -> Iterator[tuple[np.ndarray, Batch]]:
+        def read(some: np.ndarray) -> tuple[np.ndarray, Batch]:
             return some, Batch.of(self.model, self.rows(some))
 
         with ThreadPoolExecutor(BATCHES_AHEAD) as pool:
-            waiting: deque[Future[tuple[Sequence[str], Batch]]] = deque()
-            for start in range(0, len(ids), size):
-                waiting.append(pool.submit(read, ids[start : start + size]))
+            waiting: deque[Future[tuple[np.ndarray, Batch]]] = deque()
+            for start in range(0, len(patents), size):
+                waiting.append(pool.submit(read, patents[start : start + size]))
                 if len(waiting) > BATCHES_AHEAD:
                     yield waiting.popleft().result()
             while waiting:
                 yield waiting.popleft().result()
 
-    def cpc(self, ids: Sequence[str]) -> np.ndarray:
-        return one_hot_sections([self.cpc_sections.get(patent) for patent in ids])
+    def cpc(self, patents: np.ndarray) -> np.ndarray:
+        if self.cpc_sections is None:
+            return np.zeros((len(patents), len(CPC_SECTIONS)), np.float32)
+        return self.cpc_sections[patents]
 
-    def means(self, ids: Sequence[str]) -> np.ndarray:
-        return np.concatenate([batch.means() for _, batch in self.batches(ids, READ_BATCH)])
+    def means(
+        self, patents: np.ndarray, reduce: Callable[[np.ndarray], np.ndarray] = lambda m: m
+    ) -> np.ndarray:
+        """Each patent's section means, or what `reduce` makes of them a batch at a time."""
+        return np.concatenate([reduce(batch.means()) for _, batch in self.batches(patents, READ_BATCH)])
 
-    def read(self, estimator: Estimator, ids: Sequence[str]) -> RawOutputs:
-        readings = []
-        for start in range(0, len(ids), KEPT_COUNTS):
-            block = ids[start : start + KEPT_COUNTS]
-            words, controls = estimator.vocabulary, self.controls.features(block)
-            counts = self.texts.counts(block, *words.counting) if self.texts and words else None
-            for number, (some, batch) in enumerate(self.batches(block, READ_BATCH)):
-                ours = slice(number * READ_BATCH, (number + 1) * READ_BATCH)
-                inputs = Inputs(
-                    batch, self.cpc(some), controls[ours], None if counts is None else counts[ours]
-                )
-                readings.append(estimator.read(inputs))
+    def read(self, estimator: Estimator, patents: np.ndarray) -> RawOutputs:
+        """For a block or a sample. `readings` serves any number."""
+        words, controls, readings = estimator.vocabulary, self.controls.features(patents), []
+        counts = self.texts.counts(patents, *words.counting) if self.texts and words else None
+        for number, (some, batch) in enumerate(self.batches(patents, READ_BATCH)):
+            ours = slice(number * READ_BATCH, (number + 1) * READ_BATCH)
+            inputs = Inputs(
+                batch, self.cpc(some), controls[ours], None if counts is None else counts[ours]
+            )
+            readings.append(estimator.read(inputs))
         return RawOutputs.join(readings)
+
+    def readings(
+        self, estimator: Estimator, patents: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, RawOutputs]]:
+        """Each block's places in `patents`, and its outputs."""
+        for places in self.texts.blocks(patents) if self.texts else [np.arange(len(patents))]:
+            yield places, self.read(estimator, patents[places])
+
+    def members(self, estimator: Estimator, patents: np.ndarray) -> dict[str, np.ndarray]:
+        places, blocks = zip(
+            *((p, r.members) for p, r in self.readings(estimator, patents)), strict=True
+        )
+        return {name: in_place(places, [block[name] for block in blocks]) for name in blocks[0]}
+
+
+def in_place(places: Sequence[np.ndarray], blocks: Sequence[np.ndarray]) -> np.ndarray:
+    """Put the results of `Texts.blocks` back in the patents' order."""
+    return np.concatenate(blocks)[np.argsort(np.concatenate(places))]
 
 
 @dataclass(frozen=True)
@@ -85,10 +123,10 @@ class Texts:
     catalogue: Catalogue
     unseen: frozenset[str] = frozenset()
     """The sections that the model does not read."""
-    _counts: dict[tuple[int, bool], dict[str, sparse.csr_matrix]] = field(default_factory=dict)
+    _counts: dict[tuple[int, bool], tuple[pd.Index, sparse.csr_matrix]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, catalogue: Catalogue, train: Collection[str]) -> "Texts":
+    def of(cls, catalogue: Catalogue, train: np.ndarray) -> "Texts":
         """Without the sections that no training patent has."""
         return cls(
             catalogue,
@@ -96,19 +134,36 @@ class Texts:
         )
 
     @cached_property
-    def subclasses(self) -> dict[str, list[str]]:
-        """The subclass of each of a patent's codes, the main one first."""
-        tables = self.catalogue.tables(["id", "cpc", "ipc"])
-        rows = (row for table in tables for row in table.to_pylist())
-        return {row["id"]: [code[:4] for code in row["cpc"] or row["ipc"]] for row in rows}
+    def years(self) -> tuple[pd.Series, pd.Series]:
+        return years(self.catalogue)
 
-    def counts(self, ids: Sequence[str], characters: int, pairs: bool) -> sparse.csr_matrix:
-        if len(kept := self._counts.setdefault((characters, pairs), {})) > KEPT_COUNTS:
-            kept.clear()
+    def blocks(self, patents: np.ndarray) -> list[np.ndarray]:
+        """Places in `patents`, cut into blocks that each read few shards."""
+        order = self.catalogue.stored_order(patents)
+        return [np.sort(order[start : start + BLOCK]) for start in range(0, len(order), BLOCK)]
+
+    def subclasses(self, patents: np.ndarray) -> pd.Series:
+        """The subclass of each code, the main one first, indexed by the place in `patents`."""
+
+        def codes(table: pa.Table) -> pa.Table:
+            has_cpc = pc.greater(pc.list_value_length(table["cpc"]), 0).fill_null(False)
+            return pa.table({"codes": pc.if_else(has_cpc, table["cpc"], table["ipc"])})
+
+        lists = self.catalogue.table(["cpc", "ipc"], patents, codes)["codes"].combine_chunks()
+        found = pc.utf8_slice_codeunits(lists.flatten(), 0, 4).dictionary_encode().to_pandas()
+        return found.set_axis(pc.list_parent_indices(lists).to_numpy())
+
+    def counts(self, patents: np.ndarray, characters: int, pairs: bool) -> sparse.csr_matrix:
+        nothing = pd.Index([], np.int64), sparse.csr_matrix((0, BUCKETS), dtype=np.float32)
+        known, counts = self._counts.get((characters, pairs), nothing)
         read = [name for name in SECTIONS if name not in self.unseen]
-        for table in self.catalogue.tables(["id", *read], [p for p in ids if p not in kept]):
-            sections = zip(*(table[name].to_pylist() for name in read), strict=True)
-            kept.update(
-                zip(table["id"].to_pylist(), count_words(sections, characters, pairs), strict=True)
-            )
-        return sparse.vstack([kept[patent] for patent in ids], format="csr")
+        places, parts = [known.to_numpy()], [counts]
+        for positions, table in self.catalogue.placed_tables(read, np.setdiff1d(patents, known)):
+            places.append(positions)
+            parts.append(count_words(zip(*table.to_pydict().values(), strict=True), characters, pairs))
+        if len(parts) > 1:
+            known, counts = pd.Index(np.concatenate(places)), sparse.vstack(parts, format="csr")
+            parts.clear()
+        if len(known) <= KEPT_COUNTS:
+            self._counts[characters, pairs] = known, counts
+        return counts[known.get_indexer(patents)]

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from msabert.errors import MsabertError
 from msabert.notices import advance, say
@@ -54,18 +53,19 @@ def _rank(epoch: Epoch, select_by: str) -> tuple[float, float, int]:
 
 def _validate(trainer: Trainer, problems: Sequence[Problem], number: int, loss: float) -> Epoch:
     """Means over the tasks. The loss is taken at the network's best weight."""
-    ids = pd.Index(sorted({patent for problem in problems for patent in problem.ids("validation")}))
-    if ids.empty:
+    problems = [problem.for_tuning for problem in problems]
+    patents = np.unique(np.concatenate([problem.patents("validation") for problem in problems]))
+    if not len(patents):
         return Epoch(epoch=number, train_loss=loss, validation_loss=0.0)
     estimators = trainer.result.estimators()
-    features = trainer.corpus.read(estimators[0], ids.tolist()).features
+    features = trainer.corpus.read(estimators[0], patents).features
     losses, accuracies = [], []
     for problem, estimator, taught in zip(
         problems, estimators, trainer.network.targets_by_task, strict=True
     ):
-        own, truth = problem.ids("validation"), problem.validation_targets()
+        own, truth = problem.patents("validation"), problem.validation_targets()
         outputs, offsets = (
-            estimator.readouts["network"](features[ids.get_indexer(own)]),
+            estimator.readouts["network"](features[np.searchsorted(patents, own)]),
             taught.offsets(own),
         )
         losses.append(best_loss(outputs, truth, offsets))

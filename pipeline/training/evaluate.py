@@ -18,8 +18,8 @@ from msabert.pipeline.training.calibration import prior_shift
 from msabert.pipeline.training.controls import values_in
 from msabert.pipeline.training.corpus import Corpus, Texts
 from msabert.pipeline.training.overlap import patents_to_test
+from msabert.pipeline.training.predictions import predict, with_coverage
 from msabert.pipeline.training.problem import encoded, load_problem
-from msabert.pipeline.training.recording import prediction_table, with_coverage
 from msabert.storage.baselines import Baselines
 from msabert.storage.catalogue import Catalogue, read_catalogue
 from msabert.storage.dataset import Dataset
@@ -63,9 +63,8 @@ def predict_stored(
     model, config, calibration = RunModel.load(run.folder), run.config, run.metrics.calibration
     controls = values_in(catalogue, labels, config.controls)
     corpus = Corpus.open(Texts(catalogue, model.unseen), labels, config, controls)
-    reading = corpus.read(model.estimator, frame.index.tolist())
-    estimates = blended(reading.members, calibration.weights, config.target)
-    table = prediction_table(frame, model.estimator, reading, config.target, calibration)
+    table, members = predict(corpus, model.estimator, frame, config.target, calibration)
+    estimates = blended(members, calibration.weights, config.target)
     return table, shifted(estimates, calibration.prior_shift) if calibration.prior_shift else estimates
 
 
@@ -85,7 +84,7 @@ def _baselines(
             why = "this folder has too few labels to fit it on"
         else:
             problem = replace(problem, controls=values_in(catalogue, labels, config.controls))
-            texts = Texts.of(catalogue, problem.ids("train"))
+            texts = Texts.of(catalogue, problem.patents("train"))
             shift = prior_shift(
                 replace(problem, target=problem.target.model_copy(update={"task": target.task}))
             )
@@ -100,4 +99,4 @@ def _baselines(
     results = {
         name: Result(test=measure(encoded(frame["label"], target), e)) for name, e in constant.items()
     }
-    return Baselines(results, baseline_columns(frame.index.tolist(), constant, target), {"tf-idf": why})
+    return Baselines(results, baseline_columns(frame["id"], constant, target), {"tf-idf": why})

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from msabert.notices import advance
 from msabert.pipeline.models.estimator import Estimator
 from msabert.pipeline.models.kernel import GAMMA, OUTCOME_GAMMA, Landmarks
@@ -15,6 +17,7 @@ from msabert.pipeline.training.network import Trainer
 from msabert.pipeline.training.problem import CPC_COLUMNS, Problem
 from msabert.pipeline.training.ridge import (
     LARGEST_SYSTEM,
+    NYSTROM_LANDMARKS,
     Solver,
     Tuning,
     kernel_solver,
@@ -51,7 +54,7 @@ class Fitter:
         fits = []
         for problem, taught, network in zip(problems, targets_by_task, networks, strict=True):
             estimator, tunings = self._with_members(network, problem, taught, {})
-            members = self.corpus.read(estimator, problem.ids("validation")).members
+            members = self.corpus.members(estimator, problem.patents("validation"))
             fits.append(Fit(problem, estimator, calibrate(problem, members), progress, tunings))
         return fits
 
@@ -74,8 +77,9 @@ class Fitter:
             )
         ]
 
-    def _codes(self) -> Codes:
-        return self.texts.subclasses if self.recipe.subclasses else {}
+    @property
+    def _codes(self) -> Codes | None:
+        return self.texts.subclasses if self.recipe.subclasses else None
 
     def _with_members(
         self, network: Estimator, problem: Problem, taught: SoftTargets, chosen: dict[str, Tuning]
@@ -87,18 +91,26 @@ class Fitter:
         if not self.recipe.blend and (not self.recipe.kernel or problem.task.column in CPC_COLUMNS):
             return Estimator(network.body, readouts), tunings
 
-        def add(name: str, solve: Solver, features: Callable[[list[str]], Any]) -> None:
+        def add(name: str, solve: Solver, features: Callable[[np.ndarray], Any]) -> None:
             if name in chosen:
                 readouts[name] = chosen[name].readout(solve(chosen[name].penalty), taught)
             else:
+                tuned = problem.for_tuning
                 readouts[name], tunings[name] = tune(
-                    solve, taught, features(problem.ids("validation")), problem
+                    solve, taught, features(tuned.patents("validation")), tuned
                 )
 
-        means, targets = self.corpus.means(train), working_targets(taught, train)
-        landmarks = Landmarks.at(means, LARGEST_SYSTEM, OUTCOME_GAMMA if taught.anchor else GAMMA)
-        solve = kernel_solver(landmarks, landmarks.directions(means), *targets)
-        add("kernel", solve, lambda ids: landmarks(self.corpus.means(ids)))
+        targets = working_targets(taught, train)
+        points = train if len(train) <= LARGEST_SYSTEM else problem.sample(NYSTROM_LANDMARKS)
+        landmarks = Landmarks.at(self.corpus.means(points), OUTCOME_GAMMA if taught.anchor else GAMMA)
+        directions = (
+            landmarks.points if points is train else self.corpus.means(train, landmarks.directions)
+        )
+        add(
+            "kernel",
+            kernel_solver(landmarks, directions, *targets),
+            lambda patents: landmarks.kernel(self.corpus.means(patents, landmarks.directions)),
+        )
         if not self.recipe.blend:
             return Estimator(network.body, readouts, landmarks), tunings
         counts = self.texts.counts(train, *problem.counting)
@@ -106,6 +118,6 @@ class Fitter:
         add(
             "words",
             linear_solver(words(counts), *targets),
-            lambda ids: words(self.texts.counts(ids, *problem.counting)),
+            lambda patents: words(self.texts.counts(patents, *problem.counting)),
         )
         return Estimator(network.body, readouts, landmarks, words), tunings

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,14 @@ from scipy import special
 from msabert.errors import MsabertError
 from msabert.pipeline.metrics.figures import measure
 from msabert.pipeline.metrics.verdicts import leads_over
-from msabert.pipeline.models.outputs import blended, columns, outputs
+from msabert.pipeline.models.outputs import blended
 from msabert.pipeline.models.readout import FLOOR
 from msabert.pipeline.training.baselines import Estimates, baseline_columns, fit_baselines
 from msabert.pipeline.training.fitting import Fit, Fitter
+from msabert.pipeline.training.predictions import predict
 from msabert.pipeline.training.problem import Problem
 from msabert.storage.checkpoints import Checkpoint
 from msabert.storage.folder import Folder
-from msabert.storage.labels import Labels
 from msabert.storage.runs import CONTROLS, Result, Tested
 
 VALIDATION_EVERY = 7
@@ -32,27 +33,20 @@ class OutOfFold:
 
 
 def group_order(
-    labels: Labels,
-    problems: Sequence[Problem],
-    held: Sequence[str],
-    seed: int,
-    seen: Sequence[str] = (),
+    groups: pd.Series, problems: Sequence[Problem], seed: int, seen: np.ndarray
 ) -> pd.Series:
-    """By id, the place of a patent's group in a seeded order that has the labelled groups first.
+    """By position, the place of a patent's group in a seeded order with the labelled groups first.
 
     They come class by class, so that dealing them out gives every fold the same mix. The groups
     of the patents that the encoder has `seen` get no place: no fold could be new to it.
     """
-    groups = labels.frame.set_index("id")["group"]
-    groups = groups[groups.index.isin(held)]
+    groups = pd.Series(pd.factorize(groups, sort=True)[0], groups.index)
     truth = problems[0].frame["truth"] * bool(problems[0].target.classes)
-    classes = truth.groupby(groups[truth.index]).first().to_dict()
+    classes = truth.groupby(groups[truth.index]).first()
     groups = groups[~groups.isin(groups[groups.index.isin(seen)])]
-    names = np.sort(groups.unique())
-    shuffled = sorted(
-        np.random.default_rng(seed).permutation(names), key=lambda g: classes.get(g, np.inf)
-    )
-    return groups.map({group: place for place, group in enumerate(shuffled)}).astype(int)
+    shuffled = np.random.default_rng(seed).permutation(np.unique(groups))
+    shuffled = shuffled[np.argsort(classes.reindex(shuffled).fillna(np.inf).to_numpy(), kind="stable")]
+    return pd.Series(pd.Index(shuffled).get_indexer(groups), groups.index)
 
 
 def fold_problems(problems: Sequence[Problem], order: pd.Series, folds: int) -> list[list[Problem]]:
@@ -61,12 +55,10 @@ def fold_problems(problems: Sequence[Problem], order: pd.Series, folds: int) -> 
     A patent that is not in `order` is always trained on.
     """
     inner = np.where(order // folds % VALIDATION_EVERY == 1, "validation", "train")
-    result = []
+    everyone, result = reduce(np.union1d, [p.frame.index for p in problems], order.index), []
     for fold in range(folds):
         splits = pd.Series(np.where(order % folds == fold, "test", inner), order.index)
-        splits = splits.reindex(
-            splits.index.union(list({p for x in problems for p in x.frame.index})), fill_value="train"
-        )
+        splits = splits.reindex(everyone, fill_value="train")
         for problem in problems:
             if splits[problem.frame.index].nunique() < 3:
                 raise MsabertError(
@@ -83,17 +75,19 @@ def out_of_fold(
     fits = [
         fitter.fit(problems, Checkpoint(checkpoints, f"fold{n}")) for n, problems in enumerate(folds)
     ]
-    ids = [order.index[order % len(folds) == fold].tolist() for fold in range(len(folds))]
-    return [_pool(fitter, by_fold, ids) for by_fold in zip(*fits, strict=True)]
+    patents = [order.index[order % len(folds) == fold].to_numpy() for fold in range(len(folds))]
+    return [_pool(fitter, by_fold, patents) for by_fold in zip(*fits, strict=True)]
 
 
-def _pool(fitter: Fitter, fits: Sequence[Fit], ids: Sequence[list[str]]) -> OutOfFold:
+def _pool(fitter: Fitter, fits: Sequence[Fit], patents: Sequence[np.ndarray]) -> OutOfFold:
     first = fits[0].problem
     label = first.frame["label"].convert_dtypes() if first.target.classes else first.frame["label"]
-    readings = [fitter.corpus.read(fit.estimator, own) for fit, own in zip(fits, ids, strict=True)]
+    readings = [
+        fitter.corpus.members(fit.estimator, own) for fit, own in zip(fits, patents, strict=True)
+    ]
     texts = [
         sum(
-            weight * reading.members[name]
+            weight * reading[name]
             for name, weight in fit.calibration.weights.items()
             if name != CONTROLS
         )
@@ -103,29 +97,27 @@ def _pool(fitter: Fitter, fits: Sequence[Fit], ids: Sequence[list[str]]) -> OutO
     for fold, (fit, reading, factor) in enumerate(
         zip(fits, readings, _common_scale(first, texts), strict=True)
     ):
-        target, own = fit.problem.target, pd.Index(ids[fold])
+        target, own = fit.problem.target, patents[fold]
         weights = {n: w if n == CONTROLS else w * factor for n, w in fit.calibration.weights.items()}
         calibration = fit.calibration.model_copy(update={"weights": weights})
-        known = pd.DataFrame({"id": own, "fold": fold, "label": label.reindex(own).array})
-        tables.append(
-            pd.concat(
-                [known, columns(outputs(fit.estimator, reading, target, calibration), target)], axis=1
-            )
+        known = (
+            fitter.texts.catalogue.ids_at(own).to_frame().assign(fold=fold, label=label.reindex(own))
         )
+        tables.append(predict(fitter.corpus, fit.estimator, known, target, calibration)[0])
         estimates.append(
-            blended(reading.members, weights, target)[own.get_indexer(fit.problem.ids("test"))]
+            blended(reading, weights, target)[np.searchsorted(own, fit.problem.patents("test"))]
         )
     table = pd.concat(tables).sort_values("id", ignore_index=True)
 
-    tested = [patent for fit in fits for patent in fit.problem.ids("test")]
+    tested = np.concatenate([fit.problem.patents("test") for fit in fits])
     truth, (baselines, unfitted) = (
         first.truth(tested),
         _baselines(fitter, [fit.problem for fit in fits]),
     )
     ours = np.concatenate(estimates)
-    paired = baseline_columns(tested, baselines | {"model": ours}, first.target).assign(
-        label=first.frame["label"][tested].array
-    )
+    paired = baseline_columns(
+        first.frame["id"][tested], baselines | {"model": ours}, first.target
+    ).assign(label=first.frame["label"][tested].array)
     paired = paired.rename(
         columns={"baseline_model": "prediction", "baseline_probability_model": "probability"}
     )
@@ -147,7 +139,7 @@ def _baselines(fitter: Fitter, problems: Sequence[Problem]) -> tuple[Estimates, 
     for problem in problems:
         estimates, missing = fit_baselines(fitter.texts, problem, fitter.recipe.subclasses)
         folds.append(
-            {name: values[len(problem.ids("validation")) :] for name, values in estimates.items()}
+            {name: values[len(problem.patents("validation")) :] for name, values in estimates.items()}
         )
         unfitted |= missing
     classes = problems[0].target.classes

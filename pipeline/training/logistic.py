@@ -16,6 +16,7 @@ from msabert.pipeline.training.problem import Problem
 CONTROL_PENALTIES = (300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3)
 MOST_ITERATIONS = 5000
 UNSEEN_LOGIT = -15.0
+BLOCK = 50_000
 
 
 @dataclass(frozen=True)
@@ -26,21 +27,22 @@ class Anchor:
     controls: ControlValues
     penalty: float = 0.0
 
-    def __call__(self, ids: Sequence[str]) -> np.ndarray:
-        return self.readout(self.controls.features(ids))
+    def __call__(self, patents: np.ndarray) -> np.ndarray:
+        blocks = np.split(patents, range(BLOCK, len(patents), BLOCK))
+        return np.concatenate([self.readout(self.controls.features(block)) for block in blocks])
 
 
 def fit_anchor(problem: Problem, penalty: float | None = None) -> Anchor:
     """Without a `penalty`, the one that does best on the validation split."""
-    controls, classes = problem.controls, len(problem.target.classes)
+    controls, classes, tuned = problem.controls, len(problem.target.classes), problem.for_tuning
     train = controls.features(problem.sample())
     if not train.shape[1]:
         bias = np.log(np.maximum(problem.shares(), np.exp(UNSEEN_LOGIT))) if classes else np.zeros(1)
         return Anchor(Readout(np.zeros((0, len(bias))), bias, np.arange(classes)), controls)
     if penalty:
         return Anchor(next(_path(problem, train, [penalty])), controls, penalty)
-    validation = controls.features(problem.ids("validation"))
-    penalty, readout = tuned_layer(problem, train, validation, CONTROL_PENALTIES, rescale=False)
+    validation = controls.features(tuned.patents("validation"))
+    penalty, readout = tuned_layer(tuned, train, validation, CONTROL_PENALTIES, rescale=False)
     return Anchor(readout, controls, penalty)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -77,9 +76,8 @@ class Trainer:
         self, corpus: Corpus, recipe: Recipe, targets_by_task: Sequence[SoftTargets], seed: int
     ) -> None:
         self.corpus, self.recipe, self.seed = corpus, recipe, seed
-        self.ids = sorted({patent for soft_targets in targets_by_task for patent in soft_targets.ids})
-        self._rows = pd.Index(self.ids)
-        self._offsets = [taught.offsets(self.ids).astype(np.float32) for taught in targets_by_task]
+        self.patents = np.unique(np.concatenate([taught.patents for taught in targets_by_task]))
+        self._offsets = [taught.offsets(self.patents).astype(np.float32) for taught in targets_by_task]
         self.device = pick_device()
         self.network = self._new_network(targets_by_task)
         self.result = self._new_network(targets_by_task) if recipe.averaging else self.network
@@ -99,16 +97,16 @@ class Trainer:
 
     def epoch(self, number: int) -> float:
         """Train on every patent once, and return the mean loss. Epochs count from 1."""
-        steps = -(-len(self.ids) // self.recipe.batch_size)
+        steps = -(-len(self.patents) // self.recipe.batch_size)
         total = torch.zeros((), device=self.device)
         self.network.train()
         batches = self.corpus.batches(self._begin(number), self.recipe.batch_size)
-        for step, (ids, batch) in enumerate(batches, (number - 1) * steps):
-            total += self.micro_batcher.run(batch, partial(self._gradient, ids))
+        for step, (patents, batch) in enumerate(batches, (number - 1) * steps):
+            total += self.micro_batcher.run(batch, partial(self._gradient, patents))
             self.optimizer.step()
             if self.recipe.averaging:
                 self._average(max(9 / (step + 9), 1 / (AVERAGED_EPOCHS * steps)))
-        return float(total) / len(self.ids)
+        return float(total) / len(self.patents)
 
     def state(self) -> Tensors:
         tensors = {f"network.{key}": value for key, value in self.network.state_dict().items()}
@@ -130,25 +128,25 @@ class Trainer:
         self._begin(0)
         return Network(self.corpus, self.recipe, targets_by_task).to(self.device)
 
-    def _begin(self, number: int) -> list[str]:
+    def _begin(self, number: int) -> np.ndarray:
         random = np.random.default_rng([self.seed, number])
         torch.manual_seed(int(random.integers(2**62)))
-        return [self.ids[i] for i in random.permutation(len(self.ids))]
+        return self.patents[random.permutation(len(self.patents))]
 
-    def _gradient(self, ids: Sequence[str], pieces: Iterator[tuple[slice, Batch]]) -> Tensor:
+    def _gradient(self, patents: np.ndarray, pieces: Iterator[tuple[slice, Batch]]) -> Tensor:
         def placed(array: np.ndarray) -> Tensor:
             return torch.from_numpy(array).to(self.device, non_blocking=True)
 
         self.optimizer.zero_grad()
         total = torch.zeros((), device=self.device)
         for part, piece in pieces:
-            rows = self._rows.get_indexer(ids[part])
+            rows = np.searchsorted(self.patents, patents[part])
             targets = [
-                [*map(placed, (*taught.of(ids[part]), offsets[rows]))]
+                [*map(placed, (*taught.of(patents[part]), offsets[rows]))]
                 for taught, offsets in zip(self.network.targets_by_task, self._offsets, strict=True)
             ]
-            loss = self.network.loss(piece, placed(self.corpus.cpc(ids[part])), targets)
-            (loss / len(ids)).backward()
+            loss = self.network.loss(piece, placed(self.corpus.cpc(patents[part])), targets)
+            (loss / len(patents)).backward()
             total += loss.detach()
         return total
 
@@ -162,12 +160,12 @@ def under(prefix: str, tensors: Tensors) -> dict[str, Tensor]:
     return {k.removeprefix(prefix): torch.tensor(v) for k, v in tensors.items() if k.startswith(prefix)}
 
 
-def _moments(corpus: Corpus, ids: Sequence[str]) -> tuple[Tensor, Tensor]:
+def _moments(corpus: Corpus, patents: np.ndarray) -> tuple[Tensor, Tensor]:
     """Mean and standard deviation (parts, width) of the rows."""
     sums = torch.stack(
         [
             torch.stack([_sums(rows) for rows in batch.rows], 1)
-            for _, batch in corpus.batches(ids, READ_BATCH // 4)
+            for _, batch in corpus.batches(patents, READ_BATCH // 4)
         ]
     ).sum(0)
     # One scale for all sections of `cls`, so that any text may stand in any of them.

@@ -1,9 +1,12 @@
 """Which patents a run has learned from, and whether a test set shares any with them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from msabert.errors import MsabertError
 from msabert.pipeline.labels.groups import abstract_link, application_link
@@ -17,18 +20,26 @@ from msabert.storage.runs import Run
 KEYS = ("id", "application", "abstract", "family")
 
 
-def identities(catalogue: Catalogue, labels: Labels, ids: Iterable[str]) -> pd.DataFrame:
-    """All that makes two documents one invention. Of a patent that is not held, only its id."""
-    ids = sorted(set(ids))
-    held = [patent for patent in ids if patent in catalogue.entries]
-    links = {
-        row["id"]: (application_link(row["application_number"]), abstract_link(row["abstract"]))
-        for table in catalogue.tables(["id", "application_number", "abstract"], held)
-        for row in table.to_pylist()
-    }
-    frame = pd.DataFrame([(p, *links.get(p, (None, None))) for p in ids], columns=list(KEYS[:3]))
-    families = labels.frame.set_index("id").reindex(index=ids, columns=["family_id"])
-    return frame.assign(family=families["family_id"].to_numpy()).astype("string").replace("", None)
+def identities(
+    catalogue: Catalogue, labels: Labels, patents: np.ndarray, others: Sequence[str] = ()
+) -> pd.DataFrame:
+    """All that makes two documents one invention. Of `others` that are not held, only the id."""
+
+    def links(table: pa.Table) -> pa.Table:
+        applications = map(application_link, table["application_number"].to_pylist())
+        abstracts = map(abstract_link, table["abstract"].to_pylist())
+        return pa.table(
+            [table["id"], *(pa.array(k, pa.string()) for k in (applications, abstracts))], KEYS[:3]
+        )
+
+    found = catalogue.find(others)
+    patents = np.union1d(patents, found[found >= 0])
+    frame = catalogue.table(["id", "application_number", "abstract"], patents, links).to_pandas()
+    families = labels.held(catalogue, ["family_id"])["family_id"].reindex(patents)
+    frame = frame.assign(family=families.array).astype("string").replace("", None)
+    if absent := sorted({patent for patent, place in zip(others, found, strict=True) if place < 0}):
+        frame = pd.concat([frame, pd.DataFrame({"id": absent}, dtype="string")], ignore_index=True)
+    return frame
 
 
 def seen_by_encoder(spec: EmbeddingSpec) -> list[str]:
@@ -50,14 +61,18 @@ def patents_to_test(catalogue: Catalogue, labels: Labels, run: Run, on: str) -> 
         raise MsabertError(f"No test patent in {dataset} has a {task.name} label. Try `--on all`.")
     if ours.log and frame["label"].min() < 0:
         raise MsabertError(f"{run.name} learned {task.name} in logs, and {dataset} has values below 0.")
-    refuse_overlap(run, identities(catalogue, labels, frame.index), str(dataset))
+    refuse_overlap(run, identities(catalogue, labels, frame.index.to_numpy()), str(dataset))
     return frame
 
 
 def refuse_overlap(run: Run, test: pd.DataFrame, where: str) -> None:
     """`test` comes from `identities`."""
-    learned = run.table("learned")
-    shared = pd.concat([test[key].isin(learned[key].dropna()) for key in KEYS], axis=1).any(axis=1)
+    shared = np.zeros(len(test), bool)
+    for key in KEYS:  # pandas' `isin` would make an object of each value.
+        ours, learned = (
+            pa.table(t[[key]].astype("string"))[key] for t in (test, run.table("learned", [key]))
+        )
+        shared |= pc.is_in(ours, learned.combine_chunks(), skip_nulls=True).to_numpy()
     if not shared.any():
         return
     advice = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,21 +20,25 @@ from msabert.storage.runs import Target
 CPC_COLUMNS = ("cpc_section", "cpc_subclass")
 MOST_CLASSES = 5000
 MOST_SAMPLED = 100_000
+MOST_VALIDATED = 20_000
 
 
 @dataclass(frozen=True)
 class Problem:
     target: Target
     frame: pd.DataFrame
-    """By id: `split`, `filing_year`, `cpc_section`, `label` and `truth`, the label as a number."""
+    """By position: `id`, `split`, `filing_year`, `cpc_section`, `label` and its number, `truth`."""
     data: str
     controls: ControlValues = field(default_factory=ControlValues)
 
     @property
     def controls_mark(self) -> list[str]:
         """What the controls add to a fingerprint: nothing, if there are none."""
-        values = self.controls.values
-        return [fingerprint(values.loc[self.frame.index].to_csv())] if self.controls.controls else []
+        return [fingerprint(self.csv(self.controls.values))] if self.controls.controls else []
+
+    def csv(self, values: pd.DataFrame | pd.Series) -> str:
+        """The labelled patents' values under their ids, which unlike positions never change."""
+        return values.loc[self.frame.index].set_axis(self.frame["id"]).to_csv()
 
     @property
     def anchored(self) -> bool:
@@ -50,26 +55,33 @@ class Problem:
     def task(self) -> Task:
         return self.target.task
 
-    def ids(self, split: str) -> list[str]:
-        return self.frame.index[self.frame["split"] == split].tolist()
+    def patents(self, *splits: str) -> np.ndarray:
+        """The positions of each split's patents, one split after another."""
+        index = self.frame.index.to_numpy()
+        return np.concatenate([index[self.frame["split"] == split] for split in splits])
 
-    def sample(self) -> list[str]:
+    def sample(self, most: int = MOST_SAMPLED) -> np.ndarray:
         """The training patents of the models that hold them all in memory."""
-        ids = self.ids("train")
-        kept = np.sort(np.random.default_rng(0).permutation(len(ids))[:MOST_SAMPLED])
-        return [ids[i] for i in kept]
+        return _sampled(self.patents("train"), most)
 
-    def truth(self, ids: list[str]) -> np.ndarray:
-        return self.frame["truth"].loc[ids].to_numpy()
+    @cached_property
+    def for_tuning(self) -> "Problem":
+        """With no more validation patents than it takes to choose an epoch or a penalty."""
+        validation = self.patents("validation")
+        spare = np.setdiff1d(validation, _sampled(validation, MOST_VALIDATED))
+        return replace(self, frame=self.frame.drop(spare)) if len(spare) else self
+
+    def truth(self, patents: np.ndarray) -> np.ndarray:
+        return self.frame["truth"].to_numpy()[self.frame.index.searchsorted(patents)]
 
     def validation_targets(self) -> np.ndarray:
         """Class numbers, or values standardised like a model's outputs."""
-        truth = self.truth(self.ids("validation"))
+        truth = self.truth(self.patents("validation"))
         return truth if self.target.classes else (truth - self.target.centre) / self.target.spread
 
     def shares(self) -> np.ndarray:
         """Of each class in the training split."""
-        truth = self.truth(self.ids("train"))
+        truth = self.truth(self.patents("train"))
         return np.bincount(truth, minlength=len(self.target.classes)) / len(truth)
 
     def split_as(self, splits: pd.Series | str) -> "Problem":
@@ -78,10 +90,14 @@ class Problem:
     def scaled(self) -> "Problem":
         if self.target.classes:
             return self
-        values = self.truth(self.ids("train"))
+        values = self.truth(self.patents("train"))
         scale = {"centre": float(values.mean()), "spread": float(values.std()) or 1.0}
         limits = {"limits": (float(values.min()), float(values.max()))}
         return replace(self, target=self.target.model_copy(update={**scale, **limits}))
+
+
+def _sampled(patents: np.ndarray, most: int) -> np.ndarray:
+    return patents[np.sort(np.random.default_rng(0).permutation(len(patents))[:most])]
 
 
 def load_problems(
@@ -98,8 +114,9 @@ def load_problems(
 
 def labelled(catalogue: Catalogue, labels: Labels, task: Task) -> pd.DataFrame:
     """The held patents that have this label. Classes are whole numbers or text."""
-    frame = labels.frame.set_index("id")
-    frame = frame[frame[task.column].notna() & frame.index.isin(catalogue.entries.keys())]
+    kept = ["id", "split", "filing_year", "cpc_section"]
+    frame = labels.held(catalogue, list(dict.fromkeys([*kept, task.column])))
+    frame = frame[frame[task.column].notna()]
     label = frame[task.column]
     if task.kind == "regression":
         label = label.astype(float)
@@ -107,15 +124,14 @@ def labelled(catalogue: Catalogue, labels: Labels, task: Task) -> pd.DataFrame:
         label = label.astype(np.int64)
     else:
         label = label.astype(str)
-    return (
-        frame.reindex(columns=["split", "filing_year", "cpc_section"]).assign(label=label).sort_index()
-    )
+    return frame[kept].assign(label=label)
 
 
 def encoded(label: pd.Series, target: Target) -> np.ndarray:
     """Class numbers, with -1 for an unknown class, or values on the scale that is learned."""
     if target.classes:
-        return pd.Index([str(name) for name in target.classes]).get_indexer(label.astype(str))
+        codes, names = pd.factorize(label)
+        return pd.Index([str(name) for name in target.classes]).get_indexer(names.astype(str))[codes]
     return np.log1p(label.to_numpy()) if target.task.log else label.to_numpy()
 
 
@@ -139,6 +155,6 @@ def load_problem(catalogue: Catalogue, labels: Labels, name: str) -> Problem:
             f"{task.name} has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. Group them."
         )
     target = Target(task=task, classes=classes)
-    texts = [catalogue.entries[patent].text_hash for patent in frame.index]
-    data = fingerprint(task.kind, task.log, frame.to_csv(), texts)
+    texts = catalogue.text_hashes[frame.index]
+    data = fingerprint(task.kind, task.log, frame.to_csv(index=False), texts)
     return Problem(target, frame.assign(truth=encoded(frame["label"], target)), data).scaled()

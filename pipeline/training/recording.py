@@ -1,6 +1,6 @@
 """Test a fitted model, and write its run folder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,43 +10,23 @@ import pyarrow as pa
 from msabert.notices import say
 from msabert.pipeline.metrics.outcomes import as_measured
 from msabert.pipeline.metrics.verdicts import leads_over
-from msabert.pipeline.models.estimator import Estimator, RawOutputs
-from msabert.pipeline.models.outputs import alone, blended, columns, outputs
+from msabert.pipeline.models.estimator import Estimator
+from msabert.pipeline.models.outputs import alone, blended
 from msabert.pipeline.models.sections import section_shares
 from msabert.pipeline.training.baselines import baselines_for, result_of
 from msabert.pipeline.training.corpus import Corpus, Texts
 from msabert.pipeline.training.fitting import Fit
 from msabert.pipeline.training.folds import OutOfFold
 from msabert.pipeline.training.plan import Planned
+from msabert.pipeline.training.predictions import predict, with_coverage
 from msabert.storage import runs
 from msabert.storage.patents import SECTIONS
-from msabert.storage.runs import CONTROLS, Figures, Run, RunMetrics, TableName, Target
+from msabert.storage.runs import CONTROLS, Run, RunMetrics, TableName
 
 REFIT_NOTE = (
     "The weights were refitted on all labelled patents. The metrics, the calibration and "
     "predictions.parquet are those of the first fit, which saw the training split only."
 )
-
-
-def prediction_table(
-    frame: pd.DataFrame,
-    estimator: Estimator,
-    reading: RawOutputs,
-    target: Target,
-    calibration: runs.Calibration,
-) -> pd.DataFrame:
-    """`frame` holds the split and label of the patents read, by id."""
-    scores = columns(outputs(estimator, reading, target, calibration), target)
-    return pd.concat([frame[["split", "label"]].rename_axis("id").reset_index(), scores], axis=1)
-
-
-def with_coverage(figures: Figures, table: pd.DataFrame) -> Figures:
-    if "lower" not in table:
-        return figures
-    # A label at the very end of the range comes back from its logarithm a little off.
-    slack = 1e-9 * table["label"].abs()
-    inside = table["label"].between(table["lower"] - slack, table["upper"] + slack)
-    return figures | {"interval_coverage": float(inside.mean())}
 
 
 @dataclass(frozen=True)
@@ -73,8 +53,10 @@ class Recorder:
             "learned": self.learned,
             "out_of_fold": out_of_fold.table if out_of_fold else None,
         }
-        tables = {
-            n: pa.Table.from_pandas(f, preserve_index=False) for n, f in frames.items() if f is not None
+        tables: dict[TableName, Iterable[pa.Table]] = {
+            n: [pa.Table.from_pandas(f, preserve_index=False)]
+            for n, f in frames.items()
+            if f is not None
         }
         tables["patents"] = self._patents(fit.problem.frame, estimator)
         if runs.is_finished(planned.folder) and not planned.finished():
@@ -85,12 +67,9 @@ class Recorder:
 
     def _test(self, fit: Fit, subclasses: bool) -> tuple[RunMetrics, pd.DataFrame]:
         problem, target = fit.problem, fit.problem.target
-        ids = problem.ids("validation") + problem.ids("test")
-        reading = self.corpus.read(fit.estimator, ids)
-        table = prediction_table(
-            problem.frame.loc[ids], fit.estimator, reading, target, fit.calibration
-        )
-        result = result_of(problem, blended(reading.members, fit.calibration.weights, target))
+        frame = problem.frame.loc[problem.patents("validation", "test")]
+        table, members = predict(self.corpus, fit.estimator, frame, target, fit.calibration)
+        result = result_of(problem, blended(members, fit.calibration.weights, target))
         baselines = baselines_for(self.texts, problem, subclasses)
         table = table.merge(baselines.predictions, on="id")
         test = table[table["split"] == "test"]
@@ -98,10 +77,10 @@ class Recorder:
         # A section that only another task of the run has seen is still read.
         shares = {
             n: max(s, 1e-6)
-            for n, s in section_shares(self.texts.catalogue, problem.ids("train")).items()
+            for n, s in section_shares(self.texts.catalogue, problem.patents("train")).items()
         }
         weights = {name: float(test[f"weight_{name}"].mean()) for name in SECTIONS}
-        members = [name for name in reading.members if name != CONTROLS]
+        of_text = [name for name in members if name != CONTROLS]
         metrics = RunMetrics(
             validation=result.validation,
             test=with_coverage(result.test, test),
@@ -110,15 +89,15 @@ class Recorder:
             leads=leads_over(list(baselines.results), [measured], target),
             sections=shares | dict.fromkeys(self.texts.unseen, 0.0),
             members={
-                name: result_of(problem, blended(reading.members, alone(name, reading.members), target))
-                for name in members
-                if len(members) > 1
+                name: result_of(problem, blended(members, alone(name, members), target))
+                for name in of_text
+                if len(of_text) > 1
             },
             calibration=fit.calibration,
             history=fit.progress.history,
             best_epoch=fit.progress.best_epoch or None,
             section_weights={name: weight for name, weight in weights.items() if not np.isnan(weight)},
-            train_patents=len(problem.ids("train")),
+            train_patents=len(problem.patents("train")),
             class_shares=dict(
                 zip(
                     map(str, target.classes),
@@ -129,10 +108,9 @@ class Recorder:
         )
         return metrics, table
 
-    def _patents(self, frame: pd.DataFrame, estimator: Estimator) -> pa.Table:
-        ids = frame.index.tolist()
-        titles = self.texts.catalogue.frame(["id", "title"], ids).set_index("id")["title"]
-        table = frame[["split", "label"]].assign(title=titles).rename_axis("id").reset_index()
-        body = Estimator(estimator.body)
-        vectors = runs.vector_column(self.corpus.read(body, ids).vectors)
-        return pa.Table.from_pandas(table, preserve_index=False).append_column("vector", vectors)
+    def _patents(self, frame: pd.DataFrame, estimator: Estimator) -> Iterator[pa.Table]:
+        for places, reading in self.corpus.readings(Estimator(estimator.body), frame.index.to_numpy()):
+            rows = frame[["id", "split", "label"]].iloc[places]
+            titles = self.texts.catalogue.table(["title"], rows.index.to_numpy())["title"]
+            table = pa.Table.from_pandas(rows, preserve_index=False).append_column("title", titles)
+            yield table.append_column("vector", runs.vector_column(reading.vectors))

@@ -7,7 +7,7 @@ from msabert.pipeline.metrics.verdicts import lead_text, patent_scores
 from msabert.pipeline.training.evaluate import predict_stored
 from msabert.pipeline.training.fitting import Fit, Fitter
 from msabert.pipeline.training.plan import Planned
-from msabert.pipeline.training.recording import prediction_table
+from msabert.pipeline.training.predictions import predict
 from msabert.storage.labels import Labels
 from msabert.storage.runs import Lead, Run, is_finished, open_run
 
@@ -40,11 +40,11 @@ def _lead(fitter: Fitter, labels: Labels, old: Run, fit: Fit) -> Lead:
         raise MsabertError("It learned another task.")
     known = old.table("patents", ["id", "split"])
     fitted = known["id"] if old.config.refit else known["id"][known["split"] == "train"]
-    frame = fit.problem.frame.loc[fit.problem.ids("validation")].drop(fitted, errors="ignore")
+    frame = fit.problem.frame.loc[fit.problem.patents("validation")]
+    frame = frame.drop(fitter.texts.catalogue.find(fitted), errors="ignore")
     if frame.empty:
         raise MsabertError("It has learned from every validation patent.")
-    reading = fitter.corpus.read(fit.estimator, frame.index.tolist())
-    new = as_measured(prediction_table(frame, fit.estimator, reading, target, fit.calibration), target)
+    new = as_measured(predict(fitter.corpus, fit.estimator, frame, target, fit.calibration)[0], target)
     before = as_measured(predict_stored(fitter.texts.catalogue, labels, old, frame)[0], theirs)
     scores = patent_scores([before], theirs), patent_scores([new], target)
     if not (scores[0] and scores[1]):

@@ -1,6 +1,6 @@
 """Least-squares output layers in closed form, with the penalty chosen on the validation split."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,6 +15,8 @@ from msabert.pipeline.training.problem import Problem
 from msabert.pipeline.training.soft_targets import SoftTargets
 
 LARGEST_SYSTEM = 8192
+NYSTROM_LANDMARKS = 4096
+"""Fewer, as their system needs double precision, and is kept twice."""
 BLOCK = 1024
 PENALTIES = (0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 20.0, 100.0)
 ANCHORED_PENALTIES = (0.5, 2.0, 8.0)
@@ -39,17 +41,17 @@ class Tuning:
         return Readout(weight, np.zeros(weight.shape[1], np.float32), taught.parents)
 
 
-def working_targets(taught: SoftTargets, ids: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+def working_targets(taught: SoftTargets, patents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What to fit by least squares, and each patent's weight.
 
     On an anchor, that is the first Newton step of a logistic regression with the anchor as its offset.
     """
-    targets, ones = taught.of(ids)[0], np.ones(len(ids), np.float32)
+    targets, ones = taught.of(patents)[0], np.ones(len(patents), np.float32)
     if not taught.anchor:
         return targets - _mean(taught), ones
     if not len(taught.parents):
-        return (targets - taught.anchor(ids)).astype(np.float32), ones
-    expected = np.exp(taught.anchor(ids)).astype(np.float32)
+        return (targets - taught.anchor(patents)).astype(np.float32), ones
+    expected = np.exp(taught.anchor(patents)).astype(np.float32)
     variance = np.maximum(expected * (1 - expected), LEAST_VARIANCE)
     if len(taught.parents) > 2:
         return (targets - expected) / variance.mean(), ones
@@ -91,7 +93,7 @@ def kernel_solver(
 
 def tune(solve: Solver, taught: SoftTargets, features: Any, problem: Problem) -> tuple[Readout, Tuning]:
     """Choose by the validation split, whose `features` these are."""
-    truth, offsets = problem.validation_targets(), taught.offsets(problem.ids("validation"))
+    truth, offsets = problem.validation_targets(), taught.offsets(problem.patents("validation"))
     best: tuple[float, Tuning, np.ndarray] | None = None
     for penalty in ANCHORED_PENALTIES if taught.anchor else PENALTIES:
         weight, tuning = solve(penalty), Tuning(penalty)

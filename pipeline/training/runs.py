@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from msabert.notices import warn
 from msabert.pipeline.models.estimator import Estimator
 from msabert.pipeline.training.corpus import Corpus, Texts
@@ -48,18 +50,17 @@ def _train(
     checkpoints = checkpoint_folder(catalogue.dataset, planned[0].config.fingerprint)
     by_encoder = seen_by_encoder(spec)
     notes = []
-    if seen := set(by_encoder).intersection(problems[0].ids("test")):
-        notes = [
-            f"The encoder was adapted on {len(seen):,} test patents, so test figures may be too good."
-        ]
+    known = np.setdiff1d(catalogue.find(by_encoder), [-1])
+    if seen := len(np.intersect1d(known, problems[0].patents("test"))):
+        notes = [f"The encoder was adapted on {seen:,} test patents, so test figures may be too good."]
         warn(notes[0])
-    texts = Texts.of(catalogue, {patent for problem in problems for patent in problem.ids("train")})
+    texts = Texts.of(catalogue, np.unique(np.concatenate([p.patents("train") for p in problems])))
     corpus = Corpus.open(texts, labels, planned[0].config, problems[0].controls)
     fitter = Fitter(corpus, texts, planned[0].config.recipe, settings.seed)
     tables: Sequence[OutOfFold | None] = [None] * len(problems)
     if settings.folds:
-        order = group_order(labels, problems, list(catalogue.entries), settings.seed, by_encoder)
-        if by_encoder and (count := len(set(by_encoder) & catalogue.entries.keys())):
+        order = group_order(labels.held(catalogue, ["group"])["group"], problems, settings.seed, known)
+        if count := len(known):
             notes.append(
                 f"The encoder learned from {count:,} patents, so they and their families "
                 "get no out-of-fold score."
@@ -72,8 +73,8 @@ def _train(
         refitted = fitter.refit(fits, Checkpoint(checkpoints, "refit"))
 
     splits = ("train", "validation", *["test"] * settings.refit)
-    learned = [patent for problem in problems for split in splits for patent in problem.ids(split)]
-    recorder = Recorder(corpus, texts, identities(catalogue, labels, learned + by_encoder), notes)
+    learned = np.concatenate([problem.patents(*splits) for problem in problems])
+    recorder = Recorder(corpus, texts, identities(catalogue, labels, learned, by_encoder), notes)
     runs = []
     for plan, fit, estimator, table in zip(planned, fits, refitted, tables, strict=True):
         rejected = (

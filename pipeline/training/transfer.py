@@ -26,7 +26,7 @@ PENALTIES = (1e5, 1e4, 1e3, 1e2, 10.0, 1.0, 0.1)
 def transfer(dataset: Dataset, source: Run, task: str, name: str | None = None) -> Run:
     catalogue, labels, old = read_catalogue(dataset), read_labels(dataset), source.config
     problem = load_problem(catalogue, labels, task)
-    refuse_overlap(source, identities(catalogue, labels, problem.ids("test")), str(dataset))
+    refuse_overlap(source, identities(catalogue, labels, problem.patents("test")), str(dataset))
     recipe = old.recipe.model_copy(update={"blend": False, "kernel": False, "cpc_input": False})
     config = old.model_copy(
         update={
@@ -56,14 +56,18 @@ def _fit(catalogue: Catalogue, labels: Labels, source: Run, problem: Problem, pl
     model = RunModel.load(source.folder)
     body = model.estimator.body
     body.recipe = planned.config.recipe
-    texts = Texts(catalogue, Texts.of(catalogue, problem.ids("train")).unseen | model.unseen)
+    texts = Texts(catalogue, Texts.of(catalogue, problem.patents("train")).unseen | model.unseen)
     corpus = Corpus.open(texts, labels, planned.config, problem.controls)
-    train, validation = problem.sample(), problem.ids("validation")
-    vectors = [corpus.read(Estimator(body), ids).vectors for ids in (train, validation)]
-    readout = linear_layer(problem, vectors[0], vectors[1])
-    calibration = calibrate(problem, {"network": readout(vectors[1])})
-    learned = pd.concat([source.table("learned"), identities(catalogue, labels, train + validation)])
-    fit = Fit(problem, Estimator(body, {"network": readout}), calibration)
+    tuned, frozen = problem.for_tuning, Estimator(body)
+    vectors = (
+        corpus.read(frozen, some).vectors for some in (problem.sample(), tuned.patents("validation"))
+    )
+    estimator = Estimator(body, {"network": linear_layer(tuned, *vectors)})
+    fit = Fit(
+        problem, estimator, calibrate(problem, corpus.members(estimator, problem.patents("validation")))
+    )
+    ours = identities(catalogue, labels, problem.patents("train", "validation"))
+    learned = pd.concat([source.table("learned"), ours])
     return Recorder(corpus, texts, learned.drop_duplicates()).record(planned, fit)
 
 

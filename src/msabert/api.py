@@ -100,9 +100,11 @@ class DataFolder:
             known = ", ".join(self.embedding_keys()) or "none; run `msabert embed`"
             raise MsabertError(f"Choose a set of embeddings with key=. {self._dataset} has: {known}.")
         reader, parts = EmbeddingReader(self._catalogue, specs[0], memory=0), specs[0].parts
+        catalogue = self._catalogue
+        positions = catalogue.positions(None if ids is None else self._ids(ids))
         return (
-            (patent, dict(zip(parts, reader.read([patent])[0].parts, strict=True)))
-            for patent in self._ids(ids)
+            (catalogue.ids[one[0]].as_py(), dict(zip(parts, reader.read(one)[0].parts, strict=True)))
+            for one in positions[:, None]
         )
 
     def document_vectors(self, run: Location, ids: Iterable[str] | None = None) -> pd.DataFrame:
@@ -159,7 +161,11 @@ class DataFolder:
         return result_frame(session.results(self._searcher, documents, ids), by_claim)
 
     def _ids(self, ids: Iterable[str] | None) -> list[str]:
-        return [ids] if isinstance(ids, str) else list(self._catalogue.entries if ids is None else ids)
+        return (
+            [ids]
+            if isinstance(ids, str)
+            else list(self._catalogue.ids.to_pylist() if ids is None else ids)
+        )
 
 
 class Encoder:

@@ -27,7 +27,7 @@ def written(place, counts, dtype="float16", chunk_bytes=100, cuts=()):
     choice = {"max_tokens": 0, "window": 1, "dtype": dtype, "stream": "sections", "width": 8}
     spec = EmbeddingSpec(encoder=EncoderRef(name="none", revision="0"), **choice)
     store, counts = EmbeddingStore(catalogue.dataset, spec), np.reshape(counts, (3, 4))
-    texts = [catalogue.entries[patent].text_hash for patent in IDS]
+    texts = catalogue.text_hashes[catalogue.positions(IDS)].astype(str).tolist()
     shard = TokenShard(name="0" * 24, texts=texts, sha256="", ids=IDS, lengths=[])
     rows = np.random.default_rng(0).normal(size=(counts.sum(), 8)).astype(np.float16)
     with mock.patch.object(zarr_shards, "CHUNK_BYTES", chunk_bytes):

@@ -61,7 +61,7 @@ def test_a_table_given_again_replaces_its_earlier_reading_and_no_other(dataset, 
         key = fingerprint(checksum(content), name, (1, 1))
         write_source(dataset, key, name, [Patent(id=number, title="Loom")])
         add_sources(dataset, [key])
-    assert set(add_sources(dataset, [ingest_file(dataset, paths[0]).key]).entries) == {
+    assert set(add_sources(dataset, [ingest_file(dataset, paths[0]).key]).ids.to_pylist()) == {
         "US10300007",
         f"{cell} ",
     }
@@ -73,4 +73,4 @@ def test_only_a_databases_tables_are_chosen_from_and_choices_add_up(dataset, tmp
     for wanted in ({"US7100000"}, {"US7100002"}):
         sources = file_sources(dataset, [bulk, own], wanted=wanted)
         catalogue = add_sources(dataset, [ingest(dataset, source, wanted).key for source in sources])
-    assert list(catalogue.entries) == ["US7100000", "US7100002", "x"]
+    assert catalogue.ids.to_pylist() == ["US7100000", "US7100002", "x"]

@@ -1,19 +1,43 @@
-from collections import Counter
+from collections import Counter, namedtuple
 from datetime import date, timedelta
+from types import SimpleNamespace
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
-from msabert.pipeline.labels.groups import Member
-from msabert.pipeline.labels.splits import LINKS_SPLITS, NO_DATE, place
+from msabert.pipeline.labels import splits as splitting
+from msabert.pipeline.labels.groups import ties_of
+from msabert.pipeline.labels.splits import LINKS_SPLITS, NO_DATE
+from msabert.storage.catalogue import add_sources
 from msabert.storage.labels import SPLITS, SplitInfo, read_labels
+from msabert.storage.patents import write_source
 from tests.datasets import store_patents
 from tests.oecd import column, family, held, labelled, left, member, patent, us, write_oecd
 
 RANDOM = SplitInfo(method="random", shares=(0.7, 0.15, 0.15), seed=0)
 TIME = RANDOM.model_copy(update={"method": "time"})
+
+
+Member = namedtuple("Member", "id links stratum day has_outcome", defaults=[(), "", None, False])
+
+
+def place(members, earlier, info):
+    """`splitting.place`, from a list and with its results by id."""
+    frame = pd.DataFrame(sorted(members)).astype({"day": "datetime64[s]"})
+    before = np.array(
+        [SPLITS.index(earlier[id]) if id in earlier else -1 for id in frame["id"]], np.int8
+    )
+    found = splitting.place(splitting.Members(frame, ties_of(frame["links"].explode())), before, info)
+    by_id = dict(zip(frame["id"], found.splits, strict=True))
+    return SimpleNamespace(
+        splits={id: SPLITS[split] for id, split in by_id.items() if split >= 0},
+        left_out={id: splitting.REASONS[split] for id, split in by_id.items() if split < 0},
+        info=found.info,
+    )
 
 
 def day(n):
@@ -89,11 +113,15 @@ def test_a_patent_that_would_link_two_splits_is_left_out_by_name(tmp_path):
         assert left(after, "split") == {LINKS_SPLITS: 1}
 
 
-def test_a_test_patent_revised_to_equal_a_training_one_never_enters_training():
-    earlier = {"a": "train", "b": "test"}
-    placement = place([Member("a", ("x",)), Member("b", ("x",))], earlier, RANDOM)
-    assert placement.left_out == {"b": LINKS_SPLITS}
-    assert placement.info.reserved == {"b": "test"}
+def test_a_test_patent_revised_to_equal_a_training_one_never_enters_training(tmp_path):
+    dataset = held(tmp_path, 20)
+    trained, tested = (one_from_each(labelled(dataset))[split] for split in ("train", "test"))
+    twins = [patent(0, id=id, abstract="The same valve.") for id in (trained, tested)]
+    add_sources(dataset, [write_source(dataset, "f" * 24, "revised", twins).key])
+    for _ in range(2):
+        after = labelled(dataset)
+        assert column(after, "split")[trained] == "train" and tested not in column(after, "split")
+        assert after.info.split.reserved == {tested: "test"}
 
 
 def test_a_family_table_that_contradicts_the_split_splits_again(tmp_path, caplog):

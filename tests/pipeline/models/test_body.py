@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 from hypothesis import given, settings
@@ -51,11 +50,11 @@ def test_cls_reads_a_text_alike_in_any_section():
 
 
 def trainer():
-    documents = {str(n): document([1, 2, 3, 4], n) for n in range(16)}
-    corpus = Corpus("msabert", WIDTH, lambda ids: [documents[i] for i in ids], {})
+    documents = [document([1, 2, 3, 4], n) for n in range(16)]
+    corpus = Corpus("msabert", WIDTH, lambda ids: [documents[i] for i in ids])
     targets = sparse.csr_matrix(np.eye(2, dtype=np.float32)[np.arange(16) % 2])
     recipe = RecipeSettings(dropout=0, section_dropout=0, batch_size=8, gru_size=3, residual_size=4)
-    return Trainer(corpus, recipe, [SoftTargets(pd.Index(list(documents)), targets, np.arange(2))], 0)
+    return Trainer(corpus, recipe, [SoftTargets(np.arange(16), targets, np.arange(2))], 0)
 
 
 def limit_memory(monkeypatch, patents):

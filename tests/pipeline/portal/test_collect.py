@@ -82,7 +82,7 @@ def test_single_files_share_shards_whose_names_an_interruption_does_not_change(p
         (smooth.raw / "documents").link(name, broken.raw.at(f"documents/{name}"))
     fetch(smooth, ids(grants), route="api")
     assert smooth.patents.names() == broken.patents.names()
-    assert sorted(map(len, read_catalogue(broken).rows_by_shard().values())) == [10, 250]
+    assert sorted(len(rows) for _, rows in read_catalogue(broken).by_shard()) == [10, 250]
 
 
 @pytest.mark.parametrize("route", ["api", "bulk"])

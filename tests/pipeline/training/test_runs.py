@@ -89,7 +89,7 @@ def test_the_field_is_no_baseline_or_input_for_a_cpc_task(trained):
 def test_a_log_task_skips_the_unlabelled_and_answers_in_its_own_units(trained, dataset):
     run = trained("value / year", name=None)
     assert run.folder.url.rpartition("/")[0] == dataset.runs.url
-    assert len(run.table("patents")) == len(run.vectors()) == 200 - 23
+    assert len(run.table("patents")) == sum(map(len, run.vectors())) == 200 - 23
     test = run.table("predictions").query("split == 'test'")
     assert test["prediction"].max() > 50
     errors = np.log1p(test["label"]) - np.log1p(test["prediction"])
@@ -177,7 +177,7 @@ def test_folds_score_every_patent_without_its_own_label(trained, dataset, monkey
 
     def watched(self, *arguments):
         begin(self, *arguments)
-        seen.append(set(self.ids))
+        seen.append(set(read_catalogue(dataset).ids_at(self.patents)))
 
     monkeypatch.setattr(Trainer, "__init__", watched)
     labels = read_labels(dataset)

@@ -1,0 +1,33 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from msabert.pipeline.training import baselines, corpus, fitting, logistic, problem
+from msabert.storage import folder
+
+
+@pytest.mark.parametrize("task", ["planted", "cpc-section", "value / year"])
+def test_small_blocks_give_the_run_of_one_block(trained, monkeypatch, task):
+    monkeypatch.setattr(baselines, "read_baselines", lambda *_: None)
+    whole = trained(task, preset="best", name="whole")
+    for module, name in ((corpus, "BLOCK"), (corpus, "KEPT_COUNTS"), (logistic, "BLOCK")):
+        monkeypatch.setattr(module, name, 17)
+    monkeypatch.setattr(folder, "BATCH_ROWS", 17)
+    pieces = trained(task, preset="best", name="pieces")
+    assert pieces.config.fingerprint == whole.config.fingerprint
+    pd.testing.assert_frame_equal(pieces.table("predictions"), whole.table("predictions"), atol=1e-4)
+    vectors = [
+        pd.DataFrame(np.concatenate(list(run.vectors())), run.table("patents")["id"]).sort_index()
+        for run in (pieces, whole)
+    ]
+    pd.testing.assert_frame_equal(*vectors, atol=1e-4)
+
+
+def test_a_run_that_tunes_on_samples_is_still_measured_on_every_patent(trained, monkeypatch):
+    monkeypatch.setattr(problem, "MOST_VALIDATED", 20)
+    monkeypatch.setattr(fitting, "LARGEST_SYSTEM", 100)
+    monkeypatch.setattr(fitting, "NYSTROM_LANDMARKS", 60)
+    run = trained("planted", preset="best")
+    assert len(run.weights()["landmarks.points"]) == 60
+    assert run.metrics.validation["patents"] == run.metrics.test["patents"] == 30
+    assert run.metrics.test["auc"] > 0.8
