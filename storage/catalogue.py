@@ -114,8 +114,9 @@ class Catalogue:
 
     def by_shard(self, chosen: Patents | None = None) -> Iterator[tuple[str, np.ndarray]]:
         """Each shard's name, and the positions of its current rows, in stored order."""
-        positions = np.unique(self.positions(chosen))
+        positions = self.positions(chosen)
         positions = positions[self.stored_order(positions)]
+        positions = positions[np.diff(positions, prepend=-1) != 0]
         numbers, starts = np.unique(self.shards[positions], return_index=True)
         for number, some in zip(numbers, np.split(positions, starts)[1:], strict=True):
             yield self.shard_names[number], some
@@ -216,6 +217,12 @@ def forget_unread(dataset: Dataset) -> None:
 
 def read_catalogue(dataset: Dataset) -> Catalogue:
     """The wanted text variant wins, then the later USPTO revision, then the source added last."""
+    catalogue = _choose_rows(dataset)
+    pa.default_memory_pool().release_unused()  # Arrow would keep thrice what the result takes.
+    return catalogue
+
+
+def _choose_rows(dataset: Dataset) -> Catalogue:
     order = source_order(dataset)
     sources = [record for key in order.keys if (record := patents.read_source(dataset, key))]
     rows = source_rows(dataset, sources)

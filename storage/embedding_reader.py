@@ -25,12 +25,15 @@ REQUESTS = 16
 class EmbeddingReader:
     """Reads patents in any order, from any thread. Shards stay in memory if they all fit."""
 
-    def __init__(self, catalogue: Catalogue, spec: EmbeddingSpec, memory: int | None = None) -> None:
+    def __init__(
+        self, catalogue: Catalogue, spec: EmbeddingSpec, memory: int | None = None, cls: bool = True
+    ) -> None:
+        """Without `cls`, those rows are left empty, which saves half of the reads."""
         self.spec = spec
         self._catalogue = catalogue
         store, shards = EmbeddingStore(catalogue.dataset, spec), list[_ShardReader]()
         self._places = store.locate(
-            catalogue.text_hashes, lambda s: shards.append(_ShardReader(store, s))
+            catalogue.text_hashes, lambda s: shards.append(_ShardReader(store, s, cls))
         )
         self._shards, self._is_local = shards, store.folder.is_local
         if memory is None:
@@ -55,31 +58,35 @@ class EmbeddingReader:
 class _ShardReader:
     """Opens its shard when the first patent is wanted."""
 
-    def __init__(self, store: EmbeddingStore, shard: EmbeddingShard) -> None:
-        self._folder, self.rows = store.folder / f"{shard.name}.zarr", shard.rows + shard.chunks
+    def __init__(self, store: EmbeddingStore, shard: EmbeddingShard, cls: bool) -> None:
+        self._folder, self.rows = store.folder / f"{shard.name}.zarr", shard.rows + shard.chunks * cls
         self._checksums = {name: value for name, value in shard.files.items() if name.endswith(".json")}
-        self._names = ["rows", "cls", *["scales"] * (store.spec.dtype == "int8")]
+        self._names = ["rows", *["cls"] * cls, *["scales"] * (store.spec.dtype == "int8")]
         self._opening = threading.Lock()
         self._arrays: dict[str, _Array | np.ndarray] = {}
 
     def document(self, number: int, in_memory: bool) -> DocumentRows:
         with self._opening:
             arrays = self._arrays = self._arrays or self._open(in_memory)
-        offsets, cls_offsets = (
-            arrays[name][number : number + 1][0].tolist() for name in ("offsets", "cls_offsets")
-        )
+        offsets = arrays["offsets"][number : number + 1][0].tolist()
         rows = _rows(arrays, slice(offsets[0], offsets[-1]))
-        cls = arrays["cls"][cls_offsets[0] : cls_offsets[-1]]
-        return DocumentRows(_parts(rows, offsets), _parts(cls, cls_offsets))
+        if "cls" not in arrays:
+            return DocumentRows(_parts(rows, offsets), (rows[:0],) * (len(offsets) - 1))
+        ends = arrays["cls_offsets"][number : number + 1][0].tolist()
+        return DocumentRows(_parts(rows, offsets), _parts(arrays["cls"][ends[0] : ends[-1]], ends))
 
     def _open(self, in_memory: bool) -> dict[str, "_Array | np.ndarray"]:
         def array(name: str) -> _Array:
             return _Array(self._folder / name, self._checksums[f"{name}/zarr.json"])
 
         arrays: dict[str, _Array | np.ndarray] = {name: array(name) for name in self._names}
+        offsets = {"offsets": array("offsets")[:]}
+        if "cls" in arrays:
+            offsets["cls_offsets"] = array("cls_offsets")[:]
         if in_memory:
-            arrays = {"rows": _rows(arrays, slice(None)), "cls": arrays["cls"][:]}
-        return arrays | {name: array(name)[:] for name in ("offsets", "cls_offsets")}
+            held = {"cls": arrays["cls"][:]} if "cls" in arrays else {}
+            arrays = {"rows": _rows(arrays, slice(None)), **held}
+        return arrays | offsets
 
 
 class _Array:
@@ -111,7 +118,7 @@ class _Array:
         start, end = first * row_bytes, (first + count) * row_bytes
         try:
             if chunk in self._checked:
-                content = self._folder.fs.cat_file(self._folder.at(name), start=start, end=end)
+                content = self._folder.read_range(name, start, end)
             else:
                 content = self._checked_whole(name, self._step * row_bytes)[start:end]
                 self._checked.add(chunk)

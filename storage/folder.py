@@ -199,6 +199,15 @@ class Folder:
             raise DamagedError(self.at(name))
         return content
 
+    def read_range(self, name: str, start: int, end: int) -> bytes:
+        if not self.is_local:
+            return bytes(self.fs.cat_file(self.at(name), start=start, end=end))
+        descriptor = os.open(self.at(name), os.O_RDONLY)  # A file object costs more than a short read.
+        try:
+            return os.pread(descriptor, end - start, start)
+        finally:
+            os.close(descriptor)
+
     @contextmanager
     def writing(self, name: str) -> Iterator[IO[bytes]]:
         """Stream into a file that gets its name only if the block ends without an error."""
@@ -243,7 +252,8 @@ class Folder:
         try:
             source = io.BytesIO(self.read_bytes(name, sha256)) if sha256 else self.open(name)
             with source:
-                return pq.ParquetFile(source, page_checksum_verification=True).read(columns)
+                file = pq.ParquetFile(source, page_checksum_verification=True)
+                return file.read(columns, use_threads=file.metadata.num_rows > BATCH_ROWS)
         except (pa.ArrowException, OSError):
             raise DamagedError(self.at(name)) from None
 

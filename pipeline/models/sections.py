@@ -32,10 +32,14 @@ def without(patent: Patent, unseen: Collection[str]) -> Patent:
 
 
 def stored_rows(
-    catalogue: Catalogue, spec: EmbeddingSpec, unseen: Collection[str], memory: int | None = None
+    catalogue: Catalogue,
+    spec: EmbeddingSpec,
+    unseen: Collection[str],
+    memory: int | None = None,
+    cls: bool = True,
 ) -> RowReader:
     """If the encoder read the sections as one text, a patent with an unseen one is embedded again."""
-    reader = EmbeddingReader(catalogue, spec, memory)
+    reader = EmbeddingReader(catalogue, spec, memory, cls)
 
     def emptied(parts: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(p[:0] if name in unseen else p for name, p in zip(spec.parts, parts, strict=True))

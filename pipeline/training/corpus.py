@@ -27,7 +27,7 @@ from msabert.pipeline.models.estimator import (
 from msabert.pipeline.models.sections import RowReader, section_shares, stored_rows
 from msabert.pipeline.models.words import BUCKETS, count_words
 from msabert.pipeline.training.controls import years
-from msabert.settings.training import Model
+from msabert.settings.training import TRAITS, Model
 from msabert.storage.catalogue import Catalogue
 from msabert.storage.labels import Labels
 from msabert.storage.patents import SECTIONS
@@ -35,7 +35,7 @@ from msabert.storage.runs import RunConfig
 
 READ_BATCH = 128
 BATCHES_AHEAD = 4
-BLOCK = 10_000
+BLOCK = 4096
 """Patents whose vectors or word counts are in memory at once."""
 KEPT_COUNTS = 30_000
 
@@ -58,7 +58,9 @@ class Corpus:
         if config.recipe.cpc_input:
             known = labels.held(catalogue, ["cpc_section"])["cpc_section"]
             sections = one_hot_sections(known.reindex(catalogue.positions()).to_numpy())
-        rows = stored_rows(catalogue, config.embedding, texts.unseen)
+        rows = stored_rows(
+            catalogue, config.embedding, texts.unseen, cls=TRAITS[config.model].reads_cls
+        )
         return cls(config.model, config.embedding.width, rows, sections, texts, controls)
 
     def batches(self, patents: np.ndarray, size: int) -> Iterator[tuple[np.ndarray, Batch]]:

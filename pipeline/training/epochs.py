@@ -1,6 +1,7 @@
 """The training loop: an epoch, a look at the validation split, a checkpoint."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ from msabert.errors import MsabertError
 from msabert.notices import advance, say
 from msabert.pipeline.models.estimator import Estimator, Tensors
 from msabert.pipeline.training.calibration import best_loss
+from msabert.pipeline.training.corpus import in_place
 from msabert.pipeline.training.network import Trainer, under
 from msabert.pipeline.training.problem import Problem
 from msabert.storage.checkpoints import Checkpoint, Progress
@@ -58,16 +60,17 @@ def _validate(trainer: Trainer, problems: Sequence[Problem], number: int, loss: 
     if not len(patents):
         return Epoch(epoch=number, train_loss=loss, validation_loss=0.0)
     estimators = trainer.result.estimators()
-    features = trainer.corpus.read(estimators[0], patents).features
+    places, by_task = [], defaultdict(list)
+    for some, reading in trainer.corpus.readings(estimators[0], patents):
+        places.append(some)
+        for task, estimator in enumerate(estimators):
+            by_task[task].append(estimator.readouts["network"](reading.features))
     losses, accuracies = [], []
-    for problem, estimator, taught in zip(
-        problems, estimators, trainer.network.targets_by_task, strict=True
+    for problem, blocks, taught in zip(
+        problems, by_task.values(), trainer.network.targets_by_task, strict=True
     ):
         own, truth = problem.patents("validation"), problem.validation_targets()
-        outputs, offsets = (
-            estimator.readouts["network"](features[np.searchsorted(patents, own)]),
-            taught.offsets(own),
-        )
+        outputs, offsets = in_place(places, blocks)[np.searchsorted(patents, own)], taught.offsets(own)
         losses.append(best_loss(outputs, truth, offsets))
         if problem.target.classes:
             accuracies.append(np.mean((outputs + offsets).argmax(1) == truth))

@@ -16,7 +16,7 @@ from msabert.pipeline.training.problem import Problem
 CONTROL_PENALTIES = (300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3)
 MOST_ITERATIONS = 5000
 UNSEEN_LOGIT = -15.0
-BLOCK = 50_000
+BLOCK = 16_384
 
 
 @dataclass(frozen=True)

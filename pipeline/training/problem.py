@@ -20,7 +20,7 @@ from msabert.storage.runs import Target
 CPC_COLUMNS = ("cpc_section", "cpc_subclass")
 MOST_CLASSES = 5000
 MOST_SAMPLED = 100_000
-MOST_VALIDATED = 20_000
+MOST_VALIDATED = 10_000
 
 
 @dataclass(frozen=True)

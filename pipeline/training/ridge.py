@@ -70,9 +70,9 @@ def linear_solver(features: sparse.csr_matrix, targets: np.ndarray, weights: np.
         return lambda penalty: fit(penalty).reshape(-1, size).T
     if size <= patents:
         gram, projected = (features.T @ features).toarray().astype(np.float64), features.T @ targets
-        return lambda penalty: _solve(gram, projected, penalty)
+        return lambda penalty: _solve(gram.copy(), projected, penalty)
     gram = _gram(features)
-    return lambda penalty: features.T @ _solve(gram, targets, penalty)
+    return lambda penalty: features.T @ _solve(gram.copy(), targets, penalty)
 
 
 def kernel_solver(
@@ -81,7 +81,7 @@ def kernel_solver(
     """Exact while every patent is a landmark; beyond that, the Nyström approximation."""
     among = landmarks.kernel(landmarks.points)
     if len(directions) == len(landmarks.points):
-        return lambda penalty: _solve(among, targets, penalty / weights)
+        return lambda penalty: _solve(among.copy(), targets, penalty / weights)
     gram, projected = np.zeros(among.shape), np.zeros((len(among), targets.shape[1]))
     for start in range(0, len(directions), BLOCK):
         rows = slice(start, start + BLOCK)
@@ -125,11 +125,11 @@ def _mean(soft_targets: SoftTargets) -> np.ndarray:
     return np.asarray(soft_targets.targets.mean(0), np.float32).ravel()
 
 
-def _solve(gram: np.ndarray, targets: np.ndarray, penalty: float | np.ndarray) -> np.ndarray:
-    system = gram.copy()
+def _solve(system: np.ndarray, targets: np.ndarray, penalty: float | np.ndarray) -> np.ndarray:
+    """It overwrites `system`."""
     system.flat[:: len(system) + 1] += penalty
     factor = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
-    return linalg.cho_solve(factor, targets.astype(gram.dtype), check_finite=False).astype(np.float32)
+    return linalg.cho_solve(factor, targets.astype(system.dtype), check_finite=False).astype(np.float32)
 
 
 def _gram(features: sparse.csr_matrix) -> np.ndarray:
