@@ -18,16 +18,15 @@ import psutil
 
 from benchmarks import samples
 
-TRAIN = "train --epochs 1 --batch-size 256"
+ONE_EPOCH = "--epochs 1 --batch-size 256"
 STAGES = {
     "fetch-patents": "fetch-patents --files patents.csv",
     "build-labels": "build-labels --labels labels.csv",
     "tokenize": "tokenize --encoder ../encoder",
     "embed": "embed",
-    "train a CPC task": f"{TRAIN} --task cpc-section --name section",
-    "train with controls": f"{TRAIN} --task renewed --control year --control inventors --name renewed",
-    "transfer": "transfer --run section --task renewed",
-    "evaluate": "evaluate --run renewed",
+    "train": "train --task renewed --control year --control inventors --name run " + ONE_EPOCH,
+    "transfer": "transfer --run run --task cpc-section",
+    "evaluate": "evaluate --run run",
     "build-index": "build-index",
     "status": "status",
 }

@@ -81,7 +81,8 @@ def windows(dataset: Dataset, settings: TrainSettings) -> str:
 
 
 def disk(dataset: Dataset, settings: TrainSettings) -> str:
-    held = np.median(epoch_seconds(dataset, settings, 4)[1:])
+    with mock.patch("msabert.storage.embedding_reader.MOST_HELD_FROM_DISK", 2**62):
+        held = np.median(epoch_seconds(dataset, settings, 4)[1:])
     with mock.patch("msabert.storage.embedding_reader.memory_allowance", return_value=0):
         cached = np.median(epoch_seconds(dataset, settings, 4)[1:])
         cold = np.median(epoch_seconds(dataset, settings, 4, lambda: evict(Path(str(dataset))))[1:])

@@ -71,7 +71,7 @@ def test_a_data_folder_gives_its_tables_embeddings_and_document_vectors():
     rows = dict(data.embeddings(ids, key=run.config.embedding.key))
     # 80 tokens, [CLS] and [SEP] fill three windows of 32.
     assert list(rows) == ids and rows[ids[0]]["description"].shape == (3, 128)
-    stored = pd.DataFrame(run.vectors(), run.table("patents")["id"])
+    stored = pd.DataFrame(np.concatenate(list(run.vectors())), run.table("patents")["id"])
     np.testing.assert_allclose(data.document_vectors(run.name, ids), stored.loc[ids], atol=1e-4)
 
 

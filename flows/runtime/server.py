@@ -62,6 +62,8 @@ def local_server(
             say("Setting up Prefect's database. Later starts are quicker.")
             for unfinished in home.glob(f"{database.name}*"):
                 unfinished.unlink()
+        else:  # The file is named for Prefect's version, so it needs no migration.
+            variables["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = str(not database.exists())
         with child("The Prefect server", command, variables, grace=3) as server:
             meanwhile()
             _await_health(url, server)
@@ -97,7 +99,7 @@ def _await_health(url: str, server: Child) -> None:
                     return
             except requests.RequestException:
                 pass
-            time.sleep(0.2)
+            time.sleep(0.05)
     raise MsabertError(f"The Prefect server did not start in {START_SECONDS} seconds. Try again.")
 
 

@@ -14,6 +14,7 @@ from msabert.storage import quantising, zarr_shards
 from msabert.storage.catalogue import read_catalogue
 from msabert.storage.embedding_reader import EmbeddingReader
 from msabert.storage.embeddings import EmbeddingSpec, EmbeddingStore
+from msabert.storage.folder import Folder
 from msabert.storage.tokens import EncoderRef, TokenShard
 from tests.datasets import random_patents, store_patents
 
@@ -76,14 +77,14 @@ def test_a_chunk_that_is_lost_or_cut_after_its_check_is_an_error(tmp_path, kept)
 
 
 def test_a_patent_is_read_again_without_its_neighbours(tmp_path, monkeypatch):
-    catalogue, spec, folder, _ = written(tmp_path, [5] * 12, chunk_bytes=10_000)
-    reader, sizes, read = EmbeddingReader(catalogue, spec, memory=0), [], folder.fs.cat_file
+    catalogue, spec, *_ = written(tmp_path, [5] * 12, chunk_bytes=10_000)
+    reader, sizes, read = EmbeddingReader(catalogue, spec, memory=0), [], Folder.read_range
     reader.read(IDS)
 
     def counting(*args, **options):
         sizes.append(len(content := read(*args, **options)))
         return content
 
-    monkeypatch.setattr(folder.fs, "cat_file", counting)
+    monkeypatch.setattr(Folder, "read_range", counting)
     reader.read(IDS[1:2])
     assert sizes == [4 * 5 * 8 * 2] * 2  # Its rows, and its [CLS] rows.

@@ -1,5 +1,7 @@
 """The `msabert` command: pick the subcommand, and turn what goes wrong into one line."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -31,6 +33,7 @@ def main() -> int:
         os.environ.setdefault(name, value)
     for stop in (signal.SIGINT, signal.SIGTERM):  # A script's background job inherits SIGINT ignored.
         signal.signal(stop, signal.default_int_handler)
+    atexit.register(gc.freeze)  # Else Python spends a second on garbage before it exits.
     return run(sys.argv[1:])
 
 
