@@ -16,7 +16,8 @@ from msabert.notices import warn
 from msabert.storage import patents
 from msabert.storage.batches import FileBatch
 from msabert.storage.dataset import Dataset
-from msabert.storage.folder import Stored, Unit, fingerprint, record_units
+from msabert.storage.folder import BATCH_ROWS, Stored, Unit, fingerprint, record_units
+from msabert.storage.memory import release_memory
 from msabert.storage.patents import Patent, SourceRecord
 from msabert.storage.shards import HASH, TEXT_HASH
 
@@ -147,7 +148,11 @@ class Catalogue:
             places[positions] = count + np.arange(len(table))
             tables.append(derive(table))
             count += len(table)
-        return pa.concat_tables(tables).take(places[wanted])
+        result = pa.concat_tables(tables).take(places[wanted])
+        if count > BATCH_ROWS:
+            tables.clear()
+            release_memory()
+        return result
 
     def frame(
         self, columns: Sequence[str] | None = None, chosen: Patents | None = None
@@ -218,7 +223,7 @@ def forget_unread(dataset: Dataset) -> None:
 def read_catalogue(dataset: Dataset) -> Catalogue:
     """The wanted text variant wins, then the later USPTO revision, then the source added last."""
     catalogue = _choose_rows(dataset)
-    pa.default_memory_pool().release_unused()  # Arrow would keep thrice what the result takes.
+    release_memory()
     return catalogue
 
 

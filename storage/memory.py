@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import pyarrow as pa
 
 WORKERS_VARIABLE = "MSABERT_HOST_WORKERS"
 """How many workers share this machine, container or job. The local cluster sets it."""
@@ -19,6 +20,11 @@ def memory_allowance() -> int:
     if megabytes := _number(os.environ.get("SLURM_MEM_PER_NODE", "")):
         limits.append(megabytes << 20)
     return int(min(limits)) // (_number(os.environ.get(WORKERS_VARIABLE, "")) or 1)
+
+
+def release_memory() -> None:
+    """Arrow keeps what it has freed, where NumPy and torch cannot use it."""
+    pa.default_memory_pool().release_unused()
 
 
 def _group_limits() -> Iterator[int]:

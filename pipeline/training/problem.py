@@ -66,10 +66,9 @@ class Problem:
 
     @cached_property
     def for_tuning(self) -> "Problem":
-        """With no more validation patents than it takes to choose an epoch or a penalty."""
-        validation = self.patents("validation")
-        spare = np.setdiff1d(validation, _sampled(validation, MOST_VALIDATED))
-        return replace(self, frame=self.frame.drop(spare)) if len(spare) else self
+        """With the training sample, and enough validation patents to choose an epoch or a penalty."""
+        kept = np.append(self.sample(), _sampled(self.patents("validation"), MOST_VALIDATED))
+        return replace(self, frame=self.frame.loc[np.sort(kept)])
 
     def truth(self, patents: np.ndarray) -> np.ndarray:
         return self.frame["truth"].to_numpy()[self.frame.index.searchsorted(patents)]

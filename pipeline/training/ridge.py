@@ -85,10 +85,17 @@ def kernel_solver(
     gram, projected = np.zeros(among.shape), np.zeros((len(among), targets.shape[1]))
     for start in range(0, len(directions), BLOCK):
         rows = slice(start, start + BLOCK)
-        block = landmarks.kernel(directions[rows]).astype(np.float64)
-        gram += (block.T * weights[rows]) @ block
-        projected += (block.T * weights[rows]) @ targets[rows]
-    return lambda penalty: _solve(gram + penalty * among, projected, 1e-3 * penalty)
+        roots = np.sqrt(weights[rows], dtype=np.float64)[:, None]
+        block = landmarks.kernel(directions[rows]) * roots
+        # In place, and only the triangle that `_solve` reads.
+        linalg.blas.dsyrk(1.0, block.T, 1.0, gram.T, overwrite_c=True)
+        projected += block.T @ (roots * targets[rows])
+
+    def solve(penalty: float) -> np.ndarray:
+        system = np.multiply(among, penalty, dtype=np.float64)
+        return _solve(np.add(system, gram, out=system), projected, 1e-3 * penalty)
+
+    return solve
 
 
 def tune(solve: Solver, taught: SoftTargets, features: Any, problem: Problem) -> tuple[Readout, Tuning]:

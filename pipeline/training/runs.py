@@ -22,6 +22,7 @@ from msabert.storage.dataset import Dataset
 from msabert.storage.embeddings import EmbeddingSpec
 from msabert.storage.labels import Labels, read_labels
 from msabert.storage.locks import writing_runs
+from msabert.storage.memory import release_memory
 from msabert.storage.runs import Run
 
 
@@ -57,6 +58,7 @@ def _train(
     texts = Texts.of(catalogue, np.unique(np.concatenate([p.patents("train") for p in problems])))
     corpus = Corpus.open(texts, labels, planned[0].config, problems[0].controls)
     fitter = Fitter(corpus, texts, planned[0].config.recipe, settings.seed)
+    release_memory()
     tables: Sequence[OutOfFold | None] = [None] * len(problems)
     if settings.folds:
         order = group_order(labels.held(catalogue, ["group"])["group"], problems, settings.seed, known)
@@ -75,6 +77,7 @@ def _train(
     splits = ("train", "validation", *["test"] * settings.refit)
     learned = np.concatenate([problem.patents(*splits) for problem in problems])
     recorder = Recorder(corpus, texts, identities(catalogue, labels, learned, by_encoder), notes)
+    release_memory()
     runs = []
     for plan, fit, estimator, table in zip(planned, fits, refitted, tables, strict=True):
         rejected = (

@@ -1,13 +1,15 @@
+import hashlib
 import json
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
-from msabert.storage import patents
+from msabert.storage import folder, patents
 from msabert.storage.catalogue import add_sources, read_catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.patents import Patent, Skipped, write_source
@@ -69,3 +71,23 @@ def test_a_newer_format_is_refused_by_name(tmp_path):
     (tmp_path / "dataset.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(MsabertError, match="format version 99"):
         Dataset.at(tmp_path).require()
+
+
+@settings(max_examples=25)
+@given(st.lists(st.text("abé1", min_size=1, max_size=3), min_size=1, unique=True), st.data())
+def test_positions_lead_back_to_the_same_patents_in_any_order(tmp_path_factory, ids, data):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(patents, "SHARD_PATENTS", 3)
+        dataset = store_patents(tmp_path_factory.mktemp("data"), [Patent(i, title=i * 2) for i in ids])
+    catalogue, chosen = read_catalogue(dataset), data.draw(st.lists(st.sampled_from(ids)))
+    assert catalogue.find([*chosen, "absent"]).tolist() == [*map(sorted(ids).index, chosen), -1]
+    assert catalogue.table(["title"], chosen)["title"].to_pylist() == [i * 2 for i in chosen]
+    assert [patent.id for patent in catalogue.patents(chosen)] == [i for i in ids if i in chosen]
+
+
+@given(st.lists(st.text("0123456789abcdef", min_size=32, max_size=32), max_size=7))
+def test_an_array_of_hashes_has_the_fingerprint_that_its_list_had_in_version_1(hashes):
+    released = hashlib.sha256(json.dumps(["task", hashes]).encode()).hexdigest()[:24]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(folder, "BATCH_ROWS", 3)
+        assert folder.fingerprint("task", np.array(hashes, "S32")) == released
