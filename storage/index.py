@@ -1,15 +1,12 @@
 """`index/`: what the search index is, and which files it has. This module loads no search engine."""
 
-import hashlib
 import re
-from collections.abc import Iterator
-from functools import partial
 
-from msabert.errors import DamagedError, MsabertError
+from msabert.errors import MsabertError
 from msabert.storage import catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.embeddings import EmbeddingSpec
-from msabert.storage.folder import Folder, Stored, Unit, fingerprint
+from msabert.storage.folder import Folder, Stored, fingerprint
 from msabert.storage.shards import HASH
 
 PLACE = "index"
@@ -80,30 +77,3 @@ def is_foreign(folder: Folder, path: str) -> bool:
 def own_files(folder: Folder) -> list[str]:
     named = (path for path in folder.files() if re.fullmatch(PATTERN, f"/{path}"))
     return [path for path in named if not is_foreign(folder, path)]
-
-
-def file_checksum(folder: Folder, path: str) -> str:
-    digest = hashlib.sha256()
-    with folder.open(path) as file:
-        while block := file.read(2**22):
-            digest.update(block)
-    return digest.hexdigest()
-
-
-def units(dataset: Dataset) -> Iterator[Unit]:
-    """The index is one unit: it is made again from the stored embeddings."""
-    folder = index_folder(dataset)
-    if files := sorted(own_files(folder), key=lambda path: path != INFO):
-        yield Unit(partial(_check, dataset, files), tuple(map(folder.at, files)))
-
-
-def _check(dataset: Dataset, files: list[str]) -> None:
-    folder, info = index_folder(dataset), read_info(dataset)
-    for path, sha256 in info.files.items() if info else ():
-        if info and (path in files or not info.updating) and file_checksum(folder, path) != sha256:
-            raise DamagedError(folder.at(path))
-    if not info or info.updating:  # What an unfinished build wrote has no checksums yet.
-        from msabert.storage.index_table import open_table
-
-        for name in {path.partition(".")[0] for path in files if path.endswith(".manifest")}:
-            open_table(folder, name).head(1)

@@ -15,7 +15,6 @@ from msabert.storage.index import (
     HINT,
     INFO,
     IndexInfo,
-    file_checksum,
     index_folder,
     own_files,
     read_info,
@@ -102,7 +101,7 @@ class IndexWriter:
         for path in own_files(self._folder):
             if path.startswith(f"{self._name}.lance/") and "/.tmp" not in path and "#" not in path:
                 if not path.endswith(HINT):
-                    files[path] = known.get(path) or file_checksum(self._folder, path)
+                    files[path] = known.get(path) or self._folder.checksum_of(path)
             elif path not in (INFO, info.frequencies):
                 replaced.append(path)
         info = info.model_copy(update={"files": files})
