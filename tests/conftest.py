@@ -64,9 +64,10 @@ def tiny_encoder():
 
 
 @pytest.fixture
-def released(tmp_path, monkeypatch):
-    """The working folder, holding what `tests/released/record.py` wrote with format version 1."""
-    shutil.unpack_archive(Path(__file__).parent / "released/version-1.zip", tmp_path)
+def released(request, tmp_path, monkeypatch):
+    """The working folder, holding what `tests/released/record.py` wrote with version 1 or the given."""
+    version = getattr(request, "param", 1)
+    shutil.unpack_archive(Path(__file__).parent / f"released/version-{version}.zip", tmp_path)
     monkeypatch.chdir(tmp_path)
     return tmp_path
 

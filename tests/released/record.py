@@ -3,7 +3,8 @@
     python record.py OUT.zip
 
 The archive holds synthetic inputs, the data folder and runs made from them, the runs' scores, and
-the release's commands, flags, deployments and public Python names.
+the release's commands, flags, deployments and public Python names. Before recording a release, add
+commands for the parts that it newly stores. Each archive keeps the commands that made it.
 """
 
 import inspect
@@ -33,6 +34,12 @@ COMMANDS = [
     "transfer --run short-texts --task quality",
     "evaluate --run short-texts",
 ]
+"""Those of version 1, whose archive does not list them."""
+LATER_COMMANDS = [
+    f"train --task quality --control year --control field --preset best --folds 2 {SMALL}",
+    "build-index",
+]
+SEARCH = "search synthetic-grants.zip --top 5 --data data --out"
 WORDS = ["kettle", "valve", "antenna", "loom", "alloy", "lens", "catheter"]
 
 
@@ -45,8 +52,9 @@ def interface():
         return [f"{p.name} {p.kind.name}" for p in inspect.signature(function).parameters.values()]
 
     project = yaml.safe_load((files("msabert") / "prefect.yaml").read_text())
-    classes = (msabert.Predictor, msabert.DataFolder)
+    classes = (msabert.Predictor, msabert.DataFolder, msabert.Encoder)
     calls = {f"{c.__name__}.{n}": getattr(c, n) for c in classes for n in vars(c) if n[0] != "_"}
+    calls |= {name: getattr(msabert, name) for name in ("open_dataset", "build_dataset", "train")}
     return {
         "flags": {command: options(command) for command in SUMMARIES},
         "parameters": {
@@ -58,9 +66,7 @@ def interface():
         },
         "deployments": sorted([d["entrypoint"], d["name"]] for d in project["deployments"]),
         "names": sorted(dir(msabert)),
-        "calls": {
-            n: parameters(f) for n, f in (calls | {"open_dataset": msabert.open_dataset}).items()
-        },
+        "calls": {name: parameters(function) for name, function in calls.items()},
     }
 
 
@@ -71,8 +77,10 @@ def main(archive):
         for n in range(24)
     )
     Path("notes.csv").write_text("title,abstract,useful\n" + "".join(rows))
-    for command in COMMANDS:
+    for command in COMMANDS + LATER_COMMANDS:
         assert run([*command.split(), "--data", "data"]) == 0
+    Path("commands.json").write_text(json.dumps(COMMANDS + LATER_COMMANDS))
+    assert run([*SEARCH.split(), "hits.csv"]) == 0
     Path("scores").mkdir()
     for folder in Path("data/runs").iterdir():
         source = "notes.csv" if "short-texts" in folder.name or "useful" in folder.name else None

@@ -1,4 +1,4 @@
-"""What commit 95c7b2a stored and offered still works. Its data here is synthetic."""
+"""What the commits 95c7b2a and 7d72791 stored and offered still works. Their data here is synthetic."""
 
 import json
 import sys
@@ -12,17 +12,28 @@ import msabert as package
 from msabert.settings.training import RecipeSettings
 from msabert.storage.recipe import Recipe
 from tests.folders import contents, finish, start
-from tests.released.record import COMMANDS, interface
+from tests.released.record import COMMANDS, SEARCH, interface
 
 ROOT = Path(__file__).resolve().parents[2]
+each_release = pytest.mark.parametrize("released", [1, 2], indirect=True)
+
+
+def commands():
+    listed = Path("commands.json")
+    return json.loads(listed.read_text()) if listed.exists() else COMMANDS
+
+
+def run_count():
+    return sum(line.startswith(("train", "transfer")) for line in commands())
 
 
 def costly(data):
     """The files that take long to make."""
-    parts = ("tokens/", "embeddings/", "runs/", "earlier-runs/")
+    parts = ("tokens/", "embeddings/", "runs/", "earlier-runs/", "index/")
     return {name: sha256 for name, sha256 in contents(data).items() if name.startswith(parts)}
 
 
+@each_release
 def test_its_commands_flags_deployments_and_python_names_remain(released):
     old, new = json.loads(Path("interface.json").read_text()), interface()
     for command, flags in old["flags"].items():
@@ -39,19 +50,21 @@ def test_its_commands_flags_deployments_and_python_names_remain(released):
         assert new["calls"][name][: len(parameters)] == parameters
 
 
+@each_release
 def test_its_data_folder_opens_whole(released, command):
     verified = command("verify", "--data", "data")
     assert (verified.code, len(verified.out.splitlines())) == (0, 1), verified.out
     status = json.loads(command("status", "--data", "data", "--json").out)
     assert status["patents"] == status["embeddings"][0]["patents"] == 64
-    assert (len(status["runs"]), status["foreign_files"]) == (5, [])
+    assert (len(status["runs"]), status["foreign_files"]) == (run_count(), [])
     data = package.open_dataset("data")
     assert len(data.patents()) == len(data.labels()) == len(list(data.embeddings())) == 64
 
 
+@each_release
 def test_its_runs_score_alike(released, command):
     tables = sorted(Path("scores").iterdir())
-    assert len(tables) == 5
+    assert len(tables) == run_count()
     for table in tables:
         old = pd.read_csv(table)
         arguments = [old["source"][0], "--run", f"data/runs/{table.stem}", "--out", "new.csv"]
@@ -68,13 +81,21 @@ def test_its_runs_score_alike(released, command):
         pd.testing.assert_frame_equal(new, old, atol=2e-3)
 
 
+@each_release
 def test_its_commands_embed_and_train_nothing_again(released, msabert):
     before, labels = costly(released / "data"), pd.read_parquet("data/labels.parquet")
-    for line in COMMANDS:
+    for line in commands():
         result = msabert(*line.split(), "--data", "data")
         assert result.code == 0, result.err
     assert costly(released / "data") == before
     pd.testing.assert_frame_equal(pd.read_parquet("data/labels.parquet")[labels.columns], labels)
+
+
+@pytest.mark.parametrize("released", [2], indirect=True)
+def test_its_index_finds_the_same(released, command):
+    assert command(*SEARCH.split(), "new.csv").code == 0
+    old = pd.read_csv("hits.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("new.csv")[old.columns], old, atol=2e-3)
 
 
 def test_every_hyperparameter_is_stored():
