@@ -4,6 +4,7 @@ Ours is timed to finished Zarr shards, from stored tokens and from text. On a GP
 beside the card's matrix rate, with and without torch.compile.
 """
 
+from msabert.storage.sequences import Sequences
 import argparse
 import copy
 import shutil
@@ -25,8 +26,9 @@ from msabert.pipeline.embedding.embedder import load_encoder
 from msabert.pipeline.embedding.encoder import Encoder
 from msabert.pipeline.embedding.plan import choose_spec, plan_embedding
 from msabert.pipeline.embedding.shards import embed_dataset, embed_shards
-from msabert.pipeline.text.chunking import cut
-from msabert.pipeline.text.encoder_files import conventions, encoder_folder, load_tokenizer
+from msabert.pipeline.text.chunking import cut, lay_out
+from msabert.pipeline.text.conventions import conventions, load_tokenizer
+from msabert.pipeline.text.encoder_files import encoder_folder
 from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.storage.catalogue import read_catalogue
@@ -114,8 +116,8 @@ def measure(folder: Path, options: argparse.Namespace) -> None:
     catalogue, rules = read_catalogue(dataset), conventions(spec.encoder)
     tokenize_shards(dataset, spec.tokens, plan_tokens(catalogue, spec.tokens))
     store, plan = TokenStore(dataset, spec.tokens), plan_embedding(catalogue, spec)
-    documents = [document for shard in store.shards() for document in store.read(shard)]
-    chunks = [chunk for d in documents for part in cut(d, "sections", rules) for chunk in part]
+    ids = Sequences.join([store.read(shard) for shard in store.shards()])
+    chunks = list(cut(ids, lay_out(ids.lengths, "sections", rules), rules))
     print(
         f"{spec.encoder.slug} on {describe(device)}: {plan.patents:,} patents, {plan.tokens:,} tokens"
     )

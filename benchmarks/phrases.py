@@ -9,7 +9,8 @@ import zlib
 import numpy as np
 import pandas as pd
 
-from msabert.pipeline.lexicon.meaning import WEIGHTS, TextVectors, features, stems
+from msabert.pipeline.embedding.vectors import TextVectors
+from msabert.pipeline.lexicon.meaning import WEIGHTS, features, stems
 from msabert.settings.lexicon import MeaningSettings
 
 

@@ -3,6 +3,7 @@
 Each step runs in a process of its own, so that its peak memory shows. No encoder is loaded.
 """
 
+from msabert.pipeline.embedding.vectors import unit
 import argparse
 import multiprocessing
 import resource
@@ -15,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from msabert.pipeline.search.distances import earlier_distances
-from msabert.pipeline.search.entries import Entry, unit
+from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.searcher import Searcher
 from msabert.pipeline.search.terms import Terms
 from msabert.storage import index_writer
@@ -80,7 +81,7 @@ def build(folder: str, count: int, real: np.ndarray | None) -> str:
     index_writer.EXACT_PATENTS = 0
     dataset = Dataset.at(folder)
     dataset.save(synthetic=True)
-    writer = index_writer.IndexWriter(dataset, SPEC)
+    writer = index_writer.IndexWriter(dataset, SPEC, "", WIDTH)
     writer.add(batches(count, real))
     return f"indexed {writer.finish('').patents:,} patents"
 

@@ -2,6 +2,7 @@
 
 from tempfile import TemporaryDirectory
 
+from msabert.flows.adapt import with_table
 from msabert.flows.embedding import embed, tokenize
 from msabert.flows.fetch import fetch_patents
 from msabert.flows.labels import build_labels, select_cohort
@@ -11,6 +12,7 @@ from msabert.notices import say
 from msabert.pipeline.labels.next_step import next_step
 from msabert.pipeline.portal.table_files import find_table_files
 from msabert.pipeline.text.encoder_files import resolve_encoder
+from msabert.pipeline.text.fast_preset import folder_table
 from msabert.settings.flows import BuildSettings
 from msabert.storage.dataset import Dataset
 
@@ -20,7 +22,8 @@ def build_dataset(dataset: Dataset, settings: BuildSettings) -> None:
     if settings.dry_run:
         _plan(settings)
         return
-    resolve_encoder(settings.encoder)  # A misspelt name should not cost a long fetch first.
+    if not (settings.preset == "fast" and folder_table(dataset, settings.encoder)):
+        resolve_encoder(settings.encoder)  # A misspelt name should not cost a long fetch first.
     if settings.fetch_outcomes:
         run_stage(fetch_outcomes, settings)
     if settings.outcomes:
@@ -29,6 +32,7 @@ def build_dataset(dataset: Dataset, settings: BuildSettings) -> None:
         run_stage(select_cohort, settings)
     run_stage(fetch_patents, settings)
     run_stage(build_labels, settings)
+    settings = with_table(dataset, settings)
     run_stage(tokenize, settings)
     run_stage(embed, settings)
     say(f"Built. {next_step(dataset)}")

@@ -3,11 +3,12 @@
 from prefect.artifacts import create_markdown_artifact
 from rich.filesize import decimal
 
+from msabert.flows.adapt import with_table
 from msabert.flows.runtime.cluster import LONGEST_GROUP, all_have_gpus, fan_out, groups
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say
 from msabert.pipeline.embedding.plan import choose_spec, plan_embedding, split_tokenizing
-from msabert.pipeline.text.encoder_files import resolve_encoder
+from msabert.pipeline.text.encoder_files import resolve_encoder, table_folder
 from msabert.pipeline.text.tokenizing import TokenJob, plan_tokens
 from msabert.settings.base import FlowSettings
 from msabert.settings.embedding import (
@@ -24,18 +25,18 @@ from msabert.storage.locks import building
 from msabert.storage.tokens import TokenSpec
 from msabert.tasks.embedding import embed_shards, tokenize_shards
 
-LONGEST_GPU_GROUP = 128
-"""A GPU embeds a shard in under a second, and idles for about as long between two tasks."""
+LONGEST_QUICK_GROUP = 128
+"""For a GPU or a token table, which take less time for a shard than passes between two tasks."""
 SMALLER_SETTINGS = (
-    "On a CPU, `--encoder sentence-transformers/all-MiniLM-L6-v2 --max-tokens 254` is some 50 times "
-    "quicker than the defaults. You can stop now and go on later: finished shards are kept."
+    "On a CPU, `--preset fast` is far quicker. "
+    "You can stop now and go on later: finished shards are kept."
 )
 
 
 @stage("tokenize", writes=True)
 def tokenize(dataset: Dataset, settings: TokenizeSettings) -> int:
     """Returns how many patents were tokenized."""
-    catalogue = read_catalogue(dataset).require()
+    catalogue, settings = read_catalogue(dataset).require(), with_table(dataset, settings)
     spec = TokenSpec(encoder=resolve_encoder(settings.encoder), max_tokens=settings.max_tokens)
     count = _tokenize(dataset, spec, plan_tokens(catalogue, spec), settings)
     say(f"Tokenized {count:,} patents; all {len(catalogue):,} have tokens.")
@@ -45,7 +46,7 @@ def tokenize(dataset: Dataset, settings: TokenizeSettings) -> int:
 @stage("embed", writes=True)
 def embed(dataset: Dataset, settings: EmbedSettings) -> int:
     """Tokenizes what lacks tokens. Returns how many patents were embedded, over all streams."""
-    catalogue = read_catalogue(dataset).require()
+    catalogue, settings = read_catalogue(dataset).require(), with_table(dataset, settings)
     specs = [choose_spec(settings, stream) for stream in dict.fromkeys(settings.stream)]
     return sum(
         _embed(catalogue, spec, settings, settings.compile, settings.precision) for spec in specs
@@ -61,7 +62,8 @@ def ensure_embedded(
     """Embed what `spec` lacks, saying so first. Without `spec`, the settings choose it."""
     catalogue = read_catalogue(dataset.require()).require()
     if spec is None:
-        spec = choose_spec(EmbeddingChoice.model_validate(settings, from_attributes=True), stream)
+        choice = EmbeddingChoice.model_validate(settings, from_attributes=True)
+        spec = choose_spec(with_table(dataset, choice), stream)
     if missing := EmbeddingStore(dataset, spec).locate(catalogue.text_hashes).missing.sum():
         say(f"{missing:,} patents lack the `{spec.stream}` stream, so it is embedded first.")
         with building(dataset):
@@ -73,7 +75,8 @@ def ensure_embedded(
 def _tokenize(dataset: Dataset, spec: TokenSpec, jobs: list[TokenJob], settings: FlowSettings) -> int:
     count = sum(len(job.rows) for job in jobs)
     if jobs:
-        calls = [{"dataset": dataset, "spec": spec, "jobs": g} for g in groups(jobs, settings)]
+        longest = LONGEST_QUICK_GROUP if table_folder(spec.encoder) else LONGEST_GROUP
+        calls = [{"dataset": dataset, "spec": spec, "jobs": g} for g in groups(jobs, settings, longest)]
         fan_out(tokenize_shards, calls, settings, title="Tokenizing", total=count, unit="patents")
     return count
 
@@ -86,7 +89,9 @@ def _embed(
     precision: Precision,
 ) -> int:
     dataset, jobs = catalogue.dataset, plan_tokens(catalogue, spec.tokens)
-    now, later = split_tokenizing(jobs, overlap=bool(jobs) and all_have_gpus(settings))
+    now, later = split_tokenizing(
+        jobs, overlap=bool(jobs) and not spec.is_table and all_have_gpus(settings)
+    )
     _tokenize(dataset, spec.tokens, now, settings)
     plan = plan_embedding(catalogue, spec, later)
     if plan.shards:
@@ -94,7 +99,7 @@ def _embed(
             f"Embedding {plan.patents:,} patents with {spec.encoder.name}: "
             f"{'about ' * plan.estimated}{plan.tokens:,} tokens, about {decimal(plan.size)} to store."
         )
-        longest = LONGEST_GPU_GROUP if all_have_gpus(settings) else LONGEST_GROUP
+        longest = LONGEST_QUICK_GROUP if spec.is_table or all_have_gpus(settings) else LONGEST_GROUP
         shared = {"dataset": dataset, "spec": spec, "compiled": compiled, "precision": precision}
         calls = [
             shared | {"shards": shards, "part": part}
@@ -107,8 +112,8 @@ def _embed(
             title="Embedding",
             total=plan.tokens,
             unit="tokens",
-            gpu=True,
-            cpu_advice=SMALLER_SETTINGS,
+            gpu=not spec.is_table,
+            cpu_advice="" if spec.is_table else SMALLER_SETTINGS,
         )
     folder = EmbeddingStore(dataset, spec).folder
     summary = f"Embedded {plan.patents:,} patents; all {len(catalogue):,} are in {folder}."

@@ -7,6 +7,7 @@ from typing import Any
 from prefect import Task
 
 from msabert.errors import MsabertError
+from msabert.flows.adapt import with_table
 from msabert.flows.embedding import ensure_embedded
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
@@ -34,6 +35,7 @@ def run_experiments(dataset: Dataset, settings: ExperimentSettings) -> list[str]
     catalogue, labels = read_catalogue(dataset.require()).require(), read_labels(dataset)
     for name in settings.encoder:  # A misspelt one should not wait for the others' embedding.
         resolve_encoder(name)
+    settings = with_table(dataset, settings)
     experiment = _Experiment(dataset, settings)
     tasks, problems = tasks_of(settings, labels), {}
     for task in tasks:

@@ -5,11 +5,13 @@ from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say
 from msabert.pipeline.search.build import is_current
+from msabert.pipeline.search.vectors import index_pooler
 from msabert.settings.base import FlowSettings
 from msabert.settings.search import IndexSettings
 from msabert.storage.catalogue import read_catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.embeddings import EmbeddingSpec
+from msabert.storage.index import read_info
 from msabert.tasks.index import index_patents
 
 
@@ -27,7 +29,10 @@ def ensure_indexed(dataset: Dataset, settings: FlowSettings, spec: EmbeddingSpec
         say(f"The index is up to date: it has all {total:,} patents.")
         return 0
     call = {"dataset": dataset, "spec": spec}
-    [update] = fan_out(index_patents, [call], settings, title="Indexing", total=total, unit="patents")
+    encodes = not (spec.is_table or index_pooler(spec, read_info(dataset)).reads_rows)
+    [update] = fan_out(
+        index_patents, [call], settings, title="Indexing", total=total, unit="patents", gpu=encodes
+    )
     removed = f" and removed {update.removed:,} outdated rows" if update.removed else ""
     say(f"Indexed {update.added:,} patents{removed}; all {update.patents:,} can be searched.")
     return int(update.added)

@@ -1,6 +1,7 @@
 """`train`, `transfer` and `evaluate`: check, embed what is missing, run on a worker, and report."""
 
 from msabert.errors import MsabertError
+from msabert.flows.adapt import with_table
 from msabert.flows.embedding import ensure_embedded
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
@@ -22,6 +23,7 @@ from msabert.tasks.training import evaluate_run, train_run, transfer_run
 def train(dataset: Dataset, settings: TrainSettings) -> list[str]:
     """Returns the run folder of each task."""
     problems = problems_of(read_catalogue(dataset.require()).require(), read_labels(dataset), settings)
+    settings = with_table(dataset, settings)
     spec = ensure_embedded(dataset, settings, settings.stream_of(settings.model))
     planned = plan_training(dataset, settings, spec, problems)
     folders = [str(plan.folder) for plan in planned]

@@ -27,6 +27,7 @@ FILES = (
     "vocab.txt",
     "vocab.json",
     "merges.txt",
+    "modules.json",
 )
 
 
@@ -40,6 +41,8 @@ class SplitFigures(Record):
     shares: dict[str, Change] = {}
     """For the objective `similarity`; the other figures are for `masked`."""
     tokens_per_word: Change | None = None
+    cosine: Change | None = None
+    """For `distil`: the mean cosine to the teacher's centred vectors, before and after the fit."""
     masked_words: int = 0
     masked_loss: Change | None = None
     """Mean cross-entropy in nats, on the same masked words, all whole in both vocabularies."""
@@ -58,7 +61,9 @@ class Adaptation(Stored):
     section_tokens: list[str] = []
     new_words: list[str] = []
     learned_from: list[str]
-    """Includes the patents that the base encoder was adapted on."""
+    """Includes the patents that the base encoder was adapted on. A token table adds none."""
+    patents: int | None = None
+    """For a token table: how many patents it was distilled from."""
     files: dict[str, str] = {}
     """The checksum of each of the encoder's files."""
 
@@ -71,6 +76,16 @@ def learned_from(folder: Path) -> list[str]:
     """The ids of the patents that an encoder was adapted on; none for any other encoder."""
     adaptation = read_adaptation(folder)
     return adaptation.learned_from if adaptation else []
+
+
+def token_tables(dataset: Dataset) -> dict[str, Adaptation]:
+    """Those in the data folder, by their folders, the newest last."""
+    root = dataset.root / "encoders"
+    folders = [Path(root.at(name)).resolve() for name in root.names() if re.fullmatch(NAME, name)]
+    found = {
+        f: record for f in folders if (record := read_adaptation(f)) and record.objective == "distil"
+    }
+    return {str(f): found[f] for f in sorted(found, key=lambda folder: (folder / FILE).stat().st_mtime)}
 
 
 def output_folder(dataset: Dataset, out: str | None, name: str) -> Path:

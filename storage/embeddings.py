@@ -22,6 +22,8 @@ class Chunking(Record):
         ("[description]", "[invention]"),
     )
     """For each section, the tokens that may mark it; the first that the vocabulary has is used."""
+    cls: bool = True
+    """Whether each chunk has a [CLS] row. A token table has none."""
 
 
 class EmbeddingSpec(Spec):
@@ -38,6 +40,10 @@ class EmbeddingSpec(Spec):
     @property
     def tokens(self) -> TokenSpec:
         return TokenSpec(encoder=self.encoder, max_tokens=self.max_tokens)
+
+    @property
+    def is_table(self) -> bool:
+        return not self.chunking.cls
 
     @property
     def parts(self) -> tuple[str, ...]:

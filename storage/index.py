@@ -28,6 +28,9 @@ PATTERN = rf"/({INFO}|{HASH}-\d+\.parquet|{HASH}\.lance/({'|'.join(_TABLE_FILES)
 class IndexInfo(Stored):
     """Written last. It names the one version of the table that searches read."""
 
+    VERSION = 2
+    """Only for an index with a `pooling`, which an earlier release would ignore."""
+
     embedding: EmbeddingSpec
     table: str
     version: int
@@ -43,6 +46,8 @@ class IndexInfo(Stored):
     """The checksum of each file, by its path in `index/`."""
     updating: bool = False
     """An update has begun, and may have cleared away the files of earlier versions."""
+    pooling: str = ""
+    """The fingerprint of how a text became a vector. Empty for the plain mean of its rows."""
 
     @property
     def frequencies(self) -> str:

@@ -151,7 +151,7 @@ class IndexReader:
 
     def vectors(self) -> np.ndarray:
         """(patents, width), in float16."""
-        vectors = np.empty((self.info.patents, self.info.embedding.width), np.float16)
+        vectors = np.empty((self.info.patents, len(self.info.centre)), np.float16)
         done = 0
         with engine_errors(self._folder):
             for batch in self._table.search().select(["vector"]).limit(None).to_batches(8192):

@@ -43,9 +43,14 @@ GRACE = timedelta(days=1)
 class IndexWriter:
     """Use it under the data folder's lock. Searches see nothing of its work before `finish`."""
 
-    def __init__(self, dataset: Dataset, spec: EmbeddingSpec) -> None:
-        self._folder, self._spec = index_folder(dataset), spec
-        self._name = fingerprint(spec.key, IndexInfo.VERSION)
+    def __init__(self, dataset: Dataset, spec: EmbeddingSpec, pooling: str, width: int) -> None:
+        self._folder, self._spec, self._pooling, self._width = (
+            index_folder(dataset),
+            spec,
+            pooling,
+            width,
+        )
+        self._name = fingerprint(spec.key, pooling or 1)
         self._folder.require_ours(INFO)
         old = read_info(dataset)
         self._old = old if old and old.table == self._name else None
@@ -56,7 +61,7 @@ class IndexWriter:
             self._table = open_table(self._folder, self._name)
         else:
             with engine_errors(self._folder):
-                self._table = connect(self._folder).create_table(self._name, schema=schema(spec.width))
+                self._table = connect(self._folder).create_table(self._name, schema=schema(width))
 
     def keys(self) -> np.ndarray:
         with engine_errors(self._folder):
@@ -85,7 +90,9 @@ class IndexWriter:
             clustered = self._update_lookups(patents)
             sampled, centre, frequencies = self._statistics(patents)
         info = IndexInfo(
+            format_version=IndexInfo.VERSION if self._pooling else 1,
             embedding=self._spec,
+            pooling=self._pooling,
             table=self._name,
             version=self._table.version,
             patents=patents,
@@ -153,7 +160,7 @@ class IndexWriter:
         """Over an even sample: its size, its mean vector, and how many patents use each term."""
         chosen = f"key % {-(-patents // SAMPLE)} = 0"
         rows = self._table.search().where(chosen).select(["vector", "terms"]).limit(None)
-        count, total, uses = 0, np.zeros(self._spec.width), np.zeros(TERM_SLOTS, np.int64)
+        count, total, uses = 0, np.zeros(self._width), np.zeros(TERM_SLOTS, np.int64)
         for batch in rows.to_batches(4096):
             count += len(batch)
             total += matrix(batch["vector"]).sum(0, dtype=np.float64)

@@ -1,17 +1,14 @@
 """`tokens/<key>/`: the token ids of each distinct text, a Parquet file and a manifest per shard."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from msabert.storage.folder import Record, fingerprint
 from msabert.storage.patents import SECTIONS
+from msabert.storage.sequences import Sequences
 from msabert.storage.shards import Manifest, ShardStore, Spec
-
-Tokens = Sequence[np.ndarray]
-"""One document's ids, an array per section, without special tokens."""
 
 
 class EncoderRef(Record):
@@ -51,23 +48,24 @@ class TokenStore(ShardStore[TokenSpec, TokenShard]):
     PLACE, FILES = "tokens", "parquet"
     spec_type, manifest_type = TokenSpec, TokenShard
 
-    def write(self, name: str, ids: list[str], texts: list[str], tokens: Sequence[Tokens]) -> None:
-        columns = {
-            section: pa.array([document[i] for document in tokens], pa.list_(pa.int32()))
-            for i, section in enumerate(SECTIONS)
-        }
-        table = pa.table({"id": ids, "text": texts, **columns})
+    def write(self, name: str, ids: list[str], texts: list[str], tokens: Sequences) -> None:
+        """`tokens` has each document's four sections in turn, without special tokens."""
+        sections = (tokens.take(slice(i, None, len(SECTIONS))) for i in range(len(SECTIONS)))
+        lists = (pa.ListArray.from_arrays(s.offsets.astype(np.int32), s.ids) for s in sections)
+        table = pa.table([ids, texts, *lists], ["id", "text", *SECTIONS])
         manifest = TokenShard(
             name=name,
             sha256=self.folder.write_table(f"{name}.parquet", table),
             ids=ids,
             texts=texts,
-            lengths=[[len(section) for section in document] for document in tokens],
+            lengths=tokens.lengths.reshape(-1, len(SECTIONS)).tolist(),
         )
         self.finish(manifest)
 
-    def read(self, shard: TokenShard) -> list[Tokens]:
+    def read(self, shard: TokenShard) -> Sequences:
         table = self.folder.read_table(f"{shard.name}.parquet", list(SECTIONS), shard.sha256)
         lists = [column.combine_chunks() for column in table.columns]
-        sections = [np.split(c.values.to_numpy(), c.offsets.to_numpy()[1:-1]) for c in lists]
-        return list(zip(*sections, strict=True))
+        by_section = Sequences.join(
+            [Sequences(c.values.to_numpy(), c.offsets.to_numpy()) for c in lists]
+        )
+        return by_section.take(np.arange(len(by_section)).reshape(len(SECTIONS), -1).T.ravel())

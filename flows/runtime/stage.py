@@ -15,6 +15,7 @@ from pydantic.fields import FieldInfo
 from msabert.flows.runtime.cluster import keeping_cluster
 from msabert.flows.runtime.settings import read_stage
 from msabert.notices import logger
+from msabert.pipeline.text.fast_preset import folder_table
 from msabert.settings.base import FlowSettings
 from msabert.settings.flows import FLOWS
 from msabert.settings.resolve import remembered
@@ -67,7 +68,10 @@ def _run(name: str, flags: Mapping[str, Any], writes: bool) -> Any:
         with building(dataset):
             dataset, settings = read_stage(name, flags)  # The run before us may have saved others.
             result = _bodies[name](dataset, settings)
-            dataset.save(remembered(settings))
+            kept = remembered(settings)
+            if settings.preset == "fast" and "encoder" in kept:
+                kept["encoder"] = folder_table(dataset, kept["encoder"]) or kept["encoder"]
+            dataset.save(kept)
             return result
 
 

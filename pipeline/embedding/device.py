@@ -51,7 +51,8 @@ def survey_gpus() -> tuple[list[int], str]:
         detail = "".join(f" ({str(c.message).partition('. ')[0]})" for c in complaints[:1])
         cause = (
             f"torch {torch.__version__} cannot start CUDA {torch.version.cuda}{detail}. "
-            "Update the NVIDIA driver, or install a torch for an older CUDA"
+            "CUDA 13 needs NVIDIA driver 580 or newer. Update the driver, or install torch's "
+            "build for CUDA 12.6"
         )
     return [], f"This machine's GPU is not used: {cause}; see https://pytorch.org/get-started."
 

@@ -1,55 +1,36 @@
 """Load an encoder once, and embed documents just as they would be stored."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any
+from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from safetensors import SafetensorError
 
-from msabert.errors import MsabertError
-from msabert.pipeline.embedding.cpu import choose_precision
-from msabert.pipeline.embedding.device import pick_device, say_device
-from msabert.pipeline.embedding.encoder import Encoder
-from msabert.pipeline.text.chunking import cut, row_count
-from msabert.pipeline.text.encoder_files import conventions, encoder_folder, unloadable
+from msabert.pipeline.embedding.table import TableEncoder
+from msabert.pipeline.text.chunking import cut, lay_out
+from msabert.pipeline.text.conventions import conventions
+from msabert.pipeline.text.token_table import table_rows
 from msabert.pipeline.text.tokenizing import tokenize
 from msabert.settings.embedding import Precision
 from msabert.storage import quantising
 from msabert.storage.embeddings import DocumentRows, EmbeddingSpec
 from msabert.storage.patents import Sections
-from msabert.storage.tokens import EncoderRef
+
+if TYPE_CHECKING:
+    from msabert.pipeline.embedding.encoder import Encoder
 
 
-def load_encoder(spec: EmbeddingSpec, compiled: bool = False, precision: Precision = "auto") -> Encoder:
-    return _load(spec.encoder, spec.layer, compiled, choose_precision(precision, spec.window))
+def load_encoder(
+    spec: EmbeddingSpec, compiled: bool = False, precision: Precision = "auto"
+) -> "Encoder | TableEncoder":
+    if spec.is_table:
+        return TableEncoder(table_rows(spec.encoder))
+    from msabert.pipeline.embedding.cpu import choose_precision
+    from msabert.pipeline.embedding.transformer import load_transformer
 
-
-@lru_cache(maxsize=2)
-def _load(ref: EncoderRef, layer: int, compiled: bool, precision: torch.dtype) -> Encoder:
-    return Encoder(load_network(ref, layer), conventions(ref).pad, pick_device(), compiled, precision)
-
-
-def load_network(ref: EncoderRef, layer: int = -1) -> Any:
-    """A new copy, which ends at `layer`: the layers above it would only cost time."""
-    conventions(ref)
-    from transformers import AutoModel
-
-    shorter = {} if layer == -1 else {"num_hidden_layers": layer}
-    try:
-        model, loading = AutoModel.from_pretrained(
-            encoder_folder(ref),
-            use_safetensors=True,
-            trust_remote_code=False,
-            output_loading_info=True,
-            **shorter,
-        )
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        raise unloadable(ref, error) from None
-    if untrained := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
-        raise MsabertError(f"The encoder {ref.name} has no weights for {untrained[0]}. Choose another.")
-    return model
+    return load_transformer(
+        spec.encoder, spec.layer, compiled, choose_precision(precision, spec.window)
+    )
 
 
 class Embedder:
@@ -60,19 +41,18 @@ class Embedder:
 
     def embed(self, documents: Sequence[Sections]) -> list[DocumentRows]:
         if not self._announced:
-            say_device("The encoder runs", self.encoder.device, self.encoder.precision)
+            self.encoder.announce()
             self._announced = True
-        spec = self.spec
-        encoder = conventions(spec.encoder, spec.chunking)
-        parts = [p for ids in tokenize(spec.tokens, documents) for p in cut(ids, spec.stream, encoder)]
-        rows, cls = self.encoder.encode([chunk for part in parts for chunk in part], spec.window)
+        spec, rules = self.spec, conventions(self.spec.encoder, self.spec.chunking)
+        tokens = tokenize(spec.tokens, list(chain.from_iterable(documents)))
+        layout = lay_out(tokens.lengths, spec.stream, rules)
+        rows, cls = self.encoder.encode(cut(tokens, layout, rules), spec.window)
         if spec.dtype == "int8":
             rows = quantising.restore(*quantising.quantise(rows))
-        counts = [sum(row_count(len(chunk), spec.window) for chunk in part) for part in parts]
-        part_rows = np.split(rows, np.cumsum(counts)[:-1])
-        part_cls = np.split(cls, np.cumsum([len(part) for part in parts])[:-1])
+        part_rows = np.split(rows, layout.rows(spec.window).cumsum())
+        part_cls = np.split(cls, layout.counts.cumsum())
         step = len(spec.parts)
         return [
             DocumentRows(tuple(part_rows[i : i + step]), tuple(part_cls[i : i + step]))
-            for i in range(0, len(parts), step)
+            for i in range(0, layout.counts.size, step)
         ]

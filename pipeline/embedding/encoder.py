@@ -13,7 +13,11 @@ from msabert.errors import MsabertError
 from msabert.notices import advance, warn
 from msabert.pipeline.embedding import cpu, gpu
 from msabert.pipeline.embedding.batching import TOKEN_BUDGET, batch_ends
+from msabert.pipeline.embedding.device import say_device
 from msabert.pipeline.text.chunking import row_count
+from msabert.storage.sequences import Sequences
+
+Chunks = Sequences | Sequence[np.ndarray]
 
 
 def average_windows(hidden: torch.Tensor, mask: torch.Tensor | None, window: int) -> torch.Tensor:
@@ -41,7 +45,7 @@ class Encoder:
         compiled: bool = False,
         precision: torch.dtype = torch.float32,
     ) -> None:
-        """`precision` is for a CPU. A GPU computes in float16."""
+        """`precision` is for a CPU. A GPU computes in float16, or bfloat16 once that overflows."""
         self.device, self.pad = device, pad
         self.width: int = model.config.hidden_size
         self.budget = TOKEN_BUDGET[device.type]
@@ -59,7 +63,10 @@ class Encoder:
         if compiled:
             _compile_layers(model)
 
-    def encode(self, chunks: Sequence[np.ndarray], window: int) -> tuple[np.ndarray, np.ndarray]:
+    def announce(self) -> None:
+        say_device("The encoder runs", self.device, self.precision)
+
+    def encode(self, chunks: Chunks, window: int) -> tuple[np.ndarray, np.ndarray]:
         """All chunks' rows laid end to end, and their [CLS] rows, as float16 in the order given."""
         lengths = np.array([len(chunk) for chunk in chunks], np.int64)
         offsets = np.concatenate([[0], row_count(lengths, window).cumsum()])
@@ -74,9 +81,8 @@ class Encoder:
                 with closing(self._run(partial(self._forward, chunks, window), batches)) as results:
                     for members, (windows, firsts, finite) in zip(batches, results, strict=True):
                         if not finite:
-                            raise MsabertError(
-                                "The encoder's output overflows float16. Choose another encoder."
-                            )
+                            self._widen()
+                            break
                         cls[members] = firsts.numpy()
                         for member, values in zip(members.tolist(), windows.numpy(), strict=True):
                             start, end = offsets[member], offsets[member + 1]
@@ -88,9 +94,7 @@ class Encoder:
         return rows, cls
 
     @torch.inference_mode()
-    def _forward(
-        self, chunks: Sequence[np.ndarray], window: int, members: np.ndarray
-    ) -> list[torch.Tensor]:
+    def _forward(self, chunks: Chunks, window: int, members: np.ndarray) -> list[torch.Tensor]:
         """Rows (chunks, windows, width), [CLS] rows (chunks, width), and whether all are finite."""
         lengths = np.array([len(chunks[member]) for member in members])
         real = np.arange(lengths[0]) < lengths[:, None]
@@ -107,6 +111,14 @@ class Encoder:
         if self.device.type == "cpu":
             return tensor
         return tensor.pin_memory().to(self.device, non_blocking=True)
+
+    def _widen(self) -> None:
+        """bfloat16 has fewer digits than float16, but the range of float32."""
+        if self.precision != torch.float16:
+            raise MsabertError("The encoder's output overflows float16. Choose another encoder.")
+        self.precision = torch.bfloat16
+        gpu.to_half(self.model, self.device, self.precision)
+        warn("The encoder overflows in float16: going on in bfloat16.")
 
     def _halve(self, lengths: np.ndarray) -> None:
         if self.budget <= lengths[0]:

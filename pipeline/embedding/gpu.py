@@ -16,10 +16,10 @@ FULL_BATCH = (128, 512)
 ANY_SHAPE = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
-def to_half(model: Any, device: torch.device) -> Any:
+def to_half(model: Any, device: torch.device, precision: torch.dtype = torch.float16) -> Any:
     """Rotary frequencies stay in float32: rounded, they turn a chunk's last tokens by a wrong angle."""
     exact = {name: buffer for name, buffer in model.named_buffers() if "inv_freq" in name}
-    model.to(device, torch.float16)
+    model.to(device, precision)
     for name, buffer in exact.items():
         owner, _, attribute = name.rpartition(".")
         setattr(model.get_submodule(owner), attribute, buffer.to(device))

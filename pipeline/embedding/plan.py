@@ -6,23 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from msabert.errors import MsabertError
-from msabert.pipeline.text.chunking import lay_out, row_count
-from msabert.pipeline.text.encoder_files import CHUNKING, conventions, encoder_width, resolve_encoder
+from msabert.pipeline.text.chunking import lay_out
+from msabert.pipeline.text.conventions import CHUNKING, TABLE_CHUNKING, conventions, encoder_width
+from msabert.pipeline.text.encoder_files import resolve_encoder, table_folder
 from msabert.pipeline.text.tokenizing import TokenJob
 from msabert.settings.embedding import EmbeddingChoice, Stream
 from msabert.storage import quantising
 from msabert.storage.catalogue import Catalogue
 from msabert.storage.embeddings import EmbeddingSpec, EmbeddingStore
-from msabert.storage.tokens import EncoderRef, TokenShard, TokenStore
+from msabert.storage.tokens import EncoderRef, TokenStore
 
 SAMPLED_SHARDS = 3
-
-
-@dataclass(frozen=True)
-class ShardShape:
-    rows: np.ndarray  # (patents, parts)
-    chunks: np.ndarray  # (patents, parts)
-    tokens: int
 
 
 @dataclass(frozen=True)
@@ -45,7 +39,7 @@ def choose_spec(settings: EmbeddingChoice, stream: Stream = "sections") -> Embed
         dtype=settings.dtype,
         stream=stream,
         width=encoder_width(encoder),
-        chunking=CHUNKING,
+        chunking=TABLE_CHUNKING if table_folder(encoder) else CHUNKING,
         layer=_layer(encoder, settings.layer),
     )
 
@@ -54,21 +48,12 @@ def _layer(encoder: EncoderRef, layer: int) -> int:
     """One spelling for each layer, so that it is embedded once."""
     if layer == -1:
         return layer
+    if table_folder(encoder):
+        raise MsabertError(f"{encoder.name} is a token table, which has no layers. Pass `--layer -1`.")
     last = conventions(encoder).layers
     if not -last - 1 <= layer <= last:
         raise MsabertError(f"{encoder.name} has {last} layers, so there is no --layer {layer}.")
     return -1 if layer == last else layer % (last + 1)
-
-
-def shard_shape(shard: TokenShard, spec: EmbeddingSpec) -> ShardShape:
-    encoder = conventions(spec.encoder, spec.chunking)
-    parts = [part for lengths in shard.lengths for part in lay_out(lengths, spec.stream, encoder)]
-    rows = [sum(row_count(chunk.length, spec.window) for chunk in part) for part in parts]
-    return ShardShape(
-        rows=np.reshape(rows, (-1, len(spec.parts))),
-        chunks=np.reshape([len(part) for part in parts], (-1, len(spec.parts))),
-        tokens=sum(chunk.length for part in parts for chunk in part),
-    )
 
 
 def split_tokenizing(jobs: list[TokenJob], overlap: bool) -> tuple[list[TokenJob], list[TokenJob]]:
@@ -103,11 +88,12 @@ def plan_embedding(
     cls_bytes = 2 * spec.width
     row_bytes = spec.width + 2 * quantising.scale_count(spec.width)
     row_bytes = row_bytes if spec.dtype == "int8" else cls_bytes
-    known = length = size = 0
+    rules, known, length, size = conventions(spec.encoder, spec.chunking), 0, 0, 0
     for name in names or places.names[:SAMPLED_SHARDS]:
-        shape = shard_shape(tokens.manifest(name), spec)
-        known, length = known + len(shape.rows), length + shape.tokens
-        size += int(shape.rows.sum()) * row_bytes + int(shape.chunks.sum()) * cls_bytes
+        layout = lay_out(np.ravel(tokens.manifest(name).lengths), spec.stream, rules)
+        known, length = known + len(layout.counts), length + int(layout.lengths.sum())
+        size += int(layout.rows(spec.window).sum()) * row_bytes
+        size += len(layout.lengths) * spec.chunking.cls * cls_bytes
     patents = known * bool(names) + sum(len(job.rows) for job in jobs)
     return EmbeddingPlan(
         shards=[*names, *jobs],

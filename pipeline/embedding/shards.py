@@ -1,22 +1,24 @@
 """Tokens to finished Zarr shards. Tokenizing, reading and writing go on while the encoder works."""
 
+import shutil
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from msabert.pipeline.embedding.device import pick_device, say_device
 from msabert.pipeline.embedding.embedder import load_encoder
-from msabert.pipeline.embedding.plan import EmbeddingPlan, plan_embedding, shard_shape, split_tokenizing
-from msabert.pipeline.text.chunking import cut, row_count
-from msabert.pipeline.text.encoder_files import conventions
-from msabert.pipeline.text.tokenizing import TokenJob, plan_tokens, tokenize_shards
+from msabert.pipeline.embedding.plan import EmbeddingPlan, plan_embedding, split_tokenizing
+from msabert.pipeline.text.chunking import cut, lay_out, row_count
+from msabert.pipeline.text.conventions import conventions
+from msabert.pipeline.text.tokenizing import TokenJob, on_threads, plan_tokens, tokenize_shards
 from msabert.settings.embedding import Precision
 from msabert.storage.catalogue import read_catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.embeddings import EmbeddingSpec, EmbeddingStore
+from msabert.storage.sequences import Sequences, offsets_of
 from msabert.storage.tokens import TokenStore
 from msabert.storage.zarr_shards import ShardWriter
 
@@ -30,7 +32,7 @@ TOKENIZED_AHEAD = 2
 @dataclass(frozen=True)
 class _Block:
     writer: ShardWriter
-    chunks: list[np.ndarray]
+    chunks: Sequences
     last: bool
 
     def write(self, rows: np.ndarray, cls: np.ndarray) -> None:
@@ -51,6 +53,9 @@ def embed_shards(
     if not shards:
         return
     conventions(spec.encoder, spec.chunking)  # Two threads must not import transformers at once.
+    if spec.is_table:
+        _look_up(dataset, spec, shards)
+        return
     with (
         ThreadPoolExecutor(TOKENIZED_AHEAD) as tokenizers,
         ThreadPoolExecutor(1) as reader,
@@ -60,7 +65,7 @@ def embed_shards(
         reading = reader.submit(next, blocks, None)
         encoder = load_encoder(spec, compiled, precision)
         if announce:
-            say_device("The encoder runs", encoder.device, encoder.precision)
+            encoder.announce()
         writing: Future[None] | None = None
         while block := reading.result():
             reading = reader.submit(next, blocks, None)
@@ -70,6 +75,21 @@ def embed_shards(
             writing = writer.submit(block.write, rows, cls)
             if block.last:  # Finished before the next is begun, so that a kill costs one shard.
                 writing.result()
+
+
+def _look_up(dataset: Dataset, spec: EmbeddingSpec, shards: Sequence[str | TokenJob]) -> None:
+    """A table costs no more than reading and writing do, so each thread takes whole shards."""
+    tokenize_shards(dataset, spec.tokens, [shard for shard in shards if isinstance(shard, TokenJob)])
+    table = load_encoder(spec)
+
+    def work(shard: str | TokenJob) -> int:
+        count = 0
+        for block in _blocks(dataset, spec, [shard if isinstance(shard, str) else shard.name], 0):
+            block.write(*table.encode(block.chunks, spec.window))
+            count += len(block.chunks.ids)
+        return count
+
+    on_threads(work, shards)
 
 
 def _tokenized(
@@ -91,25 +111,22 @@ def _tokenized(
     yield from (future.result() for future in waiting)
 
 
-def _blocks(dataset: Dataset, spec: EmbeddingSpec, shards: Iterator[str]) -> Iterator[_Block]:
+def _blocks(
+    dataset: Dataset, spec: EmbeddingSpec, shards: Iterable[str], tail: float = TAIL_SHARE
+) -> Iterator[_Block]:
     tokens, store = TokenStore(dataset, spec.tokens), EmbeddingStore(dataset, spec)
+    rules = conventions(spec.encoder, spec.chunking)
     for name in shards:
         if store.has(name):
             continue
-        shard, encoder = tokens.manifest(name), conventions(spec.encoder, spec.chunking)
-        documents, shape = tokens.read(shard), shard_shape(shard, spec)
-        writer = ShardWriter(store, shard, shape.rows, shape.chunks)
-        chunks: list[np.ndarray] = []
-        rows, left = 0, int(shape.rows.sum())
-        tail = int(left * TAIL_SHARE)
-        for document in documents:
-            for chunk in (chunk for part in cut(document, spec.stream, encoder) for chunk in part):
-                if rows * spec.width >= BLOCK_VALUES or left - rows <= tail < left:
-                    yield _Block(writer, chunks, last=False)
-                    chunks, rows, left = [], 0, left - rows
-                chunks.append(chunk)
-                rows += row_count(len(chunk), spec.window)
-        yield _Block(writer, chunks, last=True)
+        ids = tokens.read(shard := tokens.manifest(name))
+        layout = lay_out(ids.lengths, spec.stream, rules)
+        chunks, rows = cut(ids, layout, rules), offsets_of(row_count(layout.lengths, spec.window))
+        writer = ShardWriter(store, shard, layout.rows(spec.window), layout.counts * spec.chunking.cls)
+        marks = [*range(0, rows[-1], max(1, BLOCK_VALUES // spec.width)), rows[-1] * (1 - tail)]
+        inner = np.setdiff1d(rows.searchsorted(marks), [0, len(chunks)])
+        for start, stop in pairwise([0, *inner, len(chunks)]):
+            yield _Block(writer, chunks.between(start, stop), last=stop == len(chunks))
 
 
 def embed_dataset(
@@ -117,7 +134,8 @@ def embed_dataset(
 ) -> EmbeddingPlan:
     """Tokenize and embed what is missing, in this process."""
     catalogue = read_catalogue(dataset).require()
-    now, later = split_tokenizing(plan_tokens(catalogue, spec.tokens), pick_device().type == "cuda")
+    on_gpu = not spec.is_table and bool(shutil.which("nvidia-smi"))
+    now, later = split_tokenizing(plan_tokens(catalogue, spec.tokens), on_gpu)
     tokenize_shards(dataset, spec.tokens, now)
     plan = plan_embedding(catalogue, spec, later)
     embed_shards(dataset, spec, plan.shards, compiled, precision, announce=True)

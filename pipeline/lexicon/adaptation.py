@@ -1,28 +1,26 @@
-"""Adapting an encoder to a data set: to its words, or to which of its patents are alike."""
+"""Adapting an encoder to a data set: to its words, to which patents are alike, or as a token table."""
 
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from msabert.errors import MsabertError
 from msabert.notices import say
 from msabert.pipeline.embedding.device import pick_device
-from msabert.pipeline.embedding.embedder import load_network
+from msabert.pipeline.embedding.transformer import load_network
 from msabert.pipeline.lexicon import similarity, vocabulary
 from msabert.pipeline.lexicon.corpus import TrainingText, read_corpus
+from msabert.pipeline.lexicon.distilling import TokenTable, distil
 from msabert.pipeline.lexicon.masked import MaskedModel, load_masked_model
 from msabert.pipeline.lexicon.masked_loss import masked_loss, paired_questions
 from msabert.pipeline.lexicon.pairs import Pairs, read_citations, read_examples
 from msabert.pipeline.lexicon.pretraining import train
 from msabert.pipeline.lexicon.similarity import SentenceModel
-from msabert.pipeline.text.encoder_files import (
-    conventions,
-    encoder_folder,
-    load_tokenizer,
-    resolve_encoder,
-)
+from msabert.pipeline.text.conventions import conventions, load_tokenizer
+from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
 from msabert.settings.base import FlowSettings
 from msabert.settings.lexicon import AdaptSettings
 from msabert.storage.adapted_encoders import (
@@ -36,12 +34,13 @@ from msabert.storage.adapted_encoders import (
 from msabert.storage.catalogue import Catalogue, read_catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.folder import fingerprint
-from msabert.storage.labels import SPLITS, read_labels
+from msabert.storage.labels import SPLITS, has_labels, read_labels
 
 _NOT_IN_RESULT = {*FlowSettings.model_fields, "encoder", "out", "checkpoint_seconds", "citations"}
 _UNUSED = {
-    "masked": {"objective"},
-    "similarity": {"new_words", "min_patents", "section_words"},
+    "masked": {"objective", "width", "teacher_tokens"},
+    "similarity": {"new_words", "min_patents", "section_words", "width", "teacher_tokens"},
+    "distil": {"new_words", "min_patents", "section_words", "epochs"},
 }
 _SHARES = {
     "own_section": "a later section finds its own abstract",
@@ -58,8 +57,9 @@ class Adapted:
         """Markdown that also reads well in a terminal."""
         record = self.record
         words = f"{len(record.new_words):,} new words, {len(record.section_tokens)} section tokens, "
+        verb = "Distilled a token table from" if record.objective == "distil" else "Adapted"
         lines = [
-            f"Adapted {record.base} on {len(record.learned_from):,} "
+            f"{verb} {record.base} on {record.patents or len(record.learned_from):,} "
             f"{'synthetic ' if record.synthetic else ''}patents: "
             f"{words * (record.objective == 'masked')}{record.steps:,} steps.",
             "",
@@ -75,7 +75,7 @@ class Adapted:
 class _Job:
     """An objective whose input has been read and checked."""
 
-    run: Callable[[Workspace], tuple[MaskedModel | SentenceModel, dict[str, Any]]]
+    run: Callable[[Workspace], tuple[MaskedModel | SentenceModel | TokenTable, dict[str, Any]]]
     """Gives the trained model, and the fields that it adds to the record."""
     inputs: Sequence[object] = ()
     """What shapes the result besides the text and the settings."""
@@ -86,28 +86,32 @@ def adapt(dataset: Dataset, settings: AdaptSettings) -> Adapted:
     catalogue = read_catalogue(dataset.require()).require()
     ref = resolve_encoder(settings.encoder)
     inherited = set(learned_from(encoder_folder(ref)))
-    splits = _splits(catalogue, inherited)
+    distilling = settings.objective == "distil"
+    if distilling and not has_labels(dataset):
+        splits = {"train": catalogue.ids.to_pylist()}
+    else:
+        splits = _splits(catalogue, inherited)
     choices = settings.model_dump(mode="json", exclude=_NOT_IN_RESULT | _UNUSED[settings.objective])
-    texts = [
-        list(
-            zip(ids, catalogue.text_hashes[catalogue.positions(ids)].astype(str).tolist(), strict=True)
-        )
-        for ids in splits.values()
-    ]
-    job = (
-        _by_masks(catalogue, splits, settings)
-        if settings.objective == "masked"
-        else _by_pairs(catalogue, splits, settings)
-    )
-    key = fingerprint(ref.revision, choices, texts, *job.inputs)
-    workspace = Workspace(output_folder(dataset, settings.out, f"{Path(ref.name).name}-{key[:8]}"), key)
+    job = _JOBS[settings.objective](catalogue, splits, settings)
+    hashes = [catalogue.text_hashes[catalogue.positions(ids)] for ids in splits.values()]
+    if distilling:
+        key = fingerprint(ref.revision, choices, *hashes)
+    else:
+        texts = [
+            list(zip(*p, strict=True))
+            for p in zip(splits.values(), (h.astype(str).tolist() for h in hashes), strict=True)
+        ]
+        key = fingerprint(ref.revision, choices, texts, *job.inputs)
+    name = f"{Path(ref.name).name}{'-table' * distilling}-{key[:8]}"
+    workspace = Workspace(output_folder(dataset, settings.out, name), key)
     if record := workspace.finished():
         return Adapted(workspace.out, record)
 
     with workspace.held():
         if record := workspace.finished():
             return Adapted(workspace.out, record)
-        say(f"Adapting {settings.encoder} to {len(splits['train']):,} training patents.")
+        doing = "Distilling a token table from {} and" if distilling else "Adapting {} to"
+        say(f"{doing.format(settings.encoder)} {len(splits['train']):,} training patents.")
         model, findings = job.run(workspace)
         record = Adaptation(
             key=key,
@@ -116,14 +120,25 @@ def adapt(dataset: Dataset, settings: AdaptSettings) -> Adapted:
             objective=settings.objective,
             settings=choices,
             synthetic=dataset.info().synthetic,
-            learned_from=sorted(inherited.union(splits["train"])),
+            learned_from=sorted(inherited.union([] if distilling else splits["train"])),
             **findings,
         )
         with workspace.publishing(record) as folder:
-            model.network.save_pretrained(folder)
-            model.tokenizer.save_pretrained(folder)
-            model.tokenizer.backend_tokenizer.model.save(str(folder))  # vocab.txt, for older readers.
+            _save(model, folder)
     return Adapted(workspace.out, workspace.finished() or record)
+
+
+def _save(model: MaskedModel | SentenceModel | TokenTable, folder: Path) -> None:
+    if isinstance(model, TokenTable):
+        model.save(folder)
+        return
+    model.network.save_pretrained(folder)
+    model.tokenizer.save_pretrained(folder)
+    model.tokenizer.backend_tokenizer.model.save(str(folder))  # vocab.txt, for older readers.
+
+
+def _by_teacher(catalogue: Catalogue, splits: dict[str, list[str]], settings: AdaptSettings) -> _Job:
+    return _Job(partial(distil, catalogue, splits, settings))
 
 
 def _by_masks(catalogue: Catalogue, splits: dict[str, list[str]], settings: AdaptSettings) -> _Job:
@@ -199,10 +214,15 @@ def _by_pairs(catalogue: Catalogue, splits: dict[str, list[str]], settings: Adap
     return _Job(run, [[example.codes for example in examples], citations])
 
 
+_JOBS = {"masked": _by_masks, "similarity": _by_pairs, "distil": _by_teacher}
+
+
 def _changes(figures: SplitFigures) -> Iterator[str]:
     if tokens := figures.tokens_per_word:
         change = tokens.after / tokens.before - 1
         yield f"tokens per word {tokens.before:.3f} to {tokens.after:.3f} ({change:+.1%})"
+    if cosine := figures.cosine:
+        yield f"cosine to the teacher {cosine.before:.2f} before the fit, and {cosine.after:.2f} after"
     if loss := figures.masked_loss:
         yield (
             f"masked loss {loss.before:.3f} to {loss.after:.3f} "

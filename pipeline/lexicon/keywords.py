@@ -1,8 +1,8 @@
 """A boolean query for a draft: its key terms, each with its alternatives in the field."""
 
 from msabert.errors import MsabertError
+from msabert.pipeline.embedding.vectors import TextVectors
 from msabert.pipeline.lexicon.fields import Field
-from msabert.pipeline.lexicon.meaning import TextVectors
 from msabert.pipeline.lexicon.phrases import count_phrases, field_texts
 from msabert.pipeline.lexicon.suggestions import close_ones, key_terms, suggest
 from msabert.pipeline.lexicon.synonyms import boolean_query

@@ -1,6 +1,7 @@
 """An encoder with its masked-language head."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,18 +11,20 @@ from safetensors import SafetensorError
 from transformers import AutoModelForMaskedLM
 
 from msabert.errors import MsabertError
+from msabert.notices import say
 from msabert.pipeline.embedding.cpu import speed_up
 from msabert.pipeline.embedding.device import pick_device
 from msabert.pipeline.lexicon.passages import MaskedPassage
 from msabert.pipeline.lexicon.words import whole_words
+from msabert.pipeline.text.conventions import conventions, load_config, load_tokenizer
 from msabert.pipeline.text.encoder_files import (
-    conventions,
     encoder_folder,
-    load_tokenizer,
     resolve_encoder,
+    table_folder,
     unloadable,
 )
 from msabert.settings.embedding import DEFAULT_ENCODER
+from msabert.storage.adapted_encoders import read_adaptation
 from msabert.storage.patents import SECTIONS
 
 BATCH_TOKENS = 2048
@@ -103,6 +106,9 @@ class MaskedModel:
 
 def load_masked_model(name: str, trainable: bool = False) -> MaskedModel:
     ref = resolve_encoder(name)
+    if not trainable and (table := table_folder(ref)) and (record := read_adaptation(table)):
+        say(f"{name} is a token table, which cannot predict words. Taking its teacher, {record.base}.")
+        return load_masked_model(record.base)
     tokenizer, rules = load_tokenizer(ref), conventions(ref)
     refusal = MsabertError(
         f"{name} has no trained masked-language head, so it cannot predict words. "
@@ -111,6 +117,7 @@ def load_masked_model(name: str, trainable: bool = False) -> MaskedModel:
     try:
         network, loading = AutoModelForMaskedLM.from_pretrained(
             encoder_folder(ref),
+            config=deepcopy(load_config(ref)),
             use_safetensors=True,
             trust_remote_code=False,
             dtype=torch.float32,

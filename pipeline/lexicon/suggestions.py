@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from msabert.pipeline.lexicon.meaning import TextVectors, closeness, stems
+from msabert.pipeline.embedding.vectors import TextVectors
+from msabert.pipeline.lexicon.meaning import closeness, stems
 from msabert.pipeline.lexicon.passages import Term
 from msabert.pipeline.lexicon.phrases import (
     CHARACTERS,

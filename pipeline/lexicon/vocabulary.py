@@ -12,7 +12,7 @@ from tokenizers.models import WordPiece
 
 from msabert.pipeline.lexicon.corpus import TrainingText
 from msabert.pipeline.lexicon.masked import MaskedModel
-from msabert.pipeline.text.encoder_files import SECTION_TOKENS
+from msabert.pipeline.text.conventions import SECTION_TOKENS
 
 NEW_SECTION_TOKENS = {
     "title": "[title]",

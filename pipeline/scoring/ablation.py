@@ -13,11 +13,12 @@ import numpy as np
 from msabert.pipeline.embedding.embedder import load_encoder
 from msabert.pipeline.scoring.run_columns import RunColumns
 from msabert.pipeline.text.chunking import cut, lay_out, row_count
-from msabert.pipeline.text.encoder_files import conventions
-from msabert.pipeline.text.tokenizing import CHARACTERS_PER_TOKEN, plain_tokenizer, tokenize
+from msabert.pipeline.text.conventions import conventions
+from msabert.pipeline.text.tokenizing import CHARACTERS_PER_TOKEN, token_starts, tokenize
 from msabert.storage import quantising
 from msabert.storage.embeddings import DocumentRows, EmbeddingSpec
 from msabert.storage.patents import SECTIONS, Patent
+from msabert.storage.sequences import Sequences, places_within
 
 BATCH_ROWS = 50_000
 
@@ -38,6 +39,7 @@ class _EncodedChunk:
     """(tokens, 2): each token's section and first character; -1 for a special token."""
     rows: np.ndarray
     cls: np.ndarray
+    """One row, or none for a token table."""
 
 
 class Ablation:
@@ -46,20 +48,23 @@ class Ablation:
     ) -> None:
         self.head, self.spec, self.patent, self.rows = head, spec, patent, rows
         encoder = conventions(spec.encoder, spec.chunking)
-        (tokens,) = tokenize(spec.tokens, [patent.sections])
+        tokens = tokenize(spec.tokens, patent.sections)
         starts = [
             _starts(spec, text, len(ids)) for text, ids in zip(patent.sections, tokens, strict=True)
         ]
         places = [np.column_stack([np.full(len(s) - 1, i), s[:-1]]) for i, s in enumerate(starts)]
-        layout = lay_out([len(ids) for ids in tokens], spec.stream, encoder)
+        layout, source = lay_out(tokens.lengths, spec.stream, encoder), np.concatenate(places)
+        pieces, firsts = list(cut(tokens, layout, encoder)), np.concatenate(rows.cls)
+        parts, split = (
+            places_within(layout.counts[0])[0],
+            self._by_chunk(np.concatenate(rows.parts), pieces),
+        )
         self._chunks: list[_EncodedChunk] = []
-        for part, pieces in enumerate(cut(tokens, spec.stream, encoder)):
-            source = places[part] if spec.stream == "sections" else np.concatenate(places)
-            split = self._by_chunk(rows.parts[part], pieces)
-            for chunk, ids, own, cls in zip(layout[part], pieces, split, rows.cls[part], strict=True):
-                margins = (len(encoder.prefix(chunk.section)), len(encoder.suffix))
-                padded = np.pad(source[slice(*chunk.span)], (margins, (0, 0)), constant_values=-1)
-                self._chunks.append(_EncodedChunk(part, ids, padded, own, cls))
+        for n, ids in enumerate(pieces):
+            margins = (len(encoder.prefix(SECTIONS[layout.sections[n]])), len(encoder.suffix))
+            own = source[layout.starts[n] :][: layout.sizes[n]]
+            padded = np.pad(own, (margins, (0, 0)), constant_values=-1)
+            self._chunks.append(_EncodedChunk(parts[n], ids, padded, split[n], firsts[n : n + 1]))
         seen = np.unique(np.concatenate([chunk.places for chunk in self._chunks]), axis=0)
         self.encoded = [_reach(s, seen[seen[:, 0] == i, 1]) for i, s in enumerate(starts)]
         """For each section, how many of its characters the encoder reads."""
@@ -87,7 +92,7 @@ class Ablation:
             for chunk, ids in variant:
                 rows, cls = (chunk.rows, chunk.cls) if ids is None else next(fresh)
                 parts[chunk.part].append(rows)
-                firsts[chunk.part].append(cls[None])
+                firsts[chunk.part].append(cls)
             documents.append(DocumentRows(*(tuple(map(np.concatenate, p)) for p in (parts, firsts))))
         patents = [self._blanked(passages) for passages in removals]
         return self.head.predict(patents, documents).estimates
@@ -104,11 +109,11 @@ class Ablation:
             if not gone[section >= 0].all():
                 yield chunk, chunk.ids[~gone] if gone.any() else None
 
-    def _encode(self, chunks: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
-        rows, cls = load_encoder(self.spec).encode(chunks, self.spec.window)
+    def _encode(self, chunks: list[np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        rows, cls = load_encoder(self.spec).encode(Sequences.of(chunks), self.spec.window)
         if self.spec.dtype == "int8" and chunks:
             rows = quantising.restore(*quantising.quantise(rows))
-        return self._by_chunk(rows, chunks), cls
+        return self._by_chunk(rows, chunks), [cls[n : n + 1] for n in range(len(chunks))]
 
     def _by_chunk(self, rows: np.ndarray, chunks: Sequence[np.ndarray]) -> list[np.ndarray]:
         ends = np.cumsum([row_count(len(ids), self.spec.window) for ids in chunks], dtype=int)
@@ -125,10 +130,10 @@ def _starts(spec: EmbeddingSpec, text: str, count: int) -> np.ndarray:
     """Where each of the first `count` tokens starts, and then where the rest of the text does."""
     reach = (count + 200) * CHARACTERS_PER_TOKEN
     while True:
-        offsets = plain_tokenizer(spec.encoder).encode(text[:reach], add_special_tokens=False).offsets
+        starts = token_starts(spec.encoder, text[:reach])
         # A word that is cut off splits otherwise, so the cut must lie well past the last token.
-        if reach >= len(text) or len(offsets) > count + 100:
-            return np.array([*(start for start, _ in offsets), len(text)][: count + 1])
+        if reach >= len(text) or len(starts) > count + 100:
+            return np.array([*starts, len(text)][: count + 1])
         reach *= 2
 
 

@@ -6,14 +6,15 @@ import numpy as np
 import pyarrow as pa
 
 from msabert.errors import MsabertError
+from msabert.pipeline.embedding.pooling import own_pooling
+from msabert.pipeline.embedding.vectors import Pooler, unit
 from msabert.storage.catalogue import read_catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.embedding_reader import EmbeddingReader
 from msabert.storage.embeddings import EmbeddingSpec, EmbeddingStore
 from msabert.storage.labels import read_labels
+from msabert.storage.patents import SECTIONS
 from msabert.storage.runs import Run, find_run, list_runs
-
-BATCH_PATENTS = 2000
 
 
 def export_tables(dataset: Dataset, what: str, run_name: str | None) -> Iterator[pa.Table]:
@@ -51,16 +52,15 @@ def _only_embeddings(dataset: Dataset) -> EmbeddingSpec:
 
 
 def _vectors(dataset: Dataset, spec: EmbeddingSpec) -> Iterator[pa.Table]:
-    """The mean of a patent's sections' mean rows, at unit length. No label has shaped it."""
-    catalogue = read_catalogue(dataset).require()
+    """The mean of the vectors of a patent's sections, at unit length. No label has shaped it."""
+    catalogue, pooler = read_catalogue(dataset).require(), Pooler(spec, own_pooling(spec))
     reader = EmbeddingReader(catalogue, spec, memory=0)
-    positions = catalogue.stored_order(catalogue.positions())
-    for start in range(0, len(positions), BATCH_PATENTS):
-        batch = positions[start : start + BATCH_PATENTS]
-        vectors = np.zeros((len(batch), spec.width), np.float32)
-        for vector, alone in zip(vectors, batch[:, None], strict=True):
-            vector += sum(part.mean(0, np.float32) for part in reader.read(alone)[0].parts if len(part))
-        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+    for batch, table in catalogue.placed_tables(["id"] if pooler.reads_rows else SECTIONS):
+        if pooler.reads_rows:
+            sections = np.vstack([pooler.of_rows(reader.read(alone)) for alone in batch[:, None]])
+        else:
+            sections = pooler.of_documents(list(zip(*table.to_pydict().values(), strict=True)))
+        vectors = unit(sections.sum(1))
         yield pa.table(
             {"id": catalogue.ids.take(batch).cast(pa.string())}
             | {f"v{number}": column for number, column in enumerate(vectors.T)}

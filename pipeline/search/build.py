@@ -7,7 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from msabert.notices import advance
-from msabert.pipeline.search.entries import Entry, document_vector
+from msabert.pipeline.embedding.vectors import Pooler
+from msabert.pipeline.search.entries import Entry
+from msabert.pipeline.search.vectors import document_vectors, encoded_vectors, index_pooler
 from msabert.storage.catalogue import Catalogue, read_catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.embedding_reader import EmbeddingReader
@@ -31,20 +33,23 @@ class IndexUpdate:
 def is_current(dataset: Dataset, spec: EmbeddingSpec) -> bool:
     info = read_info(dataset)
     same = info and (info.embedding.key, info.state) == (spec.key, folder_state(dataset))
-    return bool(info and same and not info.updating)
+    return bool(
+        info and same and not info.updating and info.pooling == index_pooler(spec, info).pooling.mark
+    )
 
 
 def update_index(dataset: Dataset, spec: EmbeddingSpec) -> IndexUpdate:
     """A row's key is its stored place, which changes whenever its text, codes or dates do."""
     catalogue, state = read_catalogue(dataset).require(), folder_state(dataset)
-    writer = IndexWriter(dataset, spec)
+    pooler = index_pooler(spec, read_info(dataset))
+    writer = IndexWriter(dataset, spec, pooler.pooling.mark, pooler.width)
     held = writer.keys()
     places = zip(catalogue.shards, catalogue.rows, strict=True)
     wanted = np.fromiter((_key(catalogue.shard_names[s], row) for s, row in places), np.int64)
     stale, new = held[~np.isin(held, wanted)], np.flatnonzero(~np.isin(wanted, held))
     advance(len(catalogue) - len(new))
     writer.remove(stale)
-    writer.add(_rows(catalogue, spec, new))
+    writer.add(_rows(catalogue, pooler, new))
     return IndexUpdate(len(new), len(stale), writer.finish(state).patents)
 
 
@@ -52,13 +57,21 @@ def _key(shard: str, row: int) -> int:
     return key_of(f"{shard}/{row}")
 
 
-def _rows(catalogue: Catalogue, spec: EmbeddingSpec, new: np.ndarray) -> Iterator[pa.Table]:
-    reader = EmbeddingReader(catalogue, spec, READER_BYTES)
+def _rows(catalogue: Catalogue, pooler: Pooler, new: np.ndarray) -> Iterator[pa.Table]:
+    reader = EmbeddingReader(catalogue, pooler.spec, READER_BYTES)
     for positions, table in catalogue.placed_tables(chosen=new):
         shard, rows = catalogue.shard_names[catalogue.shards[positions[0]]], []
-        for position, patent in zip(positions, map(Patent.from_row, table.to_pylist()), strict=True):
-            row = int(catalogue.rows[position])
-            entry = Entry.of(patent, document_vector(reader.read(np.array([position]))[0]))
+        patents = list(map(Patent.from_row, table.to_pylist()))
+        if pooler.reads_rows:  # One at a time, as a patent's rows may take megabytes.
+            vectors = document_vectors(
+                np.vstack([pooler.of_rows(reader.read(p)) for p in positions[:, None]])
+            )
+        else:
+            vectors = encoded_vectors(pooler, patents, "document")
+        for row, patent, vector in zip(
+            catalogue.rows[positions].tolist(), patents, vectors, strict=True
+        ):
+            entry = Entry.of(patent, vector)
             rows.append(
                 {
                     "key": _key(shard, row),
@@ -77,5 +90,5 @@ def _rows(catalogue: Catalogue, spec: EmbeddingSpec, new: np.ndarray) -> Iterato
                     "words": entry.terms.words(),
                 }
             )
-        yield pa.Table.from_pylist(rows, schema(spec.width))
+        yield pa.Table.from_pylist(rows, schema(pooler.width))
         advance(len(rows))

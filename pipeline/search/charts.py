@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from msabert.pipeline.lexicon.meaning import TextVectors
+from msabert.pipeline.embedding.vectors import TextVectors, unit
 from msabert.pipeline.search.claims import Claim, Passage, independent_claims, passages_of
-from msabert.pipeline.search.entries import Entry, unit
+from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.searcher import Hit, Scope, Searcher
 from msabert.pipeline.search.terms import Terms
 from msabert.storage.patents import Patent
@@ -64,7 +64,8 @@ class Charter:
 
     def __init__(self, searcher: Searcher) -> None:
         self._searcher = searcher
-        self._encoder = TextVectors(searcher.info.embedding)
+        self._queries = TextVectors(searcher.pooler, "query")
+        self._passages = TextVectors(searcher.pooler, "document")
         self._sources: dict[str, _Source] = {}
 
     def charts(self, entry: Entry, scope: Scope, top: int) -> list[ClaimChart]:
@@ -79,7 +80,7 @@ class Charter:
     def part_of(self, entry: Entry, text: str) -> Entry:
         """A query of some of a document's text, with that document's codes."""
         part = Patent(entry.patent.id, claims=text, cpc=entry.patent.cpc)
-        return Entry(part, self._encoder([text])[0], Terms.of(text), entry.links)
+        return Entry(part, self._queries([text])[0], Terms.of(text), entry.links)
 
     def best_passages(self, elements: Sequence[str], patent: Patent) -> list[tuple[Passage, float]]:
         """A match is the mean of the vectors' cosine and the weighted share of the element's terms."""
@@ -96,9 +97,9 @@ class Charter:
             np.add.at(share, source.owners[found], idf[source.slots[found]] / idf[wanted].sum())
         front = [n for n, p in enumerate(source.passages) if p.place in ("title", "abstract")]
         read = np.union1d(front, np.argsort(-shares, kind="stable")[:, :BY_WORDS]).astype(int)
-        texts = [*elements, *(source.passages[n].text for n in read)]
-        vectors = unit(self._encoder(texts) - ranker.centre)
-        values = (vectors[: len(elements)] @ vectors[len(elements) :].T + shares[:, read]) / 2
+        asked = unit(self._queries(elements) - ranker.centre)
+        offered = unit(self._passages([source.passages[n].text for n in read]) - ranker.centre)
+        values = (asked @ offered.T + shares[:, read]) / 2
         return [(source.passages[read[row.argmax()]], round(float(row.max()), 3)) for row in values]
 
     def _matches(self, elements: Sequence[str], hits: Sequence[Hit]) -> list[list[Match]]:

@@ -8,12 +8,9 @@ import numpy as np
 
 from msabert.pipeline.labels.groups import abstract_link, application_link
 from msabert.pipeline.search.terms import Terms
-from msabert.storage.embeddings import DocumentRows
 from msabert.storage.index_table import NO_DAY, key_of
-from msabert.storage.patents import Patent, Sections
+from msabert.storage.patents import Patent
 
-SECTION_WEIGHTS = (0.5, 1.0, 1.0)
-"""Of title, abstract and claims in a document's vector."""
 DESCRIPTION_CHARACTERS = 20_000
 """Words are indexed from this much of a description: as a rule, its background and summary."""
 
@@ -25,6 +22,8 @@ class Entry:
     terms: Terms
     links: np.ndarray
     """Two documents that agree in one of these keys are one patent, or of one family."""
+    as_document: np.ndarray | None = None
+    """For a query whose prompt is not a document's: the vector that it would have in the index."""
 
     @classmethod
     def of(cls, patent: Patent, vector: np.ndarray) -> Self:
@@ -61,22 +60,3 @@ def related(links: np.ndarray, own: np.ndarray) -> np.ndarray:
     for column in np.flatnonzero(own):
         found |= links[:, column] == own[column]
     return found
-
-
-def vector_sections(patent: Patent) -> Sections:
-    """The text that `document_vector` uses, so that no more than that is embedded."""
-    return (*patent.sections[:3], "" if patent.abstract or patent.claims else patent.description)
-
-
-def document_vector(rows: DocumentRows) -> np.ndarray:
-    """A unit vector in float16. The description stands in where abstract and claims are missing."""
-    title, abstract, claims, description = rows.parts
-    parts = (title, abstract if len(abstract) or len(claims) else description, claims)
-    total = np.zeros(title.shape[1], np.float32)
-    for weight, part in zip(SECTION_WEIGHTS, parts, strict=True):
-        total += weight * unit(part.sum(0, dtype=np.float32))
-    return unit(total).astype(np.float16)
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

@@ -85,7 +85,8 @@ class NoveltyMeter:
     def measure(self, entry: Entry) -> Novelty:
         """An undated document counts as filed today."""
         cutoff = entry.filed if entry.filed < NO_DAY else entry.published
-        found, pool = self._distance(entry.vector, cutoff, entry.links)
+        vector = entry.vector if entry.as_document is None else entry.as_document
+        found, pool = self._distance(vector, cutoff, entry.links)
         if np.isnan(found):
             return Novelty(None, None, pool, "")
         year = date.fromordinal(cutoff).year if cutoff <= self._cutoffs.max() else 0

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from msabert.pipeline.search.entries import Entry, unit
+from msabert.pipeline.embedding.vectors import unit
+from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.terms import Weighting
 from msabert.storage.index_table import IndexReader, matrix
 

@@ -4,25 +4,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from msabert.errors import MsabertError
+from msabert.pipeline.embedding.vectors import Pooler
 from msabert.pipeline.formats.numbers import patent_id
-from msabert.pipeline.search.entries import Entry, document_vector, related, vector_sections
+from msabert.pipeline.search.entries import Entry, related
 from msabert.pipeline.search.novelty import NoveltyMeter
 from msabert.pipeline.search.queries import TEXT
 from msabert.pipeline.search.ranking import Ranker
+from msabert.pipeline.search.vectors import encoded_vectors, query_pooler
 from msabert.storage.dataset import Dataset
 from msabert.storage.index import IndexInfo
 from msabert.storage.index_table import NO_DAY, Filter, IndexReader, key_of, matrix
 from msabert.storage.labels import has_labels, read_labels
 from msabert.storage.patents import Patent, read_shard
-
-if TYPE_CHECKING:
-    from msabert.pipeline.embedding.embedder import Embedder
 
 CANDIDATES = 100
 """The engine gives this many by vector and as many by words."""
@@ -61,8 +59,12 @@ class Searcher:
         return NoveltyMeter(self.index)
 
     def embed(self, patents: Sequence[Patent]) -> list[Entry]:
-        rows = self._embedder.embed(list(map(vector_sections, patents))) if patents else []
-        entries = map(Entry.of, patents, map(document_vector, rows))
+        if not patents:
+            return []
+        entries = list(map(Entry.of, patents, encoded_vectors(self.pooler, patents, "query")))
+        if self._asymmetric:
+            vectors = encoded_vectors(self.pooler, patents, "document")
+            entries = [replace(e, as_document=v) for e, v in zip(entries, vectors, strict=True)]
         return [replace(e, links=0 * e.links) if e.patent.format == TEXT else e for e in entries]
 
     def holds(self, id: str) -> bool:
@@ -73,10 +75,12 @@ class Searcher:
         return np.flatnonzero(np.isin(self.index.facts.links[:, 0], keys))[:1]
 
     def stored(self, id: str) -> Entry:
-        """An indexed patent as a query. No encoder is loaded for it."""
+        """An indexed patent as a query. It is encoded again only if a query has a prompt of its own."""
         if len(places := self._places(id)):
             row = self.index.take(places)
             [patent] = self.patents(_hits(row, np.zeros(1)))
+            if self._asymmetric:
+                return self.embed([patent])[0]
             return Entry.of(patent, matrix(row["vector"])[0])
         raise MsabertError(
             f"The index of {self.dataset} has no patent {id[:40]}. "
@@ -115,10 +119,12 @@ class Searcher:
         return _hits(rows.take(best), scores[best])
 
     @cached_property
-    def _embedder(self) -> "Embedder":
-        from msabert.pipeline.embedding.embedder import Embedder
+    def pooler(self) -> Pooler:
+        return query_pooler(self.info)
 
-        return Embedder(self.info.embedding)
+    @property
+    def _asymmetric(self) -> bool:
+        return self.pooler.pooling.prompt("query") != self.pooler.pooling.prompt("document")
 
     @cached_property
     def _groups(self) -> dict[int, list[int]]:

@@ -1,36 +1,36 @@
-"""Cut a patent's tokens into the chunks that the encoder reads."""
+"""Cut patents' tokens into the chunks that the encoder reads."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
-from msabert.pipeline.text.encoder_files import Conventions
+from msabert.pipeline.text.conventions import Conventions
 from msabert.settings.embedding import Stream
 from msabert.storage.patents import SECTIONS
-from msabert.storage.tokens import Tokens
+from msabert.storage.sequences import Sequences, offsets_of, places_within
 
 N = TypeVar("N", int, np.ndarray)
 
 
-class Span(NamedTuple):
-    start: int
-    end: int
+@dataclass(frozen=True)
+class Layout:
+    """Where the chunks of some patents lie. All arrays but `counts` have an entry for each chunk."""
 
+    counts: np.ndarray
+    """(patents, parts): how many chunks each part has."""
+    starts: np.ndarray
+    """Among the tokens of all the patents, end to end."""
+    sizes: np.ndarray
+    sections: np.ndarray
+    """The section in which the chunk starts, whose token marks it."""
+    lengths: np.ndarray
+    """With the special tokens."""
 
-class Chunk(NamedTuple):
-    """A span of one part's tokens, and the section whose token marks it."""
-
-    span: Span
-    section: str
-    length: int
-    """With its special tokens."""
-
-
-def chunk_spans(length: int, size: int, overlap: int) -> list[Span]:
-    """Cover `length` tokens with spans of at most `size`, neighbours sharing `overlap`."""
-    starts = range(0, max(length - overlap, 1), size - overlap) if length else ()
-    return [Span(start, min(start + size, length)) for start in starts]
+    def rows(self, window: int) -> np.ndarray:
+        """(patents, parts): how many rows each part gives."""
+        ends = offsets_of(row_count(self.lengths, window))[offsets_of(self.counts.ravel())]
+        return np.diff(ends).reshape(self.counts.shape)
 
 
 def row_count(tokens: N, window: int) -> N:
@@ -38,31 +38,35 @@ def row_count(tokens: N, window: int) -> N:
     return -(-tokens // window)
 
 
-def lay_out(lengths: Sequence[int], stream: Stream, encoder: Conventions) -> list[list[Chunk]]:
-    """The chunks of each part, from the sections' token counts alone."""
-    specials = {section: len(encoder.prefix(section) + encoder.suffix) for section in SECTIONS}
-    size = encoder.max_length - max(specials.values())
+def lay_out(lengths: np.ndarray, stream: Stream, encoder: Conventions) -> Layout:
+    """From the token counts alone, four for each patent. Neighbouring chunks share `overlap` tokens."""
+    specials = np.array([len(encoder.prefix(section) + encoder.suffix) for section in SECTIONS])
+    size = encoder.max_length - specials.max()
     overlap = min(encoder.overlap, size // 2)
-
-    def chunk(span: Span, section: str) -> Chunk:
-        return Chunk(span, section, span.end - span.start + specials[section])
-
-    if stream == "sections":
-        return [
-            [chunk(span, section) for span in chunk_spans(length, size, overlap)]
-            for section, length in zip(SECTIONS, lengths, strict=True)
-        ]
-    ends = np.cumsum(lengths)
-    spans = chunk_spans(int(ends[-1]), size, overlap)[: 1 if stream == "first512" else None]
-    return [[chunk(span, SECTIONS[ends.searchsorted(span.start, "right")]) for span in spans]]
+    by_patent = lengths.reshape(-1, len(SECTIONS))
+    by_part = by_patent if stream == "sections" else by_patent.sum(1, keepdims=True)
+    counts = row_count(np.maximum(by_part - overlap, 1), size - overlap) * (by_part > 0)
+    counts = counts.clip(0, 1 if stream == "first512" else None)
+    parts, numbers = places_within(counts.ravel())
+    skipped = numbers * (size - overlap)
+    starts = offsets_of(by_part.ravel())[parts] + skipped
+    sizes = np.minimum(size, by_part.ravel()[parts] - skipped)
+    sections = lengths.cumsum().searchsorted(starts, "right") % len(SECTIONS)
+    return Layout(counts, starts, sizes, sections, sizes + specials[sections])
 
 
-def cut(tokens: Tokens, stream: Stream, encoder: Conventions) -> list[list[np.ndarray]]:
-    """The ids of each part's chunks, special tokens included."""
-    parts = tokens if stream == "sections" else [np.concatenate(list(tokens))]
-    layout = lay_out([len(section) for section in tokens], stream, encoder)
-    suffix = np.array(encoder.suffix, np.int32)
-    return [
-        [np.concatenate([encoder.prefix(c.section), ids[slice(*c.span)], suffix]) for c in chunks]
-        for ids, chunks in zip(parts, layout, strict=True)
-    ]
+def cut(tokens: Sequences, layout: Layout, encoder: Conventions) -> Sequences:
+    """The ids of each chunk, special tokens included."""
+    if layout.sizes.sum() == layout.lengths.sum() == len(tokens.ids) and not encoder.overlap:
+        return Sequences(tokens.ids, offsets_of(layout.sizes))
+    marks = Sequences.of(
+        [np.array(m, np.int32) for m in (*map(encoder.prefix, SECTIONS), encoder.suffix)]
+    )
+    # Each chunk is three runs of one array: its prefix, its text and the suffix.
+    kinds = np.column_stack(
+        [layout.sections, layout.sections, np.full_like(layout.sections, len(SECTIONS))]
+    )
+    starts, sizes = len(tokens.ids) + marks.offsets[kinds], marks.lengths[kinds]
+    starts[:, 1], sizes[:, 1] = layout.starts, layout.sizes
+    runs = Sequences.gather(np.append(tokens.ids, marks.ids), starts.ravel(), sizes.ravel())
+    return Sequences(runs.ids, runs.offsets[::3])

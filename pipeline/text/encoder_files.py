@@ -1,21 +1,19 @@
-"""Find an encoder's files, pin their revision, and read its conventions from them."""
+"""Find an encoder's files, on disk or on the Hugging Face Hub, and pin their revision."""
 
 import hashlib
 import json
 from contextlib import suppress
-from dataclasses import dataclass
+from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from msabert.errors import MsabertError
+from msabert.notices import warn
 from msabert.settings.embedding import DEFAULT_ENCODER
-from msabert.storage.embeddings import Chunking
 from msabert.storage.folder import fingerprint
-from msabert.storage.patents import SECTIONS
 from msabert.storage.tokens import EncoderRef
 
-LONGEST_CHUNK = 512
 WEIGHTS = "model*.safetensors"
 VOCABULARIES = ("tokenizer.json", "vocab.*", "s*piece*.model", "spm.model", "tokenizer.model")
 FILES = (
@@ -28,31 +26,10 @@ FILES = (
     "added_tokens.json",
     "merges.txt",
 )
-SECTION_TOKENS = {
-    "title": ("[title]", "[abstract]"),
-    "abstract": ("[abstract]",),
-    "claims": ("[claims]", "[claim]"),
-    "description": ("[description]", "[invention]"),
-}
-CHUNKING = Chunking(overlap=50, section_tokens=tuple(SECTION_TOKENS.values()))
-"""For new sets of embeddings, each of which records it."""
-
-
-@dataclass(frozen=True)
-class Conventions:
-    max_length: int
-    """The longest chunk, special tokens included."""
-    width: int
-    start: list[int]
-    suffix: list[int]
-    pad: int
-    section_tokens: dict[str, int]
-    overlap: int = CHUNKING.overlap
-    layers: int = 0
-
-    def prefix(self, section: str) -> list[int]:
-        token = self.section_tokens.get(section)
-        return self.start if token is None else [*self.start, token]
+"""A folder's revision is the hash of these, so the list never changes."""
+MODULES = "modules.json"
+POOLING_FILES = (MODULES, "*sentence*.json", "[0-9]_*/*.json", "[0-9]_*/model.safetensors")
+"""What sentence-transformers adds to an encoder."""
 
 
 def resolve_encoder(name: str) -> EncoderRef:
@@ -77,57 +54,42 @@ def encoder_folder(ref: EncoderRef) -> Path:
 
 
 @cache
-def load_tokenizer(ref: EncoderRef) -> Any:
+def folder_with_pooling(ref: EncoderRef) -> Path:
+    """The same folder. A copy from the Hub may have come without sentence-transformers' files."""
     folder = encoder_folder(ref)
-    from transformers import AutoTokenizer, logging
+    if not Path(ref.name).is_absolute() and not (folder / MODULES).exists():
+        import huggingface_hub as hub
 
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    except (OSError, ValueError, KeyError, ImportError) as error:
-        raise unloadable(ref, error) from None
+        if hub.try_to_load_from_cache(ref.name, MODULES, revision=ref.revision) is None:
+            try:
+                _download(ref.name, ref.revision)
+            except Exception:  # As in `_snapshot`.
+                warn(
+                    f"The Hub cannot be asked how {ref.name} pools its tokens, so their mean is taken."
+                )
+    return folder
 
 
 @cache
-def conventions(ref: EncoderRef, chunking: Chunking = CHUNKING) -> Conventions:
-    tokenizer = load_tokenizer(ref)
-    from transformers import AutoConfig
+def table_folder(ref: EncoderRef) -> Path | None:
+    """Where a token table's weights and tokenizer lie. None for a transformer."""
+    return _table_folder(encoder_folder(ref))
 
+
+def read_json(path: Path) -> dict[str, Any]:
+    """An encoder's file of settings, which may be absent."""
+    return _parsed(path, dict)
+
+
+def read_modules(folder: Path) -> list[tuple[str, Path]]:
+    """The class and the folder of each of sentence-transformers' modules."""
     try:
-        config = AutoConfig.from_pretrained(encoder_folder(ref), trust_remote_code=False)
-    except (OSError, ValueError) as error:
-        raise unloadable(ref, error) from None
-    probe = tokenizer("a", return_special_tokens_mask=True)
-    text = [i for i, special in enumerate(probe["special_tokens_mask"]) if not special]
-    if config.is_encoder_decoder or not text[0]:
-        raise MsabertError(f"{ref.name} is not an encoder of BERT's kind. Try {DEFAULT_ENCODER}.")
-    positions = getattr(config, "max_position_embeddings", LONGEST_CHUNK)
-    if "roberta" in config.model_type or config.model_type in ("camembert", "mpnet"):
-        positions -= 2  # These number their positions from 2.
-    vocabulary = tokenizer.get_vocab()
-    return Conventions(
-        max_length=min(LONGEST_CHUNK, positions, tokenizer.model_max_length),
-        width=config.hidden_size,
-        start=probe["input_ids"][: text[0]],
-        suffix=probe["input_ids"][text[-1] + 1 :],
-        pad=tokenizer.pad_token_id or 0,
-        section_tokens={
-            section: vocabulary[token]
-            for section, tokens in zip(SECTIONS, chunking.section_tokens, strict=True)
-            for token in reversed(tokens)
-            if token in vocabulary
-        },
-        overlap=chunking.overlap,
-        layers=config.num_hidden_layers,
-    )
-
-
-def encoder_width(ref: EncoderRef) -> int:
-    """Where the usual key gives it, without the seconds that importing transformers takes."""
-    with suppress(ValueError, KeyError, TypeError):
-        return int(json.loads((encoder_folder(ref) / "config.json").read_bytes())["hidden_size"])
-    return conventions(ref).width
+        modules = _parsed(folder / MODULES, list)
+        return [(m["type"].rpartition(".")[2], folder / Path(m["path"]).name) for m in modules]
+    except (KeyError, TypeError, AttributeError):
+        raise MsabertError(
+            f"{folder / MODULES} does not list a type and a path for each module."
+        ) from None
 
 
 def unloadable(ref: EncoderRef, error: Exception) -> MsabertError:
@@ -135,9 +97,26 @@ def unloadable(ref: EncoderRef, error: Exception) -> MsabertError:
     return MsabertError(f"Cannot load the encoder {ref.name}: {cause}")
 
 
+def _parsed(path: Path, kind: type) -> Any:
+    try:
+        return kind(json.loads(path.read_bytes())) if path.is_file() else kind()
+    except (ValueError, TypeError) as error:
+        raise MsabertError(f"Cannot read the encoder's file {path}: {error}") from None
+
+
+def _table_folder(folder: Path) -> Path | None:
+    for kind, place in read_modules(folder)[:1]:
+        return place if kind == "StaticEmbedding" else None
+    config = read_json(folder / "config.json")
+    return folder if config.get("model_type") == "model2vec" or "apply_pca" in config else None
+
+
 def _is_whole(folder: Path) -> bool:
-    groups = (("config.json",), (WEIGHTS,), VOCABULARIES)
-    return all(any(any(folder.glob(pattern)) for pattern in group) for group in groups)
+    table = _table_folder(folder)
+    groups = (
+        [(WEIGHTS,), ("tokenizer.json",)] if table else [(WEIGHTS,), VOCABULARIES, ("config.json",)]
+    )
+    return all(any(any((table or folder).glob(pattern)) for pattern in group) for group in groups)
 
 
 def _incomplete(name: object) -> MsabertError:
@@ -150,6 +129,7 @@ def _incomplete(name: object) -> MsabertError:
 def _folder_revision(folder: Path) -> str:
     if not _is_whole(folder):
         raise _incomplete(folder)
+    folder = _table_folder(folder) or folder
     files = sorted({path for pattern in FILES for path in folder.glob(pattern)})
     return fingerprint([(path.name, _digest(path, path.stat().st_ctime_ns)) for path in files])
 
@@ -164,13 +144,13 @@ def _digest(path: Path, changed: int) -> str:
 def _snapshot(name: str, revision: str | None) -> Path:
     """The cached copy if there is one, so that nothing needs the network twice; else a download."""
     import huggingface_hub as hub
+    from huggingface_hub.utils import logging
 
-    config = hub.try_to_load_from_cache(name, "config.json", revision=revision) if _is_name(name) else 0
-    if isinstance(config, str) and _is_whole(Path(config).parent):
-        return Path(config).parent
-    hub.utils.logging.set_verbosity_error()
+    logging.set_verbosity_error()
     try:
-        folder = Path(hub.snapshot_download(name, revision=revision, allow_patterns=list(FILES)))
+        if folder := _cached(name, revision):
+            return folder
+        folder = _download(name, revision)
         if not _is_whole(folder) and revision is None:
             # The Hub's own bot converts older, pickled weights in a pull request.
             pulls = hub.get_repo_discussions(
@@ -189,11 +169,34 @@ def _snapshot(name: str, revision: str | None) -> Path:
     return folder
 
 
-def _is_name(name: str) -> bool:
-    from huggingface_hub.utils import validate_repo_id
+def _cached(name: str, revision: str | None) -> Path | None:
+    import huggingface_hub as hub
 
-    try:
-        validate_repo_id(name)
-    except ValueError:
-        return False
-    return True
+    for file in ("config.json", MODULES):
+        if isinstance(found := hub.try_to_load_from_cache(name, file, revision=revision), str):
+            if _is_whole(folder := Path(found).parent):
+                return folder
+            pulls = sorted(folder.parents[1].glob("refs/refs/pr/*")) if revision is None else []
+            return next(filter(None, (_cached(name, f"refs/pr/{pull.name}") for pull in pulls)), None)
+    return None
+
+
+def _download(name: str, revision: str | None) -> Path:
+    """File by file, as some mirrors cannot list the commit that `snapshot_download` asks them for."""
+    import huggingface_hub as hub
+    from huggingface_hub.errors import EntryNotFoundError
+
+    files = [
+        file
+        for file in hub.list_repo_files(name, revision=revision)
+        if any(fnmatch(file, p) and file.count("/") == p.count("/") for p in FILES + POOLING_FILES)
+    ]
+    first = "config.json" if "config.json" in files else MODULES
+    folder = Path(hub.hf_hub_download(name, first, revision=revision)).parent
+    # The weights make the folder count as whole, and `MODULES` its pooling, so they come last.
+    for file in sorted(files, key=lambda file: (fnmatch(file, WEIGHTS), file == MODULES)):
+        hub.hf_hub_download(name, file, revision=folder.name)
+    if MODULES not in files:
+        with suppress(EntryNotFoundError):  # The cache then remembers that there is none.
+            hub.hf_hub_download(name, MODULES, revision=folder.name)
+    return folder

@@ -1,23 +1,31 @@
 """Text to token ids, and which shards of a data set still need it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 from tokenizers import Tokenizer
 
 from msabert.notices import advance
-from msabert.pipeline.text.encoder_files import load_tokenizer
+from msabert.pipeline.text.conventions import load_tokenizer, refuse_causal
+from msabert.pipeline.text.encoder_files import table_folder
+from msabert.pipeline.text.token_table import table_tokenizer, table_vocabulary
 from msabert.storage import patents
 from msabert.storage.catalogue import Catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.folder import fingerprint
-from msabert.storage.patents import SECTIONS, Sections
-from msabert.storage.tokens import EncoderRef, Tokens, TokenSpec, TokenStore
+from msabert.storage.patents import SECTIONS
+from msabert.storage.sequences import Sequences
+from msabert.storage.tokens import EncoderRef, TokenSpec, TokenStore
 
+T = TypeVar("T")
 CHARACTERS_PER_TOKEN = 6
 BATCH_CHARACTERS = 2_000_000
+SHARDS_AT_ONCE = 3
+"""So that reading, tokenizing and writing overlap."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +39,9 @@ class TokenJob:
 
 @cache
 def plain_tokenizer(ref: EncoderRef) -> Tokenizer:
-    """Without padding or truncation, and reading a typed `[SEP]` as the text that it is."""
+    """Without padding or truncation. A transformer's reads a typed `[SEP]` as the text that it is."""
+    if table_folder(ref):
+        return Tokenizer.from_str(table_vocabulary(ref))
     tokenizer = Tokenizer.from_str(load_tokenizer(ref).backend_tokenizer.to_str())
     tokenizer.no_padding()
     tokenizer.no_truncation()
@@ -39,20 +49,28 @@ def plain_tokenizer(ref: EncoderRef) -> Tokenizer:
     return tokenizer
 
 
-def tokenize(spec: TokenSpec, documents: Sequence[Sections]) -> list[Tokens]:
-    """Each section's first `max_tokens` ids. Only as much text is tokenized as the cap can use."""
-    tokenizer, cap = plain_tokenizer(spec.encoder), spec.max_tokens or None
-    texts = [text for document in documents for text in document]
-    found: dict[int, np.ndarray] = {}
-    reach = spec.max_tokens * CHARACTERS_PER_TOKEN
-    while waiting := [i for i in range(len(texts)) if i not in found]:
-        heads = [_head(texts[i], reach) if cap else texts[i] for i in waiting]
-        for i, head, ids in zip(waiting, heads, _encode(tokenizer, heads), strict=True):
-            if len(head) == len(texts[i]) or len(ids) > spec.max_tokens:
-                found[i] = ids[:cap]
-        reach *= 2
-    width = len(SECTIONS)
-    return [[found[start + i] for i in range(width)] for start in range(0, len(texts), width)]
+def tokenize(spec: TokenSpec, texts: Sequence[str], reach: int = 0) -> Sequences:
+    """Each text's first `max_tokens` ids. Only as much text is tokenized as the cap can use."""
+    if not (cap := spec.max_tokens):
+        return _encode(spec.encoder, texts)
+    reach = reach or cap * CHARACTERS_PER_TOKEN
+    sizes, heads = np.fromiter(map(len, texts), np.int64, len(texts)), np.array(texts, object)
+    long = np.flatnonzero(sizes > reach)
+    heads[long] = [_head(text, reach) for text in heads[long]]
+    tokens, order = _encode(spec.encoder, heads.tolist()), np.arange(len(texts))
+    if len(again := long[tokens.lengths[long] <= cap]):
+        tokens = Sequences.join([tokens, tokenize(spec, [texts[i] for i in again], 2 * reach)])
+        order[again] = len(texts) + np.arange(len(again))
+    return tokens.take(order, cap)
+
+
+def token_starts(ref: EncoderRef, text: str) -> list[int]:
+    """The character at which each of the text's tokens starts."""
+    dropped = table_tokenizer(ref).unk_token_id if table_folder(ref) else None
+    encoding = plain_tokenizer(ref).encode(text, add_special_tokens=False)
+    return [
+        start for id, (start, _) in zip(encoding.ids, encoding.offsets, strict=True) if id != dropped
+    ]
 
 
 def plan_tokens(catalogue: Catalogue, spec: TokenSpec) -> list[TokenJob]:
@@ -69,13 +87,33 @@ def plan_tokens(catalogue: Catalogue, spec: TokenSpec) -> list[TokenJob]:
 
 def tokenize_shards(dataset: Dataset, spec: TokenSpec, jobs: Sequence[TokenJob]) -> None:
     store = TokenStore(dataset, spec)
-    for job in jobs:
+    if not jobs:
+        return
+    if not store.folder.exists():
+        refuse_causal(spec.encoder)
+    _encode(spec.encoder, [""])  # Two threads must not import transformers at once.
+
+    def work(job: TokenJob) -> int:
         if not store.has(job.name):
-            table = patents.read_shard(dataset, job.shard, ["id", *SECTIONS]).take(job.rows)
-            documents = list(zip(*(table[section].to_pylist() for section in SECTIONS), strict=True))
-            texts = [patents.text_hash(document) for document in documents]
-            store.write(job.name, table["id"].to_pylist(), texts, tokenize(spec, documents))
-        advance(len(job.rows))
+            table = patents.read_shard(dataset, job.shard, ["id", *SECTIONS])
+            table = table if len(job.rows) == len(table) else table.take(job.rows)
+            texts = np.column_stack([table[section].to_numpy() for section in SECTIONS])
+            hashes = np.array(patents.read_manifest(dataset, job.shard).text_hashes)[job.rows]
+            tokens = tokenize(spec, texts.ravel().tolist())
+            store.write(job.name, table["id"].to_pylist(), hashes.tolist(), tokens)
+        return len(job.rows)
+
+    on_threads(work, jobs)
+
+
+def on_threads(work: Callable[[T], int], shards: Sequence[T]) -> None:
+    """Work on a few shards at once. `work` returns the progress that it has made."""
+    pool = ThreadPoolExecutor(SHARDS_AT_ONCE)
+    try:
+        for count in pool.map(work, shards):
+            advance(count)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _head(text: str, reach: int) -> str:
@@ -84,14 +122,15 @@ def _head(text: str, reach: int) -> str:
     return text if end < 0 else text[:end]
 
 
-def _encode(tokenizer: Tokenizer, texts: list[str]) -> list[np.ndarray]:
-    """In bounded batches, as an encoding takes about a hundred bytes a token."""
-    ids: list[np.ndarray] = []
+def _encode(ref: EncoderRef, texts: Sequence[str]) -> Sequences:
+    if table_folder(ref):
+        return Sequences(*table_tokenizer(ref).tokenize(texts))
+    tokenizer, ids = plain_tokenizer(ref), []
     start = size = 0
-    for end, text in enumerate(texts, 1):
+    for end, text in enumerate(texts, 1):  # In batches, as an encoding takes a hundred bytes a token.
         size += len(text)
         if size >= BATCH_CHARACTERS or end == len(texts):
             encodings = tokenizer.encode_batch_fast(texts[start:end], add_special_tokens=False)
             ids += [np.array(encoding.ids, np.int32) for encoding in encodings]
             start, size = end, 0
-    return ids
+    return Sequences.of(ids)

@@ -7,7 +7,7 @@ from typing import Any
 
 from msabert.errors import MsabertError
 from msabert.pipeline.training.problem import CPC_COLUMNS, Problem, load_problems
-from msabert.settings.training import RecipeSettings, TrainSettings
+from msabert.settings.training import TRAITS, RecipeSettings, TrainSettings
 from msabert.storage.catalogue import Catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.embeddings import EmbeddingSpec
@@ -50,6 +50,11 @@ def plan_training(
     dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec, problems: Sequence[Problem]
 ) -> list[Planned]:
     """A run for each task. `--name` goes to the first, and leads the others' names."""
+    if spec.is_table and TRAITS[settings.model].reads_cls:
+        raise MsabertError(
+            f"The model {settings.model} reads [CLS] rows, and a token table has none. Take another "
+            "--model, or embed with a transformer, as `--preset small` does."
+        )
     recipe = Recipe.of(settings)
     changes = _changes(dataset, settings)
     words = [settings.preset or "", *(_word(name, value) for name, value in changes.items())]
@@ -102,6 +107,8 @@ def _changes(dataset: Dataset, settings: TrainSettings) -> dict[str, Any]:
     usual |= dataset.info().settings
     for kind in reversed(TrainSettings.__mro__):
         usual |= vars(kind).get("presets", {}).get(settings.preset, {})
+    if settings.preset == "fast":
+        usual["encoder"] = settings.encoder
     chosen = ("encoder", "max_tokens", "window", "dtype", "layer")
     values = {name: getattr(settings, name) for name in (*Recipe.model_fields, *chosen)}
     return {name: value for name, value in values.items() if value != usual[name]}

@@ -13,12 +13,13 @@ from msabert.errors import MsabertError
 from msabert.storage.catalogue import Catalogue, read_catalogue
 from msabert.storage.dataset import Dataset
 from msabert.storage.embedding_reader import EmbeddingReader
-from msabert.storage.embeddings import EmbeddingSpec, EmbeddingStore
+from msabert.storage.embeddings import EmbeddingStore
 from msabert.storage.labels import read_labels
 from msabert.storage.patents import SCHEMA, Patent, Skipped
 from msabert.storage.runs import list_runs, open_run
 
 if TYPE_CHECKING:
+    from msabert.pipeline.embedding.vectors import Pooler
     from msabert.pipeline.scoring.scorer import Scorer
     from msabert.pipeline.search.searcher import Searcher
 
@@ -171,32 +172,26 @@ class DataFolder:
 class Encoder:
     """Turns texts into vectors. Make one with `load`."""
 
-    def __init__(self, _spec: EmbeddingSpec) -> None:
-        self._spec = _spec
+    def __init__(self, _pooler: "Pooler") -> None:
+        self._pooler = _pooler
 
     @classmethod
     def load(cls, name: Location, *, layer: int = -1) -> Self:
-        """Load a Hugging Face encoder by its name or folder, such as one from `adapt-encoder`."""
-        from msabert.pipeline.embedding.plan import choose_spec
+        """Load a transformer or a token table by its name or folder."""
+        from msabert.pipeline.embedding.vectors import load_pooler
         from msabert.settings.embedding import EmbeddingChoice
         from msabert.settings.resolve import validate
 
-        return cls(choose_spec(validate(EmbeddingChoice, {"encoder": _url(name), "layer": layer})))
+        return cls(load_pooler(validate(EmbeddingChoice, {"encoder": _url(name), "layer": layer})))
 
     def vectors(self, texts: Iterable[str]) -> np.ndarray:
-        """A row of length 1 for each text: the mean of its token vectors."""
-        from msabert.pipeline.lexicon.meaning import text_vectors
-
-        texts = [texts] if isinstance(texts, str) else list(texts)
-        vectors = np.zeros((len(texts), self._spec.width), np.float32)
-        for start in range(0, len(texts), 256):
-            batch = [text if isinstance(text, str) else "" for text in texts[start : start + 256]]
-            vectors[start : start + 256] = found = text_vectors(self._spec, batch)
-            if not found.any(1).all():
-                place = start + int(found.any(1).argmin())
-                raise MsabertError(
-                    f"Item {place} is empty or no text, so it has no vector. Leave it out."
-                )
+        """A row of length 1 for each text, pooled as the encoder's makers do."""
+        texts = [texts] if isinstance(texts, str) else texts
+        vectors = self._pooler.of_texts([text if isinstance(text, str) else "" for text in texts])
+        if not (found := vectors.any(1)).all():
+            raise MsabertError(
+                f"Item {found.argmin()} is empty or no text, so it has no vector. Leave it out."
+            )
         return vectors
 
 

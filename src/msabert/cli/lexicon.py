@@ -166,7 +166,7 @@ def _by_meaning(
     fitting: Sequence[Sequence["Synonym"]],
     dataset: "Dataset | None",
 ) -> list[list["Suggestion"]]:
-    from msabert.pipeline.lexicon.meaning import TextVectors
+    from msabert.pipeline.embedding.vectors import TextVectors
     from msabert.pipeline.lexicon.phrases import Texts, field_texts
     from msabert.pipeline.lexicon.suggestions import suggest
 

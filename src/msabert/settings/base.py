@@ -35,8 +35,10 @@ class FlowSettings(Settings):
 
     data: str = option("data", "The data folder, local or s3://bucket/prefix.", "path")
     config: str | None = option(None, "A TOML file of settings; flags beat it.", "path")
-    preset: Literal["thesis", "best"] | None = option(
-        None, "`thesis` restores every choice of the thesis; `best` is the most accurate recipe."
+    preset: Literal["fast", "small", "best", "thesis"] | None = option(
+        None,
+        "`fast` embeds with a token table, and `small` with MiniLM. `best` is the most accurate way to "
+        "train. `thesis` restores every choice of the thesis.",
     )
     scheduler: str | None = option(
         None, "Address of an existing Dask scheduler; without it, a local cluster is started."

@@ -8,6 +8,7 @@ from pydantic import field_validator
 from msabert.settings.base import FlowSettings, Settings, option
 
 DEFAULT_ENCODER = "google-bert/bert-base-uncased"
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 Stream = Literal["sections", "joined", "first512"]
 RowType = Literal["float16", "int8"]
 Precision = Literal["auto", "float32", "bfloat16"]
@@ -27,10 +28,15 @@ class PrecisionSettings(Settings):
 
 class TokenizeSettings(FlowSettings):
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "thesis": {"encoder": DEFAULT_ENCODER, "max_tokens": 4096}
+        "thesis": {"encoder": DEFAULT_ENCODER, "max_tokens": 4096},
+        "small": {"encoder": SMALL_ENCODER, "max_tokens": 254},
+        # The encoder is only the teacher: the flows put the folder's token table in its place.
+        "fast": {"encoder": SMALL_ENCODER, "max_tokens": 512},
     }
 
-    encoder: str = option(DEFAULT_ENCODER, "A Hugging Face encoder, by name or folder.", "saved")
+    encoder: str = option(
+        DEFAULT_ENCODER, "A transformer or a token table, by name or folder.", "saved"
+    )
     max_tokens: int = option(4096, "Tokens kept of each section; 0 keeps all.", "saved", ge=0)
 
     @field_validator("encoder")
@@ -43,7 +49,9 @@ class EmbeddingChoice(TokenizeSettings):
     """Picks one set of stored embeddings."""
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "thesis": {"window": 1, "dtype": "float16", "layer": -1}
+        "thesis": {"window": 1, "dtype": "float16", "layer": -1},
+        "small": {"window": 32, "dtype": "float16", "layer": -1},
+        "fast": {"window": 512, "dtype": "float16", "layer": -1},
     }
 
     window: int = option(

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import model_validator
 
 from msabert.settings.base import REQUIRED, FlowSettings, Settings, option
-from msabert.settings.embedding import DEFAULT_ENCODER, PrecisionSettings
+from msabert.settings.embedding import DEFAULT_ENCODER, SMALL_ENCODER, PrecisionSettings
 
 Section = Literal["title", "abstract", "claims", "description"]
 _ENCODER = "A Hugging Face encoder with a masked-language head, by name or folder."
@@ -25,9 +25,7 @@ class TermSettings(MaskedSettings):
 
 
 class MeaningSettings(PrecisionSettings):
-    meaning_encoder: str = option(
-        "sentence-transformers/all-MiniLM-L6-v2", "The sentence encoder that judges meaning."
-    )
+    meaning_encoder: str = option(SMALL_ENCODER, "The sentence encoder that judges meaning.")
 
 
 class SynonymSettings(MeaningSettings, TermSettings):
@@ -82,9 +80,11 @@ class CompleteSettings(MaskedSettings):
 
 
 class AdaptSettings(FlowSettings):
-    encoder: str = option(DEFAULT_ENCODER, "The Hugging Face encoder to start from, by name or folder.")
-    objective: Literal["masked", "similarity"] = option(
-        "masked", "Learn the patents' words, or which patents are alike."
+    encoder: str = option(
+        DEFAULT_ENCODER, "The encoder to start from, by name or folder; for distil, MiniLM."
+    )
+    objective: Literal["masked", "similarity", "distil"] = option(
+        "masked", "Learn the patents' words, or which patents are alike, or make a token table."
     )
     citations: str | None = option(
         None, "For similarity: a table with the columns citing and cited.", "path"
@@ -95,16 +95,22 @@ class AdaptSettings(FlowSettings):
     new_words: int = option(8000, "The most words added to the vocabulary.", ge=0)
     min_patents: int = option(3, "Training patents that must use a word for it to be added.", ge=1)
     section_words: int = option(1000, "Words read of each section; 0 reads all.", ge=0)
-    sequence_tokens: int = option(256, "The most tokens in a training text; 96 for similarity.", ge=16)
-    batch_size: int = option(16, "Texts in a step; for similarity, 32 pairs.", ge=1)
+    sequence_tokens: int = option(
+        256, "The most tokens in a training text; 96 for similarity, 64 for distil.", ge=16
+    )
+    batch_size: int = option(16, "Texts in a step; 32 pairs for similarity, 512 for distil.", ge=1)
     epochs: int = option(3, "The most passes over the training text.", ge=1)
-    steps: int = option(1000, "The most training steps.", ge=1)
+    steps: int = option(1000, "The most training steps; 100 for distil.", ge=1)
     learning_rate: float | None = option(
         None, "Peak learning rate (default: set by the encoder's width).", gt=0, le=1
     )
     seed: int = option(0, "Seed of the order, the masks and dropout.", ge=0)
     test_passages: int = option(
         200, "Passages or patents of each held-out split that are measured.", ge=1
+    )
+    width: int = option(256, "For distil: the most values in a token's vector.", ge=2)
+    teacher_tokens: int = option(
+        600_000, "For distil: the most tokens of text that the encoder reads.", ge=0
     )
     checkpoint_seconds: float = option(120, "Time between checkpoints.", ge=0)
 
@@ -115,4 +121,11 @@ class AdaptSettings(FlowSettings):
             return {"sequence_tokens": 96, "batch_size": 32} | values
         if values.get("citations"):
             raise ValueError("--citations needs --objective similarity.")
+        if values.get("objective") == "distil":
+            return {
+                "encoder": SMALL_ENCODER,
+                "sequence_tokens": 64,
+                "batch_size": 512,
+                "steps": 100,
+            } | values
         return values

@@ -221,3 +221,14 @@ def test_a_real_shortage_of_gpu_memory_is_survived():
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert encoder.budget < 65536
     assert rows.shape == (256 * 16, 768)
+
+
+def test_an_overflow_in_float16_is_tried_again_in_bfloat16(caplog):
+    model = small_model()
+    layer = model.encoder.layer[0]
+    layer.intermediate.dense.weight.data *= 2**15
+    layer.output.dense.weight.data /= 2**8
+    encoder = Encoder(small_model(), 1, CPU)
+    encoder.model, encoder.precision = gpu.to_half(model, CPU), torch.float16
+    assert np.isfinite(encoder.encode(CHUNKS, 32)[0]).all()
+    assert encoder.precision == torch.bfloat16 and "overflows in float16" in caplog.text

@@ -14,7 +14,8 @@ from msabert.pipeline.lexicon.masked import load_masked_model
 from msabert.pipeline.lexicon.masked_loss import masked_loss, paired_questions
 from msabert.pipeline.lexicon.pretraining import batches, corrupt
 from msabert.pipeline.lexicon.vocabulary import extend, missing_section_tokens, tokens_per_word
-from msabert.pipeline.text.encoder_files import conventions, resolve_encoder
+from msabert.pipeline.text.conventions import conventions
+from msabert.pipeline.text.encoder_files import resolve_encoder
 from msabert.settings.lexicon import AdaptSettings
 from msabert.storage.adapted_encoders import learned_from
 from tests.masked_models import patent_style_encoder, roberta_style_encoder, split_patents

@@ -1,3 +1,4 @@
+from msabert.pipeline.text.conventions import conventions, load_tokenizer
 import shutil
 
 import pytest
@@ -6,9 +7,7 @@ from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
 from msabert.pipeline.text.encoder_files import (
-    conventions,
     encoder_folder,
-    load_tokenizer,
     resolve_encoder,
 )
 from msabert.pipeline.text.tokenizing import tokenize
@@ -25,12 +24,12 @@ def encoder(tiny_encoder):
 @given(st.lists(st.sampled_from(PIECES), max_size=80).map("".join), st.integers(0, 12))
 def test_capped_tokens_are_the_first_of_the_whole_text(encoder, text, cap):
     whole = load_tokenizer(encoder)(text, add_special_tokens=False)["input_ids"]
-    [document] = tokenize(TokenSpec(encoder=encoder, max_tokens=cap), [("", "", text, "")])
+    document = tokenize(TokenSpec(encoder=encoder, max_tokens=cap), ["", "", text, ""])
     assert [list(section) for section in document] == [[], [], whole[: cap or None], []]
 
 
 def test_a_typed_special_token_stays_text(encoder):
-    [document] = tokenize(TokenSpec(encoder=encoder, max_tokens=0), [("a [SEP] [MASK]", "", "", "")])
+    document = tokenize(TokenSpec(encoder=encoder, max_tokens=0), ["a [SEP] [MASK]"])
     assert not set(document[0]) & set(load_tokenizer(encoder).all_special_ids)
 
 

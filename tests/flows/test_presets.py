@@ -1,0 +1,92 @@
+"""A token table through every stage, on synthetic patents."""
+
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from model2vec import StaticModel
+
+import msabert as package
+from msabert.pipeline.embedding.vectors import unit
+from msabert.settings.embedding import SMALL_ENCODER
+from msabert.settings.flows import BuildSettings
+from msabert.settings.resolve import resolve
+from msabert.storage.dataset import Dataset
+from msabert.storage.runs import open_run
+from tests.folders import contents, finish, start
+from tests.runs import planted_patents
+from tests.token_tables import small_table, small_teacher
+
+
+def table(path, count, first=0):
+    rows = [
+        {"id": p.id, "title": p.title, "abstract": p.abstract, "claims": f"1. {p.claims}"}
+        | {"cpc": p.cpc[0], "new": int("novel" in p.claims)}
+        for p in planted_patents(count, first)
+    ]
+    pd.DataFrame(rows).to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture(scope="module")
+def data(msabert, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fast")
+    file, data = table(folder / "first.csv", 120), folder / "data"
+    for line in (
+        f"build-dataset --files {file} --labels {file} --preset fast --encoder {small_teacher()}",
+        "train --task new --folds 2 --epochs 2 --name run",
+        "build-index",
+    ):
+        result = msabert(*line.split(), "--data", data)
+        assert result.code == 0, result.err
+    return data
+
+
+def test_small_is_minilm_at_254_tokens_whatever_the_folder_remembers():
+    settings = resolve(BuildSettings, {"preset": "small"}, {"encoder": "table", "window": 512})
+    assert (settings.encoder, settings.max_tokens, settings.window) == (SMALL_ENCODER, 254, 32)
+
+
+def test_stored_rows_are_the_tables_means(data):
+    folder = package.open_dataset(data)
+    peer = StaticModel.from_pretrained(Dataset.at(data).info().settings["encoder"])
+    ours = np.vstack([rows["abstract"] for _, rows in folder.embeddings()]).astype(np.float32)
+    np.testing.assert_allclose(unit(ours), peer.encode(list(folder.patents()["abstract"])), atol=2e-3)
+
+
+def test_folds_evaluate_and_transfer_score_the_patents_that_the_table_read(data, msabert):
+    run = open_run(data / "runs/run")
+    assert len(run.table("out_of_fold")) == 120 and run.metrics.pooled.test["auc"] > 0.9
+    for line in ("evaluate --run run", "transfer --run run --task cpc-section"):
+        result = msabert(*line.split(), "--data", data)
+        assert result.code == 0, result.err
+
+
+def test_scoring_explaining_and_searching_import_no_transformers(data):
+    one = table(data.parent / "one.csv", 1, 500)
+    program = f"""
+import sys, msabert
+from msabert.cli.main import run
+assert run("score {one} --run {data}/runs/run --explain {data.parent}/a.html".split()) == 0
+assert run("search {one} --data {data} --by-claim".split()) == 0
+msabert.Encoder.load("{small_table()}").vectors(["a valve"])
+assert "transformers" not in sys.modules
+"""
+    assert "Claim 1" in finish(start("-c", program, program=[sys.executable]))
+
+
+def test_what_needs_a_transformer_takes_the_teacher_or_says_why_not(data, msabert):
+    assert msabert("complete", "the valve", "--encoder", small_table(), "--words", 1).code == 0
+    refused = msabert("train", "--data", data, "--task", "new", "--model", "cls")
+    assert refused.code == 1 and "token table has none" in refused.err
+
+
+def test_later_patents_reuse_the_table(data, msabert):
+    before = contents(data / "encoders") | contents(data / "embeddings")
+    for first, preset in ((200, ["--preset", "fast"]), (300, [])):
+        file = table(data.parent / f"later{first}.csv", 8, first)
+        result = msabert("build-dataset", "--data", data, "--files", file, *preset)
+        assert "Embedded 8 patents" in result.out + result.err
+    assert before.items() <= (contents(data / "encoders") | contents(data / "embeddings")).items()
+    assert len(list((data / "encoders").iterdir())) == len(list((data / "embeddings").iterdir())) == 1
