@@ -27,8 +27,8 @@ from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.settings.labels import LabelSettings
-from msabert.storage.catalogue import add_sources
-from msabert.storage.dataset import Dataset
+from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.base.dataset import Dataset
 data, encoder, max_tokens, *files = sys.argv[1:]
 dataset = Dataset.at(data)
 add_sources(dataset, [ingest_file(dataset, file).key for file in files])

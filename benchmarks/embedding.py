@@ -4,7 +4,6 @@ Ours is timed to finished Zarr shards, from stored tokens and from text. On a GP
 beside the card's matrix rate, with and without torch.compile.
 """
 
-from msabert.storage.sequences import Sequences
 import argparse
 import copy
 import shutil
@@ -31,8 +30,9 @@ from msabert.pipeline.text.conventions import conventions, load_tokenizer
 from msabert.pipeline.text.encoder_files import encoder_folder
 from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
 from msabert.settings.embedding import EmbeddingChoice
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.tokens import TokenStore
+from msabert.storage.embeddings.sequences import Sequences
+from msabert.storage.embeddings.tokens import TokenStore
+from msabert.storage.patents.catalogue import read_catalogue
 
 PEER_DEFAULT = 32
 PEER_BATCHES = {"cpu": (1, 4, PEER_DEFAULT), "cuda": (PEER_DEFAULT, 128, 512)}

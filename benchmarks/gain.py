@@ -12,12 +12,12 @@ import pandas as pd
 
 from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.embedding.shards import embed_dataset
-from msabert.pipeline.training.runs import train
+from msabert.pipeline.training.train import train
 from msabert.settings.training import TrainSettings
-from msabert.storage.catalogue import add_sources
-from msabert.storage.dataset import Dataset
-from msabert.storage.labels import SPLITS, LabelInfo, Labels, Task, TaskKind, write_labels
-from msabert.storage.patents import Patent, write_source
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.labels.labels import SPLITS, LabelInfo, Labels, Task, TaskKind, write_labels
+from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.patents.patents import Patent, write_source
 
 FIELDS = ("drug tablet", "plough soil", "computer memory", "radio antenna")
 FILLER = ("valve", "layer", "wall", "signal", "method", "device", "engine", "fiber", "pump", "frame")

@@ -23,12 +23,12 @@ from pyarrow import csv
 
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.labels.cohort import select_cohort
-from msabert.pipeline.labels.quality import INDICATORS
+from msabert.pipeline.labels.oecd.quality import INDICATORS
 from msabert.pipeline.synthetic.sample import CORE
 from msabert.settings.labels import CohortSettings, LabelSettings
-from msabert.storage.catalogue import add_sources
-from msabert.storage.dataset import Dataset
-from msabert.storage.patents import Patent, write_source
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.patents.patents import Patent, write_source
 
 QUALITY_ROWS, FAMILIES, FIRM_ROWS, HELD = 10_000_000, 2_000_000, 3_000_000, 50_000
 TARGET_SECONDS, TARGET_GB = 60, 2

@@ -20,11 +20,11 @@ from benchmarks.commands import seconds
 from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.settings.embedding import SMALL_ENCODER, EmbeddingChoice
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.patents import Patent
-from msabert.storage.runs import list_runs
-from msabert.storage.tokens import TokenStore
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.embeddings.tokens import TokenStore
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.patents.patents import Patent
+from msabert.storage.runs.runs import list_runs
 
 PRESETS = ("small", "fast")
 command = partial(seconds, "-m", "msabert")
@@ -78,7 +78,9 @@ def rate(folder: Path, files: list[str]) -> None:
     print(f"MiniLM: {small:,.0f} tokens/s")
     for window in (32, 512):
         tokens, took = _rate(folder / "rate", patents, EmbeddingChoice(encoder=table, window=window))
-        print(f"The table, window {window}: {tokens / took:,.0f} tokens/s, {tokens / took / small:.0f}x")
+        print(
+            f"The table, window {window}: {tokens / took:,.0f} tokens/s, {tokens / took / small:.0f}x"
+        )
     texts = [text for patent in patents for text in patent.sections]
     count = sum(map(len, peer.tokenize(texts, max_length=4096)))
     theirs = count / median(_timed(partial(peer.encode, texts, max_length=4096)) for _ in range(3))

@@ -13,8 +13,8 @@ from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.ranking import WEIGHTS
 from msabert.pipeline.search.searcher import Scope, Searcher
 from msabert.pipeline.search.session import checked_info
-from msabert.storage.dataset import Dataset
-from msabert.storage.index_table import Filter
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.index.table import Filter
 
 
 def rankings(searcher: Searcher, entry: Entry, scope: Scope) -> dict[str, list[str]]:

@@ -15,8 +15,8 @@ from pathlib import Path
 from lxml import etree
 
 from msabert.pipeline.documents.read import read_documents
-from msabert.storage.dataset import Dataset
-from msabert.storage.patents import write_source
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.patents.patents import write_source
 
 OPENING = b"<?xml "
 

@@ -9,9 +9,9 @@ from unittest import mock
 
 import numpy as np
 
-from msabert.storage.catalogue import add_sources
-from msabert.storage.dataset import Dataset
-from msabert.storage.patents import Patent, write_source
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.patents.patents import Patent, write_source
 
 WORDS = ["".join(letters) for letters in itertools.product(string.ascii_lowercase, repeat=3)]
 TEXT = ["id", "title", "abstract", "claims", "description"]

@@ -3,7 +3,6 @@
 Each step runs in a process of its own, so that its peak memory shows. No encoder is loaded.
 """
 
-from msabert.pipeline.embedding.vectors import unit
 import argparse
 import multiprocessing
 import resource
@@ -15,17 +14,18 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import pyarrow as pa
 
+from msabert.pipeline.embedding.vectors import unit
 from msabert.pipeline.search.distances import earlier_distances
 from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.searcher import Searcher
 from msabert.pipeline.search.terms import Terms
-from msabert.storage import index_writer
-from msabert.storage.dataset import Dataset
-from msabert.storage.embeddings import EmbeddingSpec
-from msabert.storage.index import require_info
-from msabert.storage.index_table import Filter, IndexReader, matrix, schema
-from msabert.storage.patents import Patent
-from msabert.storage.tokens import EncoderRef
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.embeddings.embeddings import EmbeddingSpec
+from msabert.storage.embeddings.tokens import EncoderRef
+from msabert.storage.index import writer as index_writer
+from msabert.storage.index.index import require_info
+from msabert.storage.index.table import Filter, IndexReader, matrix, schema
+from msabert.storage.patents.patents import Patent
 
 WIDTH, TOPICS, WORDS, VOCABULARY, BATCH, QUERIES = 384, 2000, 100, 50_000, 5000, 100
 FIRST_DAY, DAYS = 725_000, 14_000

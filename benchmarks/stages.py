@@ -14,12 +14,12 @@ from msabert.pipeline.embedding.device import describe, pick_device
 from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.lexicon.adaptation import adapt
-from msabert.pipeline.training.runs import train
+from msabert.pipeline.lexicon.adaptation.adaptation import adapt
+from msabert.pipeline.training.train import train
 from msabert.settings.labels import LabelSettings
 from msabert.settings.lexicon import AdaptSettings
 from msabert.settings.training import TrainSettings
-from msabert.storage.patents import SECTIONS
+from msabert.storage.patents.patents import SECTIONS
 
 
 def main() -> None:

@@ -14,10 +14,10 @@ from benchmarks import samples
 from msabert.pipeline.embedding.plan import choose_spec, shard_shape
 from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
 from msabert.settings.embedding import EmbeddingChoice
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.embeddings import EmbeddingStore
-from msabert.storage.tokens import TokenStore
-from msabert.storage.zarr_shards import ShardWriter
+from msabert.storage.embeddings.embeddings import EmbeddingStore
+from msabert.storage.embeddings.tokens import TokenStore
+from msabert.storage.embeddings.zarr_shards import ShardWriter
+from msabert.storage.patents.catalogue import read_catalogue
 
 THESIS_MB = 70
 

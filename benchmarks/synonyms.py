@@ -12,10 +12,10 @@ from transformers import AutoModelForMaskedLM
 from msabert.pipeline.lexicon.fields import sample_fields
 from msabert.pipeline.lexicon.masked import MaskedModel, load_masked_model
 from msabert.pipeline.lexicon.passages import MaskedPassage, Term
-from msabert.pipeline.lexicon.synonyms import find_synonyms
+from msabert.pipeline.lexicon.synonyms.synonyms import find_synonyms
 from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
 from msabert.settings.lexicon import SynonymSettings
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
 
 
 def plain_seconds(encoder: str, model: MaskedModel, passages: list[MaskedPassage]) -> float:

@@ -23,10 +23,10 @@ from msabert.pipeline.embedding.device import describe, pick_device
 from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.training.runs import train
+from msabert.pipeline.training.train import train
 from msabert.settings.labels import LabelSettings
 from msabert.settings.training import TrainSettings
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
 
 PATENTS = {"windows": {"cpu": 60, "cuda": 300}, "disk": {"cpu": 1000, "cuda": 2000}}
 RUN_PATENTS = 6000
@@ -81,9 +81,9 @@ def windows(dataset: Dataset, settings: TrainSettings) -> str:
 
 
 def disk(dataset: Dataset, settings: TrainSettings) -> str:
-    with mock.patch("msabert.storage.embedding_reader.MOST_HELD_FROM_DISK", 2**62):
+    with mock.patch("msabert.storage.embeddings.reader.MOST_HELD_FROM_DISK", 2**62):
         held = np.median(epoch_seconds(dataset, settings, 4)[1:])
-    with mock.patch("msabert.storage.embedding_reader.memory_allowance", return_value=0):
+    with mock.patch("msabert.storage.embeddings.reader.memory_allowance", return_value=0):
         cached = np.median(epoch_seconds(dataset, settings, 4)[1:])
         cold = np.median(epoch_seconds(dataset, settings, 4, lambda: evict(Path(str(dataset))))[1:])
     return (

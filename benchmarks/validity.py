@@ -7,9 +7,9 @@ from pathlib import Path
 from msabert.pipeline.lexicon.fields import sample_fields
 from msabert.pipeline.lexicon.masked import load_masked_model
 from msabert.pipeline.lexicon.passages import Term
-from msabert.pipeline.lexicon.validity import Tally, measure_validity
+from msabert.pipeline.lexicon.synonyms.validity import Tally, measure_validity
 from msabert.settings.lexicon import MaskedSettings
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
 
 
 def total(tallies: list[Tally]) -> Tally:

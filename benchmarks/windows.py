@@ -12,15 +12,15 @@ from msabert.pipeline.documents.ingest import ingest_file
 from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.training.baselines import baselines_for
-from msabert.pipeline.training.corpus import Texts
-from msabert.pipeline.training.problem import load_problem
-from msabert.pipeline.training.runs import train
+from msabert.pipeline.training.data.corpus import Texts
+from msabert.pipeline.training.data.problem import load_problem
+from msabert.pipeline.training.fit.baselines import baselines_for
+from msabert.pipeline.training.train import train
 from msabert.settings.labels import LabelSettings
 from msabert.settings.training import TrainSettings
-from msabert.storage.catalogue import add_sources
-from msabert.storage.dataset import Dataset
-from msabert.storage.embeddings import EmbeddingStore
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.embeddings.embeddings import EmbeddingStore
+from msabert.storage.patents.catalogue import add_sources
 
 
 def main() -> None:

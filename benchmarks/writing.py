@@ -14,7 +14,7 @@ from msabert.pipeline.embedding.plan import choose_spec, plan_embedding
 from msabert.pipeline.embedding.shards import embed_shards
 from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
 from msabert.settings.embedding import EmbeddingChoice
-from msabert.storage.catalogue import read_catalogue
+from msabert.storage.patents.catalogue import read_catalogue
 
 
 def main() -> None:

@@ -9,10 +9,10 @@ from msabert.pipeline.text.encoder_files import resolve_encoder
 from msabert.pipeline.text.fast_preset import folder_table
 from msabert.settings.embedding import SMALL_ENCODER, TokenizeSettings
 from msabert.settings.lexicon import AdaptSettings
-from msabert.storage.adapted_encoders import token_tables
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.labels import read_labels
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.labels.labels import read_labels
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.runs.adapted_encoders import token_tables
 from msabert.tasks.adapt import adapt
 
 S = TypeVar("S", bound=TokenizeSettings)

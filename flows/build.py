@@ -14,7 +14,7 @@ from msabert.pipeline.portal.table_files import find_table_files
 from msabert.pipeline.text.encoder_files import resolve_encoder
 from msabert.pipeline.text.fast_preset import folder_table
 from msabert.settings.flows import BuildSettings
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
 
 
 @stage("build-dataset", writes=True)

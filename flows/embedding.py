@@ -18,11 +18,11 @@ from msabert.settings.embedding import (
     Stream,
     TokenizeSettings,
 )
-from msabert.storage.catalogue import Catalogue, read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.embeddings import EmbeddingSpec, EmbeddingStore
-from msabert.storage.locks import building
-from msabert.storage.tokens import TokenSpec
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore
+from msabert.storage.embeddings.tokens import TokenSpec
+from msabert.storage.patents.catalogue import Catalogue, read_catalogue
+from msabert.storage.upkeep.locks import building
 from msabert.tasks.embedding import embed_shards, tokenize_shards
 
 LONGEST_QUICK_GROUP = 128

@@ -14,16 +14,16 @@ from msabert.flows.runtime.stage import stage
 from msabert.notices import say, warn
 from msabert.pipeline.metrics.summary import comparison, seeds_summary
 from msabert.pipeline.text.encoder_files import resolve_encoder
+from msabert.pipeline.training.data.problem import Problem, load_problems
 from msabert.pipeline.training.experiments import best_seeds, grid, tasks_of, variations
 from msabert.pipeline.training.plan import plan_training
-from msabert.pipeline.training.problem import Problem, load_problems
 from msabert.settings.embedding import Stream
 from msabert.settings.training import ExperimentSettings, TrainSettings
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.embeddings import EmbeddingSpec
-from msabert.storage.labels import read_labels
-from msabert.storage.runs import Run, open_run
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.embeddings.embeddings import EmbeddingSpec
+from msabert.storage.labels.labels import read_labels
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.runs.runs import Run, open_run
 from msabert.tasks.report import write_report
 from msabert.tasks.training import evaluate_run, fit_baselines, train_run, transfer_run
 

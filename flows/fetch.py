@@ -8,21 +8,21 @@ from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say, warn
 from msabert.pipeline.documents.ingest import file_sources, offer_choice
-from msabert.pipeline.documents.lists import TOO_OLD, NumberList, read_numbers
 from msabert.pipeline.documents.read import expand
 from msabert.pipeline.documents.remembered import recall_columns, remember_columns
 from msabert.pipeline.documents.repeats import changed_texts, numbered_tables
-from msabert.pipeline.documents.summary import warn_by_reason
+from msabert.pipeline.documents.tables.lists import TOO_OLD, NumberList, read_numbers
+from msabert.pipeline.documents.tables.summary import warn_by_reason
 from msabert.pipeline.portal.client import Portal
 from msabert.pipeline.portal.collect import Outcome, collect
 from msabert.pipeline.portal.plan import Plan, Planner
 from msabert.settings.base import FlowSettings
 from msabert.settings.fetch import FetchSettings, parse_span
-from msabert.storage.catalogue import add_sources, read_catalogue, source_order
-from msabert.storage.cohort import read_cohort
-from msabert.storage.dataset import Dataset
-from msabert.storage.patents import Skipped, SourceRecord, read_manifest, read_source
-from msabert.storage.raw import write_not_found
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.labels.cohort import read_cohort
+from msabert.storage.patents.catalogue import add_sources, read_catalogue, source_order
+from msabert.storage.patents.patents import Skipped, SourceRecord, read_manifest, read_source
+from msabert.storage.patents.raw import write_not_found
 from msabert.tasks.fetch import read_download, read_file
 
 

@@ -8,10 +8,10 @@ from msabert.pipeline.search.build import is_current
 from msabert.pipeline.search.vectors import index_pooler
 from msabert.settings.base import FlowSettings
 from msabert.settings.search import IndexSettings
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.embeddings import EmbeddingSpec
-from msabert.storage.index import read_info
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.embeddings.embeddings import EmbeddingSpec
+from msabert.storage.index.index import read_info
+from msabert.storage.patents.catalogue import read_catalogue
 from msabert.tasks.index import index_patents
 
 

@@ -2,7 +2,7 @@
 
 from msabert.flows.runtime.stage import stage
 from msabert.settings.labels import CohortSettings, LabelSettings
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
 from msabert.tasks import labels
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say
 from msabert.pipeline.portal.client import Portal
-from msabert.pipeline.portal.outcomes import fetch_tables
+from msabert.pipeline.portal.uspto_tables import fetch_tables
 from msabert.settings.outcomes import FetchOutcomesSettings
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
 
 
 @stage("fetch-outcomes")

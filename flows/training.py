@@ -7,14 +7,14 @@ from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say
 from msabert.pipeline.metrics.summary import comparison, run_summary
-from msabert.pipeline.training.overlap import identities, patents_to_test, refuse_overlap
+from msabert.pipeline.training.data.overlap import identities, patents_to_test, refuse_overlap
+from msabert.pipeline.training.data.problem import load_problem
 from msabert.pipeline.training.plan import plan_training, problems_of
-from msabert.pipeline.training.problem import load_problem
 from msabert.settings.training import EvaluateSettings, TrainSettings, TransferSettings
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.labels import read_labels
-from msabert.storage.runs import Figures, Run, RunConfig, dataset_of, find_run, open_run
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.labels.labels import read_labels
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.runs.runs import Figures, Run, RunConfig, dataset_of, find_run, open_run
 from msabert.tasks.report import write_report
 from msabert.tasks.training import evaluate_run, train_run, transfer_run
 

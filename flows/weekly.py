@@ -9,17 +9,17 @@ from msabert.flows.labels import build_labels
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import run_stage, stage
 from msabert.notices import say, warn
-from msabert.pipeline.documents.summary import warn_by_reason
+from msabert.pipeline.documents.tables.summary import warn_by_reason
 from msabert.pipeline.portal.bulk import Week
 from msabert.pipeline.portal.client import Portal
 from msabert.pipeline.portal.plan import Planner
 from msabert.pipeline.portal.weekly import due_weeks, finish_week, plan_week
 from msabert.settings.weekly import WeeklySettings
-from msabert.storage.catalogue import source_order
-from msabert.storage.dataset import Dataset
-from msabert.storage.index import read_info
-from msabert.storage.runs import open_run
-from msabert.storage.weekly import read_state
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.index.index import read_info
+from msabert.storage.patents.catalogue import source_order
+from msabert.storage.patents.weekly import read_state
+from msabert.storage.runs.runs import open_run
 from msabert.tasks.weekly import score_week
 
 

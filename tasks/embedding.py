@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from msabert.settings.embedding import Precision
-from msabert.storage.dataset import Dataset
-from msabert.storage.embeddings import EmbeddingSpec
-from msabert.storage.tokens import TokenSpec
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.embeddings.embeddings import EmbeddingSpec
+from msabert.storage.embeddings.tokens import TokenSpec
 from msabert.tasks.policy import stage_task
 
 if TYPE_CHECKING:

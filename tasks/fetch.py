@@ -2,8 +2,8 @@
 
 from msabert.notices import advance
 from msabert.pipeline.documents.ingest import FileSource, ingest
-from msabert.pipeline.portal.reading import read_downloads
-from msabert.storage.dataset import Dataset
+from msabert.pipeline.portal.parse_downloads import read_downloads
+from msabert.storage.base.dataset import Dataset
 from msabert.tasks.policy import stage_task
 
 

@@ -1,8 +1,8 @@
 """The task of `build-index`."""
 
 from msabert.pipeline.search.build import IndexUpdate, update_index
-from msabert.storage.dataset import Dataset
-from msabert.storage.embeddings import EmbeddingSpec
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.tasks.policy import stage_task
 
 

@@ -4,7 +4,7 @@ from prefect.artifacts import create_markdown_artifact
 
 from msabert.notices import say
 from msabert.settings.labels import CohortSettings, LabelSettings
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
 from msabert.tasks.policy import stage_task
 
 

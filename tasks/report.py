@@ -2,7 +2,7 @@
 
 from prefect.artifacts import create_markdown_artifact
 
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
 from msabert.tasks.policy import stage_task
 
 

@@ -2,27 +2,27 @@
 
 from msabert.notices import advance
 from msabert.settings.training import TrainSettings
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.embeddings import EmbeddingSpec
-from msabert.storage.evaluations import Evaluation
-from msabert.storage.labels import read_labels
-from msabert.storage.runs import open_run
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.embeddings.embeddings import EmbeddingSpec
+from msabert.storage.labels.labels import read_labels
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.runs.evaluations import Evaluation
+from msabert.storage.runs.runs import open_run
 from msabert.tasks.policy import stage_task
 
 
 @stage_task("train {settings.model} seed {settings.seed}")
 def train_run(dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec) -> list[str]:
-    from msabert.pipeline.training.runs import train
+    from msabert.pipeline.training.train import train
 
     return [str(run.folder) for run in train(dataset, settings, spec)]
 
 
 @stage_task("baselines of {task}")
 def fit_baselines(dataset: Dataset, task: str, controls: list[str], subclasses: bool) -> None:
-    from msabert.pipeline.training.baselines import baselines_for
-    from msabert.pipeline.training.corpus import Texts
-    from msabert.pipeline.training.problem import load_problems
+    from msabert.pipeline.training.data.corpus import Texts
+    from msabert.pipeline.training.data.problem import load_problems
+    from msabert.pipeline.training.fit.baselines import baselines_for
 
     catalogue = read_catalogue(dataset)
     [problem] = load_problems(catalogue, read_labels(dataset), [task], controls)

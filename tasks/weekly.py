@@ -3,8 +3,8 @@
 from datetime import date
 
 from msabert.notices import advance, say
-from msabert.storage.dataset import Dataset
-from msabert.storage.weekly import write_week_scores
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.patents.weekly import write_week_scores
 from msabert.tasks.policy import stage_task
 
 

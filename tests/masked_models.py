@@ -8,7 +8,7 @@ from tokenizers import ByteLevelBPETokenizer
 from transformers import BertForMaskedLM, RobertaConfig, RobertaForMaskedLM
 
 from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
-from msabert.storage.labels import LabelInfo, Labels, write_labels
+from msabert.storage.labels.labels import LabelInfo, Labels, write_labels
 from tests.datasets import WORDS, random_patents, store_patents
 
 PATENT_SPECIALS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]

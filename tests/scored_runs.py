@@ -8,10 +8,10 @@ from pathlib import Path
 from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.training.runs import train
+from msabert.pipeline.training.train import train
 from msabert.settings.labels import LabelSettings
 from msabert.settings.training import TrainSettings
-from msabert.storage.patents import Patent
+from msabert.storage.patents.patents import Patent
 from tests.datasets import prose, store_patents
 
 ENCODER = "google/bert_uncased_L-2_H-128_A-2"

@@ -9,7 +9,7 @@ import uvicorn
 
 from msabert.pipeline.search.build import update_index
 from msabert.settings.operating import ServeSettings
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
 from msabert.web.app import create_app
 from msabert.web.workbench import Workbench
 from tests.folders import wait_for

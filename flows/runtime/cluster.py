@@ -18,8 +18,8 @@ from msabert.flows.runtime.local_cluster import Cluster, local_cluster
 from msabert.flows.runtime.progress import ProgressBar
 from msabert.notices import logger
 from msabert.settings.base import FlowSettings
-from msabert.storage.dataset import Dataset
-from msabert.storage.folder import Folder
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import Folder
 from msabert.tasks.cancelling import StopCancelled
 from msabert.tasks.policy import relay_topic
 

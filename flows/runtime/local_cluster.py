@@ -15,7 +15,7 @@ from distributed import LocalCluster
 
 from msabert.errors import MsabertError
 from msabert.flows.runtime.processes import Child, child
-from msabert.storage.memory import WORKERS_VARIABLE
+from msabert.storage.base.memory import WORKERS_VARIABLE
 
 START_SECONDS = 180
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")

@@ -9,7 +9,7 @@ from msabert.settings.fetch import FetchSettings
 from msabert.settings.flows import FLOWS
 from msabert.settings.resolve import locate, resolve
 from msabert.settings.training import ExperimentSettings, TrainSettings
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
 
 
 def read_stage(flow: str, flags: Mapping[str, Any]) -> tuple[Dataset, FlowSettings]:
@@ -45,7 +45,7 @@ def _require_path(option: str, path: str) -> None:
 
 
 def _require_tasks(dataset: Dataset, tasks: list[str]) -> None:
-    from msabert.storage.labels import has_labels, read_labels
+    from msabert.storage.labels.labels import has_labels, read_labels
 
     if has_labels(dataset):
         labels = read_labels(dataset)

@@ -19,8 +19,8 @@ from msabert.pipeline.text.fast_preset import folder_table
 from msabert.settings.base import FlowSettings
 from msabert.settings.flows import FLOWS
 from msabert.settings.resolve import remembered
-from msabert.storage.dataset import Dataset
-from msabert.storage.locks import building
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.upkeep.locks import building
 
 R = TypeVar("R")
 # Prefect sends a flow to every Dask worker. Looking the body up by name keeps that message small.

@@ -7,7 +7,7 @@ from prefect.settings import get_current_settings
 
 from msabert import __version__
 from msabert.errors import MsabertError
-from msabert.storage.folder import Folder
+from msabert.storage.base.folder import Folder
 
 WAIT_SECONDS = 120
 ANSWER_SECONDS = 120
@@ -32,7 +32,7 @@ def check_workers(client: Any, data: Folder | None) -> None:
             import requests
 
             import msabert
-            from msabert.storage.folder import Folder
+            from msabert.storage.base.folder import Folder
         except ImportError:
             return f"does not have msabert. Install version {wanted} there"
         if msabert.__version__ != wanted:

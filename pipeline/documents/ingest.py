@@ -6,16 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.columns import Choices
+from msabert.pipeline.documents.columns.columns import Choices
 from msabert.pipeline.documents.files import file_name, filesystem, open_file
-from msabert.pipeline.documents.joins import are_bulk
 from msabert.pipeline.documents.read import examine, group_files, read_documents, read_together
 from msabert.pipeline.documents.remembered import fitting_columns, recall_columns
-from msabert.pipeline.documents.table_reader import json_files
-from msabert.storage.batches import assign_batches
-from msabert.storage.dataset import Dataset
-from msabert.storage.folder import fingerprint
-from msabert.storage.patents import Patent, Skipped, SourceRecord, write_source
+from msabert.pipeline.documents.tables.joins import are_bulk
+from msabert.pipeline.documents.tables.table_reader import json_files
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import fingerprint
+from msabert.storage.patents.batches import assign_batches
+from msabert.storage.patents.patents import Patent, Skipped, SourceRecord, write_source
 
 READER_VERSION = (1, 1)
 """Part of every source's key. Raising it has a file read again when it is next given, and no other."""

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from typing import IO
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.columns import Choices
+from msabert.pipeline.documents.columns.columns import Choices
 from msabert.pipeline.documents.containers import (
     GZIP,
     OLD_OFFICE,
@@ -17,7 +17,7 @@ from msabert.pipeline.documents.containers import (
     unpacked,
     visible_members,
 )
-from msabert.pipeline.documents.drafts import DRAFT_SUFFIXES, read_draft
+from msabert.pipeline.documents.drafts.drafts import DRAFT_SUFFIXES, read_draft
 from msabert.pipeline.documents.files import (
     file_name,
     filesystem,
@@ -27,11 +27,16 @@ from msabert.pipeline.documents.files import (
     suffix,
     visible_files,
 )
-from msabert.pipeline.documents.joins import Shape, belong_together, joined_documents, shape_of
-from msabert.pipeline.documents.table_reader import TableFile, json_files, open_table, starts_like_table
-from msabert.pipeline.documents.user_tables import row_documents
+from msabert.pipeline.documents.tables.joins import Shape, belong_together, joined_documents, shape_of
+from msabert.pipeline.documents.tables.table_reader import (
+    TableFile,
+    json_files,
+    open_table,
+    starts_like_table,
+)
+from msabert.pipeline.documents.tables.user_tables import row_documents
 from msabert.pipeline.formats.weekly_file import HEAD_BYTES, is_uspto, read_weekly, root_tag
-from msabert.storage.patents import Patent, Skipped
+from msabert.storage.patents.patents import Patent, Skipped
 
 
 def read_documents(

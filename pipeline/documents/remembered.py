@@ -6,10 +6,10 @@ from contextlib import suppress
 from itertools import islice
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.columns import Choices, find
-from msabert.pipeline.documents.table_reader import TOP_ROWS, open_table
-from msabert.storage.catalogue import save_columns, source_order
-from msabert.storage.dataset import Dataset
+from msabert.pipeline.documents.columns.columns import Choices, find
+from msabert.pipeline.documents.tables.table_reader import TOP_ROWS, open_table
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.patents.catalogue import save_columns, source_order
 
 
 def origin_of(dataset: Dataset, path: str) -> str:

@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.files import stem
 from msabert.pipeline.documents.remembered import origin_of
-from msabert.storage.catalogue import source_order, source_rows
-from msabert.storage.dataset import Dataset
-from msabert.storage.patents import Skipped, SourceRecord, read_source
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.patents.catalogue import source_order, source_rows
+from msabert.storage.patents.patents import Skipped, SourceRecord, read_source
 
 KEY = ["id", "variant"]
 

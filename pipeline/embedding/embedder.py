@@ -12,9 +12,9 @@ from msabert.pipeline.text.conventions import conventions
 from msabert.pipeline.text.token_table import table_rows
 from msabert.pipeline.text.tokenizing import tokenize
 from msabert.settings.embedding import Precision
-from msabert.storage import quantising
-from msabert.storage.embeddings import DocumentRows, EmbeddingSpec
-from msabert.storage.patents import Sections
+from msabert.storage.embeddings import quantising
+from msabert.storage.embeddings.embeddings import DocumentRows, EmbeddingSpec
+from msabert.storage.patents.patents import Sections
 
 if TYPE_CHECKING:
     from msabert.pipeline.embedding.encoder import Encoder

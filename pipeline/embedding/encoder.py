@@ -15,7 +15,7 @@ from msabert.pipeline.embedding import cpu, gpu
 from msabert.pipeline.embedding.batching import TOKEN_BUDGET, batch_ends
 from msabert.pipeline.embedding.device import say_device
 from msabert.pipeline.text.chunking import row_count
-from msabert.storage.sequences import Sequences
+from msabert.storage.embeddings.sequences import Sequences
 
 Chunks = Sequences | Sequence[np.ndarray]
 

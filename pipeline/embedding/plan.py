@@ -11,10 +11,10 @@ from msabert.pipeline.text.conventions import CHUNKING, TABLE_CHUNKING, conventi
 from msabert.pipeline.text.encoder_files import resolve_encoder, table_folder
 from msabert.pipeline.text.tokenizing import TokenJob
 from msabert.settings.embedding import EmbeddingChoice, Stream
-from msabert.storage import quantising
-from msabert.storage.catalogue import Catalogue
-from msabert.storage.embeddings import EmbeddingSpec, EmbeddingStore
-from msabert.storage.tokens import EncoderRef, TokenStore
+from msabert.storage.embeddings import quantising
+from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore
+from msabert.storage.embeddings.tokens import EncoderRef, TokenStore
+from msabert.storage.patents.catalogue import Catalogue
 
 SAMPLED_SHARDS = 3
 

@@ -13,10 +13,10 @@ from safetensors import SafetensorError
 
 from msabert.errors import MsabertError
 from msabert.pipeline.text.encoder_files import folder_with_pooling, read_json, read_modules, unloadable
-from msabert.storage.adapted_encoders import read_adaptation
-from msabert.storage.embeddings import EmbeddingSpec
-from msabert.storage.folder import checksum, fingerprint
-from msabert.storage.tokens import EncoderRef
+from msabert.storage.base.folder import checksum, fingerprint
+from msabert.storage.embeddings.embeddings import EmbeddingSpec
+from msabert.storage.embeddings.tokens import EncoderRef
+from msabert.storage.runs.adapted_encoders import read_adaptation
 
 Role = Literal["text", "query", "document"]
 

@@ -15,12 +15,12 @@ from msabert.pipeline.text.chunking import cut, lay_out, row_count
 from msabert.pipeline.text.conventions import conventions
 from msabert.pipeline.text.tokenizing import TokenJob, on_threads, plan_tokens, tokenize_shards
 from msabert.settings.embedding import Precision
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.embeddings import EmbeddingSpec, EmbeddingStore
-from msabert.storage.sequences import Sequences, offsets_of
-from msabert.storage.tokens import TokenStore
-from msabert.storage.zarr_shards import ShardWriter
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore
+from msabert.storage.embeddings.sequences import Sequences, offsets_of
+from msabert.storage.embeddings.tokens import TokenStore
+from msabert.storage.embeddings.zarr_shards import ShardWriter
+from msabert.storage.patents.catalogue import read_catalogue
 
 BLOCK_VALUES = 50_000_000
 """The encoder's output is held in blocks of about this many numbers, whatever the window."""

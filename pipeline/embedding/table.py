@@ -5,7 +5,7 @@ from scipy import sparse
 
 from msabert.notices import advance
 from msabert.pipeline.text.chunking import row_count
-from msabert.storage.sequences import Sequences, places_within
+from msabert.storage.embeddings.sequences import Sequences, places_within
 
 
 class TableEncoder:

@@ -12,7 +12,7 @@ from msabert.pipeline.embedding.device import pick_device
 from msabert.pipeline.embedding.encoder import Encoder
 from msabert.pipeline.text.conventions import conventions, load_config
 from msabert.pipeline.text.encoder_files import encoder_folder, unloadable
-from msabert.storage.tokens import EncoderRef
+from msabert.storage.embeddings.tokens import EncoderRef
 
 
 @lru_cache(maxsize=2)

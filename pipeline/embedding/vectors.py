@@ -17,10 +17,10 @@ from msabert.pipeline.text.conventions import LONGEST_CHUNK, conventions, refuse
 from msabert.pipeline.text.token_table import table_rows
 from msabert.pipeline.text.tokenizing import tokenize
 from msabert.settings.embedding import EmbeddingChoice
-from msabert.storage.embeddings import DocumentRows, EmbeddingSpec
-from msabert.storage.patents import SECTIONS, Sections
-from msabert.storage.sequences import Sequences
-from msabert.storage.tokens import TokenSpec
+from msabert.storage.embeddings.embeddings import DocumentRows, EmbeddingSpec
+from msabert.storage.embeddings.sequences import Sequences
+from msabert.storage.embeddings.tokens import TokenSpec
+from msabert.storage.patents.patents import SECTIONS, Sections
 
 BATCH_TEXTS = 256
 BATCH_CHUNKS = 64

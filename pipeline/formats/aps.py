@@ -6,7 +6,7 @@ from collections import defaultdict
 from msabert.pipeline.formats.dot_codes import decoded
 from msabert.pipeline.formats.markup import CLAIM, LINE, lines, without_struck
 from msabert.pipeline.formats.record import make_patent
-from msabert.storage.patents import Patent
+from msabert.storage.patents.patents import Patent
 
 _TEXT = {
     "ABST": "abstract",

@@ -5,7 +5,7 @@ from datetime import date
 
 from msabert.pipeline.formats.codes import symbols
 from msabert.pipeline.formats.numbers import application_number, patent_id
-from msabert.storage.patents import Patent, Sections
+from msabert.storage.patents.patents import Patent, Sections
 
 MAX_DOCUMENT_BYTES = 64 * 2**20
 

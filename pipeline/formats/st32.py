@@ -6,7 +6,7 @@ from lxml import etree
 
 from msabert.pipeline.formats.markup import claim_lines, paragraphs
 from msabert.pipeline.formats.record import make_patent
-from msabert.storage.patents import Patent
+from msabert.storage.patents.patents import Patent
 
 # Foreign priorities, US parents, provisional applications, and an international filing.
 _CLAIMED = ("B300/B320/DATE", "B600//PDOC/DOC/DATE", "B600/B680US/DOC/DATE", "B800/B860/B861/DOC/DATE")

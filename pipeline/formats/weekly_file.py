@@ -15,7 +15,7 @@ from msabert.pipeline.formats.record import MAX_DOCUMENT_BYTES, UnreadableError,
 from msabert.pipeline.formats.st32 import read_st32, sgml_as_xml
 from msabert.pipeline.formats.xml1 import read_xml1
 from msabert.pipeline.formats.xml4 import read_xml4
-from msabert.storage.patents import Patent, Skipped
+from msabert.storage.patents.patents import Patent, Skipped
 
 MAX_TAGS = 3_000_000
 """The tree takes up to 300 bytes a tag, so this bounds memory where the size in bytes does not."""

@@ -4,7 +4,7 @@ from lxml import etree
 
 from msabert.pipeline.formats.markup import claim_lines, paragraphs
 from msabert.pipeline.formats.record import make_patent
-from msabert.storage.patents import Patent
+from msabert.storage.patents.patents import Patent
 
 _FRONT = "subdoc-bibliographic-information"
 _CLAIMED = (

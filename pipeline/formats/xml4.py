@@ -6,7 +6,7 @@ from lxml import etree
 
 from msabert.pipeline.formats.markup import claim_lines, paragraphs
 from msabert.pipeline.formats.record import UnreadableError, make_patent
-from msabert.storage.patents import Patent
+from msabert.storage.patents.patents import Patent
 
 _CLAIMED = (
     "priority-claims/priority-claim/date",

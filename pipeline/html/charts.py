@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from msabert.pipeline.html.tables import Plain
-from msabert.storage.scores import csv_bytes
+from msabert.pipeline.tables import Plain
+from msabert.storage.base.scores import csv_bytes
 from msabert.terminal import one_line
 
 _COLOURS = ("#1f77b4", "#e67814", "#2a8a57", "#b0397c", "#6b55b5", "#8c6d31", "#17a2b8", "#555555")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from msabert.pipeline.html.names import patent_link
-from msabert.pipeline.html.tables import Cell, Table, row
 from msabert.pipeline.lexicon.fields import Field
 from msabert.pipeline.search.charts import WELL, ClaimChart, Match
 from msabert.pipeline.search.searcher import Hit
+from msabert.pipeline.tables import Cell, Table, row
 
 
 @dataclass(frozen=True)

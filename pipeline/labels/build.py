@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from msabert.notices import say, warn
 from msabert.pipeline.labels.cpc import cpc_labels
-from msabert.pipeline.labels.groups import FAMILY, ties_of
-from msabert.pipeline.labels.oecd import oecd_labels
+from msabert.pipeline.labels.identity import FAMILY, ties_of
+from msabert.pipeline.labels.oecd.oecd import oecd_labels
 from msabert.pipeline.labels.patent_facts import held_patents, is_synthetic
 from msabert.pipeline.labels.splits import (
     REASONS,
@@ -20,12 +20,11 @@ from msabert.pipeline.labels.splits import (
     families_contradict,
     place,
 )
-from msabert.pipeline.labels.us_labels import renamed_clashes, us_labels
-from msabert.pipeline.labels.user import user_labels
+from msabert.pipeline.labels.user.user import user_labels
+from msabert.pipeline.labels.uspto.labels import renamed_clashes, us_labels
 from msabert.settings.labels import LabelSettings
-from msabert.storage.catalogue import Catalogue, read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.labels import (
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.labels.labels import (
     SPLITS,
     Balance,
     Join,
@@ -39,6 +38,7 @@ from msabert.storage.labels import (
     read_labels,
     write_labels,
 )
+from msabert.storage.patents.catalogue import Catalogue, read_catalogue
 
 ALWAYS_STORED = {
     "family_id": "string",

@@ -6,15 +6,15 @@ import pandas as pd
 
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
-from msabert.pipeline.labels.editions import find_tables
-from msabert.pipeline.labels.oecd import last_year
+from msabert.pipeline.labels.oecd.editions import find_tables
+from msabert.pipeline.labels.oecd.oecd import last_year
+from msabert.pipeline.labels.oecd.triadic import acceptance_labels, read_triadic
 from msabert.pipeline.labels.splits import draw
-from msabert.pipeline.labels.triadic import acceptance_labels, read_triadic
-from msabert.pipeline.labels.us_cohort import us_cohort
+from msabert.pipeline.labels.uspto.cohort import us_cohort
 from msabert.settings.labels import FIRST_YEAR, CohortSettings, Rule
-from msabert.storage.cohort import CohortInfo, write_cohort
-from msabert.storage.dataset import Dataset
-from msabert.storage.labels import JoinReport, Step
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.labels.cohort import CohortInfo, write_cohort
+from msabert.storage.labels.labels import JoinReport, Step
 
 RULES: tuple[Rule, ...] = ("thesis", "arts")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from msabert.pipeline.labels.label_source import Funnel, Joined
-from msabert.storage.labels import Join, Task
+from msabert.storage.labels.labels import Join, Task
 
 SECTIONS = tuple("ABCDEFGH")
 """Y only tags patents that are classified elsewhere."""

@@ -7,7 +7,7 @@ import pandas as pd
 
 from msabert.errors import MsabertError
 from msabert.settings.labels import Years
-from msabert.storage.labels import Join, Step, Task
+from msabert.storage.labels.labels import Join, Step, Task
 
 SHOWN = 3
 

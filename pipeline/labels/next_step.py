@@ -2,10 +2,11 @@
 
 import shlex
 
-from msabert.pipeline.labels import cpc, us_labels
-from msabert.pipeline.labels.quality import INDICATORS
-from msabert.storage.dataset import Dataset
-from msabert.storage.labels import Task, read_labels
+from msabert.pipeline.labels import cpc
+from msabert.pipeline.labels.oecd.quality import INDICATORS
+from msabert.pipeline.labels.uspto import labels as us_labels
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.labels.labels import Task, read_labels
 from msabert.terminal import one_line
 
 BUILT_IN = (

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from msabert.pipeline.labels.cpc import main_subclass
-from msabert.pipeline.labels.groups import SAME_TEXT, abstract_link, application_link
-from msabert.storage.catalogue import Catalogue
+from msabert.pipeline.labels.identity import SAME_TEXT, abstract_link, application_link
+from msabert.storage.patents.catalogue import Catalogue
 
 SYNTHETIC_PREFIX = "synthetic-"
 """Starts the name of every generated file of patents."""

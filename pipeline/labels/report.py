@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from msabert.storage.labels import Balance, Join, JoinReport, Task
+from msabert.storage.labels.labels import Balance, Join, JoinReport, Task
 from msabert.terminal import one_line
 
 BAR, WIDTH = 16, 100

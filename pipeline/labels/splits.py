@@ -11,8 +11,8 @@ import pandas as pd
 
 from msabert.errors import MsabertError
 from msabert.notices import warn
-from msabert.pipeline.labels.groups import leaders
-from msabert.storage.labels import SPLITS, SplitInfo
+from msabert.pipeline.labels.identity import leaders
+from msabert.storage.labels.labels import SPLITS, SplitInfo
 
 LINKS_SPLITS = "would link two splits"
 NO_DATE = "no date for a time split"

@@ -7,9 +7,9 @@ from unicodedata import normalize
 import pandas as pd
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.values import is_missing, parse_dates, parse_numbers
+from msabert.pipeline.documents.columns.values import is_missing, parse_dates, parse_numbers
 from msabert.pipeline.formats.numbers import patent_id
-from msabert.storage.labels import Task, TaskKind
+from msabert.storage.labels.labels import Task, TaskKind
 
 MAX_CLASSES = 1000
 FEW = 10

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from msabert.errors import MsabertError
 from msabert.notices import warn
 from msabert.pipeline.lexicon.passages import MaskedPassage, Term
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.folder import fingerprint
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import fingerprint
+from msabert.storage.patents.catalogue import read_catalogue
 
 ENOUGH_ABSTRACTS = 20
 _CODE = re.compile(

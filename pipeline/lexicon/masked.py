@@ -24,8 +24,8 @@ from msabert.pipeline.text.encoder_files import (
     unloadable,
 )
 from msabert.settings.embedding import DEFAULT_ENCODER
-from msabert.storage.adapted_encoders import read_adaptation
-from msabert.storage.patents import SECTIONS
+from msabert.storage.patents.patents import SECTIONS
+from msabert.storage.runs.adapted_encoders import read_adaptation
 
 BATCH_TOKENS = 2048
 # Text beyond this many characters for each wanted token is not tokenized at all.

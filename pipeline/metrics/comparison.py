@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from msabert.pipeline.metrics.figures import selection_score
-from msabert.pipeline.metrics.outcomes import outcomes
+from msabert.pipeline.metrics.predictions import outcomes
 from msabert.pipeline.metrics.statistics import Summary, summarise
 from msabert.pipeline.metrics.verdicts import PatentScores, Standing, leads_over, patent_scores
-from msabert.storage.runs import Result, Run, RunConfig, Target
+from msabert.storage.runs.runs import Result, Run, RunConfig, Target
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from msabert.pipeline.metrics.reliability import calibration_error
-from msabert.storage.runs import Figures, Target
+from msabert.storage.runs.runs import Figures, Target
 
 NAMES = {
     "accuracy": "accuracy",
@@ -62,10 +62,3 @@ def headline(target: Target, figures: Figures) -> str:
 def selection_score(target: Target, figures: Figures) -> float:
     """Higher is better, for any kind of task. Patents of one class have no AUC."""
     return figures.get(target.metric, figures["accuracy"]) if target.classes else -figures["mse"]
-
-
-def figure(value: float) -> str:
-    """Counts in full, and other numbers to three decimals unless that would hide them."""
-    if isinstance(value, int) or abs(value) >= 1000:
-        return f"{value:,.0f}"
-    return f"{value:.2g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from msabert.pipeline.metrics.comparison import compare
-from msabert.pipeline.metrics.figures import NAMES, figure, headline
+from msabert.pipeline.metrics.figures import NAMES, headline
 from msabert.pipeline.metrics.verdicts import Standing, lead_text
-from msabert.storage.runs import CONTROLS, Run, RunConfig, Tested
+from msabert.pipeline.tables import figure
+from msabert.storage.runs.runs import CONTROLS, Run, RunConfig, Tested
 from msabert.terminal import aligned
 
 CLOSE = 0.03

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from msabert.pipeline.metrics.figures import NAMES, figure, selection_score
-from msabert.pipeline.metrics.outcomes import outcomes
-from msabert.storage.runs import CONTROLS, Lead, Run, Target, Tested
+from msabert.pipeline.metrics.figures import NAMES, selection_score
+from msabert.pipeline.metrics.predictions import outcomes
+from msabert.pipeline.tables import figure
+from msabert.storage.runs.runs import CONTROLS, Lead, Run, Target, Tested
 
 ONE_CLASS = "cannot be judged, as all test patents are of one class"
 

@@ -11,8 +11,8 @@ from torch import Tensor
 from msabert.errors import MsabertError
 from msabert.notices import warn
 from msabert.settings.training import TRAITS, Model
-from msabert.storage.embeddings import DocumentRows
-from msabert.storage.recipe import Recipe
+from msabert.storage.embeddings.embeddings import DocumentRows
+from msabert.storage.runs.recipe import Recipe
 
 T = TypeVar("T")
 CPU_ACTIVATION_BYTES = 1_500_000_000

@@ -7,7 +7,7 @@ from torch.nn import functional
 from msabert.pipeline.models.batch import Batch
 from msabert.pipeline.models.layers import AttentivePooling, Residual, SequenceEncoder, masked_mean
 from msabert.settings.training import TRAITS, Model
-from msabert.storage.recipe import Recipe
+from msabert.storage.runs.recipe import Recipe
 
 
 class Body(nn.Module):

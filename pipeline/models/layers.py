@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from msabert.storage.recipe import Recipe
+from msabert.storage.runs.recipe import Recipe
 
 LONGEST_PIECE = 65_535
 """The most steps that cuDNN's GRU takes in one call."""

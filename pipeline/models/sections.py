@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from msabert.pipeline.embedding.embedder import Embedder
-from msabert.storage.catalogue import Catalogue
-from msabert.storage.embedding_reader import EmbeddingReader
-from msabert.storage.embeddings import DocumentRows, EmbeddingSpec
-from msabert.storage.patents import SECTIONS, Patent
+from msabert.storage.embeddings.embeddings import DocumentRows, EmbeddingSpec
+from msabert.storage.embeddings.reader import EmbeddingReader
+from msabert.storage.patents.catalogue import Catalogue
+from msabert.storage.patents.patents import SECTIONS, Patent
 
 RowReader = Callable[[np.ndarray], list[DocumentRows]]
 """From positions in the catalogue."""

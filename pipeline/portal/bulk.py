@@ -9,7 +9,7 @@ from typing import Any
 
 from msabert.pipeline.documents.ingest import revision_of
 from msabert.pipeline.portal.client import Portal
-from msabert.storage.raw import WEEKLY_FILE
+from msabert.storage.patents.raw import WEEKLY_FILE
 
 FIRST_GRANTS = date(1976, 1, 1)
 FIRST_XML = date(2002, 1, 1)

@@ -13,7 +13,7 @@ import requests
 from msabert.errors import MsabertError
 from msabert.notices import warn
 from msabert.pipeline.portal.pacing import Turn, take_turn
-from msabert.storage.folder import fingerprint
+from msabert.storage.base.folder import fingerprint
 
 OFFICIAL_URL = "https://api.uspto.gov/api/v1"
 GET_A_KEY = (

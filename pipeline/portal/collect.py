@@ -11,14 +11,20 @@ from msabert.pipeline.portal import search
 from msabert.pipeline.portal.bulk import Week
 from msabert.pipeline.portal.client import AbsentFileError, BadFileError, Portal
 from msabert.pipeline.portal.downloads import download_document, download_week
+from msabert.pipeline.portal.parse_downloads import read_downloads
 from msabert.pipeline.portal.plan import Plan, Wanted, read_holdings, week_key
-from msabert.pipeline.portal.reading import read_downloads
-from msabert.storage import raw
-from msabert.storage.catalogue import add_sources
-from msabert.storage.dataset import Dataset
-from msabert.storage.folder import fingerprint
-from msabert.storage.patents import SHARD_PATENTS, Skipped, SourceRecord, read_manifest, read_source
-from msabert.storage.raw import FetchTarget, ReadJob
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import fingerprint
+from msabert.storage.patents import raw
+from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.patents.patents import (
+    SHARD_PATENTS,
+    Skipped,
+    SourceRecord,
+    read_manifest,
+    read_source,
+)
+from msabert.storage.patents.raw import FetchTarget, ReadJob
 
 WAVE = 16
 """Sources downloaded before they are read, side by side."""

@@ -14,8 +14,8 @@ from msabert.pipeline.documents.files import MAX_UNPACKED_BYTES, open_zip
 from msabert.pipeline.formats.weekly_file import HEAD_BYTES, is_uspto, root_tag
 from msabert.pipeline.portal.bulk import Week
 from msabert.pipeline.portal.client import Portal
-from msabert.storage.dataset import Dataset
-from msabert.storage.raw import document_file
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.patents.raw import document_file
 
 MAX_WEEK_BYTES = 4 * 2**30
 MAX_SINGLE_BYTES = 2**30

@@ -8,10 +8,10 @@ from msabert.notices import say
 from msabert.pipeline.portal.client import Portal
 from msabert.pipeline.portal.collect import collect
 from msabert.pipeline.portal.plan import Planner
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.patents import Patent, Skipped
-from msabert.storage.quota import portal_cache
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.downloads.quota import portal_cache
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.patents.patents import Patent, Skipped
 
 BATCH = 250
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import sleep, time
 
-from msabert.storage.quota import Ledger, hold_ledger
+from msabert.storage.downloads.quota import Ledger, hold_ledger
 
 REQUEST_SECONDS = 0.25
 BURST_FILES = 5

@@ -14,12 +14,12 @@ from msabert.pipeline.portal.client import Portal
 from msabert.pipeline.portal.pacing import FILE_SECONDS
 from msabert.pipeline.portal.search import Hit, Location, Span
 from msabert.pipeline.portal.week_bisection import PUBLICATIONS, Narrowing, split_number
-from msabert.storage import raw
-from msabert.storage.catalogue import read_catalogue, source_order
-from msabert.storage.dataset import Dataset
-from msabert.storage.folder import fingerprint
-from msabert.storage.patents import Skipped, read_manifest, read_source
-from msabert.storage.raw import FetchTarget
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import fingerprint
+from msabert.storage.patents import raw
+from msabert.storage.patents.catalogue import read_catalogue, source_order
+from msabert.storage.patents.patents import Skipped, read_manifest, read_source
+from msabert.storage.patents.raw import FetchTarget
 
 # Assumptions, used only to choose a route and to size the plan.
 BYTES_A_SECOND = 2e6

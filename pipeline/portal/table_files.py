@@ -11,7 +11,7 @@ from typing import IO
 
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.files import file_name, open_file, open_zip
-from msabert.storage.folder import fingerprint
+from msabert.storage.base.folder import fingerprint
 
 FEES = "MaintFeeEvents"
 TABLES = (

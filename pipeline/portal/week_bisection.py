@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from msabert.pipeline.portal.bulk import Week, is_publication
-from msabert.storage.raw import WeekNumbers
+from msabert.storage.patents.raw import WeekNumbers
 
 PUBLICATIONS = "publication"
 SPARE_PROBES = 2

@@ -7,10 +7,10 @@ from msabert.notices import say
 from msabert.pipeline.portal.bulk import FIRST_XML, Week, list_weeks
 from msabert.pipeline.portal.client import Portal
 from msabert.pipeline.portal.plan import Plan, Planner, week_key
-from msabert.storage.catalogue import source_order
-from msabert.storage.dataset import Dataset
-from msabert.storage.patents import read_source
-from msabert.storage.weekly import FinishedWeek, WeeklyState, read_state, write_state
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.patents.catalogue import source_order
+from msabert.storage.patents.patents import read_source
+from msabert.storage.patents.weekly import FinishedWeek, WeeklyState, read_state, write_state
 
 
 def due_weeks(portal: Portal, dataset: Dataset, since: date | None, runs: list[str]) -> list[Week]:

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from msabert.errors import MsabertError
 from msabert.pipeline.html.charts import Chart
 from msabert.pipeline.html.pages import render
-from msabert.pipeline.html.tables import Table
 from msabert.pipeline.metrics.comparison import Comparison, compare
 from msabert.pipeline.report import curves, joins, overview, results
-from msabert.storage.catalogue import Catalogue, read_catalogue
-from msabert.storage.cohort import read_cohort_info
-from msabert.storage.dataset import Dataset
-from msabert.storage.evaluations import list_evaluations
-from msabert.storage.labels import JoinReport, LabelInfo, has_labels, read_labels
-from msabert.storage.report import write_report_files
-from msabert.storage.runs import Run, open_run, run_folders
+from msabert.pipeline.tables import Table
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.labels.cohort import read_cohort_info
+from msabert.storage.labels.labels import JoinReport, LabelInfo, has_labels, read_labels
+from msabert.storage.patents.catalogue import Catalogue, read_catalogue
+from msabert.storage.runs.evaluations import list_evaluations
+from msabert.storage.runs.report import write_report_files
+from msabert.storage.runs.runs import Run, open_run, run_folders
 
 SYNTHETIC = "These figures come from synthetic data. They say nothing about real patents."
 NAMED_MODELS = 6

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from msabert.pipeline.html.charts import Chart, Line
-from msabert.pipeline.html.tables import Table, row
-from msabert.storage.labels import SPLITS, JoinReport, Task
+from msabert.pipeline.tables import Table, row
+from msabert.storage.labels.labels import SPLITS, JoinReport, Task
 
 
 def left_out(reasons: Mapping[str, int]) -> Table:

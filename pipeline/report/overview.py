@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from msabert.pipeline.html.figures import mean_cell, metrics_of, result_row
-from msabert.pipeline.html.tables import Cell, Table, cell, row
+from msabert.pipeline.metrics.cells import mean_cell, metrics_of, result_row
 from msabert.pipeline.metrics.comparison import Comparison, Group
-from msabert.pipeline.metrics.figures import NAMES, figure, headline
+from msabert.pipeline.metrics.figures import NAMES, headline
 from msabert.pipeline.metrics.verdicts import Standing
 from msabert.pipeline.report import thesis
 from msabert.pipeline.report.results import thesis_cell
-from msabert.storage.evaluations import Evaluation
-from msabert.storage.runs import Run
+from msabert.pipeline.tables import Cell, Table, cell, figure, row
+from msabert.storage.runs.evaluations import Evaluation
+from msabert.storage.runs.runs import Run
 
 
 def summary(comparisons: Sequence[Comparison]) -> Table:

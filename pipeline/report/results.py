@@ -4,16 +4,16 @@ from itertools import combinations
 
 import pandas as pd
 
-from msabert.pipeline.html.figures import mean_cell, metrics_of, scale_note
 from msabert.pipeline.html.names import named_code
-from msabert.pipeline.html.tables import Cell, Table, cell, row
+from msabert.pipeline.metrics.cells import mean_cell, metrics_of, scale_note
 from msabert.pipeline.metrics.comparison import Comparison, Group
 from msabert.pipeline.metrics.figures import NAMES
 from msabert.pipeline.metrics.statistics import t_test
 from msabert.pipeline.metrics.verdicts import CONTROLS, Standing, verdict
 from msabert.pipeline.report import thesis
-from msabert.storage.patents import SECTIONS
-from msabert.storage.runs import Lead
+from msabert.pipeline.tables import Cell, Table, cell, row
+from msabert.storage.patents.patents import SECTIONS
+from msabert.storage.runs.runs import Lead
 
 LONG = 10
 LEAD = ["lead", "lead from", "lead to"]

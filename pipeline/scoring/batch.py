@@ -11,11 +11,11 @@ from msabert.pipeline.models.sections import stored_rows
 from msabert.pipeline.scoring.cautions import Cautions
 from msabert.pipeline.scoring.run_columns import RunColumns, load_run_columns
 from msabert.pipeline.scoring.table import Embedded, score_table, to_frame
-from msabert.pipeline.training.controls import stored_name
-from msabert.storage.catalogue import Catalogue, read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.labels import has_labels, read_labels
-from msabert.storage.patents import Patent
+from msabert.pipeline.training.data.controls import stored_name
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.labels.labels import has_labels, read_labels
+from msabert.storage.patents.catalogue import Catalogue, read_catalogue
+from msabert.storage.patents.patents import Patent
 
 BATCH_PATENTS = 64
 

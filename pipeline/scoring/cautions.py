@@ -9,7 +9,7 @@ import pyarrow as pa
 from msabert.pipeline.models.controls import level_of
 from msabert.pipeline.scoring.control_cells import cpc_section, read_control
 from msabert.pipeline.scoring.run_columns import RunColumns
-from msabert.storage.patents import SECTIONS, Patent
+from msabert.storage.patents.patents import SECTIONS, Patent
 
 RELIED_ON = 0.5
 """A run relies on the sections that at least this share of its training patents have."""

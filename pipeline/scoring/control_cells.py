@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.values import is_missing, parse_dates, parse_numbers
+from msabert.pipeline.documents.columns.values import is_missing, parse_dates, parse_numbers
 from msabert.pipeline.labels.cpc import main_subclass
 from msabert.pipeline.models.controls import as_values
-from msabert.storage.labels import name_key
-from msabert.storage.patents import Patent
-from msabert.storage.runs import Control
+from msabert.storage.labels.labels import name_key
+from msabert.storage.patents.patents import Patent
+from msabert.storage.runs.runs import Control
 
 _TRUTH = {"true": "1", "false": "0"}
 

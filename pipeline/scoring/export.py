@@ -8,13 +8,13 @@ import pyarrow as pa
 from msabert.errors import MsabertError
 from msabert.pipeline.embedding.pooling import own_pooling
 from msabert.pipeline.embedding.vectors import Pooler, unit
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.embedding_reader import EmbeddingReader
-from msabert.storage.embeddings import EmbeddingSpec, EmbeddingStore
-from msabert.storage.labels import read_labels
-from msabert.storage.patents import SECTIONS
-from msabert.storage.runs import Run, find_run, list_runs
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore
+from msabert.storage.embeddings.reader import EmbeddingReader
+from msabert.storage.labels.labels import read_labels
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.patents.patents import SECTIONS
+from msabert.storage.runs.runs import Run, find_run, list_runs
 
 
 def export_tables(dataset: Dataset, what: str, run_name: str | None) -> Iterator[pa.Table]:

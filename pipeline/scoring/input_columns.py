@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import pyarrow as pa
 
 from msabert.pipeline.scoring.table import Document
-from msabert.storage.patents import Patent
-from msabert.storage.scores import Spool
+from msabert.storage.base.scores import Spool
+from msabert.storage.patents.patents import Patent
 
 PREFIX = "input_"
 

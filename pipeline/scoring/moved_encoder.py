@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msabert.errors import MsabertError
 from msabert.pipeline.text.encoder_files import resolve_encoder
-from msabert.storage.embeddings import EmbeddingSpec
+from msabert.storage.embeddings.embeddings import EmbeddingSpec
 
 
 def relocate(specs: Sequence[EmbeddingSpec], folder: str) -> list[EmbeddingSpec]:

@@ -12,14 +12,14 @@ import pyarrow as pa
 
 from msabert.errors import MsabertError
 from msabert.pipeline.formats.numbers import patent_id
-from msabert.pipeline.labels.groups import abstract_link, application_link
-from msabert.pipeline.models.outputs import Outputs
-from msabert.pipeline.models.predictor import RunModel
+from msabert.pipeline.labels.identity import abstract_link, application_link
 from msabert.pipeline.models.sections import without
 from msabert.pipeline.scoring.control_cells import cpc_section, read_control
-from msabert.storage.embeddings import DocumentRows
-from msabert.storage.patents import SECTIONS, Patent
-from msabert.storage.runs import Run, Target
+from msabert.pipeline.training.members.outputs import Outputs
+from msabert.pipeline.training.members.predictor import RunModel
+from msabert.storage.embeddings.embeddings import DocumentRows
+from msabert.storage.patents.patents import SECTIONS, Patent
+from msabert.storage.runs.runs import Run, Target
 
 SYNTHETIC = "Trained on synthetic data, so it says nothing about real patents."
 

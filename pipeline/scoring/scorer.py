@@ -12,7 +12,7 @@ from msabert.pipeline.scoring.cautions import Cautions
 from msabert.pipeline.scoring.moved_encoder import relocate
 from msabert.pipeline.scoring.run_columns import RunColumns, load_run_columns
 from msabert.pipeline.scoring.table import Document, Embedded, score_table
-from msabert.storage.patents import SECTIONS, Patent, Skipped
+from msabert.storage.patents.patents import SECTIONS, Patent, Skipped
 
 BATCH_DOCUMENTS = 64
 BATCH_CHARACTERS = 2_000_000

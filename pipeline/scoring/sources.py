@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.lists import read_numbers
 from msabert.pipeline.documents.read import file_documents
+from msabert.pipeline.documents.tables.lists import read_numbers
 from msabert.pipeline.formats.numbers import patent_id
 from msabert.pipeline.scoring.table import Document, reason
 from msabert.settings.scoring import ScoreSettings
-from msabert.storage.patents import Skipped
+from msabert.storage.patents.patents import Skipped
 
 
 def documents_of(files: Sequence[str], settings: ScoreSettings) -> Iterator[Document]:

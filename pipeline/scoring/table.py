@@ -6,8 +6,8 @@ import pandas as pd
 import pyarrow as pa
 
 from msabert.pipeline.scoring.run_columns import RunColumns
-from msabert.storage.embeddings import DocumentRows
-from msabert.storage.patents import Patent, Skipped
+from msabert.storage.embeddings.embeddings import DocumentRows
+from msabert.storage.patents.patents import Patent, Skipped
 
 Document = Patent | Skipped
 Embedded = Mapping[str, Sequence[DocumentRows]]

@@ -10,14 +10,14 @@ from msabert.notices import advance
 from msabert.pipeline.embedding.vectors import Pooler
 from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.vectors import document_vectors, encoded_vectors, index_pooler
-from msabert.storage.catalogue import Catalogue, read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.embedding_reader import EmbeddingReader
-from msabert.storage.embeddings import EmbeddingSpec
-from msabert.storage.index import folder_state, read_info
-from msabert.storage.index_table import key_of, schema
-from msabert.storage.index_writer import IndexWriter
-from msabert.storage.patents import Patent
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.embeddings.embeddings import EmbeddingSpec
+from msabert.storage.embeddings.reader import EmbeddingReader
+from msabert.storage.index.index import folder_state, read_info
+from msabert.storage.index.table import key_of, schema
+from msabert.storage.index.writer import IndexWriter
+from msabert.storage.patents.catalogue import Catalogue, read_catalogue
+from msabert.storage.patents.patents import Patent
 
 READER_BYTES = 2**28
 TITLE_CHARACTERS = 500

@@ -10,7 +10,7 @@ from msabert.pipeline.search.claims import Claim, Passage, independent_claims, p
 from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.searcher import Hit, Scope, Searcher
 from msabert.pipeline.search.terms import Terms
-from msabert.storage.patents import Patent
+from msabert.storage.patents.patents import Patent
 
 WELL = 0.5
 """A passage matches an element well from this value on."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from msabert.storage.patents import SECTIONS, Patent
+from msabert.storage.patents.patents import SECTIONS, Patent
 
 SHORTEST_ELEMENT = 3
 """In words. A shorter piece, such as "a lid", is an element only between semicolons."""

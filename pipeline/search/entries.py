@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from msabert.pipeline.labels.groups import abstract_link, application_link
+from msabert.pipeline.labels.identity import abstract_link, application_link
 from msabert.pipeline.search.terms import Terms
-from msabert.storage.index_table import NO_DAY, key_of
-from msabert.storage.patents import Patent
+from msabert.storage.index.table import NO_DAY, key_of
+from msabert.storage.patents.patents import Patent
 
 DESCRIPTION_CHARACTERS = 20_000
 """Words are indexed from this much of a description: as a rule, its background and summary."""

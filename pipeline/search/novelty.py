@@ -12,7 +12,7 @@ from msabert.notices import say, warn
 from msabert.pipeline.search.distances import EXACT_POOL, NEIGHBOURS, distance, earlier_distances
 from msabert.pipeline.search.entries import Entry, related
 from msabert.settings.search import MIN_POOL
-from msabert.storage.index_table import NO_DAY, Facts, Filter, IndexReader, matrix
+from msabert.storage.index.table import NO_DAY, Facts, Filter, IndexReader, matrix
 
 MIN_PEERS = 5
 SAMPLED_PEERS = 50

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.values import parse_date
-from msabert.storage.patents import Patent, Skipped
+from msabert.pipeline.documents.columns.values import parse_date
+from msabert.storage.patents.patents import Patent, Skipped
 
 TEXT = "text"
 """The id, and the format, of a query that was typed."""

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from msabert.pipeline.embedding.vectors import unit
 from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.terms import Weighting
-from msabert.storage.index_table import IndexReader, matrix
+from msabert.storage.index.table import IndexReader, matrix
 
 WEIGHTS = np.array([0.42, 0.53, 0.05, -0.12])
 """Of `Ranker.features`. They were chosen on the tuning queries of `benchmarks.prior_art`."""

@@ -16,11 +16,11 @@ from msabert.pipeline.search.novelty import NoveltyMeter
 from msabert.pipeline.search.queries import TEXT
 from msabert.pipeline.search.ranking import Ranker
 from msabert.pipeline.search.vectors import encoded_vectors, query_pooler
-from msabert.storage.dataset import Dataset
-from msabert.storage.index import IndexInfo
-from msabert.storage.index_table import NO_DAY, Filter, IndexReader, key_of, matrix
-from msabert.storage.labels import has_labels, read_labels
-from msabert.storage.patents import Patent, read_shard
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.index.index import IndexInfo
+from msabert.storage.index.table import NO_DAY, Filter, IndexReader, key_of, matrix
+from msabert.storage.labels.labels import has_labels, read_labels
+from msabert.storage.patents.patents import Patent, read_shard
 
 CANDIDATES = 100
 """The engine gives this many by vector and as many by words."""

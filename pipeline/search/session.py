@@ -7,7 +7,7 @@ from datetime import date
 
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
-from msabert.pipeline.documents.summary import warn_by_reason
+from msabert.pipeline.documents.tables.summary import warn_by_reason
 from msabert.pipeline.lexicon.fields import Field
 from msabert.pipeline.search.charts import Charter, ClaimChart
 from msabert.pipeline.search.claims import independent_claims
@@ -16,10 +16,10 @@ from msabert.pipeline.search.novelty import Novelty
 from msabert.pipeline.search.queries import TEXT, Before, batched
 from msabert.pipeline.search.searcher import Hit, Searcher
 from msabert.settings.search import SearchOptions
-from msabert.storage.dataset import Dataset
-from msabert.storage.index import IndexInfo, folder_state, require_info
-from msabert.storage.index_table import NO_DAY, Filter
-from msabert.storage.patents import Patent, Skipped
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.index.index import IndexInfo, folder_state, require_info
+from msabert.storage.index.table import NO_DAY, Filter
+from msabert.storage.patents.patents import Patent, Skipped
 
 BATCH = 32
 CAVEAT = "Only the patents in this data folder were searched. This is no legal opinion."

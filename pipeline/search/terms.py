@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from msabert.pipeline.lexicon.words import STOP_WORDS, stem
-from msabert.storage.index_table import TERM_SLOTS
+from msabert.storage.index.table import TERM_SLOTS
 
 _WORD = re.compile(r"[^\W_]{2,40}")
 MOST = 255

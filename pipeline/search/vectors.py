@@ -8,9 +8,9 @@ import numpy as np
 from msabert.errors import MsabertError
 from msabert.pipeline.embedding.pooling import Pooling, Role, own_pooling
 from msabert.pipeline.embedding.vectors import Pooler, unit
-from msabert.storage.embeddings import EmbeddingSpec
-from msabert.storage.index import IndexInfo
-from msabert.storage.patents import Patent, Sections
+from msabert.storage.embeddings.embeddings import EmbeddingSpec
+from msabert.storage.index.index import IndexInfo
+from msabert.storage.patents.patents import Patent, Sections
 
 SECTION_WEIGHTS = np.array([0.5, 1, 1, 1], np.float32)
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from msabert.pipeline.text.conventions import Conventions
 from msabert.settings.embedding import Stream
-from msabert.storage.patents import SECTIONS
-from msabert.storage.sequences import Sequences, offsets_of, places_within
+from msabert.storage.embeddings.sequences import Sequences, offsets_of, places_within
+from msabert.storage.patents.patents import SECTIONS
 
 N = TypeVar("N", int, np.ndarray)
 

@@ -9,9 +9,9 @@ from msabert.errors import MsabertError
 from msabert.pipeline.text.encoder_files import encoder_folder, read_json, table_folder, unloadable
 from msabert.pipeline.text.token_table import table_rows
 from msabert.settings.embedding import DEFAULT_ENCODER
-from msabert.storage.embeddings import Chunking
-from msabert.storage.patents import SECTIONS
-from msabert.storage.tokens import EncoderRef
+from msabert.storage.embeddings.embeddings import Chunking
+from msabert.storage.embeddings.tokens import EncoderRef
+from msabert.storage.patents.patents import SECTIONS
 
 LONGEST_CHUNK = 512
 SECTION_TOKENS = {

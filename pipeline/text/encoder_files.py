@@ -11,8 +11,8 @@ from typing import Any
 from msabert.errors import MsabertError
 from msabert.notices import warn
 from msabert.settings.embedding import DEFAULT_ENCODER
-from msabert.storage.folder import fingerprint
-from msabert.storage.tokens import EncoderRef
+from msabert.storage.base.folder import fingerprint
+from msabert.storage.embeddings.tokens import EncoderRef
 
 WEIGHTS = "model*.safetensors"
 VOCABULARIES = ("tokenizer.json", "vocab.*", "s*piece*.model", "spm.model", "tokenizer.model")

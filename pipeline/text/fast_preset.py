@@ -3,9 +3,9 @@
 from msabert.errors import MsabertError
 from msabert.pipeline.text.encoder_files import resolve_encoder, table_folder
 from msabert.settings.embedding import SMALL_ENCODER
-from msabert.storage.adapted_encoders import token_tables
-from msabert.storage.dataset import Dataset
-from msabert.storage.embeddings import EmbeddingStore
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.embeddings.embeddings import EmbeddingStore
+from msabert.storage.runs.adapted_encoders import token_tables
 
 
 def folder_table(dataset: Dataset, encoder: str) -> str | None:

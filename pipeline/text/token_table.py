@@ -10,7 +10,7 @@ from model2vec_rs import Tokenizer
 from safetensors import SafetensorError
 
 from msabert.pipeline.text.encoder_files import MODULES, read_json, table_folder, unloadable
-from msabert.storage.tokens import EncoderRef
+from msabert.storage.embeddings.tokens import EncoderRef
 
 
 def _place(ref: EncoderRef) -> Path:

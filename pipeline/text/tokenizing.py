@@ -13,13 +13,13 @@ from msabert.notices import advance
 from msabert.pipeline.text.conventions import load_tokenizer, refuse_causal
 from msabert.pipeline.text.encoder_files import table_folder
 from msabert.pipeline.text.token_table import table_tokenizer, table_vocabulary
-from msabert.storage import patents
-from msabert.storage.catalogue import Catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.folder import fingerprint
-from msabert.storage.patents import SECTIONS
-from msabert.storage.sequences import Sequences
-from msabert.storage.tokens import EncoderRef, TokenSpec, TokenStore
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import fingerprint
+from msabert.storage.embeddings.sequences import Sequences
+from msabert.storage.embeddings.tokens import EncoderRef, TokenSpec, TokenStore
+from msabert.storage.patents import patents
+from msabert.storage.patents.catalogue import Catalogue
+from msabert.storage.patents.patents import SECTIONS
 
 T = TypeVar("T")
 CHARACTERS_PER_TOKEN = 6

@@ -9,23 +9,23 @@ import pyarrow as pa
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
 from msabert.pipeline.metrics.figures import measure
-from msabert.pipeline.metrics.outcomes import as_measured
+from msabert.pipeline.metrics.predictions import as_measured
 from msabert.pipeline.metrics.verdicts import leads_over
-from msabert.pipeline.models.outputs import blended, served, shifted
-from msabert.pipeline.models.predictor import RunModel
-from msabert.pipeline.training.baselines import baseline_columns, baselines_for
-from msabert.pipeline.training.calibration import prior_shift
-from msabert.pipeline.training.controls import values_in
-from msabert.pipeline.training.corpus import Corpus, Texts
-from msabert.pipeline.training.overlap import patents_to_test
-from msabert.pipeline.training.predictions import predict, with_coverage
-from msabert.pipeline.training.problem import encoded, load_problem
-from msabert.storage.baselines import Baselines
-from msabert.storage.catalogue import Catalogue, read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.evaluations import Evaluation, write_evaluation
-from msabert.storage.labels import Labels, read_labels
-from msabert.storage.runs import Result, Run
+from msabert.pipeline.training.data.controls import values_in
+from msabert.pipeline.training.data.corpus import Corpus, Texts
+from msabert.pipeline.training.data.overlap import patents_to_test
+from msabert.pipeline.training.data.problem import encoded, load_problem
+from msabert.pipeline.training.fit.baselines import baseline_columns, baselines_for
+from msabert.pipeline.training.fit.predictions import predict, with_coverage
+from msabert.pipeline.training.members.outputs import blended, served, shifted
+from msabert.pipeline.training.members.predictor import RunModel
+from msabert.pipeline.training.solvers.calibration import prior_shift
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.labels.labels import Labels, read_labels
+from msabert.storage.patents.catalogue import Catalogue, read_catalogue
+from msabert.storage.runs.baselines import Baselines
+from msabert.storage.runs.evaluations import Evaluation, write_evaluation
+from msabert.storage.runs.runs import Result, Run
 
 
 def evaluate(dataset: Dataset, run: Run, on: str = "test") -> Evaluation:

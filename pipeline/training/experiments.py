@@ -5,7 +5,7 @@ from typing import Any
 
 from msabert.errors import MsabertError
 from msabert.pipeline.metrics.figures import selection_score
-from msabert.pipeline.training.problem import CPC_COLUMNS
+from msabert.pipeline.training.data.problem import CPC_COLUMNS
 from msabert.settings.training import (
     SCAN,
     THESIS_TASKS,
@@ -14,8 +14,8 @@ from msabert.settings.training import (
     Model,
     TrainSettings,
 )
-from msabert.storage.labels import Labels, Task
-from msabert.storage.runs import Run
+from msabert.storage.labels.labels import Labels, Task
+from msabert.storage.runs.runs import Run
 
 
 def tasks_of(settings: ExperimentSettings, labels: Labels) -> list[Task]:

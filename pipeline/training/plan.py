@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from msabert.errors import MsabertError
-from msabert.pipeline.training.problem import CPC_COLUMNS, Problem, load_problems
+from msabert.pipeline.training.data.problem import CPC_COLUMNS, Problem, load_problems
 from msabert.settings.training import TRAITS, RecipeSettings, TrainSettings
-from msabert.storage.catalogue import Catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.embeddings import EmbeddingSpec
-from msabert.storage.folder import Folder, fingerprint
-from msabert.storage.labels import Labels
-from msabert.storage.recipe import Recipe
-from msabert.storage.runs import Run, RunConfig, aside, is_finished, open_run, require_free
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import Folder, fingerprint
+from msabert.storage.embeddings.embeddings import EmbeddingSpec
+from msabert.storage.labels.labels import Labels
+from msabert.storage.patents.catalogue import Catalogue
+from msabert.storage.runs.recipe import Recipe
+from msabert.storage.runs.runs import Run, RunConfig, aside, is_finished, open_run, require_free
 
 LONGEST_PART = 90
 

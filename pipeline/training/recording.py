@@ -8,20 +8,20 @@ import pandas as pd
 import pyarrow as pa
 
 from msabert.notices import say
-from msabert.pipeline.metrics.outcomes import as_measured
+from msabert.pipeline.metrics.predictions import as_measured
 from msabert.pipeline.metrics.verdicts import leads_over
-from msabert.pipeline.models.estimator import Estimator
-from msabert.pipeline.models.outputs import alone, blended
 from msabert.pipeline.models.sections import section_shares
-from msabert.pipeline.training.baselines import baselines_for, result_of
-from msabert.pipeline.training.corpus import Corpus, Texts
-from msabert.pipeline.training.fitting import Fit
-from msabert.pipeline.training.folds import OutOfFold
+from msabert.pipeline.training.data.corpus import Corpus, Texts
+from msabert.pipeline.training.fit.baselines import baselines_for, result_of
+from msabert.pipeline.training.fit.fitting import Fit
+from msabert.pipeline.training.fit.folds import OutOfFold
+from msabert.pipeline.training.fit.predictions import predict, with_coverage
+from msabert.pipeline.training.members.blend import Estimator
+from msabert.pipeline.training.members.outputs import alone, blended
 from msabert.pipeline.training.plan import Planned
-from msabert.pipeline.training.predictions import predict, with_coverage
-from msabert.storage import runs
-from msabert.storage.patents import SECTIONS
-from msabert.storage.runs import CONTROLS, Run, RunMetrics, TableName
+from msabert.storage.patents.patents import SECTIONS
+from msabert.storage.runs import runs
+from msabert.storage.runs.runs import CONTROLS, Run, RunMetrics, TableName
 
 REFIT_NOTE = (
     "The weights were refitted on all labelled patents. The metrics, the calibration and "

@@ -2,14 +2,14 @@
 
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
-from msabert.pipeline.metrics.outcomes import as_measured
+from msabert.pipeline.metrics.predictions import as_measured
 from msabert.pipeline.metrics.verdicts import lead_text, patent_scores
 from msabert.pipeline.training.evaluate import predict_stored
-from msabert.pipeline.training.fitting import Fit, Fitter
+from msabert.pipeline.training.fit.fitting import Fit, Fitter
+from msabert.pipeline.training.fit.predictions import predict
 from msabert.pipeline.training.plan import Planned
-from msabert.pipeline.training.predictions import predict
-from msabert.storage.labels import Labels
-from msabert.storage.runs import Lead, Run, is_finished, open_run
+from msabert.storage.labels.labels import Labels
+from msabert.storage.runs.runs import Lead, Run, is_finished, open_run
 
 
 def is_clearly_worse(fitter: Fitter, labels: Labels, planned: Planned, fit: Fit) -> bool:

@@ -3,22 +3,22 @@
 import numpy as np
 import pandas as pd
 
-from msabert.pipeline.models.estimator import Estimator
-from msabert.pipeline.models.predictor import RunModel
 from msabert.pipeline.models.readout import Readout
-from msabert.pipeline.training.calibration import calibrate
-from msabert.pipeline.training.corpus import Corpus, Texts
-from msabert.pipeline.training.fitting import Fit
-from msabert.pipeline.training.logistic import tuned_layer
-from msabert.pipeline.training.overlap import identities, refuse_overlap
+from msabert.pipeline.training.data.corpus import Corpus, Texts
+from msabert.pipeline.training.data.overlap import identities, refuse_overlap
+from msabert.pipeline.training.data.problem import Problem, load_problem
+from msabert.pipeline.training.fit.fitting import Fit
+from msabert.pipeline.training.members.blend import Estimator
+from msabert.pipeline.training.members.predictor import RunModel
 from msabert.pipeline.training.plan import Planned, place
-from msabert.pipeline.training.problem import Problem, load_problem
 from msabert.pipeline.training.recording import Recorder
-from msabert.storage.catalogue import Catalogue, read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.labels import Labels, read_labels
-from msabert.storage.locks import writing_runs
-from msabert.storage.runs import Run, RunConfig
+from msabert.pipeline.training.solvers.calibration import calibrate
+from msabert.pipeline.training.solvers.logistic import tuned_layer
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.labels.labels import Labels, read_labels
+from msabert.storage.patents.catalogue import Catalogue, read_catalogue
+from msabert.storage.runs.runs import Run, RunConfig
+from msabert.storage.upkeep.locks import writing_runs
 
 PENALTIES = (1e5, 1e4, 1e3, 1e2, 10.0, 1.0, 0.1)
 

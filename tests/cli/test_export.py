@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from msabert import open_dataset
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
 from tests.folders import contents
 from tests.scored_runs import dataset, trained
 

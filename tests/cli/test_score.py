@@ -10,7 +10,7 @@ import pytest
 
 from msabert.pipeline.scoring.run_columns import SYNTHETIC
 from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
-from msabert.storage.runs import CONFIG
+from msabert.storage.runs.runs import CONFIG
 from tests.portal_documents import weekly_grants
 from tests.scored_runs import MARKUP, PATENTS, SIGNAL, dataset, sentence, trained
 

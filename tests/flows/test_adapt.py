@@ -1,5 +1,5 @@
-from msabert.storage.adapted_encoders import learned_from
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.runs.adapted_encoders import learned_from
 from tests.datasets import random_patents, store_patents
 from tests.masked_models import split_patents
 

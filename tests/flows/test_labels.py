@@ -1,9 +1,9 @@
 from prefect.artifacts import Artifact
 
 from msabert.pipeline.synthetic.sample import write_sample
-from msabert.storage.cohort import read_cohort
-from msabert.storage.dataset import Dataset
-from msabert.storage.labels import read_labels
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.labels.cohort import read_cohort
+from msabert.storage.labels.labels import read_labels
 from tests.datasets import store_patents
 from tests.oecd import patent
 

@@ -12,8 +12,8 @@ from msabert.pipeline.embedding.vectors import unit
 from msabert.settings.embedding import SMALL_ENCODER
 from msabert.settings.flows import BuildSettings
 from msabert.settings.resolve import resolve
-from msabert.storage.dataset import Dataset
-from msabert.storage.runs import open_run
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.runs.runs import open_run
 from tests.folders import contents, finish, start
 from tests.runs import planted_patents
 from tests.token_tables import small_table, small_teacher

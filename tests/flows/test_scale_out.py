@@ -14,8 +14,8 @@ from msabert.errors import MsabertError
 from msabert.flows.runtime import worker_checks
 from msabert.flows.runtime.processes import child, free_port
 from msabert.pipeline.synthetic.sample import write_sample
-from msabert.storage import locks
-from msabert.storage.folder import Folder
+from msabert.storage.base.folder import Folder
+from msabert.storage.upkeep import locks
 from tests.folders import start, wait_for
 
 pytestmark = pytest.mark.slow
@@ -110,7 +110,7 @@ def test_every_stage_runs_on_an_object_store_and_gpu_work_goes_to_gpu_workers(
         def ran_a_model(dask_worker):
             import sys
 
-            models = ("msabert.pipeline.embedding.encoder", "msabert.pipeline.training.runs")
+            models = ("msabert.pipeline.embedding.encoder", "msabert.pipeline.training.train")
             return dask_worker.name, [name in sys.modules for name in models]
 
         assert dict(client.run(ran_a_model).values()) == {"plain": [False, False], "gpu": [True, True]}

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from benchmarks.samples import random_bert
-from msabert.storage.labels import Labels, read_labels, write_labels
-from msabert.storage.runs import list_runs
+from msabert.storage.labels.labels import Labels, read_labels, write_labels
+from msabert.storage.runs.runs import list_runs
 from tests.runs import planted_dataset
 
 pytestmark = pytest.mark.slow

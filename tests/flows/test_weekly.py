@@ -11,8 +11,8 @@ from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.schedules import IntervalSchedule
 
 from msabert.flows.runtime.processes import free_port
-from msabert.storage.dataset import Dataset
-from msabert.storage.weekly import WeeklyState, write_state
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.patents.weekly import WeeklyState, write_state
 from tests.folders import wait_for
 from tests.portal import StandIn
 from tests.portal_documents import weekly_grants

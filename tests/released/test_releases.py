@@ -10,7 +10,7 @@ import pytest
 
 import msabert as package
 from msabert.settings.training import RecipeSettings
-from msabert.storage.recipe import Recipe
+from msabert.storage.runs.recipe import Recipe
 from tests.folders import contents, finish, start
 from tests.released.record import COMMANDS, SEARCH, interface
 

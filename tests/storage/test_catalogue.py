@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
-from msabert.storage import folder, patents
-from msabert.storage.catalogue import add_sources, read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.patents import Patent, Skipped, write_source
+from msabert.storage.base import folder
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.patents import patents
+from msabert.storage.patents.catalogue import add_sources, read_catalogue
+from msabert.storage.patents.patents import Patent, Skipped, write_source
 from tests.datasets import random_patents, store_patents
 
 

@@ -17,12 +17,12 @@ from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.synthetic.sample import write_sample
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.settings.labels import LabelSettings
-from msabert.storage import patents
-from msabert.storage.catalogue import add_sources
-from msabert.storage.dataset import Dataset
-from msabert.storage.locks import building
-from msabert.storage.verify import check_folder
-from msabert.storage.zarr_shards import ShardWriter
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.embeddings.zarr_shards import ShardWriter
+from msabert.storage.patents import patents
+from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.upkeep.locks import building
+from msabert.storage.upkeep.verify import check_folder
 from tests.folders import contents, wait_for
 
 

@@ -8,8 +8,8 @@ from shutil import copytree
 import pandas as pd
 import pytest
 
-from msabert.storage.dataset import Dataset
-from msabert.storage.layout import PARTS, foreign_files
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.upkeep.layout import PARTS, foreign_files
 from tests.folders import contents
 from tests.portal_documents import weekly_grants
 from tests.released.record import COMMANDS, ENCODER, SMALL

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from msabert.storage import memory
+from msabert.storage.base import memory
 
 GB = 1 << 30
 

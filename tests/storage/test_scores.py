@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
-from msabert.storage.folder import Folder
-from msabert.storage.scores import csv_bytes, write_scores
+from msabert.storage.base.folder import Folder
+from msabert.storage.base.scores import csv_bytes, write_scores
 
 
 def cells(content, delimiter=","):

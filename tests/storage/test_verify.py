@@ -7,9 +7,9 @@ from msabert.errors import DamagedError
 from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.settings.embedding import EmbeddingChoice
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.dataset import Dataset
-from msabert.storage.embedding_reader import EmbeddingReader
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.embeddings.reader import EmbeddingReader
+from msabert.storage.patents.catalogue import read_catalogue
 from tests.datasets import random_patents, store_patents
 
 SOURCES = [random_patents(3), random_patents(3, first=3)]

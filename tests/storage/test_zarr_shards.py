@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from msabert.errors import DamagedError
-from msabert.storage import quantising, zarr_shards
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.embedding_reader import EmbeddingReader
-from msabert.storage.embeddings import EmbeddingSpec, EmbeddingStore
-from msabert.storage.folder import Folder
-from msabert.storage.tokens import EncoderRef, TokenShard
+from msabert.storage.base.folder import Folder
+from msabert.storage.embeddings import quantising, zarr_shards
+from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore
+from msabert.storage.embeddings.reader import EmbeddingReader
+from msabert.storage.embeddings.tokens import EncoderRef, TokenShard
+from msabert.storage.patents.catalogue import read_catalogue
 from tests.datasets import random_patents, store_patents
 
 PATENTS = random_patents(3)

@@ -5,7 +5,7 @@ import pytest
 import requests
 
 from msabert.pipeline.search.build import update_index
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
 from msabert.web import guards, jobs, workbench
 from tests.folders import contents, wait_for
 from tests.scored_runs import trained

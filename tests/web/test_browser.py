@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from msabert.pipeline.report.build import build_report
 from msabert.pipeline.training.evaluate import evaluate
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
 from tests.scored_runs import MARKUP, SIGNAL, sentence, trained
 from tests.serving import data_folder, serving
 

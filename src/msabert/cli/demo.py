@@ -4,17 +4,18 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from msabert.cli.flows import run_flow
-from msabert.cli.terminal import only_warnings
 from msabert.errors import MsabertError
+from msabert.flows.runtime.launch import run_flow
+from msabert.notices import only_warnings
 from msabert.pipeline.metrics.comparison import compare
-from msabert.pipeline.metrics.figures import NAMES, figure, headline
+from msabert.pipeline.metrics.figures import NAMES, headline
 from msabert.pipeline.synthetic.sample import write_draft, write_sample
 from msabert.pipeline.synthetic.us_tables import write_us_tables
+from msabert.pipeline.tables import figure
 from msabert.settings.operating import DemoSettings, ServeSettings
-from msabert.storage.dataset import Dataset
-from msabert.storage.layout import require_usable
-from msabert.storage.runs import list_runs
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.runs.runs import list_runs
+from msabert.storage.upkeep.layout import require_usable
 from msabert.terminal import aligned
 
 ENCODER = "google/bert_uncased_L-2_H-128_A-2"
@@ -68,7 +69,7 @@ def _results(dataset: Dataset) -> list[str]:
 def _draft(dataset: Dataset, path: Path) -> Iterator[str]:
     from msabert.notices import collected
     from msabert.pipeline.documents.read import read_documents
-    from msabert.pipeline.scoring.answers import sentence
+    from msabert.pipeline.scoring.views.answers import sentence
     from msabert.pipeline.search.session import Search
     from msabert.settings.search import SearchOptions
     from msabert.web.workbench import Workbench

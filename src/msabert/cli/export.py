@@ -3,9 +3,9 @@
 from msabert.notices import say
 from msabert.pipeline.scoring.export import export_tables
 from msabert.settings.scoring import ExportSettings
-from msabert.storage.dataset import Dataset
-from msabert.storage.outputs import locate, refuse_input
-from msabert.storage.scores import table_format, write_scores
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.scores import table_format, write_scores
+from msabert.storage.upkeep.outputs import locate, refuse_input
 
 
 def export(settings: ExportSettings) -> None:

@@ -21,9 +21,9 @@ from msabert.terminal import aligned, one_line
 if TYPE_CHECKING:
     from msabert.pipeline.lexicon.fields import Field
     from msabert.pipeline.lexicon.passages import Term
-    from msabert.pipeline.lexicon.suggestions import Suggestion
-    from msabert.pipeline.lexicon.synonyms import Synonym
-    from msabert.storage.dataset import Dataset
+    from msabert.pipeline.lexicon.synonyms.suggestions import Suggestion
+    from msabert.pipeline.lexicon.synonyms.synonyms import Synonym
+    from msabert.storage.base.dataset import Dataset
 
 BAR = 12
 _DIGITS = {"count": "5", "probability": ".4f", "score": ".2f"}
@@ -46,8 +46,8 @@ def synonyms(settings: SynonymSettings) -> None:
         samples, names = [FieldSample(Field(), passages, len(passages), None)], ["In the given text"]
 
     from msabert.pipeline.lexicon.masked import load_masked_model
-    from msabert.pipeline.lexicon.suggestions import FITTING, close_ones
-    from msabert.pipeline.lexicon.synonyms import boolean_query, find_synonyms
+    from msabert.pipeline.lexicon.synonyms.suggestions import FITTING, close_ones
+    from msabert.pipeline.lexicon.synonyms.synonyms import boolean_query, find_synonyms
 
     model = load_masked_model(settings.encoder)
     warn_of_shortages(samples)
@@ -79,7 +79,7 @@ def synonyms(settings: SynonymSettings) -> None:
         print(heading, "", *aligned(list(zip_longest(*tables, fillvalue="")), gap=5), "", sep="\n")
         print(*queries, sep="\n")
     if settings.chart:
-        from msabert.pipeline.lexicon.chart import draw_chart
+        from msabert.pipeline.lexicon.synonyms.chart import draw_chart
 
         draw_chart(settings.chart, title, dict(zip(names, lists, strict=True)), measure)
 
@@ -87,8 +87,8 @@ def synonyms(settings: SynonymSettings) -> None:
 def keywords(settings: KeywordSettings) -> None:
     from msabert.pipeline.documents.read import read_documents
     from msabert.pipeline.lexicon.fields import Field
-    from msabert.pipeline.lexicon.keywords import draft_query
-    from msabert.storage.patents import Skipped
+    from msabert.pipeline.lexicon.synonyms.keywords import draft_query
+    from msabert.storage.patents.patents import Skipped
 
     field = Field.parse(settings.cpc) if settings.cpc else Field()
     documents = list(islice(read_documents(settings.file), 2))
@@ -108,7 +108,7 @@ def validity(settings: ValiditySettings) -> None:
     from msabert.pipeline.lexicon.fields import sample_fields, warn_of_shortages
     from msabert.pipeline.lexicon.masked import load_masked_model
     from msabert.pipeline.lexicon.passages import Term
-    from msabert.pipeline.lexicon.validity import expected_words, measure_validity
+    from msabert.pipeline.lexicon.synonyms.validity import expected_words, measure_validity
 
     term = Term.parse(settings.term)
     expected = expected_words(term, settings.expect)
@@ -147,7 +147,7 @@ def complete(settings: CompleteSettings) -> None:
 
 
 def _dataset(settings: TermSettings | KeywordSettings) -> "Dataset":
-    from msabert.storage.dataset import Dataset
+    from msabert.storage.base.dataset import Dataset
 
     named = settings.data or os.environ.get("MSABERT_DATA")
     dataset = Dataset.at(named or os.path.abspath("data"))
@@ -167,8 +167,8 @@ def _by_meaning(
     dataset: "Dataset | None",
 ) -> list[list["Suggestion"]]:
     from msabert.pipeline.embedding.vectors import TextVectors
-    from msabert.pipeline.lexicon.phrases import Texts, field_texts
-    from msabert.pipeline.lexicon.suggestions import suggest
+    from msabert.pipeline.lexicon.synonyms.phrases import Texts, field_texts
+    from msabert.pipeline.lexicon.synonyms.suggestions import suggest
 
     vectors, lists = TextVectors.load(settings.meaning_encoder), []
     for field, words in zip(fields, fitting, strict=True):

@@ -12,9 +12,9 @@ from importlib import import_module
 from msabert import __version__
 from msabert.cli.arguments import parser_for
 from msabert.cli.commands import COMMANDS, SUMMARIES, settings_class
-from msabert.cli.terminal import notices_on_terminal
 from msabert.environment import environment
 from msabert.errors import MsabertError
+from msabert.notices import notices_on_terminal
 from msabert.settings.flows import FLOWS
 from msabert.settings.resolve import validate
 from msabert.terminal import plain
@@ -77,7 +77,7 @@ def _dispatch(arguments: Sequence[str]) -> int | None:
     parsed = parser_for(command, SUMMARIES[command], kind).parse_intermixed_args(arguments[1:])
     flags = {name: value for name, value in vars(parsed).items() if value not in (None, [])}
     if command in FLOWS:
-        from msabert.cli.flows import run_flow
+        from msabert.flows.runtime.launch import run_flow
 
         run_flow(command, flags)
         return 0

@@ -8,7 +8,7 @@ from msabert.errors import MsabertError
 from msabert.notices import say, warn
 from msabert.pipeline.documents.read import expand, file_groups, read_together
 from msabert.settings.documents import ParseSettings
-from msabert.storage.patents import Skipped
+from msabert.storage.patents.patents import Skipped
 
 
 def parse(settings: ParseSettings) -> int | None:

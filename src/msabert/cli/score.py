@@ -13,10 +13,10 @@ from msabert.errors import MsabertError
 from msabert.notices import collected, say, warn
 from msabert.pipeline.documents.read import expand
 from msabert.settings.scoring import ScoreSettings
-from msabert.storage.outputs import check_outputs, locate, write_page
-from msabert.storage.patents import Skipped
-from msabert.storage.runs import open_run
-from msabert.storage.scores import Spool, write_scores
+from msabert.storage.base.scores import Spool, write_scores
+from msabert.storage.patents.patents import Skipped
+from msabert.storage.runs.runs import open_run
+from msabert.storage.upkeep.outputs import check_outputs, locate, write_page
 
 if TYPE_CHECKING:
     from msabert.pipeline.scoring.scorer import Scored
@@ -31,11 +31,11 @@ def score(settings: ScoreSettings) -> None:
 
     with collected() as cautions, tempfile.TemporaryFile() as file:
         documents = documents_of(files, settings)
-        from msabert.pipeline.scoring.document_page import document_page
         from msabert.pipeline.scoring.input_columns import with_input_columns
-        from msabert.pipeline.scoring.portfolio import Portfolio
         from msabert.pipeline.scoring.scorer import Scorer
-        from msabert.pipeline.scoring.terminal import legend, terminal_lines
+        from msabert.pipeline.scoring.views.document_page import document_page
+        from msabert.pipeline.scoring.views.portfolio import Portfolio
+        from msabert.pipeline.scoring.views.terminal import legend, terminal_lines
 
         scorer = Scorer(settings.run, settings.encoder)
         portfolio = Portfolio(scorer.heads, Spool(file))

@@ -14,11 +14,11 @@ from msabert.pipeline.search.searcher import Searcher
 from msabert.pipeline.search.session import CAVEAT, Result, Search, checked_info
 from msabert.pipeline.search.tables import result_lines, result_table
 from msabert.settings.search import NoveltySettings, SearchSettings
-from msabert.storage.dataset import Dataset
-from msabert.storage.index_table import IndexReader
-from msabert.storage.outputs import check_outputs, locate, refuse_input, write_page
-from msabert.storage.patents import Patent, Skipped
-from msabert.storage.scores import table_format, write_scores
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.scores import table_format, write_scores
+from msabert.storage.index.table import IndexReader
+from msabert.storage.patents.patents import Patent, Skipped
+from msabert.storage.upkeep.outputs import check_outputs, locate, refuse_input, write_page
 
 PAGE_QUERIES = 50
 

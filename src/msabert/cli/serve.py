@@ -6,7 +6,7 @@ from contextlib import suppress
 from msabert.errors import MsabertError
 from msabert.notices import say
 from msabert.settings.operating import ServeSettings
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
 
 
 def serve(settings: ServeSettings) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from rich.filesize import decimal
 
 from msabert.settings.operating import StatusSettings
-from msabert.storage.dataset import Dataset
-from msabert.storage.patents import FIELDS
-from msabert.storage.status import Built, Status, read_status
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.patents.patents import FIELDS
+from msabert.storage.upkeep.status import Built, Status, read_status
 from msabert.terminal import plain
 
 NAMED = 5

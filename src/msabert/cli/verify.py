@@ -3,10 +3,10 @@
 from contextlib import nullcontext
 
 from msabert.settings.operating import VerifySettings
-from msabert.storage.dataset import Dataset
-from msabert.storage.layout import foreign_files
-from msabert.storage.locks import building
-from msabert.storage.verify import check_folder, repair
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.upkeep.layout import foreign_files
+from msabert.storage.upkeep.locks import building
+from msabert.storage.upkeep.verify import check_folder, repair
 from msabert.terminal import plain
 
 

@@ -21,7 +21,7 @@ from msabert.pipeline.documents.files import file_name
 from msabert.pipeline.documents.read import read_open_file
 from msabert.pipeline.html.pages import render
 from msabert.pipeline.report.build import gather_report
-from msabert.storage.patents import SECTIONS, Patent
+from msabert.storage.patents.patents import SECTIONS, Patent
 from msabert.web.guards import capped_body, explained, guard
 from msabert.web.jobs import Job, Jobs
 from msabert.web.workbench import Form, Workbench

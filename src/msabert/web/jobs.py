@@ -10,11 +10,11 @@ from itertools import takewhile
 from msabert.errors import MsabertError
 from msabert.notices import collected, progress_to
 from msabert.pipeline.scoring.input_columns import with_input_columns
-from msabert.pipeline.scoring.portfolio import Portfolio
 from msabert.pipeline.scoring.scorer import Scorer
 from msabert.pipeline.scoring.table import Document
-from msabert.storage.patents import Patent
-from msabert.storage.scores import write_table
+from msabert.pipeline.scoring.views.portfolio import Portfolio
+from msabert.storage.base.scores import write_table
+from msabert.storage.patents.patents import Patent
 from msabert.web.guards import explained
 
 MOST_ROWS = 50_000

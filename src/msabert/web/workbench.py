@@ -12,22 +12,22 @@ from msabert.pipeline.formats.numbers import patent_id
 from msabert.pipeline.html.hits import SearchView
 from msabert.pipeline.html.names import named_code, patent_link
 from msabert.pipeline.html.pages import render, render_part
-from msabert.pipeline.html.tables import Table, row
 from msabert.pipeline.lexicon import fields
-from msabert.pipeline.lexicon.keywords import draft_query
+from msabert.pipeline.lexicon.synonyms.keywords import draft_query
 from msabert.pipeline.metrics.figures import selection_score
-from msabert.pipeline.scoring.document_page import answers, document_page, panels
 from msabert.pipeline.scoring.scorer import Scored, Scorer
 from msabert.pipeline.scoring.table import reason
+from msabert.pipeline.scoring.views.document_page import answers, document_page, panels
 from msabert.pipeline.search.queries import TEXT_CHARACTERS, typed_query
 from msabert.pipeline.search.searcher import Searcher
 from msabert.pipeline.search.session import Result, Search, checked_info
+from msabert.pipeline.tables import Table, row
 from msabert.settings.operating import ServeSettings
 from msabert.settings.search import SearchOptions
-from msabert.storage.dataset import Dataset
-from msabert.storage.index import read_info
-from msabert.storage.patents import SECTIONS, Patent, Skipped
-from msabert.storage.runs import Run, list_runs
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.index.index import read_info
+from msabert.storage.patents.patents import SECTIONS, Patent, Skipped
+from msabert.storage.runs.runs import Run, list_runs
 
 SEARCH_HITS = 30
 CHART_HITS = 5

@@ -12,8 +12,9 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents import files, sheets
+from msabert.pipeline.documents import files
 from msabert.pipeline.documents.read import read_documents
+from msabert.pipeline.documents.tables import sheets
 from tests.full_text import grant
 from tests.user_files import ENDINGS, table, zipped
 

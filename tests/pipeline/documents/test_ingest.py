@@ -4,10 +4,10 @@ from datetime import date
 import pytest
 
 from msabert.pipeline.documents.ingest import file_sources, ingest, ingest_file
-from msabert.storage.catalogue import add_sources
-from msabert.storage.dataset import Dataset
-from msabert.storage.folder import checksum, fingerprint
-from msabert.storage.patents import Patent, read_source, write_source
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import checksum, fingerprint
+from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.patents.patents import Patent, read_source, write_source
 from tests.portal_documents import grant_xml, weekly_grants, zipped
 
 GRANTS = weekly_grants(date(2023, 1, 3), 1, 30)

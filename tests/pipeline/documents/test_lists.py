@@ -2,7 +2,7 @@ import openpyxl
 import pytest
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.lists import read_numbers
+from msabert.pipeline.documents.tables.lists import read_numbers
 
 IDS = ["US7861515", "USD701016"]
 

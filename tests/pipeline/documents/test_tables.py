@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.read import read_documents
-from msabert.pipeline.documents.table_reader import open_table
-from msabert.storage.patents import Patent
+from msabert.pipeline.documents.tables.table_reader import open_table
+from msabert.storage.patents.patents import Patent
 
 ROWS = [["US 7,861,515 B2", "Pot; lid", "3"], ["007", "Kettle", None], [None, "Pan", "0.5"]]
 COLUMNS = ["Patent No.", "Title", "score"]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.values import parse_dates, parse_numbers
+from msabert.pipeline.documents.columns.values import parse_dates, parse_numbers
 
 
 @pytest.mark.parametrize(

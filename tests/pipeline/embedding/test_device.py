@@ -16,10 +16,10 @@ from msabert.pipeline.embedding import device
 from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.training.runs import train
+from msabert.pipeline.training.train import train
 from msabert.settings.labels import LabelSettings
 from msabert.settings.training import TrainSettings
-from msabert.storage.patents import SECTIONS
+from msabert.storage.patents.patents import SECTIONS
 from tests.datasets import random_patents, store_patents
 
 ON_A_CPU = """

@@ -16,12 +16,12 @@ from msabert.pipeline.embedding.shards import embed_dataset, embed_shards
 from msabert.pipeline.lexicon.masked import Masked, load_masked_model
 from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
 from msabert.settings.embedding import EmbeddingChoice
-from msabert.storage import patents as patent_store
-from msabert.storage import zarr_shards
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.embedding_reader import EmbeddingReader
-from msabert.storage.embeddings import EmbeddingStore
-from msabert.storage.patents import Patent
+from msabert.storage.embeddings import zarr_shards
+from msabert.storage.embeddings.embeddings import EmbeddingStore
+from msabert.storage.embeddings.reader import EmbeddingReader
+from msabert.storage.patents import patents as patent_store
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.patents.patents import Patent
 from tests.datasets import random_patents, store_patents
 from tests.folders import contents
 

@@ -17,8 +17,8 @@ from msabert.pipeline.search import vectors
 from msabert.pipeline.search.build import is_current, update_index
 from msabert.pipeline.search.searcher import Searcher
 from msabert.settings.embedding import EmbeddingChoice
-from msabert.storage.index import require_info
-from msabert.storage.patents import Patent
+from msabert.storage.index.index import require_info
+from msabert.storage.patents.patents import Patent
 from tests.datasets import store_patents
 from tests.token_tables import small_teacher
 
@@ -57,7 +57,9 @@ def test_documents_and_queries_each_take_their_prompt(tmp_path, include_prompt):
     found = searcher(tmp_path / "data", tmp_path / "model")
     np.testing.assert_allclose(found.index.vectors(), unit(peer.encode_document(TEXTS)), atol=2e-3)
     for entries in (found.embed(PATENTS), [found.stored(patent.id) for patent in PATENTS]):
-        np.testing.assert_allclose([e.vector for e in entries], unit(peer.encode_query(TEXTS)), atol=2e-3)
+        np.testing.assert_allclose(
+            [e.vector for e in entries], unit(peer.encode_query(TEXTS)), atol=2e-3
+        )
 
 
 def test_e5_gets_the_prompts_that_its_files_do_not_state(tmp_path):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from msabert.pipeline.formats import weekly_file
-from msabert.storage.patents import Patent
+from msabert.storage.patents.patents import Patent
 from tests.full_text import application_2001, aps, grant, read, st32
 
 

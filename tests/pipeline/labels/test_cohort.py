@@ -3,8 +3,8 @@ import pytest
 from msabert.errors import MsabertError
 from msabert.pipeline.labels.cohort import select_cohort
 from msabert.settings.labels import CohortSettings
-from msabert.storage.cohort import read_cohort
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.labels.cohort import read_cohort
 from tests.datasets import store_patents
 from tests.oecd import family, labelled, member, patent, us, write_oecd
 

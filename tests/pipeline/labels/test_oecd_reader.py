@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
 from msabert.pipeline.formats.numbers import patent_id
-from msabert.pipeline.labels import oecd_reader
-from msabert.pipeline.labels.editions import OecdTable
 from msabert.pipeline.labels.numbers import patent_ids
-from msabert.pipeline.labels.triadic import CORE, MEMBERS
+from msabert.pipeline.labels.oecd import reader as oecd_reader
+from msabert.pipeline.labels.oecd.editions import OecdTable
+from msabert.pipeline.labels.oecd.triadic import CORE, MEMBERS
 from tests import oecd
 
 

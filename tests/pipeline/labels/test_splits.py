@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
 from msabert.pipeline.labels import splits as splitting
-from msabert.pipeline.labels.groups import ties_of
+from msabert.pipeline.labels.identity import ties_of
 from msabert.pipeline.labels.splits import LINKS_SPLITS, NO_DATE
-from msabert.storage.catalogue import add_sources
-from msabert.storage.labels import SPLITS, SplitInfo, read_labels
-from msabert.storage.patents import write_source
+from msabert.storage.labels.labels import SPLITS, SplitInfo, read_labels
+from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.patents.patents import write_source
 from tests.datasets import store_patents
 from tests.oecd import column, family, held, labelled, left, member, patent, us, write_oecd
 

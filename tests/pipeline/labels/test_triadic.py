@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
-from msabert.pipeline.labels.editions import find_tables
-from msabert.pipeline.labels.triadic import acceptance_labels, read_triadic
+from msabert.pipeline.labels.oecd.editions import find_tables
+from msabert.pipeline.labels.oecd.triadic import acceptance_labels, read_triadic
 from msabert.settings.labels import Years
-from msabert.storage.labels import read_labels
+from msabert.storage.labels.labels import read_labels
 from tests.datasets import store_patents
 from tests.oecd import column, family, held, labelled, left, member, notes, patent, us, write_oecd
 

@@ -4,12 +4,12 @@ from random import Random
 import pandas as pd
 import pytest
 
-from msabert.pipeline.labels import us_join
 from msabert.pipeline.labels.report import report_text
+from msabert.pipeline.labels.uspto import join as us_join
 from msabert.pipeline.report import joins
 from msabert.pipeline.synthetic.us_tables import write_fees
-from msabert.storage.labels import read_labels
-from msabert.storage.us_outcomes import US_COLUMNS
+from msabert.storage.labels.labels import read_labels
+from msabert.storage.labels.us_outcomes import US_COLUMNS
 from tests.oecd import column, labelled, left, notes
 from tests.us_tables import END, GRANTS, fee_lines, hold, rewrite, write_all, write_tables
 

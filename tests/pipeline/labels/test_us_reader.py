@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
 from msabert.pipeline.formats.numbers import patent_id
-from msabert.pipeline.labels import us_reader
-from msabert.pipeline.labels.us_database import temporary_database
-from msabert.pipeline.labels.us_values import document_numbers
+from msabert.pipeline.labels.uspto import reader as us_reader
+from msabert.pipeline.labels.uspto.database import temporary_database
+from msabert.pipeline.labels.uspto.values import document_numbers
 from msabert.pipeline.portal.table_files import find_table_files
 from msabert.pipeline.synthetic.us_tables import CODES, write_fees, write_zip
-from msabert.storage.us_outcomes import US_COLUMNS
+from msabert.storage.labels.us_outcomes import US_COLUMNS
 from tests.folders import contents
 from tests.oecd import column, labelled, notes
 from tests.us_tables import END, fee_lines, hold, rewrite, text_of, write_all, write_tables

@@ -6,9 +6,9 @@ import pytest
 
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.read import read_documents
-from msabert.pipeline.labels import user_table
 from msabert.pipeline.labels.report import report_text
-from msabert.storage.labels import read_labels
+from msabert.pipeline.labels.user import user_table
+from msabert.storage.labels.labels import read_labels
 from tests import user_files
 from tests.datasets import store_patents
 from tests.oecd import column, held, labelled, notes, patent, us

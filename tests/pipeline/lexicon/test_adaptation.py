@@ -8,16 +8,20 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from msabert.errors import MsabertError
 from msabert.notices import progress_to
-from msabert.pipeline.lexicon.adaptation import adapt
-from msabert.pipeline.lexicon.corpus import Text
+from msabert.pipeline.lexicon.adaptation.adaptation import adapt
+from msabert.pipeline.lexicon.adaptation.corpus import Text
+from msabert.pipeline.lexicon.adaptation.masked_loss import masked_loss, paired_questions
+from msabert.pipeline.lexicon.adaptation.pretraining import batches, corrupt
+from msabert.pipeline.lexicon.adaptation.vocabulary import (
+    extend,
+    missing_section_tokens,
+    tokens_per_word,
+)
 from msabert.pipeline.lexicon.masked import load_masked_model
-from msabert.pipeline.lexicon.masked_loss import masked_loss, paired_questions
-from msabert.pipeline.lexicon.pretraining import batches, corrupt
-from msabert.pipeline.lexicon.vocabulary import extend, missing_section_tokens, tokens_per_word
 from msabert.pipeline.text.conventions import conventions
 from msabert.pipeline.text.encoder_files import resolve_encoder
 from msabert.settings.lexicon import AdaptSettings
-from msabert.storage.adapted_encoders import learned_from
+from msabert.storage.runs.adapted_encoders import learned_from
 from tests.masked_models import patent_style_encoder, roberta_style_encoder, split_patents
 
 

@@ -11,10 +11,10 @@ from sentence_transformers import SentenceTransformer
 from msabert import Encoder, MsabertError
 from msabert.notices import progress_to
 from msabert.pipeline.embedding.vectors import unit
-from msabert.pipeline.lexicon import distilling as module
-from msabert.pipeline.lexicon.adaptation import adapt
-from msabert.storage.adapted_encoders import read_adaptation
-from msabert.storage.labels import Labels, read_labels, write_labels
+from msabert.pipeline.lexicon.adaptation import distilling as module
+from msabert.pipeline.lexicon.adaptation.adaptation import adapt
+from msabert.storage.labels.labels import Labels, read_labels, write_labels
+from msabert.storage.runs.adapted_encoders import read_adaptation
 from tests.datasets import random_patents, store_patents
 from tests.runs import planted_dataset
 from tests.token_tables import distilling, small_table

@@ -3,7 +3,7 @@ import pytest
 from msabert.errors import MsabertError
 from msabert.pipeline.lexicon.fields import Field, sample_fields
 from msabert.pipeline.lexicon.passages import MaskedPassage, Term, passages_in
-from msabert.storage.patents import Patent
+from msabert.storage.patents.patents import Patent
 from tests.datasets import store_patents
 
 

@@ -13,17 +13,17 @@ from msabert.notices import progress_to
 from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.lexicon.adaptation import adapt
-from msabert.pipeline.lexicon.pairs import Example, Pairs, read_citations
-from msabert.pipeline.lexicon.similarity import targets
+from msabert.pipeline.lexicon.adaptation.adaptation import adapt
+from msabert.pipeline.lexicon.adaptation.contrastive import targets
+from msabert.pipeline.lexicon.adaptation.pairs import Example, Pairs, read_citations
 from msabert.pipeline.training.evaluate import evaluate
-from msabert.pipeline.training.runs import train
+from msabert.pipeline.training.train import train
 from msabert.pipeline.training.transfer import transfer
 from msabert.settings.labels import LabelSettings
 from msabert.settings.lexicon import AdaptSettings
 from msabert.settings.training import TrainSettings
-from msabert.storage.labels import read_labels
-from msabert.storage.patents import Patent
+from msabert.storage.labels.labels import read_labels
+from msabert.storage.patents.patents import Patent
 from tests.datasets import prose, store_patents
 
 # Each code has two words that mean nothing alike, so only the pairs can show that they belong together.

@@ -5,9 +5,9 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from msabert.pipeline.metrics.verdicts import Standing, leads_over, verdict
-from msabert.storage import runs
-from msabert.storage.labels import Task
-from msabert.storage.runs import Lead, Result, Target
+from msabert.storage.labels.labels import Task
+from msabert.storage.runs import runs
+from msabert.storage.runs.runs import Lead, Result, Target
 
 BINARY = Target(task=Task(name="t", column="t", kind="binary", meaning=""), classes=[0, 1])
 VALUE = Target(task=Task(name="t", column="t", kind="regression", meaning=""))

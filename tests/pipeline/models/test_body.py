@@ -8,11 +8,11 @@ from scipy import sparse
 from msabert.errors import MsabertError
 from msabert.pipeline.models.batch import Batch
 from msabert.pipeline.models.body import Body
-from msabert.pipeline.training.corpus import Corpus
-from msabert.pipeline.training.network import Network, Trainer
-from msabert.pipeline.training.soft_targets import SoftTargets
+from msabert.pipeline.training.data.corpus import Corpus
+from msabert.pipeline.training.solvers.network import Network, Trainer
+from msabert.pipeline.training.solvers.soft_targets import SoftTargets
 from msabert.settings.training import RecipeSettings
-from msabert.storage.embeddings import DocumentRows
+from msabert.storage.embeddings.embeddings import DocumentRows
 
 WIDTH = 6
 LENGTHS = st.lists(st.integers(0, 9), min_size=4, max_size=4).filter(any)

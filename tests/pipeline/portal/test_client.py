@@ -11,7 +11,7 @@ from msabert.pipeline.portal.bulk import list_weeks
 from msabert.pipeline.portal.client import OFFICIAL_URL, Portal
 from msabert.pipeline.portal.downloads import download_document, download_week
 from msabert.pipeline.portal.search import find_numbers
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
 from tests.portal import KEY
 from tests.portal_documents import weekly_grants
 

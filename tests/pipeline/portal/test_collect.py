@@ -9,8 +9,8 @@ from msabert.pipeline.portal.client import Portal
 from msabert.pipeline.portal.collect import collect
 from msabert.pipeline.portal.lookup import fetch_documents
 from msabert.pipeline.portal.plan import Planner
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.patents.catalogue import read_catalogue
 from tests.portal_documents import Grant, weekly_grants
 
 pytest_plugins = ["tests.portal_fixtures"]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from msabert.pipeline.portal.bulk import Week
 from msabert.pipeline.portal.week_bisection import Narrowing
-from msabert.storage.raw import WeekNumbers
+from msabert.storage.patents.raw import WeekNumbers
 
 FIRST = 4_000_000
 

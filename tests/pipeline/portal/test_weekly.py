@@ -6,7 +6,7 @@ from msabert.pipeline.portal.client import Portal
 from msabert.pipeline.portal.collect import collect
 from msabert.pipeline.portal.plan import Planner, week_key
 from msabert.pipeline.portal.weekly import due_weeks, finish_week, plan_week
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
 from tests.portal_documents import weekly_grants
 
 pytest_plugins = ["tests.portal_fixtures"]

@@ -16,9 +16,9 @@ from msabert.pipeline.report.build import build_report
 from msabert.pipeline.synthetic.sample import write_sample
 from msabert.pipeline.training.transfer import transfer
 from msabert.settings.labels import LabelSettings
-from msabert.storage.catalogue import add_sources
-from msabert.storage.dataset import Dataset
-from msabert.storage.runs import CONFIG, METRICS, open_run
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.runs.runs import CONFIG, METRICS, open_run
 from tests.scored_runs import MARKUP, dataset, trained
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from msabert.pipeline.embedding.embedder import Embedder
-from msabert.pipeline.scoring.ablation import Ablation, Passage
-from msabert.pipeline.scoring.explanation import MOST_PASSAGES, explain, nearest
+from msabert.pipeline.scoring.explain.ablation import Ablation, Passage
+from msabert.pipeline.scoring.explain.explanation import MOST_PASSAGES, explain, nearest
 from msabert.pipeline.scoring.run_columns import percentiles
 from msabert.pipeline.scoring.scorer import Scorer
-from msabert.storage.patents import Patent
+from msabert.storage.patents.patents import Patent
 from tests.scored_runs import SIGNAL, patent, sentence, trained
 
 

@@ -8,11 +8,11 @@ import pytest
 from msabert import open_dataset
 from msabert.pipeline.search.build import IndexUpdate, is_current, update_index
 from msabert.pipeline.search.searcher import Searcher
-from msabert.storage import index_writer
-from msabert.storage.dataset import Dataset
-from msabert.storage.index import require_info
-from msabert.storage.index_table import Filter
-from msabert.storage.index_writer import IndexWriter
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.index import writer as index_writer
+from msabert.storage.index.index import require_info
+from msabert.storage.index.table import Filter
+from msabert.storage.index.writer import IndexWriter
 from tests.folders import finish, start
 from tests.indexes import KETTLE, dated_patents, embedded, indexed
 

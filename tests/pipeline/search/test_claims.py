@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from msabert.pipeline.search.claims import Claim, independent_claims, passages_of
-from msabert.storage.patents import Patent
+from msabert.storage.patents.patents import Patent
 
 
 @pytest.mark.parametrize(

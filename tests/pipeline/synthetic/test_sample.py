@@ -7,8 +7,8 @@ from sklearn.model_selection import cross_val_score
 from msabert.pipeline.documents.ingest import ingest_file
 from msabert.pipeline.synthetic.sample import write_sample
 from msabert.pipeline.synthetic.us_tables import write_us_tables
-from msabert.storage.catalogue import add_sources
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.patents.catalogue import add_sources
 from tests.oecd import labelled
 
 

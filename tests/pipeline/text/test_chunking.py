@@ -1,4 +1,5 @@
 from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 from msabert.pipeline.text import chunking
 from msabert.pipeline.text.chunking import lay_out
 from msabert.pipeline.text.conventions import Conventions
-from msabert.storage.sequences import Sequences
+from msabert.storage.embeddings.sequences import Sequences
 
 BERT = Conventions(max_length=512, width=8, start=[101], suffix=[102], pad=0, section_tokens={})
 MARKED = Conventions(128, 8, [2], [3], 0, {"title": 5, "abstract": 5, "claims": 6, "description": 7})
@@ -25,7 +26,9 @@ def cut(ids, stream, rules):
 
 
 def chunk_spans(length, size, overlap):
-    layout = lay_out(np.array([length, 0, 0, 0]), "sections", Conventions(size, 8, [], [], 0, {}, overlap))
+    layout = lay_out(
+        np.array([length, 0, 0, 0]), "sections", Conventions(size, 8, [], [], 0, {}, overlap)
+    )
     return list(zip(layout.starts, layout.starts + layout.sizes, strict=True))
 
 
@@ -79,6 +82,8 @@ def test_every_chunk_gets_the_token_of_its_section():
 def test_the_layout_foretells_each_chunk_whatever_patent_stands_before(stream, lengths):
     ids = tokens(*lengths)
     together = [list(chunk) for part in cut(ids, stream, MARKED) for chunk in part]
-    alone = [list(c) for n in (0, 4) for part in cut(ids.between(n, n + 4), stream, MARKED) for c in part]
+    alone = [
+        list(c) for n in (0, 4) for part in cut(ids.between(n, n + 4), stream, MARKED) for c in part
+    ]
     assert together == alone
     assert lay_out(ids.lengths, stream, MARKED).lengths.tolist() == list(map(len, together))

@@ -1,4 +1,3 @@
-from msabert.pipeline.text.conventions import conventions, load_tokenizer
 import shutil
 
 import pytest
@@ -6,12 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
+from msabert.pipeline.text.conventions import conventions, load_tokenizer
 from msabert.pipeline.text.encoder_files import (
     encoder_folder,
     resolve_encoder,
 )
 from msabert.pipeline.text.tokenizing import tokenize
-from msabert.storage.tokens import TokenSpec
+from msabert.storage.embeddings.tokens import TokenSpec
 
 PIECES = ["characterization", "a", "(SiO2)", " ", "   ", "\n", "électrode", "x" * 150, "1,024", "电池"]
 

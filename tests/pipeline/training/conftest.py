@@ -4,11 +4,11 @@ import pytest
 
 from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.embedding.shards import embed_dataset
-from msabert.pipeline.training.runs import train
+from msabert.pipeline.training.train import train
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.settings.resolve import resolve
 from msabert.settings.training import TrainSettings
-from msabert.storage.dataset import Dataset
+from msabert.storage.base.dataset import Dataset
 from tests.runs import planted_dataset
 
 

@@ -16,7 +16,7 @@ from msabert.pipeline.report.build import build_report
 from msabert.pipeline.scoring.batch import score_patents
 from msabert.pipeline.training.evaluate import evaluate
 from msabert.pipeline.training.transfer import transfer
-from msabert.storage.labels import Labels, Task, read_labels, write_labels
+from msabert.storage.labels.labels import Labels, Task, read_labels, write_labels
 from tests.datasets import store_patents
 from tests.runs import planted_patents
 

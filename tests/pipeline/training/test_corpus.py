@@ -2,8 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from msabert.pipeline.training import baselines, corpus, fitting, logistic, problem
-from msabert.storage import folder
+from msabert.pipeline.training.data import corpus, problem
+from msabert.pipeline.training.fit import baselines, fitting
+from msabert.pipeline.training.solvers import logistic
+from msabert.storage.base import folder
 
 
 @pytest.mark.parametrize("task", ["planted", "cpc-section", "value / year"])

@@ -4,7 +4,7 @@ from msabert.errors import MsabertError
 from msabert.pipeline.training.experiments import grid, variations
 from msabert.settings.resolve import resolve
 from msabert.settings.training import ExperimentSettings, TrainSettings
-from msabert.storage.labels import Task
+from msabert.storage.labels.labels import Task
 
 ACCEPTANCE = Task(name="acceptance", column="acceptance", kind="binary", meaning="")
 

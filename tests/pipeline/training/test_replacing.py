@@ -1,6 +1,6 @@
 import pytest
 
-from msabert.storage.runs import list_runs
+from msabert.storage.runs.runs import list_runs
 
 CRIPPLED = {"learning_rate": 1e-9, "kernel": False, "epochs": 1, "keep_better": True}
 

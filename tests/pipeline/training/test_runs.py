@@ -9,15 +9,15 @@ import torch
 
 from msabert.errors import MsabertError
 from msabert.pipeline.embedding.shards import embed_dataset
-from msabert.pipeline.metrics.outcomes import outcomes
+from msabert.pipeline.metrics.predictions import outcomes
 from msabert.pipeline.metrics.summary import run_summary
 from msabert.pipeline.models import sections
-from msabert.pipeline.models.predictor import RunModel
-from msabert.pipeline.training.network import Trainer
-from msabert.storage.catalogue import read_catalogue
-from msabert.storage.embedding_reader import EmbeddingReader
-from msabert.storage.labels import Labels, read_labels, write_labels
-from msabert.storage.runs import list_runs, open_run
+from msabert.pipeline.training.members.predictor import RunModel
+from msabert.pipeline.training.solvers.network import Trainer
+from msabert.storage.embeddings.reader import EmbeddingReader
+from msabert.storage.labels.labels import Labels, read_labels, write_labels
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.runs.runs import list_runs, open_run
 from tests.folders import wait_for
 from tests.runs import planted_dataset
 

@@ -10,15 +10,15 @@ from msabert.errors import MsabertError
 from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.lexicon.adaptation import adapt
-from msabert.pipeline.training import runs
+from msabert.pipeline.lexicon.adaptation.adaptation import adapt
+from msabert.pipeline.training import train as runs
 from msabert.pipeline.training.evaluate import evaluate
 from msabert.pipeline.training.transfer import transfer
 from msabert.settings.labels import LabelSettings
 from msabert.settings.lexicon import AdaptSettings
 from msabert.settings.training import TrainSettings
-from msabert.storage.evaluations import list_evaluations
-from msabert.storage.labels import Labels, read_labels, write_labels
+from msabert.storage.labels.labels import Labels, read_labels, write_labels
+from msabert.storage.runs.evaluations import list_evaluations
 from tests.datasets import store_patents
 from tests.runs import planted_dataset, planted_patents
 

@@ -10,11 +10,11 @@ from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.training.evaluate import evaluate
-from msabert.pipeline.training.runs import train
+from msabert.pipeline.training.train import train
 from msabert.settings.labels import LabelSettings
 from msabert.settings.training import TrainSettings
-from msabert.storage.patents import SECTIONS
-from msabert.storage.runs import METRICS
+from msabert.storage.patents.patents import SECTIONS
+from msabert.storage.runs.runs import METRICS
 from tests.datasets import store_patents
 from tests.runs import planted_patents
 

@@ -1,0 +1,1 @@
+"""Drafts: Word, PDF, Markdown and plain text."""

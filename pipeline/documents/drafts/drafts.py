@@ -1,0 +1,91 @@
+"""A draft in plain text, Markdown, Word or PDF, read into one patent."""
+
+import re
+from typing import IO
+
+from msabert.errors import MsabertError
+from msabert.notices import say, warn
+from msabert.pipeline.documents.drafts.headings import DraftLine, split_sections
+from msabert.pipeline.documents.drafts.pdf import pdf_lines
+from msabert.pipeline.documents.drafts.word import word_lines
+from msabert.pipeline.documents.files import as_text, check_size, stem, text_encoding
+from msabert.pipeline.formats.numbers import patent_id
+from msabert.pipeline.formats.record import MAX_DOCUMENT_BYTES
+from msabert.storage.patents.patents import Patent
+
+DRAFT_SUFFIXES = (".txt", ".text", ".md", ".markdown", "")
+_CONTENTS_ENTRY = re.compile(r"(?:[-*+] |[\d.]+ )?\[[^][]*+\]\(#[^()]*+\)")
+_BOLD = re.compile(r"(\*\*|__)[^*_]++\1:?")
+_UNDERLINE = re.compile(r"([-=_*])(?: ?\1){2,}+|```\w*|\|[-:| ]+")
+_MARKDOWN = (
+    (re.compile(r"!\[[^][\n]*+\]\([^()\n]*+\)"), " "),
+    (re.compile(r"\[([^][\n]*+)\]\([^()\n]*+\)"), r"\1"),
+    (re.compile(r"\*\*|(?<!\w)__(?=\w)|(?<=[^\s_])__(?!\w)|`|</?su[bp]>"), ""),
+    (re.compile(r"(?<![\w\\])([*_])([^\s*_][^*_\n]*+)\1(?!\w)"), r"\2"),
+    (re.compile(r"(?m)^[ \t]*+(?:> ?|[-*+] )|\|"), " "),
+    (re.compile(r"\\([^\w\s]|_)"), r"\1"),
+)
+
+
+def read_draft(file: IO[bytes], name: str, kind: str) -> Patent:
+    """`kind` is `text`, `markdown`, `word` or `pdf`."""
+    if kind in ("word", "pdf"):
+        lines = (word_lines if kind == "word" else pdf_lines)(file, name)
+    else:
+        lines = _text_lines(_text(file, name), kind == "markdown")
+    sections = split_sections(lines)
+    if not sections:
+        raise MsabertError(
+            f"{name} has no recognisable section. Put text under headings such as Title, Abstract, "
+            "Claims and Description, each on a line of its own."
+        )
+    title, abstract, claims, description = sections
+    if missing := [part for part, text in (("claims", claims), ("abstract", abstract)) if not text]:
+        warn(
+            f"{name}: found no {' and no '.join(missing)}. Each section needs its heading, such as "
+            f"{missing[0].capitalize()}, on a line of its own."
+        )
+    return Patent(
+        id=patent_id(stem(name)) or stem(name),
+        title=title,
+        abstract=abstract,
+        claims=claims,
+        description=description,
+        format=f"draft-{kind}",
+        source=name,
+    )
+
+
+def _text(file: IO[bytes], name: str) -> str:
+    encoding, note = text_encoding(file, name)
+    with as_text(file, name, encoding) as opened:
+        text = opened.read(MAX_DOCUMENT_BYTES + 1)
+    check_size(len(text), name)
+    if note:
+        say(f"{name}: {note}")
+    return text
+
+
+def _text_lines(text: str, markdown: bool) -> list[DraftLine]:
+    if markdown:
+        text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", text)
+    lines: list[DraftLine] = []
+    after_text = False
+    for line in (" ".join(raw.split()) for raw in text.splitlines()):
+        if markdown and _CONTENTS_ENTRY.fullmatch(line):
+            continue
+        if not line or _UNDERLINE.fullmatch(line):
+            if after_text and line[:1] in ("=", "-") and lines[-1].apart and len(lines[-1].text) < 200:
+                lines[-1] = DraftLine(lines[-1].text, level=1 if line[0] == "=" else 2)
+            after_text = False
+            continue
+        hashes = re.match(r"#{1,6}(?![#\d])", line)
+        line = line.strip("# ") if hashes else line
+        bold = bool(_BOLD.fullmatch(line))
+        for pattern, replacement in _MARKDOWN if markdown else ():
+            line = pattern.sub(replacement, line)
+        if line := " ".join(line.split()):
+            level = len(hashes[0]) if hashes else None
+            lines.append(DraftLine(line, level, apart=bold or not after_text))
+        after_text = bool(line) and not hashes and not bold
+    return lines

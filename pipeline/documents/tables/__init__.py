@@ -1,0 +1,1 @@
+"""Tables of patents, labels or numbers, in any format."""

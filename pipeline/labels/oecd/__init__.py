@@ -1,0 +1,1 @@
+"""Labels from the OECD's triadic and quality tables."""

@@ -1,0 +1,200 @@
+"""Stream the wanted rows and columns out of an OECD table, by header name.
+
+Quotes have no meaning here: a line is a row, so a stray one cannot swallow its neighbours.
+"""
+
+import io
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import IO
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from msabert.errors import MsabertError
+from msabert.notices import warn
+from msabert.pipeline.labels.label_source import SHOWN
+from msabert.pipeline.labels.oecd.editions import OecdTable, open_route
+from msabert.terminal import one_line
+
+BLOCK_BYTES = 8 * 2**20
+MAX_LINE_BYTES = 2**20
+HEADER_WITHIN = 20
+
+ANY = ""
+NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?$"
+YEAR = r"^\d{4}$"
+DATE = r"^((1[89]|20)\d\d([-/.]?\d\d){2}([ T][\d:]+)?|(\d\d?[-/.]){2}\d{4})$"
+
+_PADDING = ' "\t\r\xa0'
+# 9999-12-31 is PATSTAT's date for what has not happened.
+_MISSING = pa.array(["", "na", "n/a", "#n/a", "null", "nan", "\\n", "99991231", "9999-12-31"])
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns to read, each with the pattern of its values."""
+
+    title: str
+    key: str
+    required: Mapping[str, str]
+    optional: Mapping[str, str] = field(default_factory=dict)
+    spelling: Callable[[pa.Array], pa.Array] | None = None
+    """Gives keys in our spelling, and null for those that cannot be read."""
+
+
+@dataclass
+class Faults:
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+    def add(self, text: str, count: int = 1) -> None:
+        self.count += count
+        if len(self.examples) < SHOWN:
+            self.examples.append(text)
+
+
+@dataclass(frozen=True)
+class Rows:
+    table: pa.Table
+    """Text, null where a field is empty."""
+    first_keys: list[str]
+    """As the file spells them."""
+    notes: list[str]
+
+
+def read_rows(table: OecdTable, layout: Layout, wanted: pd.Index | None = None) -> Rows:
+    """The rows whose key is in `wanted`. Lines that cannot be read are counted and shown."""
+    keys = None if wanted is None else pa.array(wanted.tolist(), pa.string())
+    parts = []
+    first_keys: list[str] = []
+    faults = Faults()
+    with open_route(table.route) as raw, io.TextIOWrapper(raw, "utf-8-sig", "replace") as file:
+        header, separator = _header(file, table.name, layout)
+        patterns = {layout.key: ANY, **layout.required, **layout.optional}
+        patterns = {name: pattern for name, pattern in patterns.items() if name in header}
+        for block in _blocks(file, table.name):
+            part = _parse(block, header, separator, list(patterns), faults)
+            spelled = pc.utf8_trim(part[layout.key], _PADDING)
+            first_keys = first_keys or [key for key in spelled[:20].to_pylist() if key]
+            ours = layout.spelling(spelled) if layout.spelling else spelled
+            _count(faults, layout.key, spelled, pc.and_(pc.is_null(ours), pc.not_equal(spelled, "")))
+            used = pc.not_equal(ours, "") if keys is None else pc.is_in(ours, keys)
+            parts.append(part.set_column(0, layout.key, ours).filter(used))
+    if not first_keys:
+        shown = f" ({'; '.join(faults.examples)})" if faults.examples else ""
+        raise MsabertError(f"{table.name} has no readable rows{shown}. Download it again.")
+    rows = _checked(pa.concat_tables(parts), patterns, layout, table.name, faults)
+    notes = []
+    if faults.count:
+        notes.append(
+            f"{table.name}: {faults.count:,} unreadable lines, as {'; '.join(faults.examples)}"
+        )
+        warn(notes[0])
+    return Rows(rows, first_keys, notes)
+
+
+def _header(file: IO[str], name: str, layout: Layout) -> tuple[list[str], str]:
+    needed = [layout.key, *layout.required]
+    candidates = []
+    for line in islice(iter(lambda: file.readline(MAX_LINE_BYTES), ""), HEADER_WITHIN):
+        text = line.rstrip("\n")
+        separator = max("|\t;,", key=text.count)
+        cells = (cell.strip(_PADDING).lower() for cell in text.split(separator))
+        header = [re.sub(r"[\s-]+", "_", cell) for cell in cells]
+        candidates.append(header)
+        if not set(needed) <= set(header):
+            continue
+        if twice := [c for c in (*needed, *layout.optional) if header.count(c) > 1]:
+            raise MsabertError(f"{name} has two {twice[0]} columns. Remove one of them.")
+        return header, separator
+    best = max(candidates, key=lambda header: len(set(needed) & set(header)), default=[])
+    missing = " or ".join(column for column in needed if column not in best)
+    found = one_line(", ".join(best)[:500]) or "nothing"
+    raise MsabertError(
+        f"{name} has no {missing} column (found: {found}). Is this the {layout.title} table, in UTF-8?"
+    )
+
+
+def _blocks(file: IO[str], name: str) -> Iterator[bytes]:
+    while block := file.read(BLOCK_BYTES):
+        rest = file.readline(MAX_LINE_BYTES)
+        if len(rest) == MAX_LINE_BYTES:
+            raise MsabertError(f"{name} has a line of over 1 MB. Is it the OECD's table?")
+        yield (block + rest).encode()
+
+
+def _parse(
+    block: bytes, header: list[str], separator: str, columns: list[str], faults: Faults
+) -> pa.Table:
+    places = [header.index(column) for column in columns]
+    title = header.index("title") if "title" in header else None
+    mended = []
+
+    def mend(row: csv.InvalidRow) -> str:
+        """Separators beyond the header's belong to the title."""
+        cells = row.text.split(separator)
+        if (extra := len(cells) - len(header)) > 0 and title is not None:
+            del cells[title : title + extra]
+            mended.append({column: cells[at] for column, at in zip(columns, places, strict=True)})
+        elif row.text.strip(_PADDING + separator + "\x1a"):
+            faults.add(f"{row.text[:60]!r} ({len(cells)} fields, not {len(header)})")
+        return "skip"
+
+    names = [str(at) for at in range(len(header))]
+    parsed = csv.read_csv(
+        pa.py_buffer(block),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block) + 1),
+        csv.ParseOptions(delimiter=separator, quote_char=False, invalid_row_handler=mend),
+        csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(names, pa.string()),
+            include_columns=[names[at] for at in places],
+        ),
+    ).rename_columns(columns)
+    return pa.concat_tables([parsed, pa.Table.from_pylist(mended, parsed.schema)])
+
+
+def _checked(
+    rows: pa.Table, patterns: Mapping[str, str], layout: Layout, name: str, faults: Faults
+) -> pa.Table:
+    """A value of the wrong form costs its row if the column is required, else only itself."""
+    for at, (column, pattern) in enumerate(patterns.items()):
+        values = _plain(rows[column], pattern)
+        rows = rows.set_column(at, column, values)
+        if pattern == ANY:
+            continue
+        wrong = pc.invert(pc.match_substring_regex(values, pattern)).fill_null(False)
+        if not (count := _count(faults, column, values, wrong)):
+            continue
+        if column in layout.optional:
+            rows = rows.set_column(at, column, pc.if_else(wrong, None, values))
+        elif count > max(1, (len(values) - values.null_count) / 4):
+            raise MsabertError(
+                f"{name} has {values.filter(wrong)[0].as_py()[:40]!r} in {column}, and {count - 1:,} "
+                "more such values. Expected are dates like 20150131 and numbers like 0.25: "
+                "use the file as the OECD serves it."
+            )
+        else:
+            rows = rows.filter(pc.invert(wrong))
+    return rows
+
+
+def _plain(values: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
+    """Undo what saving a table with a spreadsheet or pandas does to its values."""
+    values = pc.utf8_trim(values, _PADDING)
+    if pc.any(whole := pc.and_(pc.ends_with(values, ".0"), pc.not_equal(values, ".0"))).as_py():
+        values = pc.if_else(whole, pc.utf8_slice_codeunits(values, 0, -2), values)
+    if pattern == NUMBER and pc.any(pc.starts_with(values, "0,")).as_py():
+        values = pc.replace_substring(values, ",", ".")
+    return pc.if_else(pc.is_in(pc.ascii_lower(values), _MISSING), None, values)
+
+
+def _count(faults: Faults, column: str, values: pa.Array, wrong: pa.Array) -> int:
+    if len(faulty := values.filter(wrong)):
+        faults.add(f"{faulty[0].as_py()[:40]!r} in {column}", len(faulty))
+    return len(faulty)

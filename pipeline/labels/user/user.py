@@ -1,0 +1,174 @@
+"""The user's own tables: each column that looks like a label becomes a task."""
+
+import re
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import pandas as pd
+
+from msabert.errors import MsabertError
+from msabert.notices import say
+from msabert.pipeline.documents.remembered import recall_columns, remember_columns
+from msabert.pipeline.labels.label_source import Funnel, Joined, agreed
+from msabert.pipeline.labels.oecd.quality import INDICATORS
+from msabert.pipeline.labels.user.user_table import UserTable, check_numbered_rows, read_label_table
+from msabert.pipeline.labels.values import (
+    PROSE_CHARACTERS,
+    as_task,
+    class_names,
+    inferred_kind,
+    parse_control,
+    parse_values,
+    why_no_task,
+)
+from msabert.settings.labels import LabelSettings
+from msabert.storage.labels.labels import Join
+from msabert.storage.patents.catalogue import Catalogue
+from msabert.storage.patents.patents import DATES, SECTIONS
+
+TAKEN = {"split", "group", "filing_year", "family_id", "acceptance", "quality", "cpc_section"}
+TAKEN |= {"id", "cpc_subclass", *INDICATORS}
+_DOCUMENT = ("title", "abstract", "claims", "description", "kind", "cpc", "ipc")
+_KEYS = ("id", "application_number", *DATES)
+_KEY_NAME = re.compile(
+    r"(.*[ _.-])?(id|key|nbr|date)|date[ _.-].*|permno|permco|gvkey|cik|cusip|unnamed: \d+"
+)
+
+
+def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSettings) -> list[Joined]:
+    """Columns of one name in several files are one task."""
+    ids = patents.index
+    choices = recall_columns(catalogue.dataset, settings.labels, settings.columns)
+    tables = [read_label_table(path, ids, chosen) for path, chosen in choices.items()]
+    check_numbered_rows(catalogue, tables)
+    kinds = _kinds(settings, (column for table in tables for column in table.cells.columns))
+    if not tables:
+        return []
+    parts: dict[str, list[tuple[str, pd.Series]]] = defaultdict(list)
+    names: dict[str, str] = {}
+    notes = []
+    for table in tables:
+        usable, passed = _label_columns(table, kinds)
+        for column, values in usable.items():
+            names.setdefault(_key(column), column)
+            parts[_key(column)].append((table.name, values))
+        held = _of_held(table.cells, ids)
+        notes.append(f"{table.name}: {len(held):,} of {table.rows:,} rows are of held patents.")
+        notes.append(f"{table.name}: {table.reading}")
+        if passed:
+            notes.append(f"{table.name}, no task: {passed}.")
+
+    funnel = Funnel(ids)
+    named = pd.concat([table.cells.index.to_series() for table in tables]).index.unique()
+    listed = pd.Series(named.get_indexer(ids) >= 0, ids)
+    funnel.step("in the tables", {"not listed": ~listed})
+    if any(settings.years):
+        funnel.within(patents["filing_year"], settings.years)
+    labels, tasks = {}, []
+    for key, column in names.items():
+        values = _stacked([part for _, part in parts[key]])
+        kind = kinds.get(key) or inferred_kind(values)
+        settled, disputed = agreed(_of_held(values, ids))
+        if count := int(disputed.sum()):
+            notes.append(f"{column}: {count:,} patents have rows that disagree, and get no label.")
+        stored = _free_name(column, names)
+        files = ", ".join(name for name, _ in parts[key])
+        values = settled.reindex(ids).where(funnel.kept)
+        labels[stored], task = as_task(values, stored, kind, f"The column {column} of {files}.")
+        tasks.append(task)
+    frame = pd.DataFrame(labels)
+    funnel.step("labelled", {"empty or disagreeing values": frame.isna().all(axis=1)})
+    for table in tables:
+        for column, values in _other_columns(table, names):
+            stored = f"user_{column}" if _key(column) in TAKEN else column
+            settled = agreed(_of_held(values, ids))[0].reindex(ids)
+            frame[stored] = frame[stored].combine_first(settled) if stored in frame else settled
+    remember_columns(catalogue.dataset, choices)
+    source = "Your labels: " + ", ".join(table.name for table in tables)
+    return [Joined(frame, tasks, Join(source=source, steps=funnel.steps, notes=notes))]
+
+
+def _of_held(rows: Any, ids: pd.Index) -> Any:
+    """`Index.isin` would be slow: it turns each id into an Arrow scalar."""
+    return rows[ids.get_indexer(rows.index) >= 0]
+
+
+def _label_columns(table: UserTable, kinds: dict[str, str]) -> tuple[dict[str, pd.Series], str]:
+    """The parsed label columns, and a text that says why the others are none."""
+    usable, passed = {}, []
+    for column in table.cells.columns:
+        kind = kinds.get(_key(column))
+        keyed = column in table.columns.of(*_KEYS) or _KEY_NAME.fullmatch(column.lower())
+        textual = column in table.columns.of(*_DOCUMENT)
+        # `claims` may be the claims' text or their count.
+        textual = textual and not all(re.fullmatch(r"[\d.]+", c) for c in table.cells[column].dropna())
+        if kind == "skip":
+            reason: str | None = "skipped"
+        elif not kind and (keyed or textual):
+            reason = "part of the document" if textual else "a key or date"
+        else:
+            where = f"{table.name}, column {column}"
+            values = parse_values(table.cells[column], where, table.kind, kind)
+            if not (reason := None if kind else why_no_task(values)):
+                usable[column] = values
+        if reason:
+            passed.append(f"{column} ({reason})")
+    if not usable:
+        raise MsabertError(
+            f"{table.name} has no column of labels: {', '.join(passed)}. "
+            "Add one, or force one with `--label-kind COLUMN=KIND`."
+        )
+    return usable, ", ".join(passed)
+
+
+def _other_columns(table: UserTable, tasks: Container[str]) -> Iterator[tuple[str, pd.Series]]:
+    """The columns that are no task, no id and no prose. They are stored, to serve as controls."""
+    unfit = table.columns.of("id", "application_number", *SECTIONS)
+    for column in table.cells.columns:
+        if column in unfit or _key(column) in tasks:
+            continue
+        with suppress(MsabertError):  # Whoever names it as a control is told that it is not there.
+            where, past = f"{table.name}, column {column}", column in table.columns.of(*DATES)
+            values = parse_control(table.cells[column], where, table.kind, past)
+            if values.dtype != "string" or values.str.len().fillna(0).mean() <= PROSE_CHARACTERS:
+                yield column, values
+
+
+def _kinds(settings: LabelSettings, columns: Iterable[str]) -> dict[str, str]:
+    """The overrides by column key. A column answers to its stored name too."""
+    names = list(columns)
+    keys = {_key(column) for column in names}
+    oecd = {"quality", *INDICATORS} if settings.oecd else set()
+    kinds = {}
+    for column, kind in settings.kinds.items():
+        key = _key(column)
+        key = key if key in keys else key.removeprefix("user_")
+        if key not in keys | oecd:
+            raise MsabertError(
+                f"--label-kind names {column}, which is no column of the labels (found: "
+                f"{', '.join(names) or 'none'}). Correct it, or give `--forget label-kind`."
+            )
+        kinds[key] = kind
+    return kinds
+
+
+def _stacked(parts: list[pd.Series]) -> pd.Series:
+    if len({str(part.dtype) for part in parts}) > 1:
+        parts = [class_names(part) if part.dtype == "float64" else part for part in parts]
+    return pd.concat(parts)
+
+
+def _free_name(column: str, others: dict[str, str]) -> str:
+    if _key(column) not in TAKEN:
+        return column
+    stored = f"user_{column}"
+    while _key(stored) in others:
+        stored = f"user_{stored}"
+    say(f"The name {column} is taken, so your column is stored as {stored}.")
+    return stored
+
+
+def _key(column: str) -> str:
+    return column.casefold().replace("-", "_")

@@ -1,0 +1,1 @@
+"""Labels from the USPTO's tables of citations, fees and grants."""

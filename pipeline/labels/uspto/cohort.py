@@ -1,0 +1,108 @@
+"""Choose which patents to fetch, from the USPTO's tables alone."""
+
+import heapq
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from msabert.errors import MsabertError
+from msabert.pipeline.labels.label_source import Funnel
+from msabert.pipeline.labels.splits import draw
+from msabert.pipeline.labels.uspto.database import temporary_database
+from msabert.pipeline.labels.uspto.join import joined_edition, lacking
+from msabert.pipeline.labels.uspto.labels import CITATIONS, PERCENTILE, RENEWED, needs
+from msabert.pipeline.labels.uspto.reader import load_table
+from msabert.pipeline.labels.uspto.values import NUMBER, SYMBOL
+from msabert.pipeline.portal.table_files import TableFile, find_table_files, served_name
+from msabert.settings.labels import FIRST_YEAR, CohortSettings, Years
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.labels.cohort import CohortInfo
+from msabert.storage.labels.labels import Join, JoinReport, Step, Task
+from msabert.storage.labels.us_outcomes import Edition, read_outcomes
+
+
+def us_cohort(dataset: Dataset, settings: CohortSettings, size: int) -> tuple[pd.DataFrame, CohortInfo]:
+    """A seeded sample of the utility grants that have a label. Memory goes by the sample's size."""
+    if settings.balanced:
+        raise MsabertError("--balanced is for the OECD's acceptance label. Leave it out.")
+    files = find_table_files(str(settings.outcomes))
+    for table, flag in (("g_application", settings.filing_years), ("g_cpc_current", settings.cpc)):
+        if flag and table not in files:
+            name = "--cpc" if table == "g_cpc_current" else "--filing-years"
+            raise MsabertError(f"{name} needs {served_name(table)}, which {settings.outcomes} lacks.")
+    edition = joined_edition(dataset, files)
+    task = _label(edition)
+    years = Years(settings.years.first or FIRST_YEAR, settings.years.last)
+    coded = _coded(files, settings.cpc) if settings.cpc else None
+
+    def key(patent: str) -> bytes:
+        return draw(settings.seed, f"cohort:{patent}")
+
+    counts: list[list[Step]] = []
+    cohort = None
+    for rows in read_outcomes(dataset, edition, _utility_grants):
+        rows["filing_year"] = rows["filing_date"].dt.year.astype("Int64")
+        funnel = Funnel(rows.index, "utility grants in the tables")
+        if "g_application" in files:
+            funnel.within(rows["filing_year"], years)
+        if coded is not None:
+            has_code = pd.Series(pc.is_in(pa.array(rows.index, pa.string()), coded), rows.index)
+            funnel.step(f"with a code in {', '.join(settings.cpc)}", {"other codes": ~has_code})
+        reasons = {"withdrawn": rows["withdrawn"], "too recent, or unknown": rows[task.column].isna()}
+        funnel.step(f"with {task.name}", reasons)
+        counts.append(funnel.steps)
+        pool = pd.concat([cohort, rows.loc[funnel.kept, ["filing_year", task.column]]])
+        cohort = pool.loc[heapq.nsmallest(size, pool.index.tolist(), key=key)]
+
+    steps = [_added(parts) for parts in zip(*counts, strict=True)]
+    if cohort is None or cohort.empty:
+        left = "; ".join(step.reasons for step in steps if step.left)
+        raise MsabertError(f"No patent can be drawn ({left}). Change `--filing-years` or `--cpc`.")
+    steps.append(Step(name="drawn", kept=len(cohort), left={"not drawn": steps[-1].kept - len(cohort)}))
+    end = edition.last_grant or edition.fees_until
+    join = Join(source=f"The USPTO's tables, up to {end}", steps=steps, notes=edition.notes)
+    filed = cohort["filing_year"].dropna().tolist() or [0]
+    info = CohortInfo(
+        edition=str(end),
+        rule="",
+        first_year=min(filed),
+        last_year=max(filed),
+        seed=settings.seed,
+        balanced=False,
+        population_rates={},
+        report=JoinReport(joins=[join]),
+    )
+    return cohort, info
+
+
+def _label(edition: Edition) -> Task:
+    """The first of these that the tables give."""
+    for task in (PERCENTILE, CITATIONS, RENEWED):
+        if not lacking(edition, task.column):
+            return task
+    missing = " ".join(str(needs(edition, task.column, task.name)) for task in (PERCENTILE, RENEWED))
+    raise MsabertError(f"A cohort is drawn from patents with a label, and there are none. {missing}")
+
+
+def _utility_grants(rows: pa.Table) -> pa.Table:
+    utility = pc.match_substring_regex(rows["id"], r"^US\d{1,8}$")
+    return rows.filter(pc.and_(utility, pc.is_valid(rows["grant_date"])))
+
+
+def _coded(files: Mapping[str, TableFile], codes: Sequence[str]) -> pa.Array:
+    """The patents with a symbol that is one of `codes`, or lies in its section, class or main group."""
+    # With a slash after both, H01M4 takes H01M4/13 and not H01M40/00, and H01M4/13 not H01M4/131.
+    starts = [code + "/" * (len(code) > len("H01M")) for code in codes]
+    wanted = " OR ".join(["starts_with(cpc_group || '/', ?)"] * len(starts))
+    with temporary_database() as database:
+        load_table(database, "cpc", files["g_cpc_current"], {"patent_id": NUMBER, "cpc_group": SYMBOL})
+        ids = database.sql(f"SELECT DISTINCT id_of(patent_id) FROM cpc WHERE {wanted}", params=starts)
+        return ids.to_arrow_table().column(0).combine_chunks()
+
+
+def _added(parts: Sequence[Step]) -> Step:
+    left = sum((Counter(part.left) for part in parts), Counter[str]())
+    return Step(name=parts[0].name, kept=sum(part.kept for part in parts), left=left)

@@ -1,0 +1,216 @@
+"""What the USPTO's tables say about the held patents: tasks, controls, and shared applications."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from msabert.notices import warn
+from msabert.pipeline.labels.label_source import Funnel, Joined
+from msabert.pipeline.labels.numbers import is_pre_grant
+from msabert.pipeline.labels.uspto.join import DECISION_YEARS, RENEWAL_YEARS, joined_edition, lacking
+from msabert.pipeline.portal.table_files import find_table_files, served_name
+from msabert.settings.labels import LabelSettings, Years
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.labels.labels import Join, Task, TaskKind
+from msabert.storage.labels.us_outcomes import US_COLUMNS, Edition, read_outcomes
+
+
+def _task(column: str, kind: TaskKind, meaning: str, log: bool = False) -> Task:
+    return Task(name=column.replace("_", "-"), column=column, kind=kind, meaning=meaning, log=log)
+
+
+CITATIONS = _task(
+    "us_citations_5y",
+    "regression",
+    "The number of US patents, granted within five years of this patent's grant, that cite it or its "
+    "published application. Counts differ much between years and fields.",
+    log=True,
+)
+PERCENTILE = _task(
+    "us_citation_percentile",
+    "regression",
+    "The patent's rank, from 0 to 1, among all US utility patents of its grant year and technology "
+    "field, by the citations from US patents granted within five years. 0.5 is average, and 0.9 is "
+    "cited more than nine in ten.",
+)
+TOP_CITED = _task(
+    "us_top_cited",
+    "binary",
+    "1 is the most cited tenth of all US utility patents of the same grant year and technology field, "
+    "by the citations from US patents granted within five years, and 0 is the rest.",
+)
+RENEWED = _task(
+    "us_renewed_8y",
+    "binary",
+    "1 means that the owner paid the second US maintenance fee, which keeps a patent in force beyond "
+    "eight years from its grant, and 0 that the fee was not paid.",
+)
+GRANTED = _task(
+    "us_granted",
+    "binary",
+    "1 means that a US patent issued on this published application, and 0 that none had, eight years "
+    "or more after its filing. Not granted may mean abandoned, pending, or continued in another "
+    "application.",
+)
+TASKS = (CITATIONS, PERCENTILE, TOP_CITED, RENEWED, GRANTED)
+CONTROLS = {
+    "us_claims": "claims",
+    "us_references": "citations that it makes to US patents and published applications",
+    "us_subclasses": "CPC subclasses",
+}
+_UTILITY, _ANY_GRANT = r"US\d{1,8}", r"US[A-Z]*\d{1,8}"
+
+
+@dataclass(frozen=True)
+class UsLabels:
+    sources: list[Joined] = field(default_factory=list)
+    applications: pd.Series = field(default_factory=lambda: pd.Series(dtype="string"))
+    """The application number that a publication shares with its grant, by id."""
+
+
+def us_labels(dataset: Dataset, patents: pd.DataFrame, settings: LabelSettings) -> UsLabels:
+    if settings.outcomes is None:
+        return UsLabels()
+    edition = joined_edition(dataset, find_table_files(settings.outcomes))
+    ids = pa.array(patents.index, pa.string())
+    parts = read_outcomes(dataset, edition, lambda rows: rows.filter(pc.is_in(rows["id"], ids)))
+    if (known := pd.concat(parts)).empty:
+        warn(
+            f"No held patent is in the tables of {settings.outcomes}. They know US numbers only, and "
+            f"end on {edition.last_grant or edition.fees_until}."
+        )
+    for note in edition.notes:
+        warn(note)
+    rows = known.reindex(patents.index)
+    rows["filing_year"] = rows["filing_date"].dt.year.astype("Int64").fillna(patents["filing_year"])
+    sources = [source(edition, rows, settings.years) for source in (_citations, _renewals, _grants)]
+    return UsLabels(
+        [*sources, _controls(edition, rows)], known["application"].dropna().astype("string")
+    )
+
+
+def _citations(edition: Edition, rows: pd.DataFrame, years: Years) -> Joined:
+    """`rows` are stored outcomes, with a `filing_year`."""
+    funnel, columns = Funnel(rows.index), {}
+    if not lacking(edition, CITATIONS.column):
+        funnel.step("grants", {"pre-grant publication": is_pre_grant(rows.index)})
+        reasons = {"not in g_patent": rows["withdrawn"].isna(), "withdrawn": rows["withdrawn"]}
+        funnel.step("in the tables", reasons)
+        _within(funnel, rows, years)
+        young = {"granted under five years before the tables end": rows[CITATIONS.column].isna()}
+        funnel.step(f"with {CITATIONS.name}", young)
+        columns[CITATIONS.column] = rows[CITATIONS.column].where(funnel.kept)
+    if not lacking(edition, PERCENTILE.column):
+        reasons = {
+            "no utility patent": ~_matches(rows, _UTILITY),
+            "no WIPO field": rows["wipo_field"].isna(),
+            "part of the grant year is too recent": rows[PERCENTILE.column].isna(),
+        }
+        funnel.step(f"with {PERCENTILE.name} and {TOP_CITED.name}", reasons)
+        columns |= {t.column: rows[t.column].where(funnel.kept) for t in (PERCENTILE, TOP_CITED)}
+    title = _titled("US citations", "grants", edition.last_grant)
+    return _joined(title, edition, rows, funnel, columns, [CITATIONS, PERCENTILE, TOP_CITED])
+
+
+def _renewals(edition: Edition, rows: pd.DataFrame, years: Years) -> Joined:
+    funnel, columns = Funnel(rows.index), {}
+    if not lacking(edition, RENEWED.column):
+        funnel.step("grants", {"pre-grant publication": is_pre_grant(rows.index)})
+        reasons = {
+            "reissue, whose fees follow the original's dates": _matches(rows, r"USRE\d+"),
+            "a kind that pays no fees": _matches(rows, _ANY_GRANT) & ~_matches(rows, _UTILITY),
+            "not in the tables": rows["grant_date"].isna(),
+            "withdrawn": rows["withdrawn"],
+        }
+        funnel.step("utility patents", reasons)
+        _within(funnel, rows, years)
+        due = rows["grant_date"] + pd.DateOffset(years=RENEWAL_YEARS)
+        reasons = {
+            "granted under eight years before the file ends": due > pd.Timestamp(edition.fees_until),
+            "no event in the fee file": ~rows["has_fee_events"],
+        }
+        funnel.step(f"with {RENEWED.name}", reasons)
+        columns[RENEWED.column] = rows[RENEWED.column].where(funnel.kept)
+    title = _titled("US renewals", "fee events", edition.fees_until)
+    return _joined(title, edition, rows, funnel, columns, [RENEWED])
+
+
+def _grants(edition: Edition, rows: pd.DataFrame, years: Years) -> Joined:
+    funnel, columns = Funnel(rows.index), {}
+    if not lacking(edition, GRANTED.column):
+        funnel.step(
+            "published applications", {"not a published application": ~is_pre_grant(rows.index)}
+        )
+        funnel.step("in the tables", {"not in pg_published_application": rows["filing_date"].isna()})
+        _within(funnel, rows, years)
+        due = rows["filing_date"] + pd.DateOffset(years=DECISION_YEARS)
+        reasons = {
+            "filed under eight years before the tables end": due > pd.Timestamp(edition.last_grant),
+            "not in the crosswalk": rows[GRANTED.column].isna(),
+        }
+        funnel.step(f"with {GRANTED.name}", reasons)
+        columns[GRANTED.column] = rows[GRANTED.column].where(funnel.kept)
+    title = _titled("US applications", "grants", edition.last_grant)
+    return _joined(title, edition, rows, funnel, columns, [GRANTED])
+
+
+def _controls(edition: Edition, rows: pd.DataFrame) -> Joined:
+    funnel, frame = Funnel(rows.index), rows[list(CONTROLS)]
+    funnel.step("with a control", {"no grant in the tables, or withdrawn": frame.isna().all(axis=1)})
+    notes = [
+        needs(edition, column, column) or f"{column}: the number of {what}."
+        for column, what in CONTROLS.items()
+    ]
+    join = Join(source="US controls", steps=funnel.steps, notes=[*notes, *edition.notes])
+    return Joined(frame, [], join)
+
+
+def needs(edition: Edition, column: str, name: str) -> str | None:
+    files = ", ".join(map(served_name, lacking(edition, column)))
+    return f"{name} needs {files}." if files else None
+
+
+def _joined(
+    title: str,
+    edition: Edition,
+    rows: pd.DataFrame,
+    funnel: Funnel,
+    columns: Mapping[str, pd.Series],
+    tasks: list[Task],
+) -> Joined:
+    """A task whose tables are missing has a null column, and a note that names them."""
+    frame = pd.DataFrame({task.column: columns.get(task.column, rows[task.column]) for task in tasks})
+    notes = [note for task in tasks if (note := needs(edition, task.column, task.name))]
+    return Joined(frame, tasks, Join(source=title, steps=funnel.steps, notes=notes))
+
+
+def _titled(title: str, what: str, end: object) -> str:
+    return f"{title}, from {what} up to {end}" if end else title
+
+
+def _within(funnel: Funnel, rows: pd.DataFrame, years: Years) -> None:
+    if any(years):
+        funnel.within(rows["filing_year"], years)
+
+
+def _matches(rows: pd.DataFrame, pattern: str) -> pd.Series:
+    return pd.Series(rows.index.str.fullmatch(pattern), index=rows.index, dtype=bool)
+
+
+def renamed_clashes(source: Joined) -> Joined:
+    """A user's column that has one of our names becomes `user_<name>`."""
+    names: dict[str, str] = {}
+    for column in source.frame.columns:
+        if column.casefold().replace("-", "_") in US_COLUMNS:
+            names[column] = f"user_{column}"
+            while names[column] in source.frame.columns:
+                names[column] = f"user_{names[column]}"
+            warn(f"The name {column} is taken, so your column is stored as {names[column]}.")
+    tasks = [
+        task.model_copy(update=dict.fromkeys(("name", "column"), names.get(task.column, task.column)))
+        for task in source.tasks
+    ]
+    return Joined(source.frame.rename(columns=names), tasks, source.join)

@@ -1,0 +1,167 @@
+"""Stream the PatentsView tables into the database, and check each value on the way."""
+
+from collections import Counter
+from collections.abc import Generator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import reduce
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from msabert.errors import MsabertError
+from msabert.pipeline.labels.uspto.database import Database, fill_table
+from msabert.pipeline.labels.uspto.values import (
+    CITED,
+    CLAIMS,
+    COUNT,
+    DAY,
+    FIELD,
+    FILED,
+    FLAG,
+    LINKED,
+    NUMBER,
+    SUBCLASS,
+    TEXT,
+    Kind,
+)
+from msabert.pipeline.portal.table_files import TableFile
+from msabert.terminal import one_line
+
+BLOCK_BYTES = 8 * 2**20
+MAX_LINE_BYTES = 2**20
+MAX_BROKEN_LINES = 1e-4
+MAX_BROKEN_COUNT = 100_000
+AS_SERVED = "Use the file as the USPTO serves it."
+
+LAYOUTS: dict[str, dict[str, Kind]] = {
+    "g_patent": {"patent_id": NUMBER, "patent_date": DAY, "num_claims": CLAIMS, "withdrawn": FLAG},
+    "g_application": {"patent_id": NUMBER, "filing_date": FILED},
+    "g_us_patent_citation": {"patent_id": NUMBER, "citation_patent_id": CITED},
+    "g_us_application_citation": {"patent_id": NUMBER, "citation_document_number": CITED},
+    "g_wipo_technology": {"patent_id": NUMBER, "wipo_field_sequence": COUNT, "wipo_field_id": FIELD},
+    "g_cpc_current": {"patent_id": NUMBER, "cpc_subclass": SUBCLASS},
+    "pg_granted_pgpubs_crosswalk": {"pgpub_id": LINKED, "patent_id": LINKED, "application_id": TEXT},
+    "pg_published_application": {"pgpub_id": NUMBER, "filing_date": FILED},
+}
+"""The columns that are read from each PatentsView table."""
+
+
+def load_table(
+    database: Database, table: str, file: TableFile | None, layout: Mapping[str, Kind]
+) -> list[str]:
+    """Create `table`, empty if there is no file. Returns notes on what could not be read."""
+    broken: list[str] = []
+    unread: Counter[str] = Counter()
+    examples: dict[str, str] = {}
+
+    def typed(part: pa.Table) -> pa.Table:
+        columns = {}
+        for name, kind in layout.items():
+            texts = part[name].combine_chunks()
+            columns[name] = values = kind.read(texts)
+            bad = texts.filter(values.is_null())
+            if len(bad := bad.drop_null() if kind.may_be_empty else bad):
+                unread[name] += len(bad)
+                examples.setdefault(name, (bad[0].as_py() or "")[:40])
+        return pa.table(columns)
+
+    with closing(_parts(file, list(layout), broken)) as parts:
+        fill_table(database, table, map(typed, parts))
+    if file is None:
+        return []
+    [(rows,)] = database.execute(f"SELECT count(*) FROM {table}").fetchall()
+    if len(broken) > MAX_BROKEN_LINES * rows:
+        raise MsabertError(f"{file.path} has {broken[0]}. It is cut short or altered. {AS_SERVED}")
+    if not rows:
+        raise MsabertError(f"{file.path} has a header and no rows. Download it again.")
+    notes = [f"{file.path.name}: {len(broken):,} unreadable lines, as {broken[0]}."] if broken else []
+    for column, count in unread.items():
+        found = f"{examples[column]!r} in {column}"
+        if count > layout[column].tolerance * rows:
+            raise MsabertError(
+                f"{file.path} has {found}, where {layout[column].expected} is expected "
+                f"({count:,} of {rows:,} rows). {AS_SERVED}"
+            )
+        notes.append(f"{file.path.name}: {count:,} unreadable values, as {found}.")
+    return notes
+
+
+def blocks(stream: IO[bytes], name: object) -> Generator[bytes, None, None]:
+    """Whole rows. The next block is unpacked while this one is parsed."""
+
+    def read() -> bytes:
+        lines = [stream.read(BLOCK_BYTES), stream.readline(MAX_LINE_BYTES)]
+        if len(lines[1]) == MAX_LINE_BYTES:
+            raise MsabertError(f"{name} has a line of over 1 MB. {AS_SERVED}")
+        # A title may hold a line break. A stray quote only costs some lines more in this block.
+        quotes = sum(map(_quotes, lines))
+        while quotes % 2 and len(lines) < 100:
+            lines.append(stream.readline(MAX_LINE_BYTES))
+            quotes += _quotes(lines[-1])
+        return b"".join(lines)
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(read)
+        while block := coming.result():
+            coming = pool.submit(read)
+            yield block
+
+
+def _quotes(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"')))
+
+
+def _parts(
+    file: TableFile | None, columns: list[str], broken: list[str]
+) -> Generator[pa.Table, None, None]:
+    """The text of `columns`, after an empty first part. Adds to `broken` for each skipped line."""
+
+    def skip(row: csv.InvalidRow) -> str:
+        if row.text.strip():
+            text = f"a line of {row.actual_columns} fields, not {len(header)}: {row.text[:60]!r}"
+            broken.append(broken[0] if broken else text)
+        return "skip" if len(broken) < MAX_BROKEN_COUNT else "error"
+
+    types = dict.fromkeys(columns, pa.string())
+    yield pa.schema(types).empty_table()
+    if file is None:
+        return
+    with file.open() as stream, closing(blocks(stream, file.path)) as source:
+        header, block = _header(stream, file, columns), b"\n"
+        for block in source:
+            try:
+                part = csv.read_csv(
+                    pa.py_buffer(block),
+                    csv.ReadOptions(column_names=header, use_threads=False, block_size=len(block) + 1),
+                    csv.ParseOptions(delimiter="\t", newlines_in_values=True, invalid_row_handler=skip),
+                    csv.ConvertOptions(
+                        column_types=types, include_columns=columns, strings_can_be_null=True
+                    ),
+                )
+            except pa.ArrowInvalid as error:
+                raise MsabertError(
+                    f"Cannot read {file.path}: {one_line(str(error))}. {AS_SERVED}"
+                ) from None
+            if all(column.null_count for column in part.columns):
+                part = part.filter(reduce(pc.or_, map(pc.is_valid, part.columns)))
+            yield part
+    if broken and not block.endswith(b"\n"):
+        raise MsabertError(f"{file.path} is cut short: it ends within a line. Download it again.")
+
+
+def _header(stream: IO[bytes], file: TableFile, columns: list[str]) -> list[str]:
+    line = stream.readline(MAX_LINE_BYTES).decode("utf-8-sig", "replace")
+    header = [cell.strip().strip('"').strip().lower() for cell in line.split("\t")]
+    if missing := [column for column in columns if column not in header]:
+        found = one_line(", ".join(header)[:300]) or "nothing"
+        raise MsabertError(
+            f"{file.path} has no {' or '.join(missing)} column (found: {found}). Its first line must "
+            "be the header, with tabs between the names, in UTF-8."
+        )
+    if twice := [column for column in columns if header.count(column) > 1]:
+        raise MsabertError(f"{file.path} has two {twice[0]} columns. Remove one of them.")
+    return header

@@ -1,0 +1,1 @@
+"""Tuning an encoder, and distilling a token table."""

@@ -1,0 +1,1 @@
+"""Synonyms, search terms and their validity."""

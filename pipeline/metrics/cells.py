@@ -1,0 +1,35 @@
+"""Metrics as table cells, under the names that every page gives them."""
+
+from collections.abc import Iterable, Sequence
+
+from msabert.pipeline.metrics.figures import NAMES
+from msabert.pipeline.metrics.statistics import summarise
+from msabert.pipeline.tables import Cell, Row, cell, row
+from msabert.storage.runs.runs import Figures, Result, Target
+
+
+def metrics_of(results: Iterable[Result]) -> list[str]:
+    found = {metric for result in results for metric in result.test}
+    return [metric for metric in NAMES if metric in found]
+
+
+def mean_cell(seeds: Sequence[Figures], metric: str) -> Cell:
+    values = [figures[metric] for figures in seeds if metric in figures]
+    if not values:
+        return Cell()
+    summary = summarise(values)
+    return cell(summary.mean, deviation=summary.deviation if len(values) > 1 else None)
+
+
+def result_row(
+    names: Sequence[str], result: Result, metrics: Sequence[str], baseline: bool = False
+) -> Row:
+    return row(*names, *(result.test.get(metric) for metric in metrics), baseline=baseline)
+
+
+def scale_note(target: Target) -> str:
+    if target.task.log:
+        return "Errors are measured on log(1 + value)."
+    if target.task.population_rate is not None:
+        return "Measured on the balanced sample, before the correction to the population's rate."
+    return ""

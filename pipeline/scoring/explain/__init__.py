@@ -1,0 +1,1 @@
+"""Which passages move a score."""

@@ -1,0 +1,144 @@
+"""What a run makes of a document with some passages taken out.
+
+A passage's tokens leave the chunks that hold them, and only those chunks are embedded again. Text
+beyond a cap does not move up into the gap, so a change in the score is due to the passage alone.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from msabert.pipeline.embedding.embedder import load_encoder
+from msabert.pipeline.scoring.run_columns import RunColumns
+from msabert.pipeline.text.chunking import cut, lay_out, row_count
+from msabert.pipeline.text.conventions import conventions
+from msabert.pipeline.text.tokenizing import CHARACTERS_PER_TOKEN, token_starts, tokenize
+from msabert.storage.embeddings import quantising
+from msabert.storage.embeddings.embeddings import DocumentRows, EmbeddingSpec
+from msabert.storage.embeddings.sequences import Sequences, places_within
+from msabert.storage.patents.patents import SECTIONS, Patent
+
+BATCH_ROWS = 50_000
+
+
+class Passage(NamedTuple):
+    """Characters `start` to `end` of the section with this index."""
+
+    section: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class _EncodedChunk:
+    part: int
+    ids: np.ndarray
+    places: np.ndarray
+    """(tokens, 2): each token's section and first character; -1 for a special token."""
+    rows: np.ndarray
+    cls: np.ndarray
+    """One row, or none for a token table."""
+
+
+class Ablation:
+    def __init__(
+        self, head: RunColumns, spec: EmbeddingSpec, patent: Patent, rows: DocumentRows
+    ) -> None:
+        self.head, self.spec, self.patent, self.rows = head, spec, patent, rows
+        encoder = conventions(spec.encoder, spec.chunking)
+        tokens = tokenize(spec.tokens, patent.sections)
+        starts = [
+            _starts(spec, text, len(ids)) for text, ids in zip(patent.sections, tokens, strict=True)
+        ]
+        places = [np.column_stack([np.full(len(s) - 1, i), s[:-1]]) for i, s in enumerate(starts)]
+        layout, source = lay_out(tokens.lengths, spec.stream, encoder), np.concatenate(places)
+        pieces, firsts = list(cut(tokens, layout, encoder)), np.concatenate(rows.cls)
+        parts, split = (
+            places_within(layout.counts[0])[0],
+            self._by_chunk(np.concatenate(rows.parts), pieces),
+        )
+        self._chunks: list[_EncodedChunk] = []
+        for n, ids in enumerate(pieces):
+            margins = (len(encoder.prefix(SECTIONS[layout.sections[n]])), len(encoder.suffix))
+            own = source[layout.starts[n] :][: layout.sizes[n]]
+            padded = np.pad(own, (margins, (0, 0)), constant_values=-1)
+            self._chunks.append(_EncodedChunk(parts[n], ids, padded, split[n], firsts[n : n + 1]))
+        seen = np.unique(np.concatenate([chunk.places for chunk in self._chunks]), axis=0)
+        self.encoded = [_reach(s, seen[seen[:, 0] == i, 1]) for i, s in enumerate(starts)]
+        """For each section, how many of its characters the encoder reads."""
+        counted = int(words.characters[0]) if (words := head.model.estimator.vocabulary) else 0
+        self.read = [
+            max(encoded, min(counted, len(text)))
+            for encoded, text in zip(self.encoded, patent.sections, strict=True)
+        ]
+        """The same for any member of the model: a blend's TF-IDF model may read further."""
+
+    def estimates(self, removals: Sequence[Sequence[Passage]]) -> np.ndarray:
+        """The probabilities or the value, once for each set of passages to take out."""
+        step = max(1, BATCH_ROWS // sum(map(len, self.rows.parts)))
+        batches = (removals[start : start + step] for start in range(0, len(removals), step))
+        return np.concatenate([self._estimate(batch) for batch in batches])
+
+    def _estimate(self, removals: Sequence[Sequence[Passage]]) -> np.ndarray:
+        variants = [list(self._without(passages)) for passages in removals]
+        changed = [ids for variant in variants for _, ids in variant if ids is not None]
+        fresh = zip(*self._encode(changed), strict=True)
+        documents = []
+        for variant in variants:
+            parts = [[part[:0]] for part in self.rows.parts]
+            firsts = [[part[:0]] for part in self.rows.cls]
+            for chunk, ids in variant:
+                rows, cls = (chunk.rows, chunk.cls) if ids is None else next(fresh)
+                parts[chunk.part].append(rows)
+                firsts[chunk.part].append(cls)
+            documents.append(DocumentRows(*(tuple(map(np.concatenate, p)) for p in (parts, firsts))))
+        patents = [self._blanked(passages) for passages in removals]
+        return self.head.predict(patents, documents).estimates
+
+    def _without(
+        self, passages: Sequence[Passage]
+    ) -> Iterator[tuple[_EncodedChunk, np.ndarray | None]]:
+        """The chunks that keep some text, each with its new ids if it lost any."""
+        for chunk in self._chunks:
+            section, place = chunk.places.T
+            gone = np.zeros(len(chunk.ids), bool)
+            for passage in passages:
+                gone |= (section == passage.section) & (place >= passage.start) & (place < passage.end)
+            if not gone[section >= 0].all():
+                yield chunk, chunk.ids[~gone] if gone.any() else None
+
+    def _encode(self, chunks: list[np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        rows, cls = load_encoder(self.spec).encode(Sequences.of(chunks), self.spec.window)
+        if self.spec.dtype == "int8" and chunks:
+            rows = quantising.restore(*quantising.quantise(rows))
+        return self._by_chunk(rows, chunks), [cls[n : n + 1] for n in range(len(chunks))]
+
+    def _by_chunk(self, rows: np.ndarray, chunks: Sequence[np.ndarray]) -> list[np.ndarray]:
+        ends = np.cumsum([row_count(len(ids), self.spec.window) for ids in chunks], dtype=int)
+        return np.split(rows, ends)[:-1]
+
+    def _blanked(self, passages: Sequence[Passage]) -> Patent:
+        texts = [text[:reach] for text, reach in zip(self.patent.sections, self.read, strict=True)]
+        for section, start, end in passages:
+            texts[section] = texts[section][:start] + " " * (end - start) + texts[section][end:]
+        return replace(self.patent, **dict(zip(SECTIONS, texts, strict=True)))  # type: ignore[arg-type]
+
+
+def _starts(spec: EmbeddingSpec, text: str, count: int) -> np.ndarray:
+    """Where each of the first `count` tokens starts, and then where the rest of the text does."""
+    reach = (count + 200) * CHARACTERS_PER_TOKEN
+    while True:
+        starts = token_starts(spec.encoder, text[:reach])
+        # A word that is cut off splits otherwise, so the cut must lie well past the last token.
+        if reach >= len(text) or len(starts) > count + 100:
+            return np.array([*starts, len(text)][: count + 1])
+        reach *= 2
+
+
+def _reach(starts: np.ndarray, seen: np.ndarray) -> int:
+    """The first character after the tokens that start at `seen`."""
+    if not len(seen):
+        return 0 if len(starts) > 1 else int(starts[-1])
+    return int(starts[min(starts.searchsorted(seen.max(), "right"), len(starts) - 1)])

@@ -1,0 +1,1 @@
+"""Scores as a person sees them, in a terminal or on a page."""

@@ -1,0 +1,181 @@
+"""One document explained: each run's answer, and the passages behind it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msabert.pipeline.html.names import patent_link
+from msabert.pipeline.html.pages import render
+from msabert.pipeline.scoring.explain.ablation import Ablation, Passage
+from msabert.pipeline.scoring.explain.explanation import Explanation, explain, nearest
+from msabert.pipeline.scoring.run_columns import RunColumns
+from msabert.pipeline.scoring.scorer import Scored, Scorer
+from msabert.pipeline.scoring.views.answers import class_name, context, sentence, subject
+from msabert.pipeline.scoring.views.views import ModelCard, shown_columns
+from msabert.pipeline.tables import Cell, Table, cell, row
+from msabert.storage.patents.patents import SECTIONS, Patent
+
+CLASSES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Answer:
+    card: ModelCard
+    sentence: str
+    context: str
+    tables: list[Table]
+
+
+@dataclass(frozen=True)
+class Piece:
+    text: str
+    effect: float = 0.0
+    """Zero unless it is highlighted."""
+    share: float = 0.0
+    anchor: str = ""
+    change: str = ""
+    """The effect in words, such as "+2.1 points"."""
+    place: str = ""
+
+
+@dataclass(frozen=True)
+class SectionText:
+    name: str
+    encoded: list[Piece]
+    counted: list[Piece]
+    """Beyond the token cap, but read by a blend's TF-IDF model."""
+    unread: str
+
+
+@dataclass(frozen=True)
+class Panel:
+    name: str
+    subject: str
+    strongest: list[Piece]
+    why_none: str
+    sections: list[SectionText]
+    neighbours: Table
+
+
+def document_page(
+    scorer: Scorer, scored: Scored, cautions: Sequence[str], live: bool = False
+) -> Iterator[bytes]:
+    (patent,) = scored.documents
+    assert isinstance(patent, Patent)
+    return render(
+        "document.html",
+        live,
+        patent=patent,
+        link=patent_link(patent.id),
+        answers=answers(scorer, scored),
+        panels=panels(scorer, scored),
+        cautions=cautions,
+    )
+
+
+def answers(scorer: Scorer, scored: Scored) -> list[Answer]:
+    (record,) = scored.table.to_pylist()
+    return [
+        Answer(ModelCard(head), sentence(head, record), context(head, record), _details(head, record))
+        for head in scorer.heads
+    ]
+
+
+def panels(scorer: Scorer, scored: Scored) -> list[Panel]:
+    """One for each run that reads some of the document."""
+    (patent,), found = scored.documents, []
+    assert isinstance(patent, Patent)
+    for number, head in enumerate(scorer.heads):
+        (rows,) = scored.embedded[head.reading]
+        if any(map(len, rows.parts)):
+            ablation = Ablation(head, scorer.embedder(head).spec, head.readable(patent), rows)
+            found.append(_panel(head, explain(ablation), f"run{number}"))
+    return found
+
+
+def _panel(head: RunColumns, explanation: Explanation, anchor: str) -> Panel:
+    ablation, classes, effects = explanation.ablation, head.target.classes, explanation.effects
+    strongest = max(map(abs, effects.values()), default=0)
+    marks = {
+        passage: Piece(
+            ablation.patent.sections[passage.section][passage.start : passage.end],
+            effects[passage],
+            abs(effects[passage]) / strongest,
+            f"{anchor}-{rank}",
+            f"{100 * effects[passage]:+.2g} points" if classes else f"{effects[passage]:+.3g}",
+            _place(ablation.patent, passage),
+        )
+        for rank, passage in enumerate(explanation.highlights)
+    }
+
+    def pieces(section: int, start: int, stop: int) -> list[Piece]:
+        text, found = ablation.patent.sections[section], []
+        for passage in sorted(p for p in marks if p.section == section and start <= p.start < stop):
+            found += [Piece(text[start : passage.start]), marks[passage]]
+            start = passage.end
+        return [piece for piece in [*found, Piece(text[start:stop])] if piece.text]
+
+    reaches = zip(SECTIONS, ablation.patent.sections, ablation.encoded, ablation.read, strict=True)
+    why_none = "No one passage changes the score." if effects else "The document is a single passage."
+    if head.at_edge(explanation.score):
+        why_none = (
+            "The score is at the end of the range that the model can give, so no passage moves it."
+        )
+    return Panel(
+        name=head.name,
+        subject=subject(head, None if explanation.column is None else classes[explanation.column]),
+        strongest=list(marks.values()),
+        why_none=why_none,
+        sections=[
+            SectionText(name, pieces(i, 0, encoded), pieces(i, encoded, read), text[read:])
+            for i, (name, text, encoded, read) in enumerate(reaches)
+            if name not in head.model.unseen
+        ],
+        neighbours=_neighbours(head, explanation),
+    )
+
+
+def _place(patent: Patent, passage: Passage) -> str:
+    """The section, or the number of the claim in which the passage starts."""
+    if (section := SECTIONS[passage.section]) == "claims":
+        starts = re.finditer(r"(?m)^(\d{1,4})\s?[.)]", patent.claims)
+        if numbers := [found[1] for found in starts if found.start() <= passage.start]:
+            return f"Claim {numbers[-1]}"
+    return section.capitalize()
+
+
+def _details(head: RunColumns, record: dict[str, Any]) -> list[Table]:
+    chances = {name: record[f"{head.prefix}probability_{name}"] or 0 for name in head.target.classes}
+    likeliest = sorted(chances.items(), key=lambda pair: -pair[1])[:CLASSES_SHOWN]
+    weights = [(section, record[f"{head.prefix}weight_{section}"]) for section in SECTIONS]
+    tables = [
+        Table(title, headings, [row(k, cell(round(v, 3), v)) for k, v in pairs if v], fill="bar")
+        for title, headings, pairs in (
+            (
+                "Likeliest classes",
+                ["class", "chance"],
+                [(class_name(head, k), v) for k, v in likeliest],
+            ),
+            ("Section weights", ["section", "weight"], weights),
+        )
+    ]
+    figures = [row(column.heading, column.cell(record)) for column in shown_columns(head, False)]
+    note = "The uncertainty is how much the network's answer varies when parts of it are switched off."
+    return [Table("This document", ["column", "value"], figures, note), *(t for t in tables if t.rows)]
+
+
+def _neighbours(head: RunColumns, explanation: Explanation) -> Table:
+    found = nearest(head.run, explanation.vector, explanation.ablation.patent.id)
+    rows = [
+        row(
+            Cell(id, link=patent_link(id, head.synthetic)),
+            title,
+            class_name(head, label) if head.target.classes else label,
+            similarity,
+        )
+        for id, title, label, _, similarity in found.itertuples(index=False)
+    ]
+    title = "Patents that this model finds alike, and their real outcomes"
+    note = "They are alike for this task alone. This is no prior-art search."
+    return Table(title, ["patent", "title", "outcome", "likeness"], rows, note, folded=True)

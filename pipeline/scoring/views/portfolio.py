@@ -1,0 +1,204 @@
+"""Many scored documents on one page: an overview, then a row for each."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from msabert.pipeline.html.names import named_code, patent_link
+from msabert.pipeline.html.pages import render
+from msabert.pipeline.scoring.control_cells import cpc_section
+from msabert.pipeline.scoring.run_columns import RunColumns
+from msabert.pipeline.scoring.scorer import Scored
+from msabert.pipeline.scoring.views.answers import amount, class_name, percent, subject
+from msabert.pipeline.scoring.views.views import NAMING, Column, ModelCard, shown_columns
+from msabert.pipeline.tables import Cell, Row, Table, cell, row
+from msabert.storage.base.scores import Spool
+from msabert.storage.patents.patents import Patent, Skipped
+
+ENDS = 10
+MOST_BARS = 12
+FACTS = ("field", "year")
+
+
+@dataclass
+class Portfolio:
+    heads: Sequence[RunColumns]
+    tables: Spool | list[pa.Table]
+    total: int = 0
+    unscored: Counter[str] = field(default_factory=Counter)
+    _facts: dict[str, Counter[str]] = field(default_factory=lambda: {name: Counter() for name in FACTS})
+    _own: dict[str, None] = field(default_factory=dict)
+    """The input's other columns, in its order."""
+
+    def add(self, scored: Scored) -> None:
+        self.total += len(scored.documents)
+        self.unscored.update(d.reason for d in scored.documents if isinstance(d, Skipped))
+        extras = [_extras(d) if isinstance(d, Patent) else ({}, {}) for d in scored.documents]
+        for facts, own in extras:
+            self._own |= dict.fromkeys(own)
+            for name, value in facts.items():
+                self._facts[name][value] += 1
+        self.tables.append(
+            scored.table.append_column("extras", pa.array(map(json.dumps, extras), pa.string()))
+        )
+
+    def page(self, cautions: Sequence[str], address: str = "") -> Iterator[bytes]:
+        """Under `serve`, `address` is where the rows are explained."""
+        facts = {name: sorted(counts) for name, counts in self._facts.items() if counts}
+        columns = [(head, column) for head in self.heads for column in _columns(head)]
+        named = [f"{head.name}: " * (len(self.heads) > 1) + _heading(head, c) for head, c in columns]
+        start = 2 + len(facts)
+        return render(
+            "portfolio.html",
+            bool(address),
+            portfolio=self,
+            address=address,
+            cautions=cautions,
+            overviews=[found for head in self.heads if (found := self._overview(head, address))],
+            makeup=[_bars(f"By {name}", name, _grouped(name, self._facts[name])) for name in facts],
+            choices=facts,
+            headings=["id", "title", *facts, *named, *self._own],
+            numeric=[*[False] * start, *(c.numeric for _, c in columns), *[False] * len(self._own)],
+            main=start
+            + [c.name for _, c in columns].index(self.heads[0].prefix + self.heads[0].ranked),
+            rows=self._rows(list(facts), columns, address),
+        )
+
+    def _rows(
+        self, facts: Sequence[str], columns: Sequence[tuple[RunColumns, Column]], address: str
+    ) -> Iterator[Row]:
+        names = [
+            "id",
+            "title",
+            "reason",
+            "extras",
+            *(n for _, c in columns for n in (c.name, c.abstained) if n),
+        ]
+        records = (record for table in self.tables for record in table.select(names).to_pylist())
+        for number, record in enumerate(records):
+            known, own = json.loads(record["extras"])
+            yield row(
+                *_naming(record, number, address),
+                *(known.get(name, "") for name in facts),
+                *(_score(head, column, record) for head, column in columns),
+                *(own.get(name, "") for name in self._own),
+            )
+
+    def _overview(
+        self, head: RunColumns, address: str
+    ) -> tuple[ModelCard, str, Table, list[Table]] | None:
+        classes, ranked = head.target.classes, head.prefix + head.ranked
+        predicted: Counter[str] = Counter()
+        values: list[np.ndarray] = []
+        ends, start = pd.DataFrame(), 0
+        for table in self.tables:
+            frame = table.select(["id", "title", "reason", ranked]).to_pandas()
+            frame.index += start
+            start += len(frame)
+            values.append(frame[ranked].to_numpy())
+            ends = pd.concat([ends, frame.dropna(subset=ranked)]).sort_values(ranked, kind="stable")
+            ends = ends.drop(ends.index[ENDS:-ENDS])
+            if len(classes) > 2:
+                labels = table[f"{head.prefix}prediction"].drop_null().to_pylist()
+                predicted.update(class_name(head, label) for label in labels)
+        if ends.empty:
+            return None
+        scores, shown = np.concatenate(values), percent if classes else amount
+        scores = scores[~np.isnan(scores)]
+        low, middle, high = map(shown, np.quantile(scores, [0.25, 0.5, 0.75]))
+        if predicted:
+            name, count = predicted.most_common(1)[0]
+            sentence = f"The commonest answer is {name}, for {count:,} of {len(scores):,} documents."
+            spread = _bars("The answers", "answer", _grouped("answer", predicted))
+        else:
+            what = subject(head) if len(classes) <= 2 else "the chance of the likeliest class"
+            sentence = (
+                f"{what[0].upper()}{what[1:]}: typically {middle}. Half lie between {low} and {high}."
+            )
+            counts, edges = np.histogram(scores, 10, (0, 1) if classes else None)
+            marks = [f"{edge:.0%}" if classes else amount(edge) for edge in edges]
+            bands = [
+                (f"{a} to {b}", n) for a, b, n in zip(marks, marks[1:], counts.tolist(), strict=False)
+            ]
+            spread = _bars("The spread of the scores", "score", bands)
+
+        def listed(title: str, frame: pd.DataFrame) -> Table:
+            records = frame.astype(object).where(frame.notna(), None).to_dict("index")
+            rows = [
+                row(*_naming(r, n, address), Cell(shown(r[ranked]), r[ranked]))
+                for n, r in records.items()
+            ]
+            return Table(title, ["id", "title", "chance" if classes else "score"], rows)
+
+        titles = ("The surest", "The least sure") if len(classes) > 2 else ("The highest", "The lowest")
+        return (
+            ModelCard(head),
+            sentence,
+            spread,
+            [listed(titles[0], ends[::-1][:ENDS]), listed(titles[1], ends[:ENDS])],
+        )
+
+
+def _extras(patent: Patent) -> tuple[dict[str, str], dict[str, str]]:
+    """Its field and year, and its row's other cells."""
+    section, day = cpc_section(patent), patent.filing_date or patent.publication_date
+    facts = {"field": section and named_code(section), "year": day and str(day.year)}
+    own = {name: text for name, text in patent.cells.items() if text and text != patent.id}
+    return {name: value for name, value in facts.items() if value}, own
+
+
+def _columns(head: RunColumns) -> list[Column]:
+    """For two classes, the chance says all that the prediction does."""
+    left_out = ["uncertainty", *["prediction"] * (len(head.target.classes) == 2)]
+    columns = [column for column in shown_columns(head, weights=True) if column.heading not in left_out]
+    return [*columns, Column("seen in training", f"{head.prefix}seen", False)]
+
+
+def _is_chance(head: RunColumns, column: Column) -> bool:
+    return bool(head.target.classes) and column.name == head.prefix + head.ranked
+
+
+def _heading(head: RunColumns, column: Column) -> str:
+    return "chance in %" if _is_chance(head, column) else column.heading
+
+
+def _score(head: RunColumns, column: Column, record: dict[str, Any]) -> Cell:
+    value = record[column.name]
+    if isinstance(value, bool):
+        return Cell("yes" * value)
+    if value is not None and _is_chance(head, column):
+        return Cell(percent(value)[:-1], value)
+    if value is not None and not column.numeric:
+        return Cell(class_name(head, value))
+    return column.cell(record)
+
+
+def _naming(record: dict[str, Any], number: int, address: str) -> tuple[Cell, Cell]:
+    why = f"{address}/{number}" if address and not record["reason"] else ""
+    title = NAMING[1].cell(record).text or "(no title)"
+    return Cell(record["id"] or "", link=patent_link(record["id"] or "")), Cell(title, link=why)
+
+
+def _grouped(name: str, counts: Counter[str]) -> list[tuple[str, int]]:
+    """Few enough bars: years in spans of five, and else the commonest."""
+    if name != "year":
+        top = counts.most_common(MOST_BARS)
+        rest = counts.total() - sum(count for _, count in top)
+        return top + [("others", rest)] * bool(rest)
+    if len(counts) <= MOST_BARS:
+        return sorted(counts.items())
+    starts = Counter(int(year) // 5 * 5 for year in counts.elements())
+    return [(f"{start} to {start + 4}", count) for start, count in sorted(starts.items())]
+
+
+def _bars(title: str, heading: str, counts: Sequence[tuple[str, int]]) -> Table:
+    most = max(count for _, count in counts)
+    return Table(
+        title, [heading, "documents"], [row(k, cell(n, n / most)) for k, n in counts], fill="bar"
+    )

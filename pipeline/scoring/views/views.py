@@ -1,0 +1,120 @@
+"""What a person sees of a score table, in the terminal or on a page, and what is said of each run."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from msabert.pipeline.metrics.cells import metrics_of, result_row, scale_note
+from msabert.pipeline.metrics.figures import NAMES, headline
+from msabert.pipeline.metrics.verdicts import Standing
+from msabert.pipeline.scoring.run_columns import RunColumns
+from msabert.pipeline.tables import Cell, Row, Table, cell, figure
+from msabert.storage.patents.patents import SECTIONS
+
+ABSTAINS = "abstains"
+UNSCORED = "not scored: "
+_BASELINES = {
+    "tf-idf": "a simple model that counts words",
+    "majority": "always giving the commonest answer",
+    "mean": "always giving the average",
+    "controls": "the controls without the text",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    name: str
+    numeric: bool = True
+    abstained: str | None = None
+    """For a prediction, the column that says why it is missing."""
+
+    def cell(self, record: dict[str, Any]) -> Cell:
+        value = record[self.name]
+        if self.abstained and record[self.abstained]:
+            return Cell(ABSTAINS)
+        if self.name == "title" and record["reason"]:
+            return Cell(f"{UNSCORED}{record['reason']}")
+        if value is None or not self.numeric:
+            return Cell("" if value is None else str(value))
+        return Cell(f"{value:.0f}", value) if self.heading.endswith("percentile") else cell(value)
+
+
+NAMING = (Column("id", "id", False), Column("title", "title", False))
+
+
+def shown_columns(head: RunColumns, weights: bool) -> list[Column]:
+    """The columns worth a glance; a file has them all."""
+    classes = head.target.classes
+    names = [head.ranked] if classes else ["lower", "upper"]
+    names += ["text_effect"] * bool(head.run.config.controls)
+    names += ["percentile", "uncertainty"]
+    if weights and head.run.metrics.section_weights:
+        names += [f"weight_{section}" for section in SECTIONS]
+    prediction = Column(
+        "prediction", f"{head.prefix}prediction", not classes, f"{head.prefix}abstained"
+    )
+    return [prediction, *(Column(name.replace("_", " ", 1), head.prefix + name) for name in names)]
+
+
+def rows_of(tables: Iterable[pa.Table], columns: Sequence[Column]) -> Iterator[Row]:
+    names = ["reason", *(name for c in columns for name in (c.name, c.abstained) if name)]
+    for table in tables:
+        for record in table.select(names).to_pylist():
+            yield Row([column.cell(record) for column in columns])
+
+
+def track_record(head: RunColumns) -> str:
+    """The run's headline figure beside its strongest baseline's."""
+    standing, metrics = Standing.of(head.run), head.run.metrics
+    metric, name = headline(head.target, metrics.test), standing.strongest
+    lines = [
+        f"Test {NAMES[metric]} {figure(metrics.test[metric])}, against "
+        f"{figure(metrics.baselines[name].test[metric])} for the strongest baseline, {name}.",
+        *standing.sentences("This model"),
+    ]
+    if metrics.refit:
+        lines.append(
+            "These are the first fit's figures: the model was then refitted on all labelled patents."
+        )
+    return " ".join(lines)
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    head: RunColumns
+
+    @property
+    def record(self) -> str:
+        return track_record(self.head)
+
+    @property
+    def trust(self) -> str:
+        standing = Standing.of(self.head.run)
+        name = standing.strongest
+        other = _BASELINES.get(name, f"a guess from the {name.replace('-', ' ')}")
+        patents = f"{standing.tested.test['patents']:,.0f} patents that it had never seen"
+        did = "did clearly better" if standing.beats else "did not do clearly better"
+        return (
+            f"On {patents}, this model {did} than {other}."
+            + " Read its scores with care." * self.beaten
+        )
+
+    @property
+    def beaten(self) -> bool:
+        return not Standing.of(self.head.run).beats
+
+    @property
+    def table(self) -> Table:
+        run = self.head.run
+        metrics = metrics_of([run.metrics])
+        rows = [result_row([run.name], run.metrics, metrics)]
+        for name, result in run.metrics.baselines.items():
+            rows.append(result_row([f"{name} (baseline)"], result, metrics, baseline=True))
+        note = (
+            f"Measured on {run.metrics.test['patents']:,.0f} test patents, which may differ from your "
+            f"documents. {scale_note(self.head.target)} {run.metrics.note or ''}"
+        )
+        return Table("How well the model does", ["model", *map(NAMES.__getitem__, metrics)], rows, note)

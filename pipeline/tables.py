@@ -1,0 +1,104 @@
+"""A table as a page shows it, as LaTeX, and with its figures unrounded as CSV."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from msabert.storage.base.scores import csv_bytes
+from msabert.terminal import one_line
+
+Plain = str | float | None
+_LATEX = str.maketrans(
+    {mark: f"\\{mark}" for mark in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "*": "{*}", "±": r"$\pm$", "²": "$^2$"}
+    | {"→": r"$\rightarrow$", "↓": r"$\downarrow$", "†": r"$\dagger$"}
+)
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str = ""
+    value: float | None = None
+    """The figure that the cell sorts by; None for text."""
+    share: float | None = None
+    """From 0 to 1: how strongly the cell is coloured."""
+    deviation: float | None = None
+    link: str = ""
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: Sequence[Cell]
+    baseline: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Row]
+    note: str = ""
+    file: str = ""
+    """The name of its CSV file, if it has one."""
+    sortable: bool = False
+    folded: bool = False
+    fill: Literal["shade", "bar"] = "shade"
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [any(cell.value is not None for cell in column) for column in self._columns()]
+
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        if not self.file:
+            return {}
+        return {self.file: csv_bytes(self.records()), f"{self.file[:-4]}.tex": self.latex().encode()}
+
+    def latex(self) -> str:
+        """A `tabular` for the booktabs package, with the figures as the page rounds them."""
+        heading, *rows = (
+            " & ".join(one_line(text).translate(_LATEX) for text in texts) + r" \\"
+            for texts in [self.headings, *([cell.text for cell in row.cells] for row in self.rows)]
+        )
+        start = f"\\begin{{tabular}}{{{''.join('lr'[numeric] for numeric in self.numeric)}}}"
+        lines = [start, r"\toprule", heading, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""]
+        return "\n".join(lines)
+
+    def records(self) -> Iterator[list[Plain]]:
+        """The heading, then the rows. A column of `mean ± deviation` becomes two."""
+        spread = [any(cell.deviation is not None for cell in column) for column in self._columns()]
+        names: list[tuple[Plain, Plain]] = [(text, f"{text} deviation") for text in self.headings]
+        values: list[list[tuple[Plain, Plain]]] = [
+            [(cell.text if cell.value is None else cell.value, cell.deviation) for cell in row.cells]
+            for row in self.rows
+        ]
+        for pairs in (names, *values):
+            yield [part for pair, both in zip(pairs, spread, strict=True) for part in pair[: 1 + both]]
+
+    def _columns(self) -> list[list[Cell]]:
+        return [[row.cells[index] for row in self.rows] for index in range(len(self.headings))]
+
+
+def row(*values: Cell | Plain, baseline: bool = False) -> Row:
+    return Row([value if isinstance(value, Cell) else cell(value) for value in values], baseline)
+
+
+def cell(value: Plain, share: float | None = None, deviation: float | None = None) -> Cell:
+    if isinstance(value, str):
+        return Cell(value)
+    if value is None or not math.isfinite(value):
+        return Cell()
+    text = figure(value)
+    if deviation is not None:
+        text += f" ± {figure(round(deviation, 9))}"
+    return Cell(text, value, share, deviation)
+
+
+def figure(value: float) -> str:
+    """Counts in full, and other numbers to three decimals unless that would hide them."""
+    if isinstance(value, int) or abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.2g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"

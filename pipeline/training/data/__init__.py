@@ -1,0 +1,1 @@
+"""A task's patents, labels and controls, as models read them."""

@@ -1,0 +1,159 @@
+"""One task on one data folder: its labelled patents, their split, and their labels as numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from msabert.errors import MsabertError
+from msabert.pipeline.models.controls import ControlValues
+from msabert.pipeline.training.data.controls import load_controls
+from msabert.pipeline.training.members.words import SECTION_CHARACTERS
+from msabert.storage.base.folder import fingerprint
+from msabert.storage.labels.labels import SPLITS, Labels, Task
+from msabert.storage.patents.catalogue import Catalogue
+from msabert.storage.runs.runs import Target
+
+CPC_COLUMNS = ("cpc_section", "cpc_subclass")
+MOST_CLASSES = 5000
+MOST_SAMPLED = 100_000
+MOST_VALIDATED = 10_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    target: Target
+    frame: pd.DataFrame
+    """By position: `id`, `split`, `filing_year`, `cpc_section`, `label` and its number, `truth`."""
+    data: str
+    controls: ControlValues = field(default_factory=ControlValues)
+
+    @property
+    def controls_mark(self) -> list[str]:
+        """What the controls add to a fingerprint: nothing, if there are none."""
+        return [fingerprint(self.csv(self.controls.values))] if self.controls.controls else []
+
+    def csv(self, values: pd.DataFrame | pd.Series) -> str:
+        """The labelled patents' values under their ids, which unlike positions never change."""
+        return values.loc[self.frame.index].set_axis(self.frame["id"]).to_csv()
+
+    @property
+    def anchored(self) -> bool:
+        """Whether the text learns what a model of the controls leaves, be that only a constant."""
+        few_classes = len(self.target.classes) <= 2 and self.task.column not in CPC_COLUMNS
+        return few_classes or bool(self.controls.controls)
+
+    @property
+    def counting(self) -> tuple[int, bool]:
+        """How words are counted. Pairs of words help with outcomes, and not with topics."""
+        return SECTION_CHARACTERS, self.anchored
+
+    @property
+    def task(self) -> Task:
+        return self.target.task
+
+    def patents(self, *splits: str) -> np.ndarray:
+        """The positions of each split's patents, one split after another."""
+        index = self.frame.index.to_numpy()
+        return np.concatenate([index[self.frame["split"] == split] for split in splits])
+
+    def sample(self, most: int = MOST_SAMPLED) -> np.ndarray:
+        """The training patents of the models that hold them all in memory."""
+        return _sampled(self.patents("train"), most)
+
+    @cached_property
+    def for_tuning(self) -> "Problem":
+        """With the training sample, and enough validation patents to choose an epoch or a penalty."""
+        kept = np.append(self.sample(), _sampled(self.patents("validation"), MOST_VALIDATED))
+        return replace(self, frame=self.frame.loc[np.sort(kept)])
+
+    def truth(self, patents: np.ndarray) -> np.ndarray:
+        return self.frame["truth"].to_numpy()[self.frame.index.searchsorted(patents)]
+
+    def validation_targets(self) -> np.ndarray:
+        """Class numbers, or values standardised like a model's outputs."""
+        truth = self.truth(self.patents("validation"))
+        return truth if self.target.classes else (truth - self.target.centre) / self.target.spread
+
+    def shares(self) -> np.ndarray:
+        """Of each class in the training split."""
+        truth = self.truth(self.patents("train"))
+        return np.bincount(truth, minlength=len(self.target.classes)) / len(truth)
+
+    def split_as(self, splits: pd.Series | str) -> "Problem":
+        return replace(self, frame=self.frame.assign(split=splits)).scaled()
+
+    def scaled(self) -> "Problem":
+        if self.target.classes:
+            return self
+        values = self.truth(self.patents("train"))
+        scale = {"centre": float(values.mean()), "spread": float(values.std()) or 1.0}
+        limits = {"limits": (float(values.min()), float(values.max()))}
+        return replace(self, target=self.target.model_copy(update={**scale, **limits}))
+
+
+def _sampled(patents: np.ndarray, most: int) -> np.ndarray:
+    return patents[np.sort(np.random.default_rng(0).permutation(len(patents))[:most])]
+
+
+def load_problems(
+    catalogue: Catalogue, labels: Labels, tasks: Sequence[str], controls: Sequence[str]
+) -> list[Problem]:
+    """Each task once, all with the same controls."""
+    problems = [
+        load_problem(catalogue, labels, name)
+        for name in dict.fromkeys(labels.task(t).name for t in tasks)
+    ]
+    values = load_controls(catalogue, labels, controls, [problem.task for problem in problems])
+    return [replace(problem, controls=values) for problem in problems]
+
+
+def labelled(catalogue: Catalogue, labels: Labels, task: Task) -> pd.DataFrame:
+    """The held patents that have this label. Classes are whole numbers or text."""
+    kept = ["id", "split", "filing_year", "cpc_section"]
+    frame = labels.held(catalogue, list(dict.fromkeys([*kept, task.column])))
+    frame = frame[frame[task.column].notna()]
+    label = frame[task.column]
+    if task.kind == "regression":
+        label = label.astype(float)
+    elif pd.api.types.is_numeric_dtype(label) and (label.astype(float) % 1 == 0).all():
+        label = label.astype(np.int64)
+    else:
+        label = label.astype(str)
+    return frame[kept].assign(label=label)
+
+
+def encoded(label: pd.Series, target: Target) -> np.ndarray:
+    """Class numbers, with -1 for an unknown class, or values on the scale that is learned."""
+    if target.classes:
+        codes, names = pd.factorize(label)
+        return pd.Index([str(name) for name in target.classes]).get_indexer(names.astype(str))[codes]
+    return np.log1p(label.to_numpy()) if target.task.log else label.to_numpy()
+
+
+def load_problem(catalogue: Catalogue, labels: Labels, name: str) -> Problem:
+    task = labels.task(name)
+    frame = labelled(catalogue, labels, task)
+    sizes = frame["split"].value_counts()
+    if empty := [split for split in SPLITS if split not in sizes]:
+        raise MsabertError(
+            f"{task.name} has {len(frame):,} labelled patents, and none in the {empty[0]} split. "
+            f"Add labelled patents, then run `msabert build-labels --data {catalogue.dataset}`."
+        )
+    if len(seen := frame["label"][frame["split"] == "train"].unique()) < 2:
+        raise MsabertError(
+            f"Every training patent has the {task.name} label {seen[0]}, so there is nothing to learn. "
+            "Add patents with other labels."
+        )
+    classes: list[Any] = [] if task.kind == "regression" else sorted(frame["label"].unique().tolist())
+    if len(classes) > MOST_CLASSES:
+        raise MsabertError(
+            f"{task.name} has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. Group them."
+        )
+    target = Target(task=task, classes=classes)
+    texts = catalogue.text_hashes[frame.index]
+    data = fingerprint(task.kind, task.log, frame.to_csv(index=False), texts)
+    return Problem(target, frame.assign(truth=encoded(frame["label"], target)), data).scaled()

@@ -1,0 +1,1 @@
+"""Fitting a model, its baselines and its folds."""

@@ -1,0 +1,77 @@
+"""Fit on the validation split: each member's weight, a regression's interval, a cohort's correction."""
+
+import numpy as np
+from scipy import optimize, special
+
+from msabert.pipeline.training.data.problem import Problem
+from msabert.pipeline.training.members.outputs import blended
+from msabert.storage.runs.runs import CONTROLS, Calibration
+
+INTERVAL = 0.9
+WEIGHT_RANGE = (0.01, 10.0)
+WEIGHT_PENALTY = 0.5
+
+
+def log_loss(log_probabilities: np.ndarray, truth: np.ndarray) -> float:
+    return -float(log_probabilities[np.arange(len(truth)), truth].mean())
+
+
+def fit_blend_weights(
+    members: list[np.ndarray], truth: np.ndarray, offsets: np.ndarray | float = 0.0
+) -> tuple[np.ndarray, float]:
+    """The weights on the members' outputs that, added to `offsets`, give the least loss; and that loss.
+
+    With one member this is temperature scaling. The penalty keeps a small validation split with no
+    error in it from giving certainty.
+    """
+    stacked = np.stack(members, -1)  # (patents, classes or 1, members)
+    rows, regression = np.arange(len(truth)), stacked.shape[1] == 1
+
+    def fit(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        total = stacked @ weights + offsets
+        if regression:
+            errors = total - truth[:, None]
+            return float(np.mean(errors**2)), 2 * errors
+        logs = special.log_softmax(total, axis=1)
+        errors = np.exp(logs)
+        errors[rows, truth] -= 1
+        return log_loss(logs, truth), errors
+
+    def penalised(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, errors = fit(weights)
+        pull = WEIGHT_PENALTY * weights
+        slope = np.einsum("pc,pcm->m", errors, stacked) + 2 * pull
+        return loss + pull @ weights / len(truth), slope / len(truth)
+
+    start = np.full(len(members), 1 / len(members))
+    found = optimize.minimize(penalised, start, jac=True, bounds=[WEIGHT_RANGE] * len(members))
+    return found.x, fit(found.x)[0]
+
+
+def best_loss(outputs: np.ndarray, truth: np.ndarray, offsets: np.ndarray) -> float:
+    """One member's loss at its best weight."""
+    return fit_blend_weights([outputs], truth, offsets)[1]
+
+
+def calibrate(problem: Problem, members: dict[str, np.ndarray]) -> Calibration:
+    """`members` holds each one's outputs on the validation split. The controls keep a weight of 1."""
+    target, truth = problem.target, problem.truth(problem.patents("validation"))
+    text = {name: outputs for name, outputs in members.items() if name != CONTROLS}
+    factors, _ = fit_blend_weights(
+        list(text.values()), problem.validation_targets(), members.get(CONTROLS, 0.0)
+    )
+    weights = dict.fromkeys(members, 1.0) | dict(zip(text, factors.tolist(), strict=True))
+    if target.classes:
+        return Calibration(weights=weights, prior_shift=prior_shift(problem))
+    residuals = np.sort(truth - blended(members, weights, target))
+    outside = max(int((len(truth) + 1) * (1 - INTERVAL) / 2 + 1e-9) - 1, 0)
+    return Calibration(
+        weights=weights, interval=(min(residuals[outside], 0), max(residuals[-1 - outside], 0))
+    )
+
+
+def prior_shift(problem: Problem) -> float:
+    rate = problem.task.population_rate
+    if rate is None or not 0 < rate < 1 or len(problem.target.classes) != 2:
+        return 0.0
+    return float(special.logit(rate) - special.logit(problem.shares()[1]))

@@ -1,0 +1,101 @@
+"""Logistic and ridge regressions: the model of the controls, and a transfer's layer."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from msabert.notices import warn
+from msabert.pipeline.models.controls import ControlValues
+from msabert.pipeline.models.readout import Readout
+from msabert.pipeline.training.data.problem import Problem
+from msabert.pipeline.training.solvers.calibration import best_loss
+
+CONTROL_PENALTIES = (300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3)
+MOST_ITERATIONS = 5000
+UNSEEN_LOGIT = -15.0
+BLOCK = 16_384
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """The model of the controls alone. With no controls it is a constant."""
+
+    readout: Readout
+    controls: ControlValues
+    penalty: float = 0.0
+
+    def __call__(self, patents: np.ndarray) -> np.ndarray:
+        blocks = np.split(patents, range(BLOCK, len(patents), BLOCK))
+        return np.concatenate([self.readout(self.controls.features(block)) for block in blocks])
+
+
+def fit_anchor(problem: Problem, penalty: float | None = None) -> Anchor:
+    """Without a `penalty`, the one that does best on the validation split."""
+    controls, classes, tuned = problem.controls, len(problem.target.classes), problem.for_tuning
+    train = controls.features(problem.sample())
+    if not train.shape[1]:
+        bias = np.log(np.maximum(problem.shares(), np.exp(UNSEEN_LOGIT))) if classes else np.zeros(1)
+        return Anchor(Readout(np.zeros((0, len(bias))), bias, np.arange(classes)), controls)
+    if penalty:
+        return Anchor(next(_path(problem, train, [penalty])), controls, penalty)
+    validation = controls.features(tuned.patents("validation"))
+    penalty, readout = tuned_layer(tuned, train, validation, CONTROL_PENALTIES, rescale=False)
+    return Anchor(readout, controls, penalty)
+
+
+def tuned_layer(
+    problem: Problem, train: Any, validation: Any, penalties: Sequence[float], rescale: bool
+) -> tuple[float, Readout]:
+    """Ever less penalty, until the validation loss rises. With `rescale`, at its best temperature."""
+    truth, tried = problem.validation_targets(), []
+    for penalty, readout in zip(penalties, _path(problem, train, penalties), strict=False):
+        outputs = readout(validation)
+        terms, offsets = (outputs, 0 * outputs) if rescale else (0 * outputs, outputs)
+        tried.append((best_loss(terms, truth, offsets), penalty, readout))
+        if len(tried) > 3 and tried[-1][0] > min(loss for loss, *_ in tried):
+            break
+    return min(tried, key=lambda entry: entry[0])[1:]
+
+
+def _path(problem: Problem, features: Any, penalties: Sequence[float]) -> Iterator[Readout]:
+    """`features` covers the training sample."""
+    from sklearn.linear_model import LogisticRegression, Ridge
+
+    target, labels, features = (
+        problem.target,
+        problem.truth(problem.sample()),
+        features.astype(np.float64),
+    )
+    logistic = LogisticRegression(max_iter=MOST_ITERATIONS, warm_start=True)
+    for penalty in penalties:
+        if target.classes:
+            weight, bias = _logits(
+                logistic.set_params(C=1 / penalty), features, labels, len(target.classes)
+            )
+        else:
+            ridge = Ridge(penalty).fit(features, (labels - target.centre) / target.spread)
+            weight, bias = ridge.coef_[:, None], np.array([ridge.intercept_])
+        yield Readout(weight, bias, np.arange(len(target.classes)))
+
+
+def _logits(
+    model: Any, features: Any, labels: np.ndarray, classes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and biases for all classes, also those that training never met."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        model.fit(features, labels)
+    if model.n_iter_.max() >= MOST_ITERATIONS:
+        warn(f"A logistic regression had not converged after {MOST_ITERATIONS:,} iterations.")
+    weight, bias = np.zeros((features.shape[1], classes)), np.full(classes, UNSEEN_LOGIT)
+    # With two classes scikit-learn gives the second one's logit only.
+    bias[model.classes_] = 0
+    given = model.classes_[-len(model.coef_) :]
+    weight[:, given], bias[given] = model.coef_.T, model.intercept_
+    return weight, bias

@@ -1,0 +1,89 @@
+"""`train`, as a plain function."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from msabert.notices import warn
+from msabert.pipeline.training.data.corpus import Corpus, Texts
+from msabert.pipeline.training.data.overlap import identities, seen_by_encoder
+from msabert.pipeline.training.data.problem import Problem
+from msabert.pipeline.training.fit.fitting import Fitter
+from msabert.pipeline.training.fit.folds import OutOfFold, fold_problems, group_order, out_of_fold
+from msabert.pipeline.training.members.blend import Estimator
+from msabert.pipeline.training.plan import Planned, plan_training, problems_of
+from msabert.pipeline.training.recording import Recorder
+from msabert.pipeline.training.replacing import is_clearly_worse
+from msabert.settings.training import TrainSettings
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.memory import release_memory
+from msabert.storage.embeddings.embeddings import EmbeddingSpec
+from msabert.storage.labels.labels import Labels, read_labels
+from msabert.storage.patents.catalogue import Catalogue, read_catalogue
+from msabert.storage.runs.checkpoints import Checkpoint, checkpoint_folder, remove_checkpoints
+from msabert.storage.runs.runs import Run
+from msabert.storage.upkeep.locks import writing_runs
+
+
+def train(dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec) -> list[Run]:
+    """A run for each task. Finished runs are returned as they are, and an interrupted one resumes."""
+    catalogue, labels = read_catalogue(dataset), read_labels(dataset)
+    problems = problems_of(catalogue, labels, settings)
+    planned = plan_training(dataset, settings, spec, problems)
+    with writing_runs(dataset, [plan.name for plan in planned]):
+        runs = [run for plan in planned if (run := plan.finished())]
+        return (
+            runs
+            if len(runs) == len(planned)
+            else _train(catalogue, labels, problems, planned, settings)
+        )
+
+
+def _train(
+    catalogue: Catalogue,
+    labels: Labels,
+    problems: list[Problem],
+    planned: list[Planned],
+    settings: TrainSettings,
+) -> list[Run]:
+    spec = planned[0].config.embedding
+    checkpoints = checkpoint_folder(catalogue.dataset, planned[0].config.fingerprint)
+    by_encoder = seen_by_encoder(spec)
+    notes = []
+    known = np.setdiff1d(catalogue.find(by_encoder), [-1])
+    if seen := len(np.intersect1d(known, problems[0].patents("test"))):
+        notes = [f"The encoder was adapted on {seen:,} test patents, so test figures may be too good."]
+        warn(notes[0])
+    texts = Texts.of(catalogue, np.unique(np.concatenate([p.patents("train") for p in problems])))
+    corpus = Corpus.open(texts, labels, planned[0].config, problems[0].controls)
+    fitter = Fitter(corpus, texts, planned[0].config.recipe, settings.seed)
+    release_memory()
+    tables: Sequence[OutOfFold | None] = [None] * len(problems)
+    if settings.folds:
+        order = group_order(labels.held(catalogue, ["group"])["group"], problems, settings.seed, known)
+        if count := len(known):
+            notes.append(
+                f"The encoder learned from {count:,} patents, so they and their families "
+                "get no out-of-fold score."
+            )
+            warn(notes[-1])
+        tables = out_of_fold(fitter, fold_problems(problems, order, settings.folds), order, checkpoints)
+    fits = fitter.fit(problems, Checkpoint(checkpoints, "fit"))
+    refitted: Sequence[Estimator | None] = [None] * len(problems)
+    if settings.refit:
+        refitted = fitter.refit(fits, Checkpoint(checkpoints, "refit"))
+
+    splits = ("train", "validation", *["test"] * settings.refit)
+    learned = np.concatenate([problem.patents(*splits) for problem in problems])
+    recorder = Recorder(corpus, texts, identities(catalogue, labels, learned, by_encoder), notes)
+    release_memory()
+    runs = []
+    for plan, fit, estimator, table in zip(planned, fits, refitted, tables, strict=True):
+        rejected = (
+            plan.rejected if plan.rejected and is_clearly_worse(fitter, labels, plan, fit) else None
+        )
+        run = recorder.record(replace(plan, folder=rejected or plan.folder), fit, estimator, table)
+        runs.append(plan.finished() or run)
+    remove_checkpoints(checkpoints)
+    return runs

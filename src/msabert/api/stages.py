@@ -1,0 +1,57 @@
+"""Run the stages from a program."""
+
+import os
+from typing import Any
+
+import pandas as pd
+
+from msabert.api.data_folder import DataFolder
+from msabert.api.locations import Location, url_of
+from msabert.api.predictor import Predictor
+from msabert.storage.base.dataset import Dataset
+
+
+def build_dataset(data: Location, **flags: Any) -> DataFolder:
+    """Run `msabert build-dataset`: read, label and embed patents. Finished work is not repeated.
+
+    The flags are the command's, with `_` for `-`, as in `max_tokens=254`. `files` and `labels` take
+    a path, a data frame, or a list of them.
+    """
+    from msabert.pipeline.documents.tables.frames import frame_lines
+    from msabert.storage.patents.frames import keep_frame
+    from msabert.storage.upkeep.layout import require_usable
+
+    def path_of(item: Any) -> Any:
+        if not isinstance(item, pd.DataFrame):
+            return item
+        require_usable(dataset := Dataset.at(url_of(data)))
+        return keep_frame(dataset, frame_lines(item))
+
+    for name in flags.keys() & {"files", "labels"}:
+        given = flags[name]
+        flags[name] = list(map(path_of, given)) if isinstance(given, list | tuple) else path_of(given)
+    _run_flow("build-dataset", data, flags)
+    return DataFolder(Dataset.at(url_of(data)))
+
+
+def train(data: Location | DataFolder, **flags: Any) -> Predictor:
+    """Run `msabert train`, which prints the test figures, and return a predictor of its runs.
+
+    The flags are the command's, as in `task="renewed", control=["year", "field"], folds=5`.
+    """
+    return Predictor.load(
+        _run_flow("train", str(data._dataset) if isinstance(data, DataFolder) else data, flags)
+    )
+
+
+def _run_flow(name: str, data: Location, flags: dict[str, Any]) -> Any:
+    from msabert.flows.runtime.launch import run_flow
+    from msabert.notices import notices_on_terminal, without_framework_logs
+
+    plain = {
+        key: url_of(value) if isinstance(value, os.PathLike) else value for key, value in flags.items()
+    }
+    with notices_on_terminal(), without_framework_logs():
+        return run_flow(
+            name, {k: v for k, v in plain.items() if v is not None} | {"data": url_of(data)}
+        )

@@ -1,0 +1,1 @@
+"""Folders, shards and tables: what every stored part is made of."""

@@ -1,0 +1,146 @@
+"""Score tables in the format of a file's ending, written a batch at a time and whole or not at all."""
+
+import csv
+import io
+import json
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import PurePosixPath
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from msabert.errors import MsabertError
+from msabert.storage.base.folder import MARK, Folder
+
+# Spreadsheets in some locales also start a new cell after a semicolon, a tab or a line break.
+_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[=+\-@＝＋－＠])|^(?=[\t\r\n])")
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
+_GROUP_ROWS = 2_000
+_SHEET_ROWS = 2**20
+
+
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    """CSV in which text that a spreadsheet would run as a formula has an apostrophe before it."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_inert, row) for row in rows)
+    return text.getvalue().encode()
+
+
+def table_format(name: str) -> str:
+    if (ending := PurePosixPath(name).suffix.lower()) not in _WRITERS:
+        raise MsabertError(
+            f"Cannot tell the format of {name}. End it in .csv, .xlsx, .parquet, .jsonl or .dta."
+        )
+    return ending
+
+
+def write_scores(folder: Folder, name: str, batches: Iterable[pa.Table]) -> None:
+    """Write one or more batches of one schema, in the format that the name's ending asks for."""
+    ending = table_format(name)
+    with folder.writing(name) as file:
+        write_table(file, ending, batches)
+
+
+def write_table(file: IO[bytes], ending: str, batches: Iterable[pa.Table]) -> None:
+    rest = iter(batches)
+    first = next(rest)
+    _WRITERS[ending](file, first.schema, chain([first], rest))
+
+
+class Spool:
+    """Keeps batches in a file for a second pass, so that memory does not grow with their number."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._sizes: list[int] = []
+
+    def append(self, batch: pa.Table) -> None:
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, batch.schema) as writer:
+            writer.write_table(batch)
+        self._sizes.append(self._file.write(sink.getvalue()))
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        self._file.seek(0)
+        return (pa.ipc.open_stream(self._file.read(size)).read_all() for size in self._sizes)
+
+
+def _inert(cell: object) -> object:
+    if isinstance(cell, str) and not _NUMBER.fullmatch(cell):
+        return _FORMULA.sub("'", cell)
+    return cell
+
+
+def _write_csv(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
+    file.write(csv_bytes([schema.names]))
+    for batch in batches:
+        file.write(csv_bytes(zip(*batch.to_pydict().values(), strict=True)))
+
+
+def _write_lines(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
+    for batch in batches:
+        file.writelines(json.dumps(row).encode() + b"\n" for row in batch.to_pylist())
+
+
+def _write_parquet(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
+    schema = schema.with_metadata({MARK: "1"})
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        group: list[pa.Table] = []
+        for batch in batches:
+            group.append(batch)
+            if sum(map(len, group)) >= _GROUP_ROWS:
+                writer.write_table(pa.concat_tables(group))
+                group = []
+        if group:
+            writer.write_table(pa.concat_tables(group))
+
+
+def _write_workbook(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("msabert")
+
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            return None if value != value else value
+        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
+        text.data_type = "s"  # Else text that starts with = would be a formula.
+        return text
+
+    rows = chain.from_iterable(zip(*batch.to_pydict().values(), strict=True) for batch in batches)
+    try:
+        for number, row in enumerate(chain([schema.names], rows), 1):
+            if number > _SHEET_ROWS:
+                raise MsabertError(f"A sheet holds {_SHEET_ROWS:,} rows. Write .csv or .parquet.")
+            sheet.append(list(map(cell, row)))
+    finally:
+        book.save(file)  # Also removes openpyxl's temporary file.
+
+
+def _write_stata(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
+    """Stata's names allow less, so each column's own name is kept as its label."""
+    frame = pa.concat_tables(batches).to_pandas(ignore_metadata=True, date_as_object=False)
+    for column in schema:
+        if pa.types.is_boolean(column.type) or pa.types.is_null(column.type):
+            frame[column.name] = frame[column.name].astype(float)
+        elif pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+            frame[column.name] = frame[column.name].fillna("").astype(object)
+    with warnings.catch_warnings(action="ignore"):
+        labels = {name: name[:80] for name in schema.names}
+        frame.to_stata(file, write_index=False, version=118, variable_labels=labels)
+
+
+_WRITERS: dict[str, Callable[[IO[bytes], pa.Schema, Iterator[pa.Table]], None]] = {
+    ".csv": _write_csv,
+    ".jsonl": _write_lines,
+    ".ndjson": _write_lines,
+    ".parquet": _write_parquet,
+    ".xlsx": _write_workbook,
+    ".dta": _write_stata,
+}

@@ -1,0 +1,1 @@
+"""Records of downloads that lie outside the data folder."""

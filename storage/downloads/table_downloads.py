@@ -1,0 +1,69 @@
+"""The folder of `--outcomes`. It is the user's, so a record there says which files msabert wrote."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from msabert.errors import DamagedError, MsabertError
+from msabert.storage.base.folder import Folder, Record, Stored, fingerprint
+from msabert.storage.downloads.quota import user_cache
+from msabert.storage.upkeep.locks import locked
+
+FILE = "msabert-downloads.json"
+UNFINISHED = ".msabert-download.partial"
+
+
+class Download(Record):
+    release: str
+    """What the portal's listing said of the file. It changes when the file does."""
+    content: str
+    """The fingerprint of the zip's checksums. A file with another is not ours."""
+
+
+class Downloads(Stored):
+    files: dict[str, Download] = {}
+
+
+def read_downloads(folder: Path) -> dict[str, Download]:
+    place = Folder(str(folder))
+    place.require_ours(FILE)
+    try:
+        return place.read_record(FILE, Downloads).files if place.exists(FILE) else {}
+    except DamagedError:
+        raise MsabertError(f"{place.at(FILE)} is damaged. Delete it and run again.") from None
+
+
+@contextmanager
+def downloading_into(folder: Path) -> Iterator[None]:
+    """One writer at a time. The lock lies in the cache, to leave nothing among the user's files."""
+    lock = Folder(str(user_cache() / "outcomes" / fingerprint(os.path.realpath(folder))))
+    with locked(lock, Folder(str(folder))):
+        try:
+            yield
+        finally:
+            if (folder / UNFINISHED).exists():
+                (folder / UNFINISHED).unlink()
+
+
+def open_unfinished(folder: Path) -> IO[bytes]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        return (folder / UNFINISHED).open("w+b")
+    except OSError as error:
+        raise MsabertError(f"Cannot write in {folder}: {error.strerror}. Check --outcomes.") from None
+
+
+def keep_download(folder: Path, name: str, download: Download, outdated: list[str]) -> None:
+    """Give the unfinished file its name, in the place of our `outdated` files.
+
+    In this order, a kill at any point leaves no file of ours that the record does not know.
+    """
+    for old in outdated:
+        (folder / old).unlink(missing_ok=True)
+    if os.path.lexists(folder / name):
+        raise MsabertError(f"{folder / name} was not written by msabert, and is left. Move it away.")
+    kept = {file: entry for file, entry in read_downloads(folder).items() if file not in outdated}
+    Folder(str(folder)).write_record(FILE, Downloads(files=kept | {name: download}))
+    (folder / UNFINISHED).rename(folder / name)

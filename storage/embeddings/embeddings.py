@@ -1,0 +1,84 @@
+"""`embeddings/<key>/`: what a set of embeddings is, and which shards it has."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from msabert.settings.embedding import RowType, Stream
+from msabert.storage.base.folder import Record, fingerprint
+from msabert.storage.base.shards import Manifest, ShardStore, Spec
+from msabert.storage.embeddings.tokens import EncoderRef, TokenSpec
+from msabert.storage.patents.patents import SECTIONS
+
+
+class Chunking(Record):
+    """The constants that cut tokens into chunks. The defaults are those of sets that record none."""
+
+    overlap: int = 50
+    section_tokens: tuple[tuple[str, ...], ...] = (
+        ("[title]", "[abstract]"),
+        ("[abstract]",),
+        ("[claims]", "[claim]"),
+        ("[description]", "[invention]"),
+    )
+    """For each section, the tokens that may mark it; the first that the vocabulary has is used."""
+    cls: bool = True
+    """Whether each chunk has a [CLS] row. A token table has none."""
+
+
+class EmbeddingSpec(Spec):
+    encoder: EncoderRef
+    max_tokens: int
+    window: int
+    dtype: RowType
+    stream: Stream
+    width: int
+    chunking: Chunking = Chunking()
+    layer: int = -1
+    """The last is always -1. Any other counts from 0, the encoder's input."""
+
+    @property
+    def tokens(self) -> TokenSpec:
+        return TokenSpec(encoder=self.encoder, max_tokens=self.max_tokens)
+
+    @property
+    def is_table(self) -> bool:
+        return not self.chunking.cls
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return SECTIONS if self.stream == "sections" else (self.stream,)
+
+    @property
+    def key(self) -> str:
+        shown = f"t{self.max_tokens}-w{self.window}-{self.dtype}-{self.stream}"
+        shown += f"-layer{self.layer}" * (self.layer != -1)
+        changed = filter(None, [self.chunking.model_dump(exclude_defaults=True)])
+        identity = fingerprint(self.encoder.revision, shown, self.format_version, *changed)
+        return f"{self.encoder.slug}-{shown}-{identity[:10]}"
+
+
+@dataclass(frozen=True)
+class DocumentRows:
+    """One patent's embeddings: a float16 array per part, empty for a missing section."""
+
+    parts: tuple[np.ndarray, ...]  # (rows, width)
+    cls: tuple[np.ndarray, ...]  # (chunks, width)
+
+
+class EmbeddingShard(Manifest):
+    rows: int
+    chunks: int
+    size: int
+    files: dict[str, str]
+    """The checksum of every file of the shard's Zarr group."""
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        return {f"{self.name}.zarr/{file}": sha256 for file, sha256 in self.files.items()}
+
+
+class EmbeddingStore(ShardStore[EmbeddingSpec, EmbeddingShard]):
+    PLACE = "embeddings"
+    FILES = r"zarr/((rows|scales|cls|(cls_)?offsets)/(c/\d+/0|zarr\.json)|zarr\.json)"
+    spec_type, manifest_type = EmbeddingSpec, EmbeddingShard

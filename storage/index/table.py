@@ -1,0 +1,198 @@
+"""The index's LanceDB table: a row for each patent, and the two ways to look rows up."""
+
+import hashlib
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from msabert.errors import DamagedError, MsabertError
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import Folder
+from msabert.storage.index.index import IndexInfo, index_folder
+
+NO_DAY = date.max.toordinal()
+"""Days are stored as ordinals. An unknown one is this, which lies before no cut-off."""
+LINKS = 4
+"""How many keys tie a patent to its family. The first is that of its id, and 0 is none."""
+TERM_SLOTS = 2**22
+PROBED_SHARE = 0.45
+"""The share of the approximate index's clusters that a search without a filter reads."""
+CACHE_BYTES = 512 * 2**20
+_FOUND = ["id", "title", "published", "codes", "links", "shard", "row", "vector", "terms", "counts"]
+
+
+def schema(width: int) -> pa.Schema:
+    return pa.schema(
+        {
+            "key": pa.int64(),
+            "id": pa.string(),
+            "title": pa.string(),
+            "shard": pa.string(),
+            "row": pa.int32(),
+            "published": pa.int32(),
+            "filed": pa.int32(),
+            "section": pa.int8(),
+            "codes": pa.string(),
+            "links": pa.list_(pa.int64(), LINKS),
+            "vector": pa.list_(pa.float16(), width),
+            "terms": pa.list_(pa.int32()),
+            "counts": pa.list_(pa.uint8()),
+            "words": pa.string(),
+        }
+    )
+
+
+def key_of(text: str | None) -> int:
+    """Users' text reaches a filter only as this number."""
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest()) >> 1 if text else 0
+
+
+def matrix(column: pa.ChunkedArray | pa.Array) -> np.ndarray:
+    """A column of lists of one length, as (rows, length)."""
+    return np.asarray(pc.list_flatten(column)).reshape(-1, column.type.list_size)
+
+
+def cluster_count(patents: int) -> int:
+    return max(1, math.isqrt(patents) // 2)
+
+
+def connect(folder: Folder) -> Any:
+    os.environ.setdefault("LANCEDB_LOG", "error")
+    import lancedb  # Takes seconds, so only the commands that search load it.
+
+    options = {}
+    if folder.url.startswith("s3://"):
+        client = folder.fs.s3.meta  # The engine must reach the store that the rest of msabert does.
+        if not client.endpoint_url.endswith(".amazonaws.com"):
+            options = {
+                "endpoint": client.endpoint_url,
+                "region": client.region_name or "us-east-1",
+                "allow_http": str(client.endpoint_url.startswith("http:")).lower(),
+            }
+    url = os.path.abspath(folder.url) if folder.is_local else folder.url
+    return lancedb.connect(url, storage_options=options, session=lancedb.Session(CACHE_BYTES, 2**26))
+
+
+@contextmanager
+def engine_errors(folder: Folder) -> Iterator[None]:
+    """The engine reports damage, a full disk and a lost connection alike."""
+    try:
+        yield
+    except (RuntimeError, ValueError, OSError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise MsabertError(
+            f"Cannot use the index in {folder}: {cause}. If it is damaged, "
+            "`msabert verify --repair` removes it, and `msabert build-index` makes it again."
+        ) from None
+
+
+def open_table(folder: Folder, name: str, version: int | None = None) -> Any:
+    try:
+        return connect(folder).open_table(name, version=version)
+    except (RuntimeError, ValueError):
+        raise DamagedError(folder.at(f"{name}.lance")) from None
+
+
+@dataclass(frozen=True)
+class Filter:
+    before: int | None = None
+    """Only patents published before this day."""
+    prefixes: tuple[str, ...] = ()
+    """Only patents with a code that starts with one of these."""
+
+    def clause(self) -> str | None:
+        if not all(prefix.replace("/", "").isalnum() for prefix in self.prefixes):
+            raise ValueError(f"Unchecked codes: {self.prefixes}")
+        codes = " OR ".join(f"codes LIKE '% {prefix}%'" for prefix in self.prefixes)
+        day = "" if self.before is None else f"published < {self.before:d}"
+        return " AND ".join(f"({part})" for part in (day, codes) if part) or None
+
+
+@dataclass(frozen=True)
+class Facts:
+    """The small columns, for every row in order."""
+
+    published: np.ndarray
+    filed: np.ndarray
+    section: np.ndarray
+    """The character code of the main code's first letter, or 0."""
+    links: np.ndarray  # (patents, LINKS)
+
+
+class IndexReader:
+    """One finished version of the index. An update that runs meanwhile does not change it."""
+
+    def __init__(self, dataset: Dataset, info: IndexInfo) -> None:
+        self.info = info
+        self._folder = index_folder(dataset)
+        self._table = open_table(self._folder, info.table, info.version)
+        self._coded: dict[tuple[str, ...], np.ndarray] = {}
+        counted = self._folder.read_table(info.frequencies, sha256=info.files[info.frequencies])
+        self.frequencies = np.zeros(TERM_SLOTS, np.float32)
+        self.frequencies[counted["term"].to_numpy()] = counted["patents"].to_numpy()
+
+    @cached_property
+    def facts(self) -> Facts:
+        table = self.scan(["published", "filed", "section", "links"])
+        published, filed, section = (column.to_numpy() for column in table.columns[:3])
+        return Facts(published, filed, section, matrix(table["links"]))
+
+    def scan(self, columns: list[str]) -> pa.Table:
+        return self._read(self._table.search().select(columns).limit(None))
+
+    def vectors(self) -> np.ndarray:
+        """(patents, width), in float16."""
+        vectors = np.empty((self.info.patents, len(self.info.centre)), np.float16)
+        done = 0
+        with engine_errors(self._folder):
+            for batch in self._table.search().select(["vector"]).limit(None).to_batches(8192):
+                vectors[done : done + len(batch)] = matrix(batch["vector"])
+                done += len(batch)
+        return vectors
+
+    def take(self, places: np.ndarray) -> pa.Table:
+        """The rows at these places of `facts`."""
+        rows = self._table.take_offsets(list(map(int, places)), preserve_order=True)
+        return self._read(rows.select(_FOUND))
+
+    def allowed(self, wanted: Filter) -> np.ndarray:
+        """Which rows pass the filter."""
+        passed = self.facts.published < (NO_DAY + 1 if wanted.before is None else wanted.before)
+        if wanted.prefixes and wanted.prefixes not in self._coded:
+            codes = self.scan(["codes"])["codes"]
+            found = [np.asarray(pc.match_substring(codes, f" {p}")) for p in wanted.prefixes]
+            self._coded = {wanted.prefixes: np.any(found, axis=0)}
+        return passed & self._coded[wanted.prefixes] if wanted.prefixes else passed
+
+    def by_vector(self, vector: np.ndarray, wanted: Filter, count: int) -> pa.Table:
+        """The nearest rows. The fewer pass the filter, the more clusters are read."""
+        query = self._table.search(vector.astype(np.float32), vector_column_name="vector")
+        if self.info.clustered:
+            share = min(1, PROBED_SHARE / max(self.allowed(wanted).mean(), 1e-9))
+            query = query.nprobes(math.ceil(share * cluster_count(self.info.clustered)))
+        return self._best(query.select([*_FOUND, "_distance"]), wanted, count)
+
+    def by_words(self, words: Sequence[str], wanted: Filter, count: int) -> pa.Table:
+        """The rows with the best BM25 for any of the words. No word is an operator."""
+        from lancedb.query import MatchQuery
+
+        query = self._table.search(MatchQuery(" ".join(words), "words"))  # type: ignore[call-arg]
+        return self._best(query.select([*_FOUND, "_score"]), wanted, count)
+
+    def _best(self, query: Any, wanted: Filter, count: int) -> pa.Table:
+        if clause := wanted.clause():
+            query = query.where(clause, prefilter=True)
+        return self._read(query.limit(count)).select(_FOUND)
+
+    def _read(self, query: Any) -> pa.Table:
+        with engine_errors(self._folder):
+            return query.to_arrow()

@@ -1,0 +1,169 @@
+"""Changing the index. Each step is a commit of the engine, so a killed update goes on from there."""
+
+import time
+from collections.abc import Iterable
+from datetime import timedelta
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import fingerprint
+from msabert.storage.embeddings.embeddings import EmbeddingSpec
+from msabert.storage.index.index import (
+    HINT,
+    INFO,
+    IndexInfo,
+    index_folder,
+    own_files,
+    read_info,
+)
+from msabert.storage.index.table import (
+    TERM_SLOTS,
+    cluster_count,
+    connect,
+    engine_errors,
+    matrix,
+    open_table,
+    schema,
+)
+
+EXACT_PATENTS = 20_000
+"""Up to this many patents, every vector is compared with the query."""
+SAMPLE = 50_000
+FILE_BYTES = 64 * 2**20
+FILE_ROWS = 1000
+"""Files with fewer rows are merged with their neighbours. Larger ones are not written again."""
+WORD_INDEX_MEGABYTES = 256
+GRACE = timedelta(days=1)
+"""Versions up to this much older than the one in use are kept, for searches that still read them."""
+
+
+class IndexWriter:
+    """Use it under the data folder's lock. Searches see nothing of its work before `finish`."""
+
+    def __init__(self, dataset: Dataset, spec: EmbeddingSpec, pooling: str, width: int) -> None:
+        self._folder, self._spec, self._pooling, self._width = (
+            index_folder(dataset),
+            spec,
+            pooling,
+            width,
+        )
+        self._name = fingerprint(spec.key, pooling or 1)
+        self._folder.require_ours(INFO)
+        old = read_info(dataset)
+        self._old = old if old and old.table == self._name else None
+        if self._old:
+            self._folder.write_record(INFO, self._old.model_copy(update={"updating": True}), None)
+        files = own_files(self._folder)
+        if self._old or any(f.startswith(self._name) and f.endswith(".manifest") for f in files):
+            self._table = open_table(self._folder, self._name)
+        else:
+            with engine_errors(self._folder):
+                self._table = connect(self._folder).create_table(self._name, schema=schema(width))
+
+    def keys(self) -> np.ndarray:
+        with engine_errors(self._folder):
+            return self._table.search().select(["key"]).limit(None).to_arrow()["key"].to_numpy()
+
+    def remove(self, keys: np.ndarray) -> None:
+        with engine_errors(self._folder):
+            for start in range(0, len(keys), SAMPLE):
+                listed = ",".join(map(str, keys[start : start + SAMPLE].tolist()))
+                self._table.delete(f"key IN ({listed})")
+
+    def add(self, batches: Iterable[pa.Table]) -> None:
+        waiting, size = [], 0
+        for batch in batches:
+            waiting.append(batch)
+            size += batch.nbytes
+            if size >= FILE_BYTES:
+                self._commit(waiting)
+                waiting, size = [], 0
+        if waiting:
+            self._commit(waiting)
+
+    def finish(self, state: str) -> IndexInfo:
+        with engine_errors(self._folder):
+            patents = self._table.count_rows()
+            clustered = self._update_lookups(patents)
+            sampled, centre, frequencies = self._statistics(patents)
+        info = IndexInfo(
+            format_version=IndexInfo.VERSION if self._pooling else 1,
+            embedding=self._spec,
+            pooling=self._pooling,
+            table=self._name,
+            version=self._table.version,
+            patents=patents,
+            state=state,
+            clustered=clustered,
+            sampled=sampled,
+            centre=centre.round(6).tolist(),
+            files={},
+        )
+        known = self._old.files if self._old else {}
+        files = {info.frequencies: self._folder.write_table(info.frequencies, frequencies)}
+        replaced = []
+        for path in own_files(self._folder):
+            if path.startswith(f"{self._name}.lance/") and "/.tmp" not in path and "#" not in path:
+                if not path.endswith(HINT):
+                    files[path] = known.get(path) or self._folder.checksum_of(path)
+            elif path not in (INFO, info.frequencies):
+                replaced.append(path)
+        info = info.model_copy(update={"files": files})
+        self._folder.write_record(INFO, info, indent=None)
+        # Manifests go first, so that a kill leaves no table with some of its files missing.
+        for path in sorted(replaced, key=lambda path: not path.endswith(".manifest")):
+            self._folder.remove(path)
+        return info
+
+    def _commit(self, batches: list[pa.Table]) -> None:
+        with engine_errors(self._folder):
+            self._table.add(pa.concat_tables(batches), write_parallelism=1)
+
+    def _update_lookups(self, patents: int) -> int:
+        """Returns `IndexInfo.clustered`. The clusters are trained again when the patents double."""
+        from lancedb.index import FTS, IvfSq
+
+        clustered = self._old.clustered if self._old else 0
+        if not self._old or len(self._folder.files()) > len(own_files(self._folder)):
+            # Extending the lookups also clears away unknown files, which may be someone else's.
+            clustered = 0
+            words = FTS(
+                base_tokenizer="whitespace",
+                stem=False,
+                remove_stop_words=False,
+                ascii_folding=False,
+                memory_limit=WORD_INDEX_MEGABYTES,
+            )
+            self._table.create_index("words", config=words)
+        else:
+            self._table.optimize(
+                cleanup_older_than=self._age_to_keep(self._old.version),
+                delete_unverified=True,
+                compaction_options={"target_rows_per_fragment": FILE_ROWS},
+            )
+        if patents <= max(EXACT_PATENTS, 2 * clustered):
+            return clustered
+        clusters = IvfSq(num_partitions=cluster_count(patents), sample_rate=64, max_iterations=20)
+        self._table.create_index("vector", config=clusters)
+        return patents
+
+    def _age_to_keep(self, version: int) -> timedelta:
+        """The engine's clean-up goes by age, and must spare the version in use."""
+        made = {entry["version"]: entry["timestamp"] for entry in self._table.list_versions()}
+        age = time.time() - made[version].timestamp()
+        return GRACE + timedelta(seconds=max(0, age))
+
+    def _statistics(self, patents: int) -> tuple[int, np.ndarray, pa.Table]:
+        """Over an even sample: its size, its mean vector, and how many patents use each term."""
+        chosen = f"key % {-(-patents // SAMPLE)} = 0"
+        rows = self._table.search().where(chosen).select(["vector", "terms"]).limit(None)
+        count, total, uses = 0, np.zeros(self._width), np.zeros(TERM_SLOTS, np.int64)
+        for batch in rows.to_batches(4096):
+            count += len(batch)
+            total += matrix(batch["vector"]).sum(0, dtype=np.float64)
+            np.add.at(uses, np.asarray(pc.list_flatten(batch["terms"])), 1)
+        terms = np.flatnonzero(uses)
+        return count, total / max(count, 1), pa.table({"term": terms, "patents": uses[terms]})

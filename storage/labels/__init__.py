@@ -1,0 +1,1 @@
+"""Labels, the cohort and the joined US tables."""

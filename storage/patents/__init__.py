@@ -1,0 +1,1 @@
+"""Patents, their sources, and which row stands for each."""

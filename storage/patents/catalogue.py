@@ -1,0 +1,330 @@
+"""Which stored row stands for each patent, and `patents/`, which shows exactly those rows."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from msabert.errors import DamagedError, MsabertError
+from msabert.notices import warn
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import BATCH_ROWS, Stored, Unit, fingerprint, record_units
+from msabert.storage.base.memory import release_memory
+from msabert.storage.base.shards import HASH, TEXT_HASH
+from msabert.storage.patents import patents
+from msabert.storage.patents.batches import FileBatch
+from msabert.storage.patents.patents import Patent, SourceRecord
+
+ORDER = "order.json"
+INDEX = "_index.json"
+SHARD = rf"{HASH}-\d{{5,}}"
+PUBLISHED = rf"{SHARD}-[0-9a-f]{{6}}\.parquet"
+SOURCE_ROWS = pa.schema(
+    {
+        "id": pa.large_string(),
+        "variant": pa.string(),
+        "text_hash": pa.binary(TEXT_HASH.itemsize),
+        "shard": pa.int32(),
+        "row": pa.int32(),
+    }
+)
+
+
+class SourceOrder(Stored):
+    keys: list[str] = []
+    text: str = "granted"
+    origins: dict[str, str] = {}
+    """By file stem, where the table lay whose rows are numbered `<stem>-1`, `<stem>-2` and so on."""
+    columns: dict[str, dict[str, str]] = {}
+    """By where a table lies, what `--column` has said of it."""
+
+
+class PatentIndex(Stored):
+    """The checksum of each file in `patents/`."""
+
+    files: dict[str, str] = {}
+
+
+Patents = Iterable[str] | np.ndarray
+"""Ids, or an integer array of positions in the catalogue."""
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """A patent's *position* is its place among the sorted ids. The arrays run parallel to them."""
+
+    dataset: Dataset
+    ids: pa.Array
+    shards: np.ndarray
+    """As numbers in `shard_names`, which is sorted."""
+    rows: np.ndarray
+    text_hashes: np.ndarray
+    """Of the four sections: the key under which tokens and embeddings are stored."""
+    shard_names: list[str]
+    sources: list[SourceRecord]
+    left_out: Counter[str]
+    unread: int
+    """Sources that were added once, and whose shards have since been dropped as damaged."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def require(self) -> "Catalogue":
+        if self.unread:
+            warn(
+                f"The patents of {self.unread} repaired sources are missing from {self.dataset}. "
+                "Fetch them again; if you have, or will not, `msabert verify --repair` forgets them."
+            )
+        if not len(self):
+            raise MsabertError(
+                f"{self.dataset} holds no patents. "
+                f"Add some with `msabert fetch-patents --data {self.dataset} --files PATH`."
+            )
+        return self
+
+    def find(self, ids: Iterable[str]) -> np.ndarray:
+        """The position of each id, or -1 if it is not held."""
+        listed = ids if isinstance(ids, pd.Series | pd.Index) and len(ids) else list(ids)
+        wanted = pa.array(listed, pa.large_string())
+        return np.array(pc.index_in(wanted, self.ids).fill_null(-1), np.int64)
+
+    def positions(self, chosen: Patents | None = None) -> np.ndarray:
+        """Of these patents, which must be held, or of all."""
+        if chosen is None:
+            return np.arange(len(self))
+        if isinstance(chosen, np.ndarray) and chosen.dtype.kind == "i":
+            return chosen
+        found = self.find(ids := list(chosen))
+        if (found < 0).any():
+            raise MsabertError(f"{self.dataset} holds no patent {ids[found.argmin()]}. Fetch it first.")
+        return found
+
+    def ids_at(self, positions: np.ndarray) -> pd.Series:
+        """Indexed by position."""
+        return self.ids.take(positions).to_pandas().set_axis(positions).rename("id")
+
+    def stored_order(self, positions: np.ndarray) -> np.ndarray:
+        """The permutation that sorts them as their rows are stored."""
+        return np.lexsort((self.rows[positions], self.shards[positions]))
+
+    def by_shard(self, chosen: Patents | None = None) -> Iterator[tuple[str, np.ndarray]]:
+        """Each shard's name, and the positions of its current rows, in stored order."""
+        positions = self.positions(chosen)
+        positions = positions[self.stored_order(positions)]
+        positions = positions[np.diff(positions, prepend=-1) != 0]
+        numbers, starts = np.unique(self.shards[positions], return_index=True)
+        for number, some in zip(numbers, np.split(positions, starts)[1:], strict=True):
+            yield self.shard_names[number], some
+
+    def placed_tables(
+        self, columns: Sequence[str] | None = None, chosen: Patents | None = None
+    ) -> Iterator[tuple[np.ndarray, pa.Table]]:
+        """The positions and current rows, a shard at a time, in stored order."""
+        for shard, positions in self.by_shard(chosen):
+            table = patents.read_shard(self.dataset, shard, list(columns) if columns else None)
+            yield positions, table if len(positions) == len(table) else table.take(self.rows[positions])
+
+    def tables(
+        self, columns: Sequence[str] | None = None, chosen: Patents | None = None
+    ) -> Iterator[pa.Table]:
+        return (table for _, table in self.placed_tables(columns, chosen))
+
+    def table(
+        self,
+        columns: Sequence[str],
+        chosen: Patents,
+        derive: Callable[[pa.Table], pa.Table] = lambda t: t,
+    ) -> pa.Table:
+        """A row for each chosen patent, in their order. `derive` is applied to each shard's rows."""
+        wanted, places = self.positions(chosen), np.empty(len(self), np.int64)
+        tables, count = [derive(patents.SCHEMA.empty_table().select(columns))], 0
+        for positions, table in self.placed_tables(columns, wanted):
+            places[positions] = count + np.arange(len(table))
+            tables.append(derive(table))
+            count += len(table)
+        result = pa.concat_tables(tables).take(places[wanted])
+        if count > BATCH_ROWS:
+            tables.clear()
+            release_memory()
+        return result
+
+    def frame(
+        self, columns: Sequence[str] | None = None, chosen: Patents | None = None
+    ) -> pd.DataFrame:
+        empty = patents.SCHEMA.empty_table().select(columns or patents.SCHEMA.names)
+        return pa.concat_tables([empty, *self.tables(columns, chosen)]).to_pandas()
+
+    def patents(self, chosen: Patents | None = None) -> Iterator[Patent]:
+        for table in self.tables(chosen=chosen):
+            yield from map(Patent.from_row, table.to_pylist())
+
+
+def source_order(dataset: Dataset) -> SourceOrder:
+    found = dataset.parsed.exists(ORDER)
+    return dataset.parsed.read_record(ORDER, SourceOrder) if found else SourceOrder()
+
+
+def add_sources(
+    dataset: Dataset,
+    keys: Sequence[str],
+    text: str | None = None,
+    origins: dict[str, str] | None = None,
+) -> Catalogue:
+    """Make written sources count, the last given winning ties. Call it under the folder's lock.
+
+    A new reading of a file takes the place of the earlier one, whose ids may have been wrong.
+    """
+    old = source_order(dataset)
+    added = dict.fromkeys(keys)
+    gone = added.keys() | replaced_sources(dataset, keys)
+    new = SourceOrder(
+        keys=[*(k for k in old.keys if k not in gone), *added],
+        text=text or old.text,
+        origins=old.origins | (origins or {}),
+        columns=old.columns,
+    )
+    dataset.save()
+    if new != old:
+        dataset.parsed.write_record(ORDER, new)
+    catalogue = read_catalogue(dataset)
+    publish(catalogue)
+    return catalogue
+
+
+def replaced_sources(dataset: Dataset, keys: Sequence[str]) -> set[str]:
+    """The keys of the sources that count now, and that these are new readings of."""
+    readings = [new for key in keys if (new := patents.read_source(dataset, key)) and new.files]
+    held = (patents.read_source(dataset, key) for key in source_order(dataset).keys if readings)
+    return {old.key for old in held if old and any(new.replaces(old) for new in readings)}
+
+
+def save_columns(dataset: Dataset, columns: Mapping[str, Mapping[str, str]]) -> None:
+    """Call it under the folder's lock."""
+    order = source_order(dataset)
+    merged = order.columns | {origin: dict(choices) for origin, choices in columns.items() if choices}
+    if merged != order.columns:
+        dataset.save()
+        dataset.parsed.write_record(ORDER, order.model_copy(update={"columns": merged}))
+
+
+def forget_unread(dataset: Dataset) -> None:
+    order = source_order(dataset)
+    kept = [key for key in order.keys if dataset.parsed.exists(f"sources/{key}.json")]
+    if kept != order.keys:
+        dataset.parsed.write_record(ORDER, order.model_copy(update={"keys": kept}))
+
+
+def read_catalogue(dataset: Dataset) -> Catalogue:
+    """The wanted text variant wins, then the later USPTO revision, then the source added last."""
+    catalogue = _choose_rows(dataset)
+    release_memory()
+    return catalogue
+
+
+def _choose_rows(dataset: Dataset) -> Catalogue:
+    order = source_order(dataset)
+    sources = [record for key in order.keys if (record := patents.read_source(dataset, key))]
+    rows = source_rows(dataset, sources)
+    names = [shard for source in sources for shard in source.shards]
+    revisions = np.array([source.revision for source in sources for _ in source.shards], np.int32)
+    shards = rows["shard"].to_numpy()
+    ranks = pc.rank(rows["id"], tiebreaker="dense").to_numpy()
+    wanted = pc.equal(rows["variant"], order.text).to_numpy()
+    usable = ~(pc.equal(rows["variant"], "granted").to_numpy() & (order.text == "as-filed"))
+    ranked = np.lexsort((revisions[shards], wanted, usable, ranks))
+    best = ranked[np.diff(ranks[ranked].astype(np.int64), append=-1) != 0]
+    kept = best[usable[best]]
+    left_out = sum((source.reasons for source in sources), Counter[str]()) + Counter(
+        {
+            "no as-filed text": len(best) - len(kept),
+            "other copy of a held patent": len(rows) - len(best),
+        }
+    )
+    sorted_names, numbers = np.unique(np.array(names, str), return_inverse=True)
+    return Catalogue(
+        dataset,
+        rows["id"].take(kept).combine_chunks(),
+        numbers.astype(np.int32)[shards[kept]],
+        rows["row"].to_numpy()[kept],
+        np.frombuffer(rows["text_hash"].combine_chunks().buffers()[1], TEXT_HASH, len(rows))[kept],
+        sorted_names.tolist(),
+        sources,
+        left_out,
+        len(order.keys) - len(sources),
+    )
+
+
+def source_rows(dataset: Dataset, sources: Sequence[SourceRecord]) -> pa.Table:
+    """A row for each stored copy of a patent. `shard` counts through the sources' shards."""
+    tables = [SOURCE_ROWS.empty_table()]
+    for number, shard in enumerate(shard for source in sources for shard in source.shards):
+        listed = patents.read_manifest(dataset, shard)
+        rows = np.arange(len(listed.ids), dtype=np.int32)
+        columns = [listed.ids, listed.variants, listed.text_hashes, np.full_like(rows, number), rows]
+        tables.append(pa.table(columns, schema=SOURCE_ROWS))
+    return pa.concat_tables(tables)
+
+
+def read_index(dataset: Dataset) -> PatentIndex:
+    found = dataset.patents.exists(INDEX)
+    return dataset.patents.read_record(INDEX, PatentIndex) if found else PatentIndex()
+
+
+def publish(catalogue: Catalogue) -> list[str]:
+    """Bring `patents/` in line with the catalogue. A wholly current shard is linked, not copied.
+
+    Returns the files that it removed.
+    """
+    dataset = catalogue.dataset
+    present = {name for name in dataset.patents.names() if re.fullmatch(PUBLISHED, name)}
+    old = read_index(dataset).files
+    files = {}
+    for shard, positions in catalogue.by_shard():
+        rows = catalogue.rows[positions].tolist()
+        name = f"{shard}-{fingerprint(rows)[:6]}.parquet"
+        if name in present and name in old:
+            files[name] = old[name]
+        elif len(rows) == len((manifest := patents.read_manifest(dataset, shard)).ids):
+            dataset.patents.link(name, dataset.parsed.at(f"{shard}.parquet"))
+            files[name] = manifest.sha256
+        else:
+            table = patents.read_shard(dataset, shard).take(rows)
+            files[name] = dataset.patents.write_table(name, table)
+    if files != old:
+        dataset.patents.write_record(INDEX, PatentIndex(files=files))
+    for name in (stale := sorted(present - files.keys())):
+        dataset.patents.remove(name)
+    return list(map(dataset.patents.at, stale))
+
+
+def parsed_units(dataset: Dataset) -> Iterator[Unit]:
+    def check(shard: str) -> None:
+        dataset.parsed.read_bytes(f"{shard}.parquet", patents.read_manifest(dataset, shard).sha256)
+
+    if dataset.parsed.exists(ORDER):
+        yield Unit(
+            partial(source_order, dataset), (dataset.parsed.at(ORDER),), "fetch every source again"
+        )
+    for key in source_order(dataset).keys:
+        marker = dataset.parsed.at(f"sources/{key}.json")
+        try:
+            source = patents.read_source(dataset, key)
+        except DamagedError:
+            yield Unit(partial(patents.read_source, dataset, key), (marker,))
+            continue
+        for shard in source.shards if source else ():
+            files = (marker, dataset.parsed.at(f"{shard}.json"), dataset.parsed.at(f"{shard}.parquet"))
+            yield Unit(partial(check, shard), files, f"fetch {source and source.name} again")
+    yield from record_units(dataset.parsed / "batches", rf"{HASH}\.json", FileBatch)
+
+
+def published_units(dataset: Dataset) -> Iterator[Unit]:
+    yield from record_units(dataset.patents, INDEX, PatentIndex)
+    for name, sha256 in read_index(dataset).files.items():
+        yield Unit(partial(dataset.patents.read_bytes, name, sha256), (dataset.patents.at(name),))

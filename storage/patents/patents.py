@@ -1,0 +1,217 @@
+"""The patent record, and the immutable shards in `parsed/` that hold what each source gave."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, Literal
+
+import pyarrow as pa
+from pydantic import Field
+
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import Record, Stored
+
+SECTIONS = ("title", "abstract", "claims", "description")
+FIELDS = (*SECTIONS, "cpc", "ipc", "kind", "application_number", "filing_date", "publication_date")
+"""Manifests store a bit for each, so a new one goes at the end."""
+SHARD_PATENTS = 250
+SHARD_CHARACTERS = 30_000_000
+Sections = tuple[str, str, str, str]
+Variant = Literal["granted", "as-filed", "own"]
+
+
+@dataclass(frozen=True, slots=True)
+class Patent:
+    """One document. A section that it lacks is the empty string."""
+
+    id: str
+    kind: str | None = None
+    application_number: str | None = None
+    title: str = ""
+    abstract: str = ""
+    claims: str = ""
+    description: str = ""
+    cpc: tuple[str, ...] = ()
+    ipc: tuple[str, ...] = ()
+    cpc_source: Literal["document", "api", "ipc"] | None = None
+    filing_date: date | None = None
+    publication_date: date | None = None
+    variant: Variant = "own"
+    format: str = ""
+    source: str = ""
+    priority_date: date | None = None
+    cells: Mapping[str, str | None] = field(default_factory=dict, compare=False, repr=False)
+    """For a table's row, its cells other than the four sections, by column. They are not stored."""
+
+    @property
+    def sections(self) -> Sections:
+        return (self.title, self.abstract, self.claims, self.description)
+
+    @classmethod
+    def from_row(cls, row: dict[str, Any]) -> "Patent":
+        filled = {k: tuple(v) if isinstance(v, list) else v for k, v in row.items() if v is not None}
+        return cls(**filled)  # type: ignore[arg-type]
+
+    def row(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in SCHEMA.names}
+
+
+_CODES = pa.list_(pa.string())
+DATES = ("priority_date", "filing_date", "publication_date")
+_TYPES = {"cpc": _CODES, "ipc": _CODES} | dict.fromkeys(DATES, pa.date32())
+SCHEMA = pa.schema(
+    [(n, _TYPES.get(n, pa.string())) for n in Patent.__dataclass_fields__ if n != "cells"]
+)
+
+
+class Skipped(Record):
+    """A document that was left out. Documents are counted by `reason`, so keep it generic."""
+
+    document: str
+    reason: str
+    detail: str = ""
+
+
+class PatentShard(Stored):
+    """A shard's manifest. The lists run parallel to its rows."""
+
+    name: str
+    source: str
+    sha256: str
+    ids: list[str]
+    variants: list[str]
+    text_hashes: list[str] = Field(alias="texts")
+    formats: list[str]
+    years: list[int | None]
+    filled: list[int]
+    """Bit i is set if the row has `FIELDS[i]`."""
+
+
+class SourceRecord(Stored):
+    """Written once a source has been read to its end; only then do its shards count."""
+
+    key: str
+    name: str
+    revision: int = 0
+    shards: list[str]
+    patents: int
+    skipped: list[Skipped]
+    files: list[str] = []
+    """The keys of the user's files that it is a reading of. If empty, its own key is the file's."""
+    selection: str = ""
+    """The fingerprint of the ids that it was limited to."""
+
+    def replaces(self, other: "SourceRecord") -> bool:
+        """Whether it is another reading of the same files, and of the same patents in them."""
+        same = set(other.files or [other.key]) <= set(self.files)
+        return same and other.key != self.key and self.selection in ("", other.selection)
+
+    @property
+    def reasons(self) -> Counter[str]:
+        return Counter(item.reason for item in self.skipped)
+
+
+def text_hash(sections: Sections) -> str:
+    return hashlib.sha256("\0".join(sections).encode()).hexdigest()[:32]
+
+
+def read_source(dataset: Dataset, key: str) -> SourceRecord | None:
+    sources = dataset.parsed / "sources"
+    found = sources.exists(f"{key}.json")
+    return sources.read_record(f"{key}.json", SourceRecord) if found else None
+
+
+def write_source(
+    dataset: Dataset,
+    key: str,
+    name: str,
+    documents: Iterable[Patent | Skipped],
+    revision: int = 0,
+    files: Sequence[str] = (),
+    selection: str = "",
+) -> SourceRecord:
+    """Store a source's patents in shards, unless that is done. `key` fingerprints the input.
+
+    `documents` is not touched for a finished source, and shards left by an earlier try are kept.
+    """
+    if record := read_source(dataset, key):
+        return record
+    skipped: list[Skipped] = []
+    shards, count = [], 0
+    for number, patents in enumerate(_shard_loads(documents, skipped)):
+        shard = f"{key}-{number:05d}"
+        if not dataset.parsed.exists(f"{shard}.json"):
+            _write_shard(dataset, shard, key, patents)
+        shards.append(shard)
+        count += len(patents)
+    record = SourceRecord(
+        key=key,
+        name=name,
+        revision=revision,
+        shards=shards,
+        patents=count,
+        skipped=skipped,
+        files=list(files),
+        selection=selection,
+    )
+    (dataset.parsed / "sources").write_record(f"{key}.json", record)
+    return record
+
+
+def read_manifest(dataset: Dataset, shard: str) -> PatentShard:
+    return dataset.parsed.read_record(f"{shard}.json", PatentShard)
+
+
+def read_shard(dataset: Dataset, shard: str, columns: list[str] | None = None) -> pa.Table:
+    """A column that came after the shard was written is empty."""
+    schema = pa.schema([SCHEMA.field(name) for name in columns or SCHEMA.names])
+    table = dataset.parsed.read_table(f"{shard}.parquet", schema.names)
+    return pa.table(
+        [
+            table[f.name] if f.name in table.schema.names else pa.nulls(len(table), f.type)
+            for f in schema
+        ],
+        schema=schema,
+    )
+
+
+def _shard_loads(
+    documents: Iterable[Patent | Skipped], skipped: list[Skipped]
+) -> Iterator[list[Patent]]:
+    load: list[Patent] = []
+    characters = 0
+    for document in documents:
+        if isinstance(document, Skipped):
+            skipped.append(document)
+            continue
+        load.append(document)
+        characters += sum(map(len, document.sections))
+        if len(load) == SHARD_PATENTS or characters >= SHARD_CHARACTERS:
+            yield load
+            load, characters = [], 0
+    if load:
+        yield load
+
+
+def _write_shard(dataset: Dataset, shard: str, source: str, patents: list[Patent]) -> None:
+    table = pa.Table.from_pylist([patent.row() for patent in patents], SCHEMA)
+    manifest = PatentShard(
+        name=shard,
+        source=source,
+        sha256=dataset.parsed.write_table(f"{shard}.parquet", table),
+        ids=[patent.id for patent in patents],
+        variants=[patent.variant for patent in patents],
+        texts=[text_hash(patent.sections) for patent in patents],
+        formats=[patent.format for patent in patents],
+        years=[p.publication_date.year if p.publication_date else None for p in patents],
+        filled=[_filled(patent) for patent in patents],
+    )
+    dataset.parsed.write_record(f"{shard}.json", manifest, indent=None)
+
+
+def _filled(patent: Patent) -> int:
+    """An IPC that stands in for the CPC does not count as one."""
+    borrowed = "cpc" if patent.cpc_source == "ipc" else None
+    return sum(1 << i for i, name in enumerate(FIELDS) if name != borrowed and getattr(patent, name))

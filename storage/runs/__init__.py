@@ -1,0 +1,1 @@
+"""What training leaves: runs, encoders and the report."""

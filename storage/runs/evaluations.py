@@ -1,0 +1,50 @@
+"""`evaluations/`: what `evaluate` measured on this data folder."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+import pyarrow as pa
+
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import Folder, Stored, Unit
+from msabert.storage.runs.runs import METRICS, Target, Tested
+
+NAME = r"[^/]+-[0-9a-f]{8}-(test|all)"
+PREDICTIONS = "predictions.parquet"
+
+
+class Evaluation(Stored, Tested):
+    run: str
+    """Where the run lay."""
+    model: str
+    task: str
+    on: str
+    target: Target | None = None
+
+
+def write_evaluation(
+    dataset: Dataset, name: str, evaluation: Evaluation, predictions: pa.Table
+) -> Folder:
+    folder = dataset.root / "evaluations" / name
+    folder.write_table(PREDICTIONS, predictions)
+    folder.write_record(METRICS, evaluation)
+    return folder
+
+
+def list_evaluations(dataset: Dataset) -> list[Evaluation]:
+    return [folder.read_record(METRICS, Evaluation) for folder in _finished(dataset)]
+
+
+def units(dataset: Dataset) -> Iterator[Unit]:
+    def check(folder: Folder) -> None:
+        folder.read_record(METRICS, Evaluation)
+        folder.read_table(PREDICTIONS)
+
+    for folder in _finished(dataset):
+        yield Unit(partial(check, folder), (folder.at(METRICS), folder.at(PREDICTIONS)))
+
+
+def _finished(dataset: Dataset) -> list[Folder]:
+    root = dataset.root / "evaluations"
+    return [root / n for n in root.names() if re.fullmatch(NAME, n) and root.exists(f"{n}/{METRICS}")]

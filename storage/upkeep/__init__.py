@@ -1,0 +1,1 @@
+"""The data folder as a whole: its parts, locks and checks."""

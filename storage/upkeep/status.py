@@ -1,0 +1,141 @@
+"""What a data folder holds, from its manifests alone."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import Record, Stored
+from msabert.storage.embeddings.embeddings import EmbeddingStore
+from msabert.storage.embeddings.tokens import TokenStore
+from msabert.storage.index import index
+from msabert.storage.labels.labels import has_labels, read_labels
+from msabert.storage.patents import patents
+from msabert.storage.patents.catalogue import Catalogue, read_catalogue
+from msabert.storage.patents.patents import FIELDS, Skipped
+from msabert.storage.runs.runs import list_runs
+from msabert.storage.upkeep.layout import foreign_files
+
+
+class Fill(Record):
+    """The share of one publication year's and format's patents that have each field."""
+
+    year: int | None
+    format: str
+    patents: int
+    fields: dict[str, float]
+
+
+class Built(Record):
+    key: str
+    patents: int
+    """Of those now held."""
+    shards: int
+    bytes: int | None = None
+
+
+class IndexStatus(Record):
+    embeddings: str
+    """The key of the embeddings that it was built from."""
+    patents: int
+    current: bool
+
+
+class RunStatus(Record):
+    name: str
+    model: str
+    task: str
+    test: dict[str, float]
+
+
+class Status(Stored):
+    data: str
+    synthetic: bool
+    settings: dict[str, Any]
+    patents: int
+    sources: int
+    sources_to_fetch_again: int
+    dropped: dict[str, int]
+    skipped: list[Skipped]
+    fill: list[Fill]
+    splits: dict[str, int]
+    tasks: dict[str, int]
+    """Labelled patents by task."""
+    dropped_from_labels: dict[str, int]
+    tokens: list[Built]
+    embeddings: list[Built]
+    index: IndexStatus | None
+    runs: list[RunStatus]
+    foreign_files: list[str]
+    """Files that msabert did not write, among its own."""
+
+
+def read_status(dataset: Dataset) -> Status:
+    info, catalogue = dataset.require().info(), read_catalogue(dataset)
+    labels = read_labels(dataset) if has_labels(dataset) else None
+    return Status(
+        data=str(dataset),
+        synthetic=info.synthetic,
+        settings=info.settings,
+        patents=len(catalogue),
+        sources=len(catalogue.sources),
+        sources_to_fetch_again=catalogue.unread,
+        dropped=catalogue.left_out,
+        skipped=[item for source in catalogue.sources for item in source.skipped],
+        fill=_fill(catalogue),
+        splits=labels.frame["split"].value_counts().to_dict() if labels else {},
+        tasks={t.name: labels.frame[t.column].count() for t in labels.info.tasks} if labels else {},
+        dropped_from_labels={
+            f"{join.source}: {reason}": count
+            for join in (labels.info.report.joins if labels else [])
+            for step in join.steps
+            for reason, count in step.left.items()
+        },
+        tokens=[_built(catalogue, TokenStore(dataset, spec)) for spec in TokenStore.specs(dataset)],
+        embeddings=[
+            _built(catalogue, EmbeddingStore(dataset, spec)) for spec in EmbeddingStore.specs(dataset)
+        ],
+        index=_index(dataset),
+        runs=[
+            RunStatus(
+                name=run.name, model=run.config.model, task=run.config.task, test=run.metrics.test
+            )
+            for run in list_runs(dataset)
+        ],
+        foreign_files=foreign_files(dataset),
+    )
+
+
+def _built(catalogue: Catalogue, store: TokenStore | EmbeddingStore) -> Built:
+    sizes: list[int] = []
+    places = store.locate(catalogue.text_hashes, lambda shard: sizes.append(getattr(shard, "size", 0)))
+    size = sum(sizes) if isinstance(store, EmbeddingStore) else None
+    return Built(
+        key=store.spec.key, patents=int((~places.missing).sum()), shards=len(sizes), bytes=size
+    )
+
+
+def _index(dataset: Dataset) -> IndexStatus | None:
+    if not (info := index.read_info(dataset)):
+        return None
+    current = info.state == index.folder_state(dataset)
+    return IndexStatus(embeddings=info.embedding.key, patents=info.patents, current=current)
+
+
+def _fill(catalogue: Catalogue) -> list[Fill]:
+    masks: dict[tuple[int, str], Counter[int]] = defaultdict(Counter)
+    for shard, positions in catalogue.by_shard():
+        manifest = patents.read_manifest(catalogue.dataset, shard)
+        for row in catalogue.rows[positions].tolist():
+            masks[manifest.years[row] or 0, manifest.formats[row]][manifest.filled[row]] += 1
+    return [
+        Fill(
+            year=year or None,
+            format=name,
+            patents=counts.total(),
+            fields={
+                field: sum(n for mask, n in counts.items() if mask >> bit & 1) / counts.total()
+                for bit, field in enumerate(FIELDS)
+            },
+        )
+        for (year, name), counts in sorted(masks.items())
+    ]
