@@ -34,12 +34,12 @@ def moves(
     scorer: Scorer, explanation: Explanation, chosen: Sequence[Passage], seed: str
 ) -> list[float]:
     """The score's change and the characters deleted: for `chosen`, then as means over random draws."""
-    head, draw = scorer.heads[0], random.Random(seed)
+    scored_run, draw = scorer.scored_runs[0], random.Random(seed)
     removals = [chosen, *(draw.sample(list(explanation.effects), len(chosen)) for _ in range(DRAWS))]
     patents = [deleted(explanation.ablation.patent, passages) for passages in removals]
-    rows = scorer.embedder(head).embed([patent.sections for patent in patents])
+    rows = scorer.embedder(scored_run).embed([patent.sections for patent in patents])
     changes = abs(
-        scores_of(head.predict(patents, rows).estimates, explanation.column) - explanation.score
+        scores_of(scored_run.predict(patents, rows).estimates, explanation.column) - explanation.score
     )
     sizes = [sum(passage.end - passage.start for passage in passages) for passages in removals]
     return [changes[0], changes[1:].mean(), sizes[0], float(np.mean(sizes[1:]))]
@@ -52,20 +52,22 @@ def main() -> None:
     parser.add_argument("--patents", type=int, default=30)
     arguments = parser.parse_args()
     scorer = Scorer([arguments.run])
-    head = scorer.heads[0]
-    embedder = scorer.embedder(head)
-    tested = head.run.table("predictions", ["id", "split"]).query("split == 'test'")["id"].tolist()
+    scored_run = scorer.scored_runs[0]
+    embedder = scorer.embedder(scored_run)
+    tested = (
+        scored_run.run.table("predictions", ["id", "split"]).query("split == 'test'")["id"].tolist()
+    )
     ids = random.Random(0).sample(sorted(tested), min(arguments.patents, len(tested)))
     found: dict[str, list[list[float]]] = {"all highlights": [], "those that raise the score": []}
     for patent in read_catalogue(Dataset.at(arguments.data)).patents(ids):
         explanation = explain(
-            Ablation(head, embedder.spec, patent, embedder.embed([patent.sections])[0])
+            Ablation(scored_run, embedder.spec, patent, embedder.embed([patent.sections])[0])
         )
         raising = [passage for passage in explanation.highlights if explanation.effects[passage] > 0]
         for results, chosen in zip(found.values(), (explanation.highlights, raising), strict=True):
             if chosen:
                 results.append(moves(scorer, explanation, chosen, patent.id))
-    print(f"{head.run.name}: mean absolute change of the score")
+    print(f"{scored_run.run.name}: mean absolute change of the score")
     for name, results in found.items():
         table = np.array(results)
         marked, chance, marked_size, chance_size = table.mean(0)

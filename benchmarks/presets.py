@@ -78,9 +78,7 @@ def rate(folder: Path, files: list[str]) -> None:
     print(f"MiniLM: {small:,.0f} tokens/s")
     for window in (32, 512):
         tokens, took = _rate(folder / "rate", patents, EmbeddingChoice(encoder=table, window=window))
-        print(
-            f"The table, window {window}: {tokens / took:,.0f} tokens/s, {tokens / took / small:.0f}x"
-        )
+        print(f"Table, window {window}: {tokens / took:,.0f} tokens/s, {tokens / took / small:.0f}x")
     texts = [text for patent in patents for text in patent.sections]
     count = sum(map(len, peer.tokenize(texts, max_length=4096)))
     theirs = count / median(_timed(partial(peer.encode, texts, max_length=4096)) for _ in range(3))

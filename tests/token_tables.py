@@ -1,4 +1,4 @@
-"""A one-layer encoder with random weights and a small vocabulary, and a token table distilled from it."""
+"""A small encoder with random weights, and a token table distilled from it."""
 
 import string
 import tempfile

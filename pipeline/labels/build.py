@@ -15,8 +15,8 @@ from msabert.pipeline.labels.patent_facts import held_patents, is_synthetic
 from msabert.pipeline.labels.splits import (
     REASONS,
     UNPLACED,
-    Members,
     Placement,
+    SplitCandidates,
     families_contradict,
     place,
 )
@@ -67,7 +67,7 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
     families = pd.concat([oecd.families, "application " + us.applications])
     families = (FAMILY + families).set_axis(catalogue.find(families.index))
     placement = _split(
-        catalogue, old, _members(patents, frame, columns, families[families.index >= 0]), settings
+        catalogue, old, _candidates(patents, frame, columns, families[families.index >= 0]), settings
     )
     placed = placement.splits >= 0
     keys = {
@@ -97,25 +97,25 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
     return labels
 
 
-def _members(
+def _candidates(
     patents: pd.DataFrame, frame: pd.DataFrame, outcomes: list[str], families: pd.Series
-) -> Members:
+) -> SplitCandidates:
     facts = patents.assign(
         stratum=frame["acceptance"].astype("string").fillna("") + frame["cpc_section"].fillna(""),
         has_outcome=frame[outcomes].notna().any(axis=1),
     ).reset_index()
     ties = ties_of(facts["text_link"], facts["application_link"], families)
-    return Members(facts[["id", "stratum", "day", "has_outcome"]], ties)
+    return SplitCandidates(facts[["id", "stratum", "day", "has_outcome"]], ties)
 
 
 def _split(
-    catalogue: Catalogue, old: Labels | None, members: Members, settings: LabelSettings
+    catalogue: Catalogue, old: Labels | None, candidates: SplitCandidates, settings: LabelSettings
 ) -> Placement:
     seed = settings.seed if settings.split == "random" else 0
     wanted = SplitInfo(method=settings.split, shares=settings.shares, seed=seed)
     nowhere = np.full(len(catalogue), UNPLACED, np.int8)
     if old is None or (stored := old.info.split) is None:
-        return place(members, nowhere, wanted)
+        return place(candidates, nowhere, wanted)
     reserved = pd.DataFrame(
         stored.reserved.items(), columns=["id", "split"], dtype=old.frame["id"].dtype
     )
@@ -124,14 +124,14 @@ def _split(
     earlier[positions[positions >= 0]] = pd.Categorical(before["split"], SPLITS).codes[positions >= 0]
     if (stored.method, stored.shares, stored.seed) != (wanted.method, wanted.shares, wanted.seed):
         cause = "The split's settings changed"
-    elif families_contradict(members, earlier):
+    elif families_contradict(candidates, earlier):
         cause = "The tables join patents of one family or application that lie in different splits"
     else:
-        placement = place(members, earlier, stored)
+        placement = place(candidates, earlier, stored)
         gone = before[(positions < 0) | (placement.splits[positions] < 0)]
         kept = {"reserved": dict(zip(gone["id"], gone["split"], strict=True))}
         return replace(placement, info=placement.info.model_copy(update=kept))
-    placement = place(members, nowhere, wanted)
+    placement = place(candidates, nowhere, wanted)
     warn(f"{cause}, so all patents are split again. Train earlier runs again before testing them.")
     return placement
 

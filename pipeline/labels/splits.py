@@ -23,7 +23,7 @@ LINKING, UNDATED = REASONS
 
 
 @dataclass(frozen=True)
-class Members:
+class SplitCandidates:
     """The patents as the split sees them."""
 
     frame: pd.DataFrame
@@ -41,13 +41,13 @@ class Placement:
     info: SplitInfo
 
 
-def families_contradict(members: Members, earlier: np.ndarray) -> bool:
-    return bool((members.ties["family"] & _across_splits(members.ties, earlier)).any())
+def families_contradict(candidates: SplitCandidates, earlier: np.ndarray) -> bool:
+    return bool((candidates.ties["family"] & _across_splits(candidates.ties, earlier)).any())
 
 
-def place(members: Members, earlier: np.ndarray, info: SplitInfo) -> Placement:
+def place(candidates: SplitCandidates, earlier: np.ndarray, info: SplitInfo) -> Placement:
     """`earlier` holds each patent's split so far, or `UNPLACED`."""
-    frame, ties = members.frame, _keeping_placed_twins(members.ties, earlier)
+    frame, ties = candidates.frame, _keeping_placed_twins(candidates.ties, earlier)
     splits = _follow(ties, earlier)
     fresh = splits == UNPLACED
     groups = leaders(ties, fresh)[fresh]

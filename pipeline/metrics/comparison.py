@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from msabert.pipeline.metrics.figures import selection_score
-from msabert.pipeline.metrics.predictions import outcomes
+from msabert.pipeline.metrics.predictions import measured_predictions
 from msabert.pipeline.metrics.statistics import Summary, summarise
 from msabert.pipeline.metrics.verdicts import PatentScores, Standing, leads_over, patent_scores
 from msabert.storage.runs.runs import Result, Run, RunConfig, Target
@@ -34,15 +34,15 @@ class Group:
         return ", ".join(_embedding(self.runs[0]))
 
     @cached_property
-    def outcomes(self) -> list[pd.DataFrame]:
-        return [outcomes(run) for run in self.runs]
+    def predictions(self) -> list[pd.DataFrame]:
+        return [measured_predictions(run) for run in self.runs]
 
     def summary(self, metric: str) -> Summary:
         return summarise([result.test[metric] for result in self.results])
 
     @cached_property
     def scores(self) -> PatentScores | None:
-        return patent_scores(self.outcomes, self.config.target)
+        return patent_scores(self.predictions, self.config.target)
 
     @cached_property
     def standing(self) -> Standing:
@@ -50,7 +50,7 @@ class Group:
         first, target = self.runs[0].metrics, self.config.target
         shared = set(first.test).intersection(*(result.test for result in self.results))
         test = {name: self.summary(name).mean for name in shared}
-        leads = leads_over(list(first.baselines), self.outcomes, target)
+        leads = leads_over(list(first.baselines), self.predictions, target)
         return Standing(first.model_copy(update={"test": test, "leads": leads}), target)
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from msabert.storage.runs.runs import Run, Target
 
 
-def outcomes(run: Run, split: str = "test") -> pd.DataFrame:
+def measured_predictions(run: Run, split: str = "test") -> pd.DataFrame:
     table = run.table("predictions")
     return as_measured(
         table[table["split"] == split], run.config.target, run.metrics.calibration.prior_shift

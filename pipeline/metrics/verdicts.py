@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import stats
 
 from msabert.pipeline.metrics.figures import NAMES, selection_score
-from msabert.pipeline.metrics.predictions import outcomes
+from msabert.pipeline.metrics.predictions import measured_predictions
 from msabert.pipeline.tables import figure
 from msabert.storage.runs.runs import CONTROLS, Lead, Run, Target, Tested
 
@@ -39,7 +39,7 @@ class PatentScores:
 def patent_scores(
     seeds: Sequence[pd.DataFrame], target: Target, baseline: str | None = None
 ) -> PatentScores | None:
-    """Averaged over the seeds' `outcomes`. None where the metric is undefined or was not stored."""
+    """Averaged over the seeds' `measured_predictions`. None where the metric is undefined or was not stored."""
     label = seeds[0]["label"]
     if target.metric == "auc":
         column = f"baseline_probability_{baseline}" if baseline else "probability"
@@ -95,7 +95,9 @@ class Standing:
     def of(cls, run: Run) -> "Standing":
         """A run of format version 1 stores no leads, so they come from its predictions."""
         metrics, target = run.metrics, run.config.target
-        leads = metrics.leads or leads_over(list(metrics.baselines), [outcomes(run)], target)
+        leads = metrics.leads or leads_over(
+            list(metrics.baselines), [measured_predictions(run)], target
+        )
         return cls(metrics.model_copy(update={"leads": leads}), target)
 
     @property

@@ -30,7 +30,7 @@ def learning_curves(comparison: Comparison, file: str) -> Chart:
 def calibration(comparison: Comparison, file: str) -> Chart:
     lines = []
     for group in comparison.groups[:MOST_GROUPS]:
-        frame = pd.concat(group.outcomes, ignore_index=True)
+        frame = pd.concat(group.predictions, ignore_index=True)
         if comparison.target.classes:
             bins = reliability(*_answers(group))[["confidence", "accuracy"]]
         else:
@@ -57,7 +57,7 @@ def coverage(comparison: Comparison, file: str) -> Chart:
 
 
 def _answers(group: Group) -> tuple[np.ndarray, np.ndarray]:
-    frame = pd.concat(group.outcomes)
+    frame = pd.concat(group.predictions)
     return frame["confidence"].to_numpy(), (frame["prediction"] == frame["label"]).to_numpy(bool)
 
 

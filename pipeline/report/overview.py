@@ -77,7 +77,7 @@ def _interval(group: Group, metric: str) -> str:
         return ""
     ends = [found.low, found.high]
     if metric == "r2":
-        ends = [min(1.0, 1 + end / group.outcomes[0]["label"].var(ddof=0)) for end in ends]
+        ends = [min(1.0, 1 + end / group.predictions[0]["label"].var(ddof=0)) for end in ends]
     elif metric == "mse":
         ends = [max(0.0, -end) for end in reversed(ends)]
     else:

@@ -165,7 +165,7 @@ def section_weights(comparison: Comparison, file: str) -> Table:
 
 def confusion(group: Group, file: str, folded: bool) -> Table:
     """The matrix, or with many classes the commonest mistakes."""
-    frame = group.outcomes[0]
+    frame = group.predictions[0]
     truth, predicted = frame["label"].astype(str), frame["prediction"].astype(str)
     classes = list(dict.fromkeys([*map(str, group.config.target.classes), *truth]))
     note = f"Test patents of {group.runs[0].name}, the best seed on validation."

@@ -22,26 +22,28 @@ BATCH_PATENTS = 64
 
 def score_patents(dataset: Dataset, ids: Sequence[str], runs: Sequence[str]) -> pd.DataFrame:
     """The table that `score` gives, in the order of `ids`."""
-    heads = load_run_columns([str(run) for run in runs])
+    scored_runs = load_run_columns([str(run) for run in runs])
     tables, cautions = [], Cautions()
-    for patents, embedded in stored_batches(read_catalogue(dataset), ids, heads):
-        tables.append(score_table(heads, patents, embedded))
-        cautions.add(heads, patents, tables[-1])
+    for patents, embedded in stored_batches(read_catalogue(dataset), ids, scored_runs):
+        tables.append(score_table(scored_runs, patents, embedded))
+        cautions.add(scored_runs, patents, tables[-1])
     for sentence in cautions.sentences():
         warn(sentence)
     return to_frame(tables).set_index("id").loc[list(ids)].reset_index()
 
 
 def stored_batches(
-    catalogue: Catalogue, ids: Sequence[str], heads: Sequence[RunColumns]
+    catalogue: Catalogue, ids: Sequence[str], scored_runs: Sequence[RunColumns]
 ) -> Iterator[tuple[list[Patent], Embedded]]:
     """In stored order, each patent once. The last batch may be empty."""
     positions = np.unique(catalogue.positions(ids))
     readers = {
-        head.reading: stored_rows(catalogue, head.run.config.embedding, head.model.unseen, memory=0)
-        for head in heads
+        scored_run.embedding_key: stored_rows(
+            catalogue, scored_run.run.config.embedding, scored_run.model.unseen, memory=0
+        )
+        for scored_run in scored_runs
     }
-    controls, stream = _controls(catalogue, heads), catalogue.patents(positions)
+    controls, stream = _controls(catalogue, scored_runs), catalogue.patents(positions)
     positions = positions[catalogue.stored_order(positions)]
     for start in range(0, len(positions) + 1, BATCH_PATENTS):
         batch = positions[start : start + BATCH_PATENTS]
@@ -51,9 +53,9 @@ def stored_batches(
         yield patents, {key: read(batch) for key, read in readers.items()}
 
 
-def _controls(catalogue: Catalogue, heads: Sequence[RunColumns]) -> pd.DataFrame:
+def _controls(catalogue: Catalogue, scored_runs: Sequence[RunColumns]) -> pd.DataFrame:
     """By position, the values that the folder's labels have for the runs' controls."""
-    names = [control.name for head in heads for control in head.run.config.controls]
+    names = [control.name for scored_run in scored_runs for control in scored_run.run.config.controls]
     if not (names and has_labels(catalogue.dataset)):
         return pd.DataFrame()
     frame = read_labels(catalogue.dataset).held(catalogue)

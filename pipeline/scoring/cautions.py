@@ -23,11 +23,13 @@ class Cautions:
         self._documents = 0
         self._counts: Counter[tuple[str, str]] = Counter()
 
-    def add(self, heads: Sequence[RunColumns], patents: Sequence[Patent], scores: pa.Table) -> None:
+    def add(
+        self, scored_runs: Sequence[RunColumns], patents: Sequence[Patent], scores: pa.Table
+    ) -> None:
         self._documents += len(patents)
-        for head in heads if patents else ():
-            for count, text in _found(head, patents, scores):
-                self._counts[head.name, text] += int(count)
+        for scored_run in scored_runs if patents else ():
+            for count, text in _found(scored_run, patents, scores):
+                self._counts[scored_run.name, text] += int(count)
 
     def sentences(self) -> list[str]:
         return [
@@ -48,21 +50,23 @@ def _is_foreign(patent: Patent) -> bool:
     return len(words) >= 30 and sum(word in _ENGLISH for word in words) < len(words) / 40
 
 
-def _found(head: RunColumns, patents: Sequence[Patent], scores: pa.Table) -> Iterator[tuple[int, str]]:
+def _found(
+    scored_run: RunColumns, patents: Sequence[Patent], scores: pa.Table
+) -> Iterator[tuple[int, str]]:
     yield (
         sum(map(_is_foreign, patents)),
         "the text does not look like English, so its score may mean nothing.",
     )
     yield (
-        sum(map(head.at_edge, scores[f"{head.prefix}prediction"].to_pylist())),
+        sum(map(scored_run.at_edge, scores[f"{scored_run.prefix}prediction"].to_pylist())),
         "the score is at the end of the training labels' range, and the true value may lie beyond.",
     )
     yield (
-        sum(head.seen(patents)),
+        sum(scored_run.seen(patents)),
         "the run learned from this patent, so its score looks better than a new one's would. "
         "The column `seen` marks it. For fair scores of labelled patents, train with --folds.",
     )
-    for name, share in head.model.sections.items():
+    for name, share in scored_run.model.sections.items():
         having = sum(bool(patent.sections[SECTIONS.index(name)]) for patent in patents)
         if not share:
             yield (
@@ -71,13 +75,13 @@ def _found(head: RunColumns, patents: Sequence[Patent], scores: pa.Table) -> Ite
             )
         elif share >= RELIED_ON:
             yield len(patents) - having, f"the section `{name}` is missing, and the run relies on it."
-    if head.run.config.recipe.cpc_input:
+    if scored_run.run.config.recipe.cpc_input:
         yield (
             sum(not cpc_section(patent) for patent in patents),
             "the run reads the CPC section, which is missing, so the score is less sure. "
             "Add a `cpc` column, or use a run without --cpc-input.",
         )
-    for control in head.run.config.controls:
+    for control in scored_run.run.config.controls:
         values, typical = read_control(control, patents)
         usual = control.typical if isinstance(control.typical, str) else f"{control.typical:.10g}"
         yield (

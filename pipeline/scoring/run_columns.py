@@ -82,7 +82,7 @@ class RunColumns:
         return np.sort(table.loc[table["split"] == "validation", self.ranked].to_numpy())
 
     @property
-    def reading(self) -> str:
+    def embedding_key(self) -> str:
         """Runs that share this key read the same embeddings of a document."""
         return "-".join([self.run.config.embedding.key, *sorted(self.model.unseen)])
 
@@ -156,11 +156,13 @@ def load_run_columns(runs: Sequence[str]) -> list[RunColumns]:
         return [RunColumns(models[0], "")]
     tasks = Counter(model.run.config.task for model in models)
     names = [m.run.config.task if tasks[m.run.config.task] == 1 else m.run.name for m in models]
-    heads = [RunColumns(model, f"{name}_") for model, name in zip(models, names, strict=True)]
-    columns = Counter(head.prefix + name for head in heads for name in head.fields)
+    scored_runs = [RunColumns(model, f"{name}_") for model, name in zip(models, names, strict=True)]
+    columns = Counter(
+        scored_run.prefix + name for scored_run in scored_runs for name in scored_run.fields
+    )
     if repeated := [name for name, count in columns.items() if count > 1]:
         raise MsabertError(f"Two runs would fill the column {repeated[0]}. Rename one run's folder.")
-    return heads
+    return scored_runs
 
 
 def percentiles(values: np.ndarray, reference: np.ndarray) -> np.ndarray:

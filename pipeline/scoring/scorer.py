@@ -27,13 +27,16 @@ class Scored:
 
 class Scorer:
     def __init__(self, runs: Sequence[str], encoder: str | None = None) -> None:
-        self.heads = load_run_columns(runs)
-        stored = {head.run.config.embedding.key: head.run.config.embedding for head in self.heads}
+        self.scored_runs = load_run_columns(runs)
+        stored = {
+            scored_run.run.config.embedding.key: scored_run.run.config.embedding
+            for scored_run in self.scored_runs
+        }
         specs = relocate(list(stored.values()), encoder) if encoder else stored.values()
         self._embedders = {key: Embedder(spec) for key, spec in zip(stored, specs, strict=True)}
 
-    def embedder(self, head: RunColumns) -> Embedder:
-        return self._embedders[head.run.config.embedding.key]
+    def embedder(self, scored_run: RunColumns) -> Embedder:
+        return self._embedders[scored_run.run.config.embedding.key]
 
     def score(self, documents: Iterable[Document], min_confidence: float = 0) -> Iterator[Scored]:
         """At least one batch, even of no documents."""
@@ -41,13 +44,13 @@ class Scorer:
             raise MsabertError(
                 f"The least confidence is a probability, from 0 to 1, not {min_confidence}."
             )
-        if min_confidence and not any(head.target.classes for head in self.heads):
+        if min_confidence and not any(scored_run.target.classes for scored_run in self.scored_runs):
             warn("A regression has no confidence, so nothing abstains. See its interval.")
         cautions = Cautions()
         for batch in _batches(documents):
             batch, embedded = self._embed(batch)
-            table = score_table(self.heads, batch, embedded, min_confidence)
-            cautions.add(self.heads, [d for d in batch if isinstance(d, Patent)], table)
+            table = score_table(self.scored_runs, batch, embedded, min_confidence)
+            cautions.add(self.scored_runs, [d for d in batch if isinstance(d, Patent)], table)
             yield Scored(batch, embedded, table)
         for sentence in cautions.sentences():
             warn(sentence)
@@ -56,10 +59,12 @@ class Scorer:
         """A document of which no run reads anything is skipped, not scored as a blank."""
         patents = {i: d for i, d in enumerate(documents) if isinstance(d, Patent)}
         embedded = {}
-        for key, head in {head.reading: head for head in self.heads}.items():
-            texts = [head.readable(patent).sections for patent in patents.values()]
+        for key, scored_run in {
+            scored_run.embedding_key: scored_run for scored_run in self.scored_runs
+        }.items():
+            texts = [scored_run.readable(patent).sections for patent in patents.values()]
             embedded[key] = dict(
-                zip(patents, self.embedder(head).embed(texts) if texts else [], strict=True)
+                zip(patents, self.embedder(scored_run).embed(texts) if texts else [], strict=True)
             )
         blank = {
             i for i in patents if not any(len(p) for rows in embedded.values() for p in rows[i].parts)
@@ -73,9 +78,9 @@ class Scorer:
         )
 
     def _skipped(self, patent: Patent) -> Skipped:
-        if (head := self.heads[0]).readable(patent) == patent:
+        if (scored_run := self.scored_runs[0]).readable(patent) == patent:
             return Skipped(document=patent.id, reason="no text")
-        read = ", ".join(name for name in SECTIONS if name not in head.model.unseen)
+        read = ", ".join(name for name in SECTIONS if name not in scored_run.model.unseen)
         return Skipped(
             document=patent.id, reason="none of the sections that the run learned from", detail=read
         )

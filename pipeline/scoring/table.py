@@ -11,11 +11,11 @@ from msabert.storage.patents.patents import Patent, Skipped
 
 Document = Patent | Skipped
 Embedded = Mapping[str, Sequence[DocumentRows]]
-"""By each run's `reading`, the rows of every `Patent` among some documents."""
+"""By each run's `embedding_key`, the rows of every `Patent` among some documents."""
 
 
 def score_table(
-    heads: Sequence[RunColumns],
+    scored_runs: Sequence[RunColumns],
     documents: Sequence[Document],
     embedded: Embedded,
     min_confidence: float = 0,
@@ -28,8 +28,8 @@ def score_table(
         for column in range(4)
     )
     columns = {"id": ids, "title": titles}
-    for head in heads:
-        scores = head.columns(patents, embedded[head.reading], min_confidence)
+    for scored_run in scored_runs:
+        scores = scored_run.columns(patents, embedded[scored_run.embedding_key], min_confidence)
         columns |= {name: values.take(places) for name, values in scores.items()}
     return pa.table(columns | {"source": sources, "reason": reasons})
 

@@ -109,8 +109,10 @@ class Recorder:
         return metrics, table
 
     def _patents(self, frame: pd.DataFrame, estimator: Estimator) -> Iterator[pa.Table]:
-        for places, reading in self.corpus.readings(Estimator(estimator.body), frame.index.to_numpy()):
+        for places, raw_outputs in self.corpus.raw_outputs(
+            Estimator(estimator.body), frame.index.to_numpy()
+        ):
             rows = frame[["id", "split", "label"]].iloc[places]
             titles = self.texts.catalogue.table(["title"], rows.index.to_numpy())["title"]
             table = pa.Table.from_pandas(rows, preserve_index=False).append_column("title", titles)
-            yield table.append_column("vector", runs.vector_column(reading.vectors))
+            yield table.append_column("vector", runs.vector_column(raw_outputs.vectors))

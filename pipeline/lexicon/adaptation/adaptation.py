@@ -11,8 +11,7 @@ from msabert.errors import MsabertError
 from msabert.notices import say
 from msabert.pipeline.embedding.device import pick_device
 from msabert.pipeline.embedding.transformer import load_network
-from msabert.pipeline.lexicon.adaptation import contrastive as similarity
-from msabert.pipeline.lexicon.adaptation import vocabulary
+from msabert.pipeline.lexicon.adaptation import contrastive, vocabulary
 from msabert.pipeline.lexicon.adaptation.contrastive import SentenceModel
 from msabert.pipeline.lexicon.adaptation.corpus import TrainingText, read_corpus
 from msabert.pipeline.lexicon.adaptation.distilling import TokenTable, distil
@@ -203,11 +202,11 @@ def _by_pairs(catalogue: Catalogue, splits: dict[str, list[str]], settings: Adap
             for name, ids in splits.items()
             if name != "train" and len(ids) > 1
         }
-        before = {name: similarity.measure(model, some) for name, some in drawn.items()}
-        steps = similarity.train(model, pairs, settings, workspace)
+        before = {name: contrastive.measure(model, some) for name, some in drawn.items()}
+        steps = contrastive.train(model, pairs, settings, workspace)
         figures = {}
         for name, some in drawn.items():
-            after = similarity.measure(model, some)
+            after = contrastive.measure(model, some)
             shares = {share: Change(before=before[name][share], after=after[share]) for share in after}
             figures[name] = SplitFigures(patents=len(some), shares=shares)
         return model, {"steps": steps, "figures": figures}

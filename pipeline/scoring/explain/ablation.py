@@ -44,9 +44,9 @@ class _EncodedChunk:
 
 class Ablation:
     def __init__(
-        self, head: RunColumns, spec: EmbeddingSpec, patent: Patent, rows: DocumentRows
+        self, scored_run: RunColumns, spec: EmbeddingSpec, patent: Patent, rows: DocumentRows
     ) -> None:
-        self.head, self.spec, self.patent, self.rows = head, spec, patent, rows
+        self.scored_run, self.spec, self.patent, self.rows = scored_run, spec, patent, rows
         encoder = conventions(spec.encoder, spec.chunking)
         tokens = tokenize(spec.tokens, patent.sections)
         starts = [
@@ -68,7 +68,7 @@ class Ablation:
         seen = np.unique(np.concatenate([chunk.places for chunk in self._chunks]), axis=0)
         self.encoded = [_reach(s, seen[seen[:, 0] == i, 1]) for i, s in enumerate(starts)]
         """For each section, how many of its characters the encoder reads."""
-        counted = int(words.characters[0]) if (words := head.model.estimator.vocabulary) else 0
+        counted = int(words.characters[0]) if (words := scored_run.model.estimator.vocabulary) else 0
         self.read = [
             max(encoded, min(counted, len(text)))
             for encoded, text in zip(self.encoded, patent.sections, strict=True)
@@ -95,7 +95,7 @@ class Ablation:
                 firsts[chunk.part].append(cls)
             documents.append(DocumentRows(*(tuple(map(np.concatenate, p)) for p in (parts, firsts))))
         patents = [self._blanked(passages) for passages in removals]
-        return self.head.predict(patents, documents).estimates
+        return self.scored_run.predict(patents, documents).estimates
 
     def _without(
         self, passages: Sequence[Passage]

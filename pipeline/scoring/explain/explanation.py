@@ -35,8 +35,8 @@ class Explanation:
 
 def explain(ablation: Ablation) -> Explanation:
     """Explains a value, a binary task's positive class, or else the likeliest class."""
-    whole = ablation.head.predict([ablation.patent], [ablation.rows])
-    classes = ablation.head.target.classes
+    whole = ablation.scored_run.predict([ablation.patent], [ablation.rows])
+    classes = ablation.scored_run.target.classes
     column = None if not classes else 1 if len(classes) == 2 else int(whole.estimates.argmax())
     score = float(scores_of(whole.estimates, column)[0])
     passages = _passages(ablation)

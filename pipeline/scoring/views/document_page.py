@@ -77,8 +77,13 @@ def document_page(
 def answers(scorer: Scorer, scored: Scored) -> list[Answer]:
     (record,) = scored.table.to_pylist()
     return [
-        Answer(ModelCard(head), sentence(head, record), context(head, record), _details(head, record))
-        for head in scorer.heads
+        Answer(
+            ModelCard(scored_run),
+            sentence(scored_run, record),
+            context(scored_run, record),
+            _details(scored_run, record),
+        )
+        for scored_run in scorer.scored_runs
     ]
 
 
@@ -86,16 +91,18 @@ def panels(scorer: Scorer, scored: Scored) -> list[Panel]:
     """One for each run that reads some of the document."""
     (patent,), found = scored.documents, []
     assert isinstance(patent, Patent)
-    for number, head in enumerate(scorer.heads):
-        (rows,) = scored.embedded[head.reading]
+    for number, scored_run in enumerate(scorer.scored_runs):
+        (rows,) = scored.embedded[scored_run.embedding_key]
         if any(map(len, rows.parts)):
-            ablation = Ablation(head, scorer.embedder(head).spec, head.readable(patent), rows)
-            found.append(_panel(head, explain(ablation), f"run{number}"))
+            ablation = Ablation(
+                scored_run, scorer.embedder(scored_run).spec, scored_run.readable(patent), rows
+            )
+            found.append(_panel(scored_run, explain(ablation), f"run{number}"))
     return found
 
 
-def _panel(head: RunColumns, explanation: Explanation, anchor: str) -> Panel:
-    ablation, classes, effects = explanation.ablation, head.target.classes, explanation.effects
+def _panel(scored_run: RunColumns, explanation: Explanation, anchor: str) -> Panel:
+    ablation, classes, effects = explanation.ablation, scored_run.target.classes, explanation.effects
     strongest = max(map(abs, effects.values()), default=0)
     marks = {
         passage: Piece(
@@ -118,21 +125,23 @@ def _panel(head: RunColumns, explanation: Explanation, anchor: str) -> Panel:
 
     reaches = zip(SECTIONS, ablation.patent.sections, ablation.encoded, ablation.read, strict=True)
     why_none = "No one passage changes the score." if effects else "The document is a single passage."
-    if head.at_edge(explanation.score):
+    if scored_run.at_edge(explanation.score):
         why_none = (
             "The score is at the end of the range that the model can give, so no passage moves it."
         )
     return Panel(
-        name=head.name,
-        subject=subject(head, None if explanation.column is None else classes[explanation.column]),
+        name=scored_run.name,
+        subject=subject(
+            scored_run, None if explanation.column is None else classes[explanation.column]
+        ),
         strongest=list(marks.values()),
         why_none=why_none,
         sections=[
             SectionText(name, pieces(i, 0, encoded), pieces(i, encoded, read), text[read:])
             for i, (name, text, encoded, read) in enumerate(reaches)
-            if name not in head.model.unseen
+            if name not in scored_run.model.unseen
         ],
-        neighbours=_neighbours(head, explanation),
+        neighbours=_neighbours(scored_run, explanation),
     )
 
 
@@ -145,33 +154,36 @@ def _place(patent: Patent, passage: Passage) -> str:
     return section.capitalize()
 
 
-def _details(head: RunColumns, record: dict[str, Any]) -> list[Table]:
-    chances = {name: record[f"{head.prefix}probability_{name}"] or 0 for name in head.target.classes}
+def _details(scored_run: RunColumns, record: dict[str, Any]) -> list[Table]:
+    chances = {
+        name: record[f"{scored_run.prefix}probability_{name}"] or 0
+        for name in scored_run.target.classes
+    }
     likeliest = sorted(chances.items(), key=lambda pair: -pair[1])[:CLASSES_SHOWN]
-    weights = [(section, record[f"{head.prefix}weight_{section}"]) for section in SECTIONS]
+    weights = [(section, record[f"{scored_run.prefix}weight_{section}"]) for section in SECTIONS]
     tables = [
         Table(title, headings, [row(k, cell(round(v, 3), v)) for k, v in pairs if v], fill="bar")
         for title, headings, pairs in (
             (
                 "Likeliest classes",
                 ["class", "chance"],
-                [(class_name(head, k), v) for k, v in likeliest],
+                [(class_name(scored_run, k), v) for k, v in likeliest],
             ),
             ("Section weights", ["section", "weight"], weights),
         )
     ]
-    figures = [row(column.heading, column.cell(record)) for column in shown_columns(head, False)]
+    figures = [row(column.heading, column.cell(record)) for column in shown_columns(scored_run, False)]
     note = "The uncertainty is how much the network's answer varies when parts of it are switched off."
     return [Table("This document", ["column", "value"], figures, note), *(t for t in tables if t.rows)]
 
 
-def _neighbours(head: RunColumns, explanation: Explanation) -> Table:
-    found = nearest(head.run, explanation.vector, explanation.ablation.patent.id)
+def _neighbours(scored_run: RunColumns, explanation: Explanation) -> Table:
+    found = nearest(scored_run.run, explanation.vector, explanation.ablation.patent.id)
     rows = [
         row(
-            Cell(id, link=patent_link(id, head.synthetic)),
+            Cell(id, link=patent_link(id, scored_run.synthetic)),
             title,
-            class_name(head, label) if head.target.classes else label,
+            class_name(scored_run, label) if scored_run.target.classes else label,
             similarity,
         )
         for id, title, label, _, similarity in found.itertuples(index=False)

@@ -28,7 +28,7 @@ FACTS = ("field", "year")
 
 @dataclass
 class Portfolio:
-    heads: Sequence[RunColumns]
+    scored_runs: Sequence[RunColumns]
     tables: Spool | list[pa.Table]
     total: int = 0
     unscored: Counter[str] = field(default_factory=Counter)
@@ -51,8 +51,13 @@ class Portfolio:
     def page(self, cautions: Sequence[str], address: str = "") -> Iterator[bytes]:
         """Under `serve`, `address` is where the rows are explained."""
         facts = {name: sorted(counts) for name, counts in self._facts.items() if counts}
-        columns = [(head, column) for head in self.heads for column in _columns(head)]
-        named = [f"{head.name}: " * (len(self.heads) > 1) + _heading(head, c) for head, c in columns]
+        columns = [
+            (scored_run, column) for scored_run in self.scored_runs for column in _columns(scored_run)
+        ]
+        named = [
+            f"{scored_run.name}: " * (len(self.scored_runs) > 1) + _heading(scored_run, c)
+            for scored_run, c in columns
+        ]
         start = 2 + len(facts)
         return render(
             "portfolio.html",
@@ -60,13 +65,19 @@ class Portfolio:
             portfolio=self,
             address=address,
             cautions=cautions,
-            overviews=[found for head in self.heads if (found := self._overview(head, address))],
+            overviews=[
+                found
+                for scored_run in self.scored_runs
+                if (found := self._overview(scored_run, address))
+            ],
             makeup=[_bars(f"By {name}", name, _grouped(name, self._facts[name])) for name in facts],
             choices=facts,
             headings=["id", "title", *facts, *named, *self._own],
             numeric=[*[False] * start, *(c.numeric for _, c in columns), *[False] * len(self._own)],
             main=start
-            + [c.name for _, c in columns].index(self.heads[0].prefix + self.heads[0].ranked),
+            + [c.name for _, c in columns].index(
+                self.scored_runs[0].prefix + self.scored_runs[0].ranked
+            ),
             rows=self._rows(list(facts), columns, address),
         )
 
@@ -86,14 +97,14 @@ class Portfolio:
             yield row(
                 *_naming(record, number, address),
                 *(known.get(name, "") for name in facts),
-                *(_score(head, column, record) for head, column in columns),
+                *(_score(scored_run, column, record) for scored_run, column in columns),
                 *(own.get(name, "") for name in self._own),
             )
 
     def _overview(
-        self, head: RunColumns, address: str
+        self, scored_run: RunColumns, address: str
     ) -> tuple[ModelCard, str, Table, list[Table]] | None:
-        classes, ranked = head.target.classes, head.prefix + head.ranked
+        classes, ranked = scored_run.target.classes, scored_run.prefix + scored_run.ranked
         predicted: Counter[str] = Counter()
         values: list[np.ndarray] = []
         ends, start = pd.DataFrame(), 0
@@ -105,8 +116,8 @@ class Portfolio:
             ends = pd.concat([ends, frame.dropna(subset=ranked)]).sort_values(ranked, kind="stable")
             ends = ends.drop(ends.index[ENDS:-ENDS])
             if len(classes) > 2:
-                labels = table[f"{head.prefix}prediction"].drop_null().to_pylist()
-                predicted.update(class_name(head, label) for label in labels)
+                labels = table[f"{scored_run.prefix}prediction"].drop_null().to_pylist()
+                predicted.update(class_name(scored_run, label) for label in labels)
         if ends.empty:
             return None
         scores, shown = np.concatenate(values), percent if classes else amount
@@ -117,7 +128,7 @@ class Portfolio:
             sentence = f"The commonest answer is {name}, for {count:,} of {len(scores):,} documents."
             spread = _bars("The answers", "answer", _grouped("answer", predicted))
         else:
-            what = subject(head) if len(classes) <= 2 else "the chance of the likeliest class"
+            what = subject(scored_run) if len(classes) <= 2 else "the chance of the likeliest class"
             sentence = (
                 f"{what[0].upper()}{what[1:]}: typically {middle}. Half lie between {low} and {high}."
             )
@@ -138,7 +149,7 @@ class Portfolio:
 
         titles = ("The surest", "The least sure") if len(classes) > 2 else ("The highest", "The lowest")
         return (
-            ModelCard(head),
+            ModelCard(scored_run),
             sentence,
             spread,
             [listed(titles[0], ends[::-1][:ENDS]), listed(titles[1], ends[:ENDS])],
@@ -153,29 +164,31 @@ def _extras(patent: Patent) -> tuple[dict[str, str], dict[str, str]]:
     return {name: value for name, value in facts.items() if value}, own
 
 
-def _columns(head: RunColumns) -> list[Column]:
+def _columns(scored_run: RunColumns) -> list[Column]:
     """For two classes, the chance says all that the prediction does."""
-    left_out = ["uncertainty", *["prediction"] * (len(head.target.classes) == 2)]
-    columns = [column for column in shown_columns(head, weights=True) if column.heading not in left_out]
-    return [*columns, Column("seen in training", f"{head.prefix}seen", False)]
+    left_out = ["uncertainty", *["prediction"] * (len(scored_run.target.classes) == 2)]
+    columns = [
+        column for column in shown_columns(scored_run, weights=True) if column.heading not in left_out
+    ]
+    return [*columns, Column("seen in training", f"{scored_run.prefix}seen", False)]
 
 
-def _is_chance(head: RunColumns, column: Column) -> bool:
-    return bool(head.target.classes) and column.name == head.prefix + head.ranked
+def _is_chance(scored_run: RunColumns, column: Column) -> bool:
+    return bool(scored_run.target.classes) and column.name == scored_run.prefix + scored_run.ranked
 
 
-def _heading(head: RunColumns, column: Column) -> str:
-    return "chance in %" if _is_chance(head, column) else column.heading
+def _heading(scored_run: RunColumns, column: Column) -> str:
+    return "chance in %" if _is_chance(scored_run, column) else column.heading
 
 
-def _score(head: RunColumns, column: Column, record: dict[str, Any]) -> Cell:
+def _score(scored_run: RunColumns, column: Column, record: dict[str, Any]) -> Cell:
     value = record[column.name]
     if isinstance(value, bool):
         return Cell("yes" * value)
-    if value is not None and _is_chance(head, column):
+    if value is not None and _is_chance(scored_run, column):
         return Cell(percent(value)[:-1], value)
     if value is not None and not column.numeric:
-        return Cell(class_name(head, value))
+        return Cell(class_name(scored_run, value))
     return column.cell(record)
 
 

@@ -14,37 +14,41 @@ WIDTH = 100
 TITLE_WIDTH = 60
 
 
-def terminal_lines(heads: Sequence[RunColumns], tables: Iterable[pa.Table]) -> Iterator[str]:
+def terminal_lines(scored_runs: Sequence[RunColumns], tables: Iterable[pa.Table]) -> Iterator[str]:
     """One document as a list, and more as a table whose widths the first batch sets."""
     rest = iter(tables)
     first = next(rest)
-    yield from _one(heads, first) if len(first) == 1 else _many(heads, first, rest)
+    yield from _one(scored_runs, first) if len(first) == 1 else _many(scored_runs, first, rest)
     list(rest)  # The cautions come when the stream ends.
     yield ""
-    yield from legend(heads)
+    yield from legend(scored_runs)
 
 
-def legend(heads: Sequence[RunColumns]) -> Iterator[str]:
-    for head in heads:
-        yield from textwrap.wrap(one_line(f"{head.name}: {head.meaning} {track_record(head)}"), WIDTH)
+def legend(scored_runs: Sequence[RunColumns]) -> Iterator[str]:
+    for scored_run in scored_runs:
+        yield from textwrap.wrap(
+            one_line(f"{scored_run.name}: {scored_run.meaning} {track_record(scored_run)}"), WIDTH
+        )
 
 
-def _one(heads: Sequence[RunColumns], table: pa.Table) -> Iterator[str]:
+def _one(scored_runs: Sequence[RunColumns], table: pa.Table) -> Iterator[str]:
     (record,) = table.to_pylist()
     yield one_line(f"{record['id']}  {record['title'] or ''}")
-    for head in heads:
+    for scored_run in scored_runs:
         yield ""
-        yield one_line(head.name)
-        for column in shown_columns(head, weights=True):
+        yield one_line(scored_run.name)
+        for column in shown_columns(scored_run, weights=True):
             yield f"  {one_line(column.heading):<20} {one_line(column.cell(record).text)}"
 
 
-def _many(heads: Sequence[RunColumns], first: pa.Table, rest: Iterator[pa.Table]) -> Iterator[str]:
-    groups = [shown_columns(head, weights=False) for head in heads]
+def _many(
+    scored_runs: Sequence[RunColumns], first: pa.Table, rest: Iterator[pa.Table]
+) -> Iterator[str]:
+    groups = [shown_columns(scored_run, weights=False) for scored_run in scored_runs]
     columns = [NAMING[0], *chain.from_iterable(groups)]
     headings = ["id"] + [
-        head.name if column.abstained else column.heading
-        for head, group in zip(heads, groups, strict=True)
+        scored_run.name if column.abstained else column.heading
+        for scored_run, group in zip(scored_runs, groups, strict=True)
         for column in group
     ]
     sample = [headings, *([cell.text for cell in row.cells] for row in rows_of([first], columns))]

@@ -45,18 +45,21 @@ class Column:
 NAMING = (Column("id", "id", False), Column("title", "title", False))
 
 
-def shown_columns(head: RunColumns, weights: bool) -> list[Column]:
+def shown_columns(scored_run: RunColumns, weights: bool) -> list[Column]:
     """The columns worth a glance; a file has them all."""
-    classes = head.target.classes
-    names = [head.ranked] if classes else ["lower", "upper"]
-    names += ["text_effect"] * bool(head.run.config.controls)
+    classes = scored_run.target.classes
+    names = [scored_run.ranked] if classes else ["lower", "upper"]
+    names += ["text_effect"] * bool(scored_run.run.config.controls)
     names += ["percentile", "uncertainty"]
-    if weights and head.run.metrics.section_weights:
+    if weights and scored_run.run.metrics.section_weights:
         names += [f"weight_{section}" for section in SECTIONS]
     prediction = Column(
-        "prediction", f"{head.prefix}prediction", not classes, f"{head.prefix}abstained"
+        "prediction", f"{scored_run.prefix}prediction", not classes, f"{scored_run.prefix}abstained"
     )
-    return [prediction, *(Column(name.replace("_", " ", 1), head.prefix + name) for name in names)]
+    return [
+        prediction,
+        *(Column(name.replace("_", " ", 1), scored_run.prefix + name) for name in names),
+    ]
 
 
 def rows_of(tables: Iterable[pa.Table], columns: Sequence[Column]) -> Iterator[Row]:
@@ -66,10 +69,10 @@ def rows_of(tables: Iterable[pa.Table], columns: Sequence[Column]) -> Iterator[R
             yield Row([column.cell(record) for column in columns])
 
 
-def track_record(head: RunColumns) -> str:
+def track_record(scored_run: RunColumns) -> str:
     """The run's headline figure beside its strongest baseline's."""
-    standing, metrics = Standing.of(head.run), head.run.metrics
-    metric, name = headline(head.target, metrics.test), standing.strongest
+    standing, metrics = Standing.of(scored_run.run), scored_run.run.metrics
+    metric, name = headline(scored_run.target, metrics.test), standing.strongest
     lines = [
         f"Test {NAMES[metric]} {figure(metrics.test[metric])}, against "
         f"{figure(metrics.baselines[name].test[metric])} for the strongest baseline, {name}.",
@@ -84,15 +87,15 @@ def track_record(head: RunColumns) -> str:
 
 @dataclass(frozen=True)
 class ModelCard:
-    head: RunColumns
+    scored_run: RunColumns
 
     @property
     def record(self) -> str:
-        return track_record(self.head)
+        return track_record(self.scored_run)
 
     @property
     def trust(self) -> str:
-        standing = Standing.of(self.head.run)
+        standing = Standing.of(self.scored_run.run)
         name = standing.strongest
         other = _BASELINES.get(name, f"a guess from the {name.replace('-', ' ')}")
         patents = f"{standing.tested.test['patents']:,.0f} patents that it had never seen"
@@ -104,17 +107,17 @@ class ModelCard:
 
     @property
     def beaten(self) -> bool:
-        return not Standing.of(self.head.run).beats
+        return not Standing.of(self.scored_run.run).beats
 
     @property
     def table(self) -> Table:
-        run = self.head.run
+        run = self.scored_run.run
         metrics = metrics_of([run.metrics])
         rows = [result_row([run.name], run.metrics, metrics)]
         for name, result in run.metrics.baselines.items():
             rows.append(result_row([f"{name} (baseline)"], result, metrics, baseline=True))
         note = (
             f"Measured on {run.metrics.test['patents']:,.0f} test patents, which may differ from your "
-            f"documents. {scale_note(self.head.target)} {run.metrics.note or ''}"
+            f"documents. {scale_note(self.scored_run.target)} {run.metrics.note or ''}"
         )
         return Table("How well the model does", ["model", *map(NAMES.__getitem__, metrics)], rows, note)

@@ -99,7 +99,7 @@ class Corpus:
             readings.append(estimator.read(inputs))
         return RawOutputs.join(readings)
 
-    def readings(
+    def raw_outputs(
         self, estimator: Estimator, patents: np.ndarray
     ) -> Iterator[tuple[np.ndarray, RawOutputs]]:
         """Each block's places in `patents`, and its outputs."""
@@ -108,7 +108,7 @@ class Corpus:
 
     def members(self, estimator: Estimator, patents: np.ndarray) -> dict[str, np.ndarray]:
         places, blocks = zip(
-            *((p, r.members) for p, r in self.readings(estimator, patents)), strict=True
+            *((p, r.members) for p, r in self.raw_outputs(estimator, patents)), strict=True
         )
         return {name: in_place(places, [block[name] for block in blocks]) for name in blocks[0]}
 

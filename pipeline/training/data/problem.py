@@ -41,7 +41,7 @@ class Problem:
         return values.loc[self.frame.index].set_axis(self.frame["id"]).to_csv()
 
     @property
-    def anchored(self) -> bool:
+    def starts_from_controls(self) -> bool:
         """Whether the text learns what a model of the controls leaves, be that only a constant."""
         few_classes = len(self.target.classes) <= 2 and self.task.column not in CPC_COLUMNS
         return few_classes or bool(self.controls.controls)
@@ -49,7 +49,7 @@ class Problem:
     @property
     def counting(self) -> tuple[int, bool]:
         """How words are counted. Pairs of words help with outcomes, and not with topics."""
-        return SECTION_CHARACTERS, self.anchored
+        return SECTION_CHARACTERS, self.starts_from_controls
 
     @property
     def task(self) -> Task:

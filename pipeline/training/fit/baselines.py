@@ -33,7 +33,7 @@ def baselines_for(
     )
     given = [
         sorted(texts.unseen),
-        subclasses and not problem.anchored,
+        subclasses and not problem.starts_from_controls,
         prior_shift,
         *problem.controls_mark,
     ]
@@ -84,16 +84,16 @@ def fit_baselines(texts: Texts, problem: Problem, subclasses: bool) -> tuple[Est
     else:
         unfitted["year"] = "no training patent has a filing, grant or publication date"
 
-    taught = soft_targets_of(problem, texts.subclasses if subclasses else None)
+    soft_targets = soft_targets_of(problem, texts.subclasses if subclasses else None)
     if problem.controls.controls:
         estimates[CONTROLS] = blended(
-            {CONTROLS: taught.offsets(held_out)}, {CONTROLS: 1.0}, problem.target
+            {CONTROLS: soft_targets.offsets(held_out)}, {CONTROLS: 1.0}, problem.target
         )
     counts = texts.counts(train, *problem.counting)
     words = Vocabulary.of(counts, problem.counting[1])
     counts = words(counts)
     estimates["tf-idf"] = _linear(
-        texts, problem, taught, lambda some: words(texts.counts(some, *problem.counting)), counts
+        texts, problem, soft_targets, lambda some: words(texts.counts(some, *problem.counting)), counts
     )
     return estimates, unfitted
 
@@ -129,18 +129,20 @@ def _one_hot(*columns: pd.Series) -> Features:
 def _linear(
     texts: Texts,
     problem: Problem,
-    taught: SoftTargets,
+    soft_targets: SoftTargets,
     features: Features,
     known: sparse.csr_matrix | None = None,
 ) -> np.ndarray:
     """Estimates for the validation and the test split. `known` are the training sample's features."""
     train, held_out, tuned = problem.sample(), problem.patents("validation", "test"), problem.for_tuning
-    solve = linear_solver(features(train) if known is None else known, *working_targets(taught, train))
-    readout = tune(solve, taught, features(tuned.patents("validation")), tuned)[0]
+    solve = linear_solver(
+        features(train) if known is None else known, *working_targets(soft_targets, train)
+    )
+    readout = tune(solve, soft_targets, features(tuned.patents("validation")), tuned)[0]
     blocks = texts.blocks(held_out)
     members = {"linear": in_place(blocks, [readout(features(held_out[places])) for places in blocks])}
-    if taught.anchor:
-        members[CONTROLS] = taught.anchor(held_out)
+    if soft_targets.controls:
+        members[CONTROLS] = soft_targets.controls(held_out)
     count = len(problem.patents("validation"))
     weights = calibrate(problem, {name: outputs[:count] for name, outputs in members.items()}).weights
     return blended(members, weights, problem.target)

@@ -52,8 +52,8 @@ class Fitter:
         trainer = Trainer(self.corpus, self.recipe, targets_by_task, self.seed)
         networks, progress = run_epochs(trainer, problems, checkpoint)
         fits = []
-        for problem, taught, network in zip(problems, targets_by_task, networks, strict=True):
-            estimator, tunings = self._with_members(network, problem, taught, {})
+        for problem, soft_targets, network in zip(problems, targets_by_task, networks, strict=True):
+            estimator, tunings = self._with_members(network, problem, soft_targets, {})
             members = self.corpus.members(estimator, problem.patents("validation"))
             fits.append(Fit(problem, estimator, calibrate(problem, members), progress, tunings))
         return fits
@@ -71,8 +71,8 @@ class Fitter:
         )
         advance(self.recipe.epochs - recipe.epochs)
         return [
-            self._with_members(network, problem, taught, fit.tunings)[0]
-            for network, problem, taught, fit in zip(
+            self._with_members(network, problem, soft_targets, fit.tunings)[0]
+            for network, problem, soft_targets, fit in zip(
                 networks, problems, targets_by_task, fits, strict=True
             )
         ]
@@ -82,27 +82,32 @@ class Fitter:
         return self.texts.subclasses if self.recipe.subclasses else None
 
     def _with_members(
-        self, network: Estimator, problem: Problem, taught: SoftTargets, chosen: dict[str, Tuning]
+        self, network: Estimator, problem: Problem, soft_targets: SoftTargets, chosen: dict[str, Tuning]
     ) -> tuple[Estimator, dict[str, Tuning]]:
         """The other members are tuned on the validation split, unless `chosen` has their tunings."""
         readouts, tunings, train = dict(network.readouts), dict(chosen), problem.sample()
-        if taught.anchor:
-            readouts[CONTROLS], tunings[CONTROLS] = taught.anchor.readout, Tuning(taught.anchor.penalty)
+        if soft_targets.controls:
+            readouts[CONTROLS], tunings[CONTROLS] = (
+                soft_targets.controls.readout,
+                Tuning(soft_targets.controls.penalty),
+            )
         if not self.recipe.blend and (not self.recipe.kernel or problem.task.column in CPC_COLUMNS):
             return Estimator(network.body, readouts), tunings
 
         def add(name: str, solve: Solver, features: Callable[[np.ndarray], Any]) -> None:
             if name in chosen:
-                readouts[name] = chosen[name].readout(solve(chosen[name].penalty), taught)
+                readouts[name] = chosen[name].readout(solve(chosen[name].penalty), soft_targets)
             else:
                 tuned = problem.for_tuning
                 readouts[name], tunings[name] = tune(
-                    solve, taught, features(tuned.patents("validation")), tuned
+                    solve, soft_targets, features(tuned.patents("validation")), tuned
                 )
 
-        targets = working_targets(taught, train)
+        targets = working_targets(soft_targets, train)
         points = train if len(train) <= LARGEST_SYSTEM else problem.sample(NYSTROM_LANDMARKS)
-        landmarks = Landmarks.at(self.corpus.means(points), OUTCOME_GAMMA if taught.anchor else GAMMA)
+        landmarks = Landmarks.at(
+            self.corpus.means(points), OUTCOME_GAMMA if soft_targets.controls else GAMMA
+        )
         directions = (
             landmarks.points if points is train else self.corpus.means(train, landmarks.directions)
         )

@@ -87,14 +87,14 @@ def _pool(fitter: Fitter, fits: Sequence[Fit], patents: Sequence[np.ndarray]) ->
     ]
     texts = [
         sum(
-            weight * reading[name]
+            weight * raw_outputs[name]
             for name, weight in fit.calibration.weights.items()
             if name != CONTROLS
         )
-        for fit, reading in zip(fits, readings, strict=True)
+        for fit, raw_outputs in zip(fits, readings, strict=True)
     ]
     tables, estimates = [], []
-    for fold, (fit, reading, factor) in enumerate(
+    for fold, (fit, raw_outputs, factor) in enumerate(
         zip(fits, readings, _common_scale(first, texts), strict=True)
     ):
         target, own = fit.problem.target, patents[fold]
@@ -105,7 +105,7 @@ def _pool(fitter: Fitter, fits: Sequence[Fit], patents: Sequence[np.ndarray]) ->
         )
         tables.append(predict(fitter.corpus, fit.estimator, known, target, calibration)[0])
         estimates.append(
-            blended(reading, weights, target)[np.searchsorted(own, fit.problem.patents("test"))]
+            blended(raw_outputs, weights, target)[np.searchsorted(own, fit.problem.patents("test"))]
         )
     table = pd.concat(tables).sort_values("id", ignore_index=True)
 
@@ -160,7 +160,7 @@ def _common_scale(problem: Problem, texts: Sequence[Any]) -> np.ndarray:
 
     Each fold sets that spread on a small validation split, so a rank would else depend on the fold.
     """
-    if not problem.anchored:
+    if not problem.starts_from_controls:
         return np.ones(len(texts))
     centred = [text - text.mean(1, keepdims=True) if text.shape[1] > 1 else text for text in texts]
     spreads = np.array([text.std(0).mean() for text in centred])

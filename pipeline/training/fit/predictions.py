@@ -14,10 +14,12 @@ def predict(
 ) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
     """The table of predictions for the patents of `frame`, and each member's outputs."""
     places, scores, blocks = [], [], []
-    for some, reading in corpus.readings(estimator, frame.index.to_numpy()):
+    for some, raw_outputs in corpus.raw_outputs(estimator, frame.index.to_numpy()):
         places.append(some)
-        scores.append(columns(outputs(estimator, reading, target, calibration), target).set_axis(some))
-        blocks.append(reading.members)
+        scores.append(
+            columns(outputs(estimator, raw_outputs, target, calibration), target).set_axis(some)
+        )
+        blocks.append(raw_outputs.members)
     known = frame.filter(["id", "split", "fold", "label"]).reset_index(drop=True)
     members = {name: in_place(places, [block[name] for block in blocks]) for name in blocks[0]}
     return pd.concat([known, pd.concat(scores).sort_index()], axis=1), members

@@ -1,4 +1,4 @@
-"""From a model's raw reading to calibrated probabilities or values, and to a table's columns."""
+"""From a model's raw raw_outputs to calibrated probabilities or values, and to a table's columns."""
 
 from collections.abc import Container
 from dataclasses import dataclass
@@ -59,10 +59,10 @@ def served(measured: np.ndarray, target: Target, calibration: Calibration) -> np
 
 
 def outputs(
-    estimator: Estimator, reading: RawOutputs, target: Target, calibration: Calibration
+    estimator: Estimator, raw_outputs: RawOutputs, target: Target, calibration: Calibration
 ) -> Outputs:
     for_use = partial(served, target=target, calibration=calibration)
-    measured = blended(reading.members, calibration.weights, target)
+    measured = blended(raw_outputs.members, calibration.weights, target)
     estimates = for_use(measured)
     interval = None
     if not target.classes:
@@ -70,26 +70,30 @@ def outputs(
 
     # Every patent gets the same masks, so that its uncertainty does not depend on its batch.
     rate = max(estimator.body.recipe.dropout, LEAST_DROPOUT)
-    masks = np.ones((DROPOUT_DRAWS, reading.features.shape[1]), np.float32)
-    size = reading.vectors.shape[1]
+    masks = np.ones((DROPOUT_DRAWS, raw_outputs.features.shape[1]), np.float32)
+    size = raw_outputs.vectors.shape[1]
     masks[:, :size] = (np.random.RandomState(0).random_sample((DROPOUT_DRAWS, size)) >= rate) / (
         1 - rate
     )
     text_weight = sum(weight for name, weight in calibration.weights.items() if name != CONTROLS)
-    network = alone("network", reading.members, 1.0 if "kernel" in reading.members else text_weight)
+    network = alone(
+        "network", raw_outputs.members, 1.0 if "kernel" in raw_outputs.members else text_weight
+    )
     draws = []
     for mask in masks:
-        members = reading.members | {"network": estimator.readouts["network"](reading.features * mask)}
+        members = raw_outputs.members | {
+            "network": estimator.readouts["network"](raw_outputs.features * mask)
+        }
         draw = for_use(blended(members, network, target))
         draws.append(draw[np.arange(len(draw)), estimates.argmax(1)] if target.classes else draw)
 
-    weights = reading.weights
+    weights = raw_outputs.weights
     if weights.shape[1] != len(SECTIONS):
         weights = np.full((len(weights), len(SECTIONS)), np.nan, np.float32)
     effect = None
     if CONTROLS in estimator.readouts and len(estimator.readouts[CONTROLS].weight):
-        effect = _effect(estimates, for_use(blended(reading.members, {CONTROLS: 1.0}, target)))
-    return Outputs(estimates, interval, weights, reading.vectors, np.std(draws, axis=0), effect)
+        effect = _effect(estimates, for_use(blended(raw_outputs.members, {CONTROLS: 1.0}, target)))
+    return Outputs(estimates, interval, weights, raw_outputs.vectors, np.std(draws, axis=0), effect)
 
 
 def _effect(estimates: np.ndarray, without_text: np.ndarray) -> np.ndarray:

@@ -67,8 +67,8 @@ class RunModel:
             ),
             count_words(texts, *words.counting) if words else None,
         )
-        reading = self.estimator.read(inputs)
-        return outputs(self.estimator, reading, config.target, self.run.metrics.calibration)
+        raw_outputs = self.estimator.read(inputs)
+        return outputs(self.estimator, raw_outputs, config.target, self.run.metrics.calibration)
 
     def columns(self, result: Outputs) -> pd.DataFrame:
         return columns(result, self.run.config.target)

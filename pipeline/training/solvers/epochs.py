@@ -61,16 +61,19 @@ def _validate(trainer: Trainer, problems: Sequence[Problem], number: int, loss: 
         return Epoch(epoch=number, train_loss=loss, validation_loss=0.0)
     estimators = trainer.result.estimators()
     places, by_task = [], defaultdict(list)
-    for some, reading in trainer.corpus.readings(estimators[0], patents):
+    for some, raw_outputs in trainer.corpus.raw_outputs(estimators[0], patents):
         places.append(some)
         for task, estimator in enumerate(estimators):
-            by_task[task].append(estimator.readouts["network"](reading.features))
+            by_task[task].append(estimator.readouts["network"](raw_outputs.features))
     losses, accuracies = [], []
-    for problem, blocks, taught in zip(
+    for problem, blocks, soft_targets in zip(
         problems, by_task.values(), trainer.network.targets_by_task, strict=True
     ):
         own, truth = problem.patents("validation"), problem.validation_targets()
-        outputs, offsets = in_place(places, blocks)[np.searchsorted(patents, own)], taught.offsets(own)
+        outputs, offsets = (
+            in_place(places, blocks)[np.searchsorted(patents, own)],
+            soft_targets.offsets(own),
+        )
         losses.append(best_loss(outputs, truth, offsets))
         if problem.target.classes:
             accuracies.append(np.mean((outputs + offsets).argmax(1) == truth))

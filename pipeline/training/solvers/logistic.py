@@ -20,7 +20,7 @@ BLOCK = 16_384
 
 
 @dataclass(frozen=True)
-class Anchor:
+class ControlsModel:
     """The model of the controls alone. With no controls it is a constant."""
 
     readout: Readout
@@ -32,18 +32,18 @@ class Anchor:
         return np.concatenate([self.readout(self.controls.features(block)) for block in blocks])
 
 
-def fit_anchor(problem: Problem, penalty: float | None = None) -> Anchor:
+def fit_controls(problem: Problem, penalty: float | None = None) -> ControlsModel:
     """Without a `penalty`, the one that does best on the validation split."""
     controls, classes, tuned = problem.controls, len(problem.target.classes), problem.for_tuning
     train = controls.features(problem.sample())
     if not train.shape[1]:
         bias = np.log(np.maximum(problem.shares(), np.exp(UNSEEN_LOGIT))) if classes else np.zeros(1)
-        return Anchor(Readout(np.zeros((0, len(bias))), bias, np.arange(classes)), controls)
+        return ControlsModel(Readout(np.zeros((0, len(bias))), bias, np.arange(classes)), controls)
     if penalty:
-        return Anchor(next(_path(problem, train, [penalty])), controls, penalty)
+        return ControlsModel(next(_path(problem, train, [penalty])), controls, penalty)
     validation = controls.features(tuned.patents("validation"))
     penalty, readout = tuned_layer(tuned, train, validation, CONTROL_PENALTIES, rescale=False)
-    return Anchor(readout, controls, penalty)
+    return ControlsModel(readout, controls, penalty)
 
 
 def tuned_layer(

@@ -33,12 +33,14 @@ class Network(nn.Module):
             layers = zip(
                 self.head.weight.split(self.sizes), self.head.bias.split(self.sizes), strict=True
             )
-            for taught, (weight, bias) in zip(targets_by_task, layers, strict=True):
+            for soft_targets, (weight, bias) in zip(targets_by_task, layers, strict=True):
                 if (
-                    taught.anchor
-                ):  # It starts as the anchor, and departs only as far as the text warrants.
+                    soft_targets.controls
+                ):  # It starts as the controls' model, and departs only as far as the text warrants.
                     weight.zero_()
-                bias.copy_(torch.from_numpy(np.zeros(1) if taught.anchor else taught.log_prior()))
+                bias.copy_(
+                    torch.from_numpy(np.zeros(1) if soft_targets.controls else soft_targets.log_prior())
+                )
 
     def loss(self, batch: Batch, cpc: Tensor, targets: Sequence[Sequence[Tensor]]) -> Tensor:
         """Summed over patents. For each task, `targets` has the targets, who has one, and offsets."""
@@ -76,8 +78,12 @@ class Trainer:
         self, corpus: Corpus, recipe: Recipe, targets_by_task: Sequence[SoftTargets], seed: int
     ) -> None:
         self.corpus, self.recipe, self.seed = corpus, recipe, seed
-        self.patents = np.unique(np.concatenate([taught.patents for taught in targets_by_task]))
-        self._offsets = [taught.offsets(self.patents).astype(np.float32) for taught in targets_by_task]
+        self.patents = np.unique(
+            np.concatenate([soft_targets.patents for soft_targets in targets_by_task])
+        )
+        self._offsets = [
+            soft_targets.offsets(self.patents).astype(np.float32) for soft_targets in targets_by_task
+        ]
         self.device = pick_device()
         self.network = self._new_network(targets_by_task)
         self.result = self._new_network(targets_by_task) if recipe.averaging else self.network
@@ -142,8 +148,10 @@ class Trainer:
         for part, piece in pieces:
             rows = np.searchsorted(self.patents, patents[part])
             targets = [
-                [*map(placed, (*taught.of(patents[part]), offsets[rows]))]
-                for taught, offsets in zip(self.network.targets_by_task, self._offsets, strict=True)
+                [*map(placed, (*soft_targets.of(patents[part]), offsets[rows]))]
+                for soft_targets, offsets in zip(
+                    self.network.targets_by_task, self._offsets, strict=True
+                )
             ]
             loss = self.network.loss(piece, placed(self.corpus.cpc(patents[part])), targets)
             (loss / len(patents)).backward()

@@ -19,7 +19,7 @@ NYSTROM_LANDMARKS = 4096
 """Fewer, as their system needs double precision, and is kept twice."""
 BLOCK = 1024
 PENALTIES = (0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 20.0, 100.0)
-ANCHORED_PENALTIES = (0.5, 2.0, 8.0)
+OUTCOME_PENALTIES = (0.5, 2.0, 8.0)
 LEAST_VARIANCE = 1e-3
 Solver = Callable[[float], np.ndarray]
 """From a penalty to the weights (features, units)."""
@@ -30,30 +30,34 @@ class Tuning:
     penalty: float
     power: float = 0.0
 
-    def readout(self, weight: np.ndarray, taught: SoftTargets) -> Readout:
+    def readout(self, weight: np.ndarray, soft_targets: SoftTargets) -> Readout:
         weight = weight.astype(np.float32)
-        if not taught.anchor:
+        if not soft_targets.controls:
             return Readout(
-                weight, _mean(taught), taught.parents, np.array([self.power]), np.array([SMOOTHING])
+                weight,
+                _mean(soft_targets),
+                soft_targets.parents,
+                np.array([self.power]),
+                np.array([SMOOTHING]),
             )
-        if len(taught.parents) == 2:
+        if len(soft_targets.parents) == 2:
             weight = np.hstack([np.zeros_like(weight), weight])
-        return Readout(weight, np.zeros(weight.shape[1], np.float32), taught.parents)
+        return Readout(weight, np.zeros(weight.shape[1], np.float32), soft_targets.parents)
 
 
-def working_targets(taught: SoftTargets, patents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def working_targets(soft_targets: SoftTargets, patents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What to fit by least squares, and each patent's weight.
 
-    On an anchor, that is the first Newton step of a logistic regression with the anchor as its offset.
+    On top of the controls, that is the first Newton step of a logistic regression with them as its offset.
     """
-    targets, ones = taught.of(patents)[0], np.ones(len(patents), np.float32)
-    if not taught.anchor:
-        return targets - _mean(taught), ones
-    if not len(taught.parents):
-        return (targets - taught.anchor(patents)).astype(np.float32), ones
-    expected = np.exp(taught.anchor(patents)).astype(np.float32)
+    targets, ones = soft_targets.of(patents)[0], np.ones(len(patents), np.float32)
+    if not soft_targets.controls:
+        return targets - _mean(soft_targets), ones
+    if not len(soft_targets.parents):
+        return (targets - soft_targets.controls(patents)).astype(np.float32), ones
+    expected = np.exp(soft_targets.controls(patents)).astype(np.float32)
     variance = np.maximum(expected * (1 - expected), LEAST_VARIANCE)
-    if len(taught.parents) > 2:
+    if len(soft_targets.parents) > 2:
         return (targets - expected) / variance.mean(), ones
     return ((targets - expected) / variance)[:, 1:], variance[:, 1] / variance.mean()
 
@@ -98,21 +102,25 @@ def kernel_solver(
     return solve
 
 
-def tune(solve: Solver, taught: SoftTargets, features: Any, problem: Problem) -> tuple[Readout, Tuning]:
+def tune(
+    solve: Solver, soft_targets: SoftTargets, features: Any, problem: Problem
+) -> tuple[Readout, Tuning]:
     """Choose by the validation split, whose `features` these are."""
-    truth, offsets = problem.validation_targets(), taught.offsets(problem.patents("validation"))
+    truth, offsets = problem.validation_targets(), soft_targets.offsets(problem.patents("validation"))
     best: tuple[float, Tuning, np.ndarray] | None = None
-    for penalty in ANCHORED_PENALTIES if taught.anchor else PENALTIES:
+    for penalty in OUTCOME_PENALTIES if soft_targets.controls else PENALTIES:
         weight, tuning = solve(penalty), Tuning(penalty)
-        if taught.anchor:
-            loss = best_loss(tuning.readout(weight, taught)(features), truth, offsets)
+        if soft_targets.controls:
+            loss = best_loss(tuning.readout(weight, soft_targets)(features), truth, offsets)
         else:
-            loss, tuning = _sharpened(features @ weight + _mean(taught), taught, truth, penalty)
+            loss, tuning = _sharpened(
+                features @ weight + _mean(soft_targets), soft_targets, truth, penalty
+            )
         if best and loss > best[0]:
             break
         best = (loss, tuning, weight)
     assert best
-    return best[1].readout(best[2], taught), best[1]
+    return best[1].readout(best[2], soft_targets), best[1]
 
 
 def _sharpened(

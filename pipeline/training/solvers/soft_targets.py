@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from msabert.pipeline.training.data.problem import CPC_COLUMNS, Problem
-from msabert.pipeline.training.solvers.logistic import Anchor, fit_anchor
+from msabert.pipeline.training.solvers.logistic import ControlsModel, fit_controls
 
 MAIN_SHARE = 0.5
 LEAST_PATENTS = 3
@@ -24,7 +24,7 @@ class SoftTargets:
     """(patents, units): a distribution over the output units, or one standardised value."""
     parents: np.ndarray
     """The class of each unit; empty for regression."""
-    anchor: Anchor | None = None
+    controls: ControlsModel | None = None
     """The model of the controls, to whose outputs a model of the text adds its own."""
 
     def of(self, patents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -33,8 +33,8 @@ class SoftTargets:
         return self.targets[rows].toarray(), self.patents[rows] == patents
 
     def offsets(self, patents: np.ndarray) -> np.ndarray:
-        """The anchor's outputs, or a column of zeros."""
-        return self.anchor(patents) if self.anchor else np.zeros((len(patents), 1))
+        """The controls' outputs, or a column of zeros."""
+        return self.controls(patents) if self.controls else np.zeros((len(patents), 1))
 
     def log_prior(self) -> np.ndarray:
         counts = np.asarray(self.targets.sum(0)).ravel() + 0.5
@@ -42,9 +42,9 @@ class SoftTargets:
 
 
 def soft_targets_of(problem: Problem, codes: Codes | None, penalty: float | None = None) -> SoftTargets:
-    """With `codes`, a CPC task is taught by subclass. `penalty` is the anchor's, if chosen."""
-    if problem.anchored:
-        return replace(label_targets(problem), anchor=fit_anchor(problem, penalty))
+    """With `codes`, a CPC task is taught by subclass. `penalty` is the controls', if chosen."""
+    if problem.starts_from_controls:
+        return replace(label_targets(problem), controls=fit_controls(problem, penalty))
     if problem.task.column in CPC_COLUMNS and codes:
         return subclass_targets(problem, codes)
     return label_targets(problem)

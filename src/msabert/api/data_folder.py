@@ -81,10 +81,12 @@ class DataFolder:
 
         named = url_of(run) in self._dataset.runs.names()
         folder = open_run(self._dataset.runs / url_of(run) if named else url_of(run)).folder
-        (head,), wanted = load_run_columns([folder.url]), self._ids(ids)
+        (scored_run,), wanted = load_run_columns([folder.url]), self._ids(ids)
         frames = [
-            pd.DataFrame(head.predict(patents, *embedded.values()).vectors, [p.id for p in patents])
-            for patents, embedded in stored_batches(self._catalogue, wanted, [head])
+            pd.DataFrame(
+                scored_run.predict(patents, *embedded.values()).vectors, [p.id for p in patents]
+            )
+            for patents, embedded in stored_batches(self._catalogue, wanted, [scored_run])
             if patents
         ]
         return pd.concat(frames or [pd.DataFrame()]).loc[wanted].rename_axis("id")
@@ -120,7 +122,7 @@ class DataFolder:
             documents = frame_documents(queries)
         elif queries is not None:
             files = [queries] if isinstance(queries, str | os.PathLike) else queries
-            documents = file_documents(expand(map(_url, files)), {})
+            documents = file_documents(expand(map(url_of, files)), {})
         info = checked_info(self._dataset)
         if not self._searcher or self._searcher.info.files != info.files:
             self._searcher = Searcher(self._dataset, info)

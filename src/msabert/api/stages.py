@@ -49,7 +49,7 @@ def _run_flow(name: str, data: Location, flags: dict[str, Any]) -> Any:
     from msabert.notices import notices_on_terminal, without_framework_logs
 
     plain = {
-        key: url_of(value) if isinstance(value, os.PathLike) else value for key, value in flags.items()
+        k: url_of(v) if isinstance(v, os.PathLike) else v for k, v in flags.items() if v is not None
     }
     with notices_on_terminal(), without_framework_logs():
         return run_flow(

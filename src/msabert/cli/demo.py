@@ -79,6 +79,9 @@ def _draft(dataset: Dataset, path: Path) -> Iterator[str]:
         [scored] = bench.scorer.score(documents)
         [found] = Search(SearchOptions(top=3)).results(bench.searcher, documents)
     yield f"The draft “{found.query.title}” ({path}):"
-    yield from (f"  {sentence(head, scored.table.to_pylist()[0])}" for head in bench.scorer.heads)
+    yield from (
+        f"  {sentence(scored_run, scored.table.to_pylist()[0])}"
+        for scored_run in bench.scorer.scored_runs
+    )
     yield "Its closest patents:"
     yield from (f"  {hit.id}  {hit.title}" for hit in found.hits)

@@ -38,7 +38,7 @@ def score(settings: ScoreSettings) -> None:
         from msabert.pipeline.scoring.views.terminal import legend, terminal_lines
 
         scorer = Scorer(settings.run, settings.encoder)
-        portfolio = Portfolio(scorer.heads, Spool(file))
+        portfolio = Portfolio(scorer.scored_runs, Spool(file))
         tally = _RowCounter(portfolio.add if settings.explain else lambda _: None)
         tables = tally.follow(scorer.score(documents, settings.min_confidence))
         if settings.out:
@@ -46,10 +46,10 @@ def score(settings: ScoreSettings) -> None:
             if settings.keep_columns:
                 tables = with_input_columns((tally.last.documents, table) for table in tables)
             write_scores(*locate(settings.out), tables)
-            say("\n".join(legend(scorer.heads)))
+            say("\n".join(legend(scorer.scored_runs)))
             say(f"Wrote {tally.total:,} row{'s' * (tally.total != 1)} to {settings.out}")
         else:
-            for line in terminal_lines(scorer.heads, tables):
+            for line in terminal_lines(scorer.scored_runs, tables):
                 print(line, flush=True)
         for reason, count in tally.unscored.items():
             warn(f"{count:,} not scored: {reason}. The table names each.")

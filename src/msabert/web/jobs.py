@@ -30,7 +30,7 @@ class Job:
     def __init__(self, scorer: Scorer, documents: Iterable[Document], cautions: list[str]) -> None:
         self.address = f"/portfolios/{secrets.token_urlsafe(16)}"
         self.stop = threading.Event()
-        self._portfolio, self._cautions = Portfolio(scorer.heads, []), cautions
+        self._portfolio, self._cautions = Portfolio(scorer.scored_runs, []), cautions
         self._documents: list[Document] = []
         self._error = ""
         self._thread = threading.Thread(target=self._run, args=(scorer, documents), daemon=True)

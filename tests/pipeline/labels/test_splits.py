@@ -31,7 +31,9 @@ def place(members, earlier, info):
     before = np.array(
         [SPLITS.index(earlier[id]) if id in earlier else -1 for id in frame["id"]], np.int8
     )
-    found = splitting.place(splitting.Members(frame, ties_of(frame["links"].explode())), before, info)
+    found = splitting.place(
+        splitting.SplitCandidates(frame, ties_of(frame["links"].explode())), before, info
+    )
     by_id = dict(zip(frame["id"], found.splits, strict=True))
     return SimpleNamespace(
         splits={id: SPLITS[split] for id, split in by_id.items() if split >= 0},

@@ -14,9 +14,9 @@ from tests.scored_runs import SIGNAL, patent, sentence, trained
 
 def ablation_of(run, document):
     scorer = Scorer([run.folder.url])
-    (head,) = scorer.heads
-    embedder = scorer.embedder(head)
-    return Ablation(head, embedder.spec, document, embedder.embed([document.sections])[0])
+    (scored_run,) = scorer.scored_runs
+    embedder = scorer.embedder(scored_run)
+    return Ablation(scored_run, embedder.spec, document, embedder.embed([document.sections])[0])
 
 
 @pytest.mark.parametrize(
@@ -56,8 +56,8 @@ def test_a_model_of_the_first_512_tokens_reads_nothing_after_them():
     run = trained(model="bert")
     spec = run.config.embedding.model_copy(update={"max_tokens": 0})
     document = Patent("draft", title="valve " * 10, abstract="valve " * 600, claims="valve")
-    head = ablation_of(run, document).head
-    ablation = Ablation(head, spec, document, Embedder(spec).embed([document.sections])[0])
+    scored_run = ablation_of(run, document).scored_run
+    ablation = Ablation(scored_run, spec, document, Embedder(spec).embed([document.sections])[0])
     assert ablation.encoded == [60, 6 * 500, 0, 0]
 
 

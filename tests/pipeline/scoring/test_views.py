@@ -7,5 +7,5 @@ from tests.scored_runs import trained
 
 @pytest.mark.parametrize("choices", [{}, {"refit": True}])
 def test_a_refitted_run_says_whose_test_figure_it_shows(choices):
-    (head,) = Scorer([str(trained(**choices).folder)]).heads
-    assert ("first fit" in track_record(head)) == bool(choices)
+    (scored_run,) = Scorer([str(trained(**choices).folder)]).scored_runs
+    assert ("first fit" in track_record(scored_run)) == bool(choices)

@@ -9,7 +9,7 @@ import torch
 
 from msabert.errors import MsabertError
 from msabert.pipeline.embedding.shards import embed_dataset
-from msabert.pipeline.metrics.predictions import outcomes
+from msabert.pipeline.metrics.predictions import measured_predictions
 from msabert.pipeline.metrics.summary import run_summary
 from msabert.pipeline.models import sections
 from msabert.pipeline.training.members.predictor import RunModel
@@ -106,7 +106,7 @@ def test_a_balanced_cohort_is_corrected_to_the_population_rate(trained):
     np.testing.assert_allclose(
         cohort.table("predictions")["probability_1"], positive / (positive + negative)
     )
-    pd.testing.assert_frame_equal(outcomes(cohort), outcomes(plain))
+    pd.testing.assert_frame_equal(measured_predictions(cohort), measured_predictions(plain))
 
 
 def test_several_tasks_share_a_body_and_get_a_run_each(trained, dataset):
