@@ -15,7 +15,7 @@ LEAST_WEIGHT = 0.3
 PENALTY = 0.05
 SOLVER_STEPS = 25
 LEARNING_RATE = 0.001
-SHARPNESS = 10
+SHARPNESS = 5
 KEPT_SHARES = (0.5, 0.15)
 """Of the distinct tokens of a pair's short side and of its long side, in each contrastive step."""
 LEAST_KEPT = 8

@@ -100,7 +100,7 @@ class AdaptSettings(FlowSettings):
     )
     batch_size: int = option(16, "Texts in a step; 32 pairs for similarity, 512 for distil.", ge=1)
     epochs: int = option(3, "The most passes over the training text.", ge=1)
-    steps: int = option(1000, "The most training steps; 100 for distil.", ge=1)
+    steps: int = option(1000, "The most training steps; 200 for distil.", ge=1)
     learning_rate: float | None = option(
         None, "Peak learning rate (default: set by the encoder's width).", gt=0, le=1
     )
@@ -126,6 +126,6 @@ class AdaptSettings(FlowSettings):
                 "encoder": SMALL_ENCODER,
                 "sequence_tokens": 64,
                 "batch_size": 512,
-                "steps": 100,
+                "steps": 200,
             } | values
         return values
