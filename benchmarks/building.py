@@ -21,8 +21,8 @@ from msabert.pipeline.documents.read import expand
 
 PLAIN = """
 import sys
-from msabert.pipeline.documents.ingest import ingest_file
-from msabert.pipeline.embedding.shards import embed_dataset
+from benchmarks.plain import ingest_file
+from benchmarks.plain import embed_dataset
 from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
 from msabert.settings.embedding import EmbeddingChoice

@@ -20,11 +20,12 @@ import torch
 from sentence_transformers import SentenceTransformer
 
 from benchmarks import samples
+from benchmarks.plain import embed_dataset
 from msabert.pipeline.embedding.device import describe, pick_device
 from msabert.pipeline.embedding.embedder import load_encoder
 from msabert.pipeline.embedding.encoder import Encoder
 from msabert.pipeline.embedding.plan import choose_spec, plan_embedding
-from msabert.pipeline.embedding.shards import embed_dataset, embed_shards
+from msabert.pipeline.embedding.shards import embed_shards
 from msabert.pipeline.text.chunking import cut, lay_out
 from msabert.pipeline.text.conventions import conventions, load_tokenizer
 from msabert.pipeline.text.encoder_files import encoder_folder

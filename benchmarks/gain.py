@@ -10,8 +10,8 @@ import tempfile
 import numpy as np
 import pandas as pd
 
+from benchmarks.plain import embed_dataset
 from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.training.train import train
 from msabert.settings.training import TrainSettings
 from msabert.storage.base.dataset import Dataset

@@ -17,8 +17,8 @@ from statistics import median
 
 from benchmarks import samples
 from benchmarks.commands import seconds
+from benchmarks.plain import embed_dataset
 from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.settings.embedding import SMALL_ENCODER, EmbeddingChoice
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.tokens import TokenStore
@@ -72,16 +72,15 @@ def rate(folder: Path, files: list[str]) -> None:
 
     fast = Dataset.at(folder / "fast")
     table = fast.info().settings["encoder"]
-    patents = [Patent(**row) for row in read_catalogue(fast).table(samples.TEXT).to_pylist()]
-    tokens, took = _rate(folder / "rate", patents[:16], EmbeddingChoice(encoder=SMALL_ENCODER))
+    patents = list(read_catalogue(fast).patents())
+    tokens, took = _rate(folder / "rate", patents[:6], EmbeddingChoice(encoder=SMALL_ENCODER))
     small, peer = tokens / took, StaticModel.from_pretrained(table)
     print(f"MiniLM: {small:,.0f} tokens/s")
     for window in (32, 512):
         tokens, took = _rate(folder / "rate", patents, EmbeddingChoice(encoder=table, window=window))
         print(f"Table, window {window}: {tokens / took:,.0f} tokens/s, {tokens / took / small:.0f}x")
     texts = [text for patent in patents for text in patent.sections]
-    count = sum(map(len, peer.tokenize(texts, max_length=4096)))
-    theirs = count / median(_timed(partial(peer.encode, texts, max_length=4096)) for _ in range(3))
+    theirs = tokens / median(_timed(partial(peer.encode, texts, max_length=4096)) for _ in range(3))
     print(f"model2vec's encode: {theirs:,.0f} tokens/s; ours is {tokens / took / theirs:.2f} of it")
     short = [Patent(p.id, title=p.title, abstract=p.abstract) for p in patents]
     _rate(folder / "rate", short, EmbeddingChoice(encoder=table, max_tokens=254, window=512))

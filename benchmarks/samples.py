@@ -14,7 +14,6 @@ from msabert.storage.patents.catalogue import add_sources
 from msabert.storage.patents.patents import Patent, write_source
 
 WORDS = ["".join(letters) for letters in itertools.product(string.ascii_lowercase, repeat=3)]
-TEXT = ["id", "title", "abstract", "claims", "description"]
 MEAN_TOKENS = (12, 130, 1300, 14000)
 """About the lengths of a US patent's title, abstract, claims and description."""
 

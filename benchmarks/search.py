@@ -24,7 +24,7 @@ from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.embeddings.tokens import EncoderRef
 from msabert.storage.index import writer as index_writer
 from msabert.storage.index.index import require_info
-from msabert.storage.index.table import Filter, IndexReader, matrix, schema
+from msabert.storage.index.table import Filter, matrix, schema
 from msabert.storage.patents.patents import Patent
 
 WIDTH, TOPICS, WORDS, VOCABULARY, BATCH, QUERIES = 384, 2000, 100, 50_000, 5000, 100
@@ -160,7 +160,7 @@ def main() -> None:
     options = parser.parse_args()
     count, real, queries = options.patents, None, synthetic(QUERIES, 1)[0]
     if options.data:
-        indexes = (IndexReader(d, require_info(d)) for d in map(Dataset.at, options.data))
+        indexes = (Searcher(d, require_info(d)).index for d in map(Dataset.at, options.data))
         real = np.random.default_rng(0).permutation(np.concatenate([i.vectors() for i in indexes]))
         count, queries = len(real) - QUERIES, real[-QUERIES:]
     context = multiprocessing.get_context("spawn")

@@ -8,11 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import samples
+from benchmarks.plain import embed_dataset
 from msabert import Predictor
 from msabert.notices import progress_to
 from msabert.pipeline.embedding.device import describe, pick_device
 from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.lexicon.adaptation.adaptation import adapt
 from msabert.pipeline.training.train import train

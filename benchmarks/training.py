@@ -18,10 +18,10 @@ from unittest import mock
 import numpy as np
 
 from benchmarks import samples
+from benchmarks.plain import embed_dataset
 from msabert.notices import progress_to
 from msabert.pipeline.embedding.device import describe, pick_device
 from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.training.train import train
 from msabert.settings.labels import LabelSettings

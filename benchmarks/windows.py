@@ -8,9 +8,8 @@ import time
 
 import numpy as np
 
-from msabert.pipeline.documents.ingest import ingest_file
+from benchmarks.plain import embed_dataset, ingest_file
 from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.training.data.corpus import Texts
 from msabert.pipeline.training.data.problem import load_problem
@@ -39,7 +38,7 @@ def main() -> None:
     dataset.save(chosen)
     # A large test split, as the differences to be measured are small.
     labels = build_labels(dataset, LabelSettings(split_shares="50/15/35"))
-    baselines = baselines_for(Texts(catalogue), load_problem(catalogue, labels, "cpc-section"))
+    baselines = baselines_for(Texts(catalogue), load_problem(catalogue, labels, "cpc-section"), True)
     for name, result in baselines.results.items():
         print(f"{name}: {result.test['accuracy']:.3f} on {result.test['patents']:.0f} test patents")
 

@@ -1,13 +1,13 @@
 """Write options.md from the settings: `python -m docs.options`."""
 
-from collections import defaultdict
 from pathlib import Path
 
 from pydantic.fields import FieldInfo
 
 from msabert.cli.arguments import choices, repeats, shown_default
 from msabert.cli.commands import SUMMARIES, settings_class
-from msabert.settings.base import marked
+from msabert.settings.base import FlowSettings, marked
+from msabert.settings.flows import FLOWS
 from msabert.settings.resolve import flag
 
 PAGE = Path(__file__).with_suffix(".md")
@@ -17,6 +17,7 @@ HEAD = """# Options
 in a `--config` file it is `max_tokens = 256`. A switch such as `--refit` also has `--no-refit`.
 [Stages](stages.md#settings) says which source wins. `python -m docs.options` writes this page.
 """
+TABLE = "| Option | Default | Meaning |\n|---|---|---|\n"
 
 
 def row(name: str, field: FieldInfo) -> str:
@@ -31,18 +32,17 @@ def row(name: str, field: FieldInfo) -> str:
 
 
 def page() -> str:
-    """Each option stands once, under the commands that have it."""
-    users = defaultdict(list)
-    for command in SUMMARIES:
-        for name, field in settings_class(command).model_fields.items():
-            users[row(name, field)].append(command)
-    groups = defaultdict(list)
-    for line, commands in users.items():
-        groups[", ".join(f"`{command}`" for command in commands)].append(line)
-    table = "| Option | Default | Meaning |\n|---|---|---|\n"
-    return HEAD + "".join(
-        f"\n## {who}\n\n{table}" + "\n".join(rows) + "\n" for who, rows in groups.items()
-    )
+    """A table for each command. The options that every stage has stand once."""
+    shared = [row(*item) for item in FlowSettings.model_fields.items()]
+    sections = [
+        f"\n## Every stage\n\nThese go for {', '.join(f'`{name}`' for name in FLOWS)}.\n\n{TABLE}"
+    ]
+    sections += [f"{line}\n" for line in shared]
+    for command, summary in SUMMARIES.items():
+        rows = [row(*item) for item in settings_class(command).model_fields.items()]
+        sections += [f"\n## {command}\n\n{summary}\n\n{TABLE}"]
+        sections += [f"{line}\n" for line in rows if command not in FLOWS or line not in shared]
+    return HEAD + "".join(sections)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from msabert.pipeline.training.data.problem import Problem, load_problems
 from msabert.pipeline.training.experiments import best_seeds, grid, tasks_of, variations
 from msabert.pipeline.training.plan import plan_training
 from msabert.settings.embedding import Stream
-from msabert.settings.training import ExperimentSettings, TrainSettings
+from msabert.settings.training import TRAITS, ExperimentSettings, TrainSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.labels.labels import read_labels
@@ -80,12 +80,14 @@ class _Experiment:
         specs: dict[tuple[str, Stream], EmbeddingSpec] = {}
         planned, calls = [], {}
         for run in wanted:
-            if (key := (run.encoder, run.stream_of(run.model))) not in specs:
+            key, embeds = (run.encoder, run.stream_of(run.model)), TRAITS[run.model].embeds
+            if embeds and key not in specs:
                 specs[key] = ensure_embedded(self.dataset, run, key[1])
-            [plan] = plan_training(self.dataset, run, specs[key], [problems[run.task[0]]])
+            spec = specs[key] if embeds else None
+            [plan] = plan_training(self.dataset, run, spec, [problems[run.task[0]]])
             planned.append(plan)
             if not plan.finished():
-                calls[plan.name] = {"dataset": self.dataset, "settings": run, "spec": specs[key]}
+                calls[plan.name] = {"dataset": self.dataset, "settings": run, "spec": spec}
         say(f"{len(wanted)} runs, of which {len(wanted) - len(calls)} are finished already.")
         needed = {plan.config.task for plan in planned if plan.name in calls}
         given = {
@@ -107,12 +109,12 @@ class _Experiment:
             }
             for source in sources
             for task in tasks
-            if len(tasks) > 1
+            if len(tasks) > 1 and source.config.embedding
         }
         return [open_run(url) for url in self._each(transfer_run, calls, "Transferring", "runs") if url]
 
     def evaluate(self, runs: Sequence[Run], other: Dataset) -> None:
-        for spec in {run.config.embedding for run in runs}:
+        for spec in {run.config.embedding for run in runs} - {None}:
             ensure_embedded(other, self.settings, spec=spec)
         calls = {f"{run.name} on {other}": {"dataset": other, "run": str(run.folder)} for run in runs}
         for run, result in zip(

@@ -7,10 +7,10 @@ from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say
 from msabert.pipeline.metrics.summary import comparison, run_summary
-from msabert.pipeline.training.data.overlap import identities, patents_to_test, refuse_overlap
+from msabert.pipeline.training.data.overlap import patents_to_test, refuse_overlap
 from msabert.pipeline.training.data.problem import load_problem
 from msabert.pipeline.training.plan import plan_training, problems_of
-from msabert.settings.training import EvaluateSettings, TrainSettings, TransferSettings
+from msabert.settings.training import TRAITS, EvaluateSettings, TrainSettings, TransferSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import read_labels
 from msabert.storage.patents.catalogue import read_catalogue
@@ -23,8 +23,10 @@ from msabert.tasks.training import evaluate_run, train_run, transfer_run
 def train(dataset: Dataset, settings: TrainSettings) -> list[str]:
     """Returns the run folder of each task."""
     problems = problems_of(read_catalogue(dataset.require()).require(), read_labels(dataset), settings)
-    settings = with_table(dataset, settings)
-    spec = ensure_embedded(dataset, settings, settings.stream_of(settings.model))
+    spec = None
+    if TRAITS[settings.model].embeds:
+        settings = with_table(dataset, settings)
+        spec = ensure_embedded(dataset, settings, settings.stream_of(settings.model))
     planned = plan_training(dataset, settings, spec, problems)
     folders = [str(plan.folder) for plan in planned]
     if all(plan.finished() for plan in planned):
@@ -47,9 +49,10 @@ def train(dataset: Dataset, settings: TrainSettings) -> list[str]:
 def transfer(dataset: Dataset, settings: TransferSettings) -> str:
     """Returns the new run's folder."""
     dataset, source = _locate(dataset, settings)
+    source.require_network("transfer")
     catalogue, labels = read_catalogue(dataset).require(), read_labels(dataset)
     test = load_problem(catalogue, labels, settings.task).patents("test")
-    refuse_overlap(source, identities(catalogue, labels, test), str(dataset))
+    refuse_overlap(source, catalogue, labels, test)
     ensure_embedded(dataset, settings, spec=source.config.embedding)
     call = {"dataset": dataset, "run": str(source.folder), "task": settings.task, "name": settings.name}
     [folder] = fan_out(
@@ -64,7 +67,8 @@ def evaluate(dataset: Dataset, settings: EvaluateSettings) -> Figures:
     """Returns the test figures."""
     dataset, run = _locate(dataset, settings)
     patents_to_test(read_catalogue(dataset).require(), read_labels(dataset), run, settings.on)
-    ensure_embedded(dataset, settings, spec=run.config.embedding)
+    if run.config.embedding:
+        ensure_embedded(dataset, settings, spec=run.config.embedding)
     call = {"dataset": dataset, "run": str(run.folder), "on": settings.on}
     [result] = fan_out(
         evaluate_run, [call], settings, title="Evaluating", total=1, unit="runs", gpu=True

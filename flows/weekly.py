@@ -27,7 +27,7 @@ from msabert.tasks.weekly import score_week
 def update_weekly(dataset: Dataset, settings: WeeklySettings) -> list[str]:
     """Returns the grant dates that it finished."""
     runs = settings.run or read_state(dataset).runs
-    specs = {spec.key: spec for spec in (open_run(run).config.embedding for run in runs)}
+    specs = {spec.key: spec for spec in (open_run(run).config.embedding for run in runs) if spec}
     planner = Planner(Portal(), dataset, source_order(dataset).text)
     since = date.fromisoformat(settings.since) if settings.since else None
     due = due_weeks(planner.portal, dataset, since, runs)

@@ -1,4 +1,4 @@
-"""A table as a page shows it, as LaTeX, and with its figures unrounded as CSV."""
+"""A table for a page or a terminal, as LaTeX, and with its figures unrounded as CSV."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from msabert.storage.base.scores import csv_bytes
-from msabert.terminal import one_line
+from msabert.terminal import aligned, one_line
 
 Plain = str | float | None
 _LATEX = str.maketrans(
@@ -56,6 +56,11 @@ class Table:
         if not self.file:
             return {}
         return {self.file: csv_bytes(self.records()), f"{self.file[:-4]}.tex": self.latex().encode()}
+
+    def lines(self, columns: Sequence[int] | None = None) -> list[str]:
+        """For a terminal: all columns, or those at these places."""
+        texts = [self.headings, *([cell.text for cell in row.cells] for row in self.rows)]
+        return aligned([[one_line(line[n]) for n in columns or range(len(line))] for line in texts])
 
     def latex(self) -> str:
         """A `tabular` for the booktabs package, with the figures as the page rounds them."""

@@ -12,7 +12,7 @@ from msabert.tasks.policy import stage_task
 
 
 @stage_task("train {settings.model} seed {settings.seed}")
-def train_run(dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec) -> list[str]:
+def train_run(dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec | None) -> list[str]:
     from msabert.pipeline.training.train import train
 
     return [str(run.folder) for run in train(dataset, settings, spec)]

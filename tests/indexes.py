@@ -2,8 +2,8 @@
 
 from datetime import date
 
+from benchmarks.plain import embed_dataset
 from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.search.build import update_index
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.storage.patents.patents import Patent

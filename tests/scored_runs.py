@@ -5,8 +5,8 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+from benchmarks.plain import embed_dataset
 from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.training.train import train
 from msabert.settings.labels import LabelSettings

@@ -13,10 +13,12 @@ from msabert.cli.arguments import parser_for
 from msabert.cli.commands import settings_class
 from msabert.pipeline.synthetic.patents import inventions
 from msabert.pipeline.synthetic.sample import write_draft, write_sample
+from msabert.settings.embedding import TokenizeSettings
 from msabert.settings.resolve import validate
 from tests.folders import start
 from tests.oecd import family, member, write_oecd
 from tests.portal_documents import weekly_grants
+from tests.token_tables import small_teacher
 
 pytest_plugins = ["tests.portal_fixtures"]
 ROOT = Path(__file__).resolve().parents[1]
@@ -83,8 +85,11 @@ def stand_ins(portal, tmp_path, monkeypatch):
         ("docs/researcher.md", "lab/report/index.html", "tuned@"),
     ],
 )
-def test_the_readme_and_the_tutorials_run(msabert, stand_ins, tiny_encoder, page, result, text):
-    """As written, but with the small encoder to keep it short."""
+def test_the_readme_and_the_tutorials_run(msabert, stand_ins, monkeypatch, page, result, text):
+    """As written, but with a tiny encoder in MiniLM's place to keep it short."""
+    tiny_encoder = small_teacher()
+    for preset in ("fast", "small"):
+        monkeypatch.setitem(TokenizeSettings.presets[preset], "encoder", tiny_encoder)
     for code in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
         exec(code.replace(MINILM, tiny_encoder), {})
     for name, *arguments in commands(ROOT / page):

@@ -11,8 +11,9 @@ from contextlib import ExitStack, contextmanager
 from typing import IO, Any, cast
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents import files
-from msabert.pipeline.documents.files import file_name, open_zip, suffix
+from msabert.pipeline.documents import archives
+from msabert.pipeline.documents.archives import MAX_UNPACKED_BYTES, open_zip, visible_members
+from msabert.pipeline.documents.files import suffix
 from msabert.pipeline.formats.weekly_file import HEAD_BYTES, is_uspto
 
 TABLE_SUFFIXES = (
@@ -48,11 +49,6 @@ def peek(file: IO[bytes], size: int = 64) -> bytes:
     head = file.read(size)
     file.seek(0)
     return head
-
-
-def visible_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    named = (member for member in archive.infolist() if not member.filename.endswith("/"))
-    return [member for member in named if not file_name(member.filename).startswith(".")]
 
 
 def _lone_table(archive: zipfile.ZipFile) -> zipfile.ZipInfo | None:
@@ -92,11 +88,11 @@ class _Gunzipped(io.RawIOBase):
             raise MsabertError(
                 f"{self._name} is a truncated or damaged gzip file ({error}). Download it again."
             ) from None
-        allowed = max(files.ALWAYS_UNPACKED_BYTES, files.MAX_PACKING_RATIO * self._packed.tell())
-        if self._content.tell() > min(files.MAX_UNPACKED_BYTES, allowed):
+        allowed = max(archives.ALWAYS_UNPACKED_BYTES, archives.MAX_PACKING_RATIO * self._packed.tell())
+        if self._content.tell() > min(MAX_UNPACKED_BYTES, allowed):
             raise MsabertError(
-                f"{self._name} unpacks past the limit of {files.MAX_UNPACKED_BYTES // 2**20:,} MB or "
-                f"{files.MAX_PACKING_RATIO} times its size. Split or unpack it."
+                f"{self._name} unpacks past the limit of {MAX_UNPACKED_BYTES // 2**20:,} MB or "
+                f"{archives.MAX_PACKING_RATIO} times its size. Split or unpack it."
             )
         buffer[: len(block)] = block
         return len(block)

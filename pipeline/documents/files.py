@@ -1,10 +1,7 @@
 """Opening a user's file, local or remote, with its faults put into words."""
 
 import io
-import lzma
 import re
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
@@ -15,10 +12,6 @@ from fsspec.core import strip_protocol
 from msabert.errors import MsabertError
 from msabert.pipeline.formats.record import MAX_DOCUMENT_BYTES
 
-MAX_UNPACKED_BYTES = 16 * 2**30
-MAX_PACKING_RATIO = 500
-"""Patent text packs about 6 to 1, and a week unpacks to about 1 GB."""
-ALWAYS_UNPACKED_BYTES = 2**26
 _READ_AS = {"ascii": "utf-8-sig", "utf-8": "utf-8-sig", "utf-8-sig": "utf-8-sig", "utf-16": "utf-16"}
 _READ_AS |= {"windows-1252": "cp1252"}
 # These are told apart only to be refused: on a few words, the guess among them is often wrong.
@@ -70,40 +63,6 @@ def open_file(path: str) -> Iterator[IO[bytes]]:
         if not file.seekable():
             raise MsabertError(f"{path} is a pipe. Save its content to a file, and name that.")
         yield file
-
-
-@contextmanager
-def open_zip(file: IO[bytes], name: str, limit: int = MAX_UNPACKED_BYTES) -> Iterator[zipfile.ZipFile]:
-    """`zipfile` stops at a member's declared size, so checking the declarations is enough."""
-    try:
-        with _zip_file(file) as archive:
-            members = archive.infolist()
-            unpacked = sum(member.file_size for member in members)
-            packed = sum(member.compress_size for member in members)
-            if unpacked > min(limit, max(ALWAYS_UNPACKED_BYTES, MAX_PACKING_RATIO * packed)):
-                raise MsabertError(
-                    f"{name} unpacks to {unpacked / 2**20:,.0f} MB, past the limit of "
-                    f"{limit // 2**20:,} MB or {MAX_PACKING_RATIO} times its size. Split or unpack it."
-                )
-            if any(member.flag_bits & 1 for member in members):
-                raise MsabertError(f"{name} is protected by a password. Unpack it first.")
-            yield archive
-    except NotImplementedError:
-        raise MsabertError(f"{name} uses an unusual kind of compression. Unpack it first.") from None
-    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError) as error:
-        raise MsabertError(
-            f"{name} is a truncated or damaged zip ({error}). Download or save it again."
-        ) from None
-
-
-def _zip_file(file: IO[bytes]) -> zipfile.ZipFile:
-    try:
-        archive = zipfile.ZipFile(file)
-    except ValueError as error:
-        raise zipfile.BadZipFile(error) from None
-    if any(member.header_offset < 0 for member in archive.infolist()):
-        raise zipfile.BadZipFile("a file lies before its start")
-    return archive
 
 
 def text_encoding(file: IO[bytes], name: str) -> tuple[str, str]:

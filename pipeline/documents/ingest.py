@@ -115,11 +115,6 @@ def ingest(dataset: Dataset, source: FileSource, wanted: Set[str] | None = None)
     )
 
 
-def ingest_file(dataset: Dataset, path: str) -> SourceRecord:
-    """Store one file's patents. They count once its key is given to `add_sources`."""
-    return ingest(dataset, file_sources(dataset, [str(path)])[0])
-
-
 def _identify(path: str) -> tuple[str, int]:
     """The file's key and size. Its name is in the key because rows carry it, as may their ids."""
     if filesystem(path).isdir(path):

@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from typing import IO
 
 from msabert.errors import MsabertError
+from msabert.pipeline.documents.archives import open_zip, visible_members
 from msabert.pipeline.documents.columns.columns import Choices
 from msabert.pipeline.documents.containers import (
     GZIP,
@@ -15,7 +16,6 @@ from msabert.pipeline.documents.containers import (
     ZIP,
     peek,
     unpacked,
-    visible_members,
 )
 from msabert.pipeline.documents.drafts.drafts import DRAFT_SUFFIXES, read_draft
 from msabert.pipeline.documents.files import (
@@ -23,7 +23,6 @@ from msabert.pipeline.documents.files import (
     filesystem,
     located,
     open_file,
-    open_zip,
     suffix,
     visible_files,
 )

@@ -1,6 +1,5 @@
 """Tokens to finished Zarr shards. Tokenizing, reading and writing go on while the encoder works."""
 
-import shutil
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,17 +9,15 @@ from itertools import pairwise
 import numpy as np
 
 from msabert.pipeline.embedding.embedder import load_encoder
-from msabert.pipeline.embedding.plan import EmbeddingPlan, plan_embedding, split_tokenizing
 from msabert.pipeline.text.chunking import cut, lay_out, row_count
 from msabert.pipeline.text.conventions import conventions
-from msabert.pipeline.text.tokenizing import TokenJob, on_threads, plan_tokens, tokenize_shards
+from msabert.pipeline.text.tokenizing import TokenJob, on_threads, tokenize_shards
 from msabert.settings.embedding import Precision
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore
 from msabert.storage.embeddings.sequences import Sequences, offsets_of
 from msabert.storage.embeddings.tokens import TokenStore
 from msabert.storage.embeddings.zarr_shards import ShardWriter
-from msabert.storage.patents.catalogue import read_catalogue
 
 BLOCK_VALUES = 50_000_000
 """The encoder's output is held in blocks of about this many numbers, whatever the window."""
@@ -127,16 +124,3 @@ def _blocks(
         inner = np.setdiff1d(rows.searchsorted(marks), [0, len(chunks)])
         for start, stop in pairwise([0, *inner, len(chunks)]):
             yield _Block(writer, chunks.between(start, stop), last=stop == len(chunks))
-
-
-def embed_dataset(
-    dataset: Dataset, spec: EmbeddingSpec, compiled: bool = False, precision: Precision = "auto"
-) -> EmbeddingPlan:
-    """Tokenize and embed what is missing, in this process."""
-    catalogue = read_catalogue(dataset).require()
-    on_gpu = not spec.is_table and bool(shutil.which("nvidia-smi"))
-    now, later = split_tokenizing(plan_tokens(catalogue, spec.tokens), on_gpu)
-    tokenize_shards(dataset, spec.tokens, now)
-    plan = plan_embedding(catalogue, spec, later)
-    embed_shards(dataset, spec, plan.shards, compiled, precision, announce=True)
-    return plan

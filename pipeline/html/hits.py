@@ -8,6 +8,7 @@ from msabert.pipeline.html.names import patent_link
 from msabert.pipeline.lexicon.fields import Field
 from msabert.pipeline.search.charts import WELL, ClaimChart, Match
 from msabert.pipeline.search.searcher import Hit
+from msabert.pipeline.search.tables import hit_table
 from msabert.pipeline.tables import Cell, Table, row
 
 
@@ -24,13 +25,7 @@ class SearchView:
         return patent_link(patent, self.synthetic)
 
     def listing(self, hits: Sequence[Hit]) -> Table:
-        rows = [
-            row(rank, *self._named(hit), str(hit.published or ""), hit.cpc, hit.score)
-            for rank, hit in enumerate(hits, 1)
-        ]
-        return Table(
-            "Closest patents", ["rank", "patent", "title", "published", "CPC", "likeness"], rows
-        )
+        return hit_table(hits, self._named)
 
     def chart(self, chart: ClaimChart) -> Table:
         rows = [

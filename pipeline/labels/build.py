@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from msabert.notices import say, warn
 from msabert.pipeline.labels.cpc import cpc_labels
-from msabert.pipeline.labels.identity import FAMILY, ties_of
-from msabert.pipeline.labels.oecd.oecd import oecd_labels
+from msabert.pipeline.labels.identity import FAMILY, INVENTION, leaders, ties_of, title_only
 from msabert.pipeline.labels.patent_facts import held_patents, is_synthetic
+from msabert.pipeline.labels.sources import SOURCES
 from msabert.pipeline.labels.splits import (
     REASONS,
     UNPLACED,
@@ -20,8 +20,6 @@ from msabert.pipeline.labels.splits import (
     families_contradict,
     place,
 )
-from msabert.pipeline.labels.user.user import user_labels
-from msabert.pipeline.labels.uspto.labels import renamed_clashes, us_labels
 from msabert.settings.labels import LabelSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import (
@@ -52,28 +50,33 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
     """Nothing is written until every source has been read, so a failure leaves the earlier labels."""
     catalogue = read_catalogue(dataset).require()
     patents = held_patents(catalogue)
-    oecd = oecd_labels(dataset, patents, settings)
-    own = user_labels(catalogue, patents, settings)  # Its faults should not wait for a long join.
-    us = us_labels(dataset, patents, settings)
-    outcomes = [*oecd.sources, *us.sources, *(map(renamed_clashes, own) if us.sources else own)]
-    sources = [cpc_labels(patents, oecd.subclasses, oecd.class_notes), *outcomes]
-
+    # The user's own come first, so that their faults need not wait for a long join.
+    given = [name for name in sorted(SOURCES) if name == "labels" or getattr(settings, name)]
+    read = {name: SOURCES[name].read(catalogue, patents, settings) for name in given}
+    found = [read[name] for name in SOURCES if name in read]
+    outcomes, notes = [j for f in found for j in f.joins], [n for f in found for n in f.class_notes]
+    sources = [cpc_labels(patents, pd.concat([f.subclasses for f in found]), notes), *outcomes]
     frame = pd.concat([source.frame.reindex(patents.index) for source in sources], axis=1)
     frame = frame.assign(
         **{c: pd.Series(dtype=t) for c, t in ALWAYS_STORED.items() if c not in frame.columns}
     )
     columns = [task.column for source in outcomes for task in source.tasks]
     old = read_labels(dataset) if has_labels(dataset) else None
-    families = pd.concat([oecd.families, "application " + us.applications])
-    families = (FAMILY + families).set_axis(catalogue.find(families.index))
-    placement = _split(
-        catalogue, old, _candidates(patents, frame, columns, families[families.index >= 0]), settings
-    )
+    families = FAMILY + pd.concat([each.families for each in found])
+    families = families.set_axis(catalogue.find(families.index))
+    candidates = _candidates(patents, frame, columns, families[families.index >= 0])
+    placement = _split(catalogue, old, candidates, settings)
     placed = placement.splits >= 0
     keys = {
         "split": pa.array(SPLITS).take(placement.splits[placed]),
         "group": catalogue.ids.take(placement.leaders[placed]),
     }
+    ties = candidates.ties
+    titles = ties["patent"].isin(title_only(catalogue, ties["patent"][ties["same_text"]].to_numpy()))
+    if titles.any():
+        keys[INVENTION] = catalogue.ids.take(
+            leaders(ties[~(titles & ties["same_text"])], placed)[placed]
+        )
     first = pa.table(keys).to_pandas().set_axis(patents.index[placed])
     frame = pd.concat([first, patents["filing_year"][placed], frame[placed]], axis=1)
 
@@ -87,8 +90,7 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
     report = JoinReport(
         joins=[_split_join(patents.index, placement), *(source.join for source in sources)],
         balance=[_balance(frame, task) for task in tasks],
-        grant_rates=oecd.grant_rates,
-        last_year=oecd.last_year,
+        **{name: value for each in found for name, value in each.report.items()},
     )
     _warn_of_gaps(report, old)
     info = LabelInfo(tasks=tasks, split=placement.info, report=report)

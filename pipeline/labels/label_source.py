@@ -1,7 +1,8 @@
 """What one source of labels gives, and the count of how it got there."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
@@ -18,6 +19,20 @@ class Joined:
     """Label columns, indexed by id. A patent without labels may lack a row."""
     tasks: list[Task]
     join: Join
+
+
+@dataclass(frozen=True)
+class Found:
+    """All that one source says about the held patents."""
+
+    joins: list[Joined]
+    families: pd.Series = field(default_factory=lambda: pd.Series(dtype="string"))
+    """By id, with a row for each family of a patent."""
+    subclasses: pd.Series = field(default_factory=lambda: pd.Series(dtype="string"))
+    """For the patents whose documents have no code."""
+    class_notes: list[str] = field(default_factory=list)
+    report: dict[str, Any] = field(default_factory=dict)
+    """Further fields of the join report."""
 
 
 class Funnel:

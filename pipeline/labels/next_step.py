@@ -1,21 +1,22 @@
 """What to suggest once a data folder is built."""
 
 import shlex
+from itertools import zip_longest
 
 from msabert.pipeline.labels import cpc
-from msabert.pipeline.labels.oecd.quality import INDICATORS
-from msabert.pipeline.labels.uspto import labels as us_labels
+from msabert.pipeline.labels.sources import SOURCES
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import Task, read_labels
 from msabert.terminal import one_line
 
-BUILT_IN = (
-    us_labels.PERCENTILE.column,
-    "acceptance",
-    *(task.column for task in us_labels.TASKS),
-    *INDICATORS,
+BUILT_IN = [
+    *(
+        column
+        for rank in zip_longest(*(s.columns for s in reversed(SOURCES.values())))
+        for column in rank
+    ),
     *(task.column for task in cpc.TASKS),
-)
+]
 """The columns of the tasks that are not the user's own, the most wanted first."""
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from msabert.pipeline.metrics.figures import NAMES
 from msabert.pipeline.metrics.statistics import summarise
-from msabert.pipeline.tables import Cell, Row, cell, row
-from msabert.storage.runs.runs import Figures, Result, Target
+from msabert.pipeline.tables import Cell, Row, Table, cell, row
+from msabert.storage.runs.runs import Figures, Result, Target, Tested
 
 
 def metrics_of(results: Iterable[Result]) -> list[str]:
@@ -25,6 +25,12 @@ def result_row(
     names: Sequence[str], result: Result, metrics: Sequence[str], baseline: bool = False
 ) -> Row:
     return row(*names, *(result.test.get(metric) for metric in metrics), baseline=baseline)
+
+
+def beside_baselines(name: str, tested: Tested, metrics: Sequence[str], mark: str) -> Table:
+    rows = [result_row([name], tested, metrics)]
+    rows += [result_row([n + mark], result, metrics, True) for n, result in tested.baselines.items()]
+    return Table("How well the model does", ["model", *map(NAMES.__getitem__, metrics)], rows)
 
 
 def scale_note(target: Target) -> str:

@@ -31,7 +31,7 @@ class Group:
 
     @property
     def embedding(self) -> str:
-        return ", ".join(_embedding(self.runs[0]))
+        return ", ".join(_embedding(self.runs[0])) or "none"
 
     @cached_property
     def predictions(self) -> list[pd.DataFrame]:
@@ -111,17 +111,18 @@ def _groups(runs: list[Run]) -> list[Group]:
     seeds: dict[tuple[str, tuple[str, ...]], dict[int, Run]] = defaultdict(dict)
     for run in sorted(runs, key=lambda run: (not run.metrics.pooled, run.config.refit)):
         seeds[run.config.tested_label, _embedding(run)].setdefault(run.config.seed, run)
-    varied = [len(set(values)) > 1 for values in zip(*(key[1] for key in seeds), strict=True)]
+    varied = [len(set(values)) > 1 for values in zip(*(k for _, k in seeds if k), strict=True)]
     groups = []
     for (label, embedding), members in seeds.items():
-        shown = ", ".join(word for word, varies in zip(embedding, varied, strict=True) if varies)
+        shown = ", ".join(word for word, varies in zip(embedding, varied, strict=False) if varies)
         ranked = sorted(members.values(), key=_validation, reverse=True)
         groups.append(Group(f"{label} ({shown})" if shown else label, ranked))
     return sorted(groups, key=lambda group: -np.mean([_validation(run) for run in group.runs]))
 
 
 def _embedding(run: Run) -> tuple[str, ...]:
-    spec = run.config.embedding
+    if not (spec := run.config.embedding):
+        return ()
     encoder = f"{spec.encoder.name.rpartition('/')[2]}@{spec.encoder.revision[:6]}"
     cap = f"{spec.max_tokens} tokens" if spec.max_tokens else "no cap"
     layer = "last layer" if spec.layer == -1 else f"layer {spec.layer}"

@@ -1,4 +1,4 @@
-"""Comparisons over seeds."""
+"""Comparisons over seeds, and ranks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,3 +35,10 @@ def t_test(first: Summary, second: Summary) -> TTest | None:
         first.mean, first.deviation, first.count, second.mean, second.deviation, second.count
     )
     return TTest(float(t), float(p), first.count + second.count - 2)
+
+
+def percentiles(values: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """The percentage of the sorted `reference` below each value, with ties counting half."""
+    return (
+        50 * (reference.searchsorted(values) + reference.searchsorted(values, "right")) / len(reference)
+    )

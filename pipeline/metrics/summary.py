@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from msabert.pipeline.metrics.cells import beside_baselines, metrics_of
 from msabert.pipeline.metrics.comparison import compare
 from msabert.pipeline.metrics.figures import NAMES, headline
 from msabert.pipeline.metrics.verdicts import Standing, lead_text
@@ -16,15 +17,10 @@ def comparison(config: RunConfig, tested: Tested, patents: str = "test patents")
     task = config.target.task
     scale = ", in logs" if task.log else ""
     origin = " (synthetic data)" if config.synthetic else ""
-    names = [name for name in NAMES if name in tested.test and name != "interval_coverage"]
-    names.sort(
-        key=lambda name: config.target.metric == "auc" and name not in ("auc", "average_precision")
-    )
-    rows = [["", *(NAMES[name] for name in names)]] + [
-        [model, *(figure(result.test[name]) if name in result.test else "" for name in names)]
-        for model, result in [(config.label, tested), *tested.baselines.items()]
-    ]
-    lines = [f"{task.name}{scale}: {tested.test['patents']:,.0f} {patents}{origin}", *_indented(rows)]
+    names = [name for name in metrics_of([tested]) if name != "interval_coverage"]
+    names.sort(key=lambda n: config.target.metric == "auc" and n not in ("auc", "average_precision"))
+    lines = [f"{task.name}{scale}: {tested.test['patents']:,.0f} {patents}{origin}"]
+    lines += [f"  {line}" for line in beside_baselines(config.label, tested, names, "").lines()]
     if config.controls:
         controls = ", ".join(control.name for control in config.controls)
         lines.append(f"The model and tf-idf read the text and the controls ({controls}).")
@@ -73,7 +69,12 @@ def seeds_summary(runs: Sequence[Run]) -> str:
 
 def _words_may_help(run: Run) -> bool:
     """Judged on validation, as the test split must choose nothing."""
-    if run.config.recipe.blend or run.config.source_task or run.config.preset:
+    if (
+        run.config.recipe.blend
+        or run.config.source_task
+        or run.config.preset
+        or not run.config.embedding
+    ):
         return False
     name = headline(run.config.target, run.metrics.validation)
     words = run.metrics.baselines["tf-idf"].validation[name]

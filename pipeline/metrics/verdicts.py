@@ -39,7 +39,7 @@ class PatentScores:
 def patent_scores(
     seeds: Sequence[pd.DataFrame], target: Target, baseline: str | None = None
 ) -> PatentScores | None:
-    """Averaged over the seeds' `measured_predictions`. None where the metric is undefined or was not stored."""
+    """Averaged over the seeds' predictions. None where the metric is undefined or was not stored."""
     label = seeds[0]["label"]
     if target.metric == "auc":
         column = f"baseline_probability_{baseline}" if baseline else "probability"

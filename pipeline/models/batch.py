@@ -27,6 +27,8 @@ class Batch:
 
     @classmethod
     def of(cls, model: Model, documents: Sequence[DocumentRows]) -> "Batch":
+        if not TRAITS[model].embeds:
+            return cls((), torch.zeros(len(documents), 0))
         parts = [document.cls if TRAITS[model].reads_cls else document.parts for document in documents]
         lengths = torch.tensor([[len(part) for part in patent] for patent in parts])
         if TRAITS[model].parts == 1:

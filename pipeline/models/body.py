@@ -1,13 +1,31 @@
 """The five architectures, up to the document vector."""
 
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from msabert.pipeline.models.batch import Batch
+from msabert.pipeline.models.batch import Batch, MicroBatcher
 from msabert.pipeline.models.layers import AttentivePooling, Residual, SequenceEncoder, masked_mean
 from msabert.settings.training import TRAITS, Model
 from msabert.storage.runs.recipe import Recipe
+
+
+class Reading(NamedTuple):
+    """What a body makes of some patents."""
+
+    vectors: np.ndarray
+    weights: np.ndarray
+    features: np.ndarray
+    """What the output layer reads: the vector, and the CPC section if it is an input."""
+
+    @classmethod
+    def join(cls, readings: Iterable["Reading"]) -> "Reading":
+        return cls(*map(np.concatenate, zip(*readings, strict=True)))
 
 
 class Body(nn.Module):
@@ -55,6 +73,21 @@ class Body(nn.Module):
             return self.attention(sections, present)
         weights = present / present.sum(1, keepdim=True).clamp(min=1)
         return (weights[..., None] * sections).sum(1), weights
+
+    @torch.no_grad()
+    def read(self, batch: Batch, cpc: np.ndarray) -> Reading:
+        self.eval()
+        # cuDNN's default TF32 would make a GPU's scores differ from a CPU's in the third digit.
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            found = self._micro_batcher.run(batch, lambda pieces: [self(piece) for _, piece in pieces])
+        vectors, weights = (torch.cat(parts).cpu().numpy() for parts in zip(*found, strict=True))
+        return Reading(
+            vectors, weights, np.hstack([vectors, cpc]) if self.recipe.cpc_input else vectors
+        )
+
+    @cached_property
+    def _micro_batcher(self) -> MicroBatcher:
+        return MicroBatcher(self.centre.device, self.recipe, self.width)
 
     def _variational_dropout(self, steps: Tensor) -> Tensor:
         """Dropout of the same features at every step, which a mean over the steps cannot undo."""

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from msabert.pipeline.embedding.embedder import Embedder
-from msabert.storage.embeddings.embeddings import DocumentRows, EmbeddingSpec
+from msabert.storage.embeddings.embeddings import NO_ROWS, DocumentRows, EmbeddingSpec
 from msabert.storage.embeddings.reader import EmbeddingReader
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.patents.patents import SECTIONS, Patent
@@ -33,12 +33,14 @@ def without(patent: Patent, unseen: Collection[str]) -> Patent:
 
 def stored_rows(
     catalogue: Catalogue,
-    spec: EmbeddingSpec,
-    unseen: Collection[str],
+    spec: EmbeddingSpec | None,
+    unseen: Collection[str] = (),
     memory: int | None = None,
     cls: bool = True,
 ) -> RowReader:
     """If the encoder read the sections as one text, a patent with an unseen one is embedded again."""
+    if spec is None:
+        return lambda positions: [NO_ROWS] * len(positions)
     reader = EmbeddingReader(catalogue, spec, memory, cls)
 
     def emptied(parts: tuple[Any, ...]) -> tuple[Any, ...]:

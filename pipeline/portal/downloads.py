@@ -10,7 +10,7 @@ from typing import IO
 
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
-from msabert.pipeline.documents.files import MAX_UNPACKED_BYTES, open_zip
+from msabert.pipeline.documents.archives import MAX_UNPACKED_BYTES, open_zip
 from msabert.pipeline.formats.weekly_file import HEAD_BYTES, is_uspto, root_tag
 from msabert.pipeline.portal.bulk import Week
 from msabert.pipeline.portal.client import Portal

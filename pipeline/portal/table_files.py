@@ -1,16 +1,15 @@
 """The USPTO's tables of outcomes as files: finding them in a folder, and opening them."""
 
 import re
-import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.files import file_name, open_file, open_zip
+from msabert.pipeline.documents.archives import open_archive, open_route, visible_members
+from msabert.pipeline.documents.files import file_name
 from msabert.storage.base.folder import fingerprint
 
 FEES = "MaintFeeEvents"
@@ -65,8 +64,8 @@ class TableFile:
         if path.suffix.lower() in (".tsv", ".txt"):
             found = path.stat()
             return cls(path, None, found.st_size, fingerprint(path.name, found.st_size, found.st_mtime))
-        with open_archive(path) as archive:
-            files = [m for m in archive.infolist() if not re.search(r"(^|/)(\.[^/]+)?$", m.filename)]
+        with open_archive((str(path),), MAX_TABLE_BYTES) as archive:
+            files = visible_members(archive)
         named = [member for member in files if table_in_name(file_name(member.filename)) == table]
         if len(members := named or files) != 1:
             seen = ", ".join(member.filename for member in files[:5]) or "nothing"
@@ -74,20 +73,8 @@ class TableFile:
         content = fingerprint(sorted((m.filename, m.file_size, m.CRC) for m in files))
         return cls(path, members[0].filename, members[0].file_size, content)
 
-    @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
-        if self.member is None:
-            with open_file(str(self.path)) as file:
-                yield file
-        else:
-            with open_archive(self.path) as archive, archive.open(self.member) as file:
-                yield file
-
-
-@contextmanager
-def open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
-    with open_file(str(path)) as file, open_zip(file, str(path), MAX_TABLE_BYTES) as archive:
-        yield archive
+    def open(self) -> AbstractContextManager[IO[bytes]]:
+        return open_route((str(self.path), *filter(None, [self.member])), MAX_TABLE_BYTES)
 
 
 def table_paths(folder: Path) -> dict[str, list[Path]]:

@@ -54,9 +54,10 @@ def stored_batches(
 
 
 def _controls(catalogue: Catalogue, scored_runs: Sequence[RunColumns]) -> pd.DataFrame:
-    """By position, the values that the folder's labels have for the runs' controls."""
+    """By position, the values that the folder's labels have for the family and the controls."""
     names = [control.name for scored_run in scored_runs for control in scored_run.run.config.controls]
-    if not (names and has_labels(catalogue.dataset)):
+    if not has_labels(catalogue.dataset):
         return pd.DataFrame()
     frame = read_labels(catalogue.dataset).held(catalogue)
-    return pd.DataFrame({name: frame[stored] for name in names if (stored := stored_name(frame, name))})
+    controls = {name: frame[stored] for name in names if (stored := stored_name(frame, name))}
+    return pd.DataFrame({"family_id": frame["family_id"]} | controls)

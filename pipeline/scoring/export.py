@@ -20,7 +20,7 @@ from msabert.storage.runs.runs import Run, find_run, list_runs
 def export_tables(dataset: Dataset, what: str, run_name: str | None) -> Iterator[pa.Table]:
     run = find_run(dataset, run_name) if run_name else None
     if what == "vectors":
-        return _vectors(dataset, run.config.embedding if run else _only_embeddings(dataset))
+        return _vectors(dataset, (run and run.config.embedding) or _only_embeddings(dataset))
     if what == "labels":
         frame = read_labels(dataset).frame.dropna(axis=1, how="all")
     else:

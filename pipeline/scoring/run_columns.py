@@ -1,9 +1,9 @@
 """One run's columns in a score table."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import compress
 
 import numpy as np
@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from msabert.errors import MsabertError
 from msabert.pipeline.formats.numbers import patent_id
-from msabert.pipeline.labels.identity import abstract_link, application_link
+from msabert.pipeline.labels.identity import KEYS, among, links_of
+from msabert.pipeline.metrics.statistics import percentiles
 from msabert.pipeline.models.sections import without
 from msabert.pipeline.scoring.control_cells import cpc_section, read_control
 from msabert.pipeline.training.members.outputs import Outputs
@@ -84,29 +85,22 @@ class RunColumns:
     @property
     def embedding_key(self) -> str:
         """Runs that share this key read the same embeddings of a document."""
-        return "-".join([self.run.config.embedding.key, *sorted(self.model.unseen)])
+        return "-".join(
+            [spec.key if (spec := self.run.config.embedding) else "", *sorted(self.model.unseen)]
+        )
 
     @cached_property
-    def _learned(self) -> tuple[set[str], set[tuple[str, str]]]:
-        learned, named = self.run.table("learned"), self.run.table("patents", ["id", "title"])
-        links = {
-            *learned["application"].dropna(),
-            *learned["abstract"].dropna(),
-            *filter(patent_id, learned["id"]),
-        }
-        named = named[named["id"].isin(learned["id"])]
-        return links, set(zip(named["id"], named["title"], strict=True))
+    def _learned(self) -> tuple[Callable[[str], pa.ChunkedArray], pd.DataFrame]:
+        return cache(self.run.learned), self.run.table("patents", ["id", "title"])
 
-    def seen(self, patents: Sequence[Patent]) -> list[bool]:
-        """By number, application or abstract. An id such as `row-1` counts only with its title."""
-        links, named = self._learned
-        return [
-            (p.id, p.title) in named
-            or not links.isdisjoint(
-                [p.id, application_link(p.application_number), abstract_link(p.abstract)]
-            )
-            for p in patents
+    def seen(self, patents: Sequence[Patent]) -> np.ndarray:
+        """Whether it learned from the same invention. An id such as `row-1` needs its title too."""
+        (learned, named), links = self._learned, pd.DataFrame(map(links_of, patents), columns=KEYS[:3])
+        titles = dict(named[named["id"].isin(links["id"])].to_numpy())
+        links["id"] = [
+            p.id if patent_id(p.id) or titles.get(p.id) == p.title else None for p in patents
         ]
+        return among(links.assign(family=[p.cells.get("family_id") for p in patents]), learned)
 
     def at_edge(self, value: float | None) -> bool:
         """Whether a predicted value was cut off at the range of the training labels."""
@@ -117,6 +111,11 @@ class RunColumns:
 
     def readable(self, patent: Patent) -> Patent:
         return without(patent, self.model.unseen)
+
+    def reads(self, patent: Patent, rows: DocumentRows) -> bool:
+        """Whether the document has anything that the run can score."""
+        parts: Sequence[Sized] = rows.parts or self.readable(patent).sections
+        return any(map(len, parts))
 
     def predict(self, patents: Sequence[Patent], rows: Sequence[DocumentRows]) -> Outputs:
         """`rows` are those of the `readable` patents."""
@@ -139,8 +138,8 @@ class RunColumns:
         values["percentile"] = percentiles(values[self.ranked], self._validation)
         values |= {"abstained": unsure, "meaning": np.full(len(frame), self.meaning, object)}
         read = [" ".join(compress(SECTIONS, self.readable(patent).sections)) for patent in patents]
-        values |= {"seen": np.array(self.seen(patents)), "sections": np.array(read, object)}
-        blank = np.array([not any(map(len, document.parts)) for document in rows])
+        values |= {"seen": self.seen(patents), "sections": np.array(read, object)}
+        blank = ~np.array(list(map(self.reads, patents, rows)))
         return {
             self.prefix + name: pa.array(
                 values[name], kind, mask=blank | (unsure & (name == "prediction")), from_pandas=True
@@ -163,10 +162,3 @@ def load_run_columns(runs: Sequence[str]) -> list[RunColumns]:
     if repeated := [name for name, count in columns.items() if count > 1]:
         raise MsabertError(f"Two runs would fill the column {repeated[0]}. Rename one run's folder.")
     return scored_runs
-
-
-def percentiles(values: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """The percentage of the sorted `reference` below each value, with ties counting half."""
-    return (
-        50 * (reference.searchsorted(values) + reference.searchsorted(values, "right")) / len(reference)
-    )

@@ -12,6 +12,7 @@ from msabert.pipeline.scoring.cautions import Cautions
 from msabert.pipeline.scoring.moved_encoder import relocate
 from msabert.pipeline.scoring.run_columns import RunColumns, load_run_columns
 from msabert.pipeline.scoring.table import Document, Embedded, score_table
+from msabert.storage.embeddings.embeddings import NO_ROWS
 from msabert.storage.patents.patents import SECTIONS, Patent, Skipped
 
 BATCH_DOCUMENTS = 64
@@ -28,15 +29,13 @@ class Scored:
 class Scorer:
     def __init__(self, runs: Sequence[str], encoder: str | None = None) -> None:
         self.scored_runs = load_run_columns(runs)
-        stored = {
-            scored_run.run.config.embedding.key: scored_run.run.config.embedding
-            for scored_run in self.scored_runs
-        }
-        specs = relocate(list(stored.values()), encoder) if encoder else stored.values()
-        self._embedders = {key: Embedder(spec) for key, spec in zip(stored, specs, strict=True)}
+        stored = list({spec: None for r in self.scored_runs if (spec := r.run.config.embedding)})
+        specs = relocate(stored, encoder) if encoder and stored else stored
+        self._embedders = {old.key: Embedder(spec) for old, spec in zip(stored, specs, strict=True)}
 
-    def embedder(self, scored_run: RunColumns) -> Embedder:
-        return self._embedders[scored_run.run.config.embedding.key]
+    def embedder(self, scored_run: RunColumns) -> Embedder | None:
+        spec = scored_run.run.config.embedding
+        return self._embedders[spec.key] if spec else None
 
     def score(self, documents: Iterable[Document], min_confidence: float = 0) -> Iterator[Scored]:
         """At least one batch, even of no documents."""
@@ -58,24 +57,15 @@ class Scorer:
     def _embed(self, documents: list[Document]) -> tuple[list[Document], Embedded]:
         """A document of which no run reads anything is skipped, not scored as a blank."""
         patents = {i: d for i, d in enumerate(documents) if isinstance(d, Patent)}
-        embedded = {}
-        for key, scored_run in {
-            scored_run.embedding_key: scored_run for scored_run in self.scored_runs
-        }.items():
-            texts = [scored_run.readable(patent).sections for patent in patents.values()]
-            embedded[key] = dict(
-                zip(patents, self.embedder(scored_run).embed(texts) if texts else [], strict=True)
-            )
-        blank = {
-            i for i in patents if not any(len(p) for rows in embedded.values() for p in rows[i].parts)
-        }
-        return (
-            [
-                self._skipped(patents[i]) if i in blank else document
-                for i, document in enumerate(documents)
-            ],
-            {key: [rows[i] for i in rows if i not in blank] for key, rows in embedded.items()},
-        )
+        embedded, read = {}, set()
+        for key, run in {run.embedding_key: run for run in self.scored_runs}.items():
+            texts, embedder = [run.readable(p).sections for p in patents.values()], self.embedder(run)
+            rows = embedder.embed(texts) if embedder and texts else [NO_ROWS] * len(texts)
+            embedded[key] = dict(zip(patents, rows, strict=True))
+            read |= {i for i, patent in patents.items() if run.reads(patent, embedded[key][i])}
+        unread = {i: self._skipped(patent) for i, patent in patents.items() if i not in read}
+        kept = {key: [rows[i] for i in rows if i in read] for key, rows in embedded.items()}
+        return [unread.get(i, document) for i, document in enumerate(documents)], kept
 
     def _skipped(self, patent: Patent) -> Skipped:
         if (scored_run := self.scored_runs[0]).readable(patent) == patent:

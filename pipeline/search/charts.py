@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from msabert.pipeline.documents.claims_text import Claim, independent_claims
 from msabert.pipeline.embedding.vectors import TextVectors, unit
-from msabert.pipeline.search.claims import Claim, Passage, independent_claims, passages_of
 from msabert.pipeline.search.entries import Entry
+from msabert.pipeline.search.passages import Passage, passages_of
 from msabert.pipeline.search.searcher import Hit, Scope, Searcher
 from msabert.pipeline.search.terms import Terms
 from msabert.storage.patents.patents import Patent

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from msabert.pipeline.labels.identity import abstract_link, application_link
+from msabert.pipeline.labels.identity import links_of
 from msabert.pipeline.search.terms import Terms
 from msabert.storage.index.table import NO_DAY, key_of
 from msabert.storage.patents.patents import Patent
@@ -28,13 +28,7 @@ class Entry:
     @classmethod
     def of(cls, patent: Patent, vector: np.ndarray) -> Self:
         text = "\n".join([*patent.sections[:3], patent.description[:DESCRIPTION_CHARACTERS]])
-        title, priority = abstract_link(patent.title), patent.priority_date
-        links = (
-            patent.id,
-            application_link(patent.application_number),
-            abstract_link(patent.abstract),
-            f"{priority} {title}" if priority and title else None,
-        )
+        links = (*links_of(patent, by_title=False), None)  # An open index fills in the invention.
         return cls(patent, vector, Terms.of(text), np.array(list(map(key_of, links))))
 
     @property
@@ -52,11 +46,3 @@ class Entry:
 
 def day_number(day: date | None) -> int:
     return day.toordinal() if day else NO_DAY
-
-
-def related(links: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """Which rows of `links` are of the family whose keys are `own`."""
-    found = np.zeros(len(links), bool)
-    for column in np.flatnonzero(own):
-        found |= links[:, column] == own[column]
-    return found

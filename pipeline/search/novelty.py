@@ -9,8 +9,10 @@ import pandas as pd
 import pyarrow as pa
 
 from msabert.notices import say, warn
+from msabert.pipeline.labels.identity import related
+from msabert.pipeline.metrics.statistics import percentiles
 from msabert.pipeline.search.distances import EXACT_POOL, NEIGHBOURS, distance, earlier_distances
-from msabert.pipeline.search.entries import Entry, related
+from msabert.pipeline.search.entries import Entry
 from msabert.settings.search import MIN_POOL
 from msabert.storage.index.table import NO_DAY, Facts, Filter, IndexReader, matrix
 
@@ -45,10 +47,10 @@ def novelty_table(index: IndexReader, min_pool: int) -> pa.Table:
     distances, pools = _measure(index, min_pool)
     frame = pd.DataFrame({"distance": distances, "year": _years(cutoffs), "section": facts.section})
     by_year, by_both = (
-        (grouped.rank() - 0.5) / grouped.transform("count").where(lambda peers: peers >= MIN_PEERS)
-        for grouped in (frame.groupby(keys)["distance"] for keys in (["year"], ["year", "section"]))
+        frame.groupby(keys)["distance"].transform(lambda own: _ranks(own.to_numpy(), own.to_numpy()))
+        for keys in (["year"], ["year", "section"])
     )
-    percentiles = (100 * by_both.where(facts.section > 0, by_year)).round(2).to_numpy()
+    ranks = by_both.where(facts.section > 0, by_year).to_numpy()
     dated, measured = cutoffs > 0, np.isfinite(distances)
     for which, text in (
         (dated & (facts.filed == NO_DAY), "have no filing date, so their publication date is used"),
@@ -60,11 +62,11 @@ def novelty_table(index: IndexReader, min_pool: int) -> pa.Table:
             warn(f"{which.sum():,} patents {text}.")
     for which, text in (
         (dated & ~measured, f"novelty: fewer than {min_pool:,} earlier patents (--min-pool)"),
-        (measured & np.isnan(percentiles), f"percentile: fewer than {MIN_PEERS} to be ranked among"),
+        (measured & np.isnan(ranks), f"percentile: fewer than {MIN_PEERS} to be ranked among"),
     ):
         if which.any():
             say(f"{which.sum():,} patents have no {text}.")
-    values = (distances, percentiles, np.where(dated, pools, np.nan))
+    values = (distances, ranks, np.where(dated, pools, np.nan))
     columns = {
         name: pa.array(column, from_pandas=True).cast(kind)
         for (name, kind), column in zip(COLUMNS.items(), values, strict=True)
@@ -93,10 +95,8 @@ class NoveltyMeter:
         if (year, entry.section) not in self._peers:
             self._peers[year, entry.section] = self._find_peers(year, entry.section)
         peers, name = self._peers[year, entry.section]
-        if len(peers) < MIN_PEERS:
-            return Novelty(found, None, pool, name)
-        below = ((peers < found).mean() + (peers <= found).mean()) / 2
-        return Novelty(found, round(100 * float(below), 2), pool, name)
+        [rank] = _ranks(np.array([found]), peers)
+        return Novelty(found, None if np.isnan(rank) else float(rank), pool, name)
 
     def _distance(self, vector: np.ndarray, cutoff: int, links: np.ndarray) -> tuple[float, int]:
         pool = int(np.searchsorted(self._published, cutoff))
@@ -107,7 +107,9 @@ class NoveltyMeter:
         if self._small:
             return float(distance((self._vectors @ vector.astype(np.float64))[earlier])), pool
         rows = self._index.by_vector(vector, Filter(cutoff), 2 * NEIGHBOURS + int(family.sum()))
-        others = matrix(rows["vector"])[~related(matrix(rows["links"]), links)]
+        others = matrix(rows["vector"])[
+            ~np.isin(matrix(rows["links"])[:, 0], self._facts.links[family, 0])
+        ]
         return float(distance(others.astype(np.float64) @ vector)), pool
 
     def _find_peers(self, year: int, section: int) -> tuple[np.ndarray, str]:
@@ -141,6 +143,12 @@ class NoveltyMeter:
     @cached_property
     def _distances(self) -> np.ndarray:
         return _measure(self._index, MIN_POOL)[0]
+
+
+def _ranks(distances: np.ndarray, peers: np.ndarray) -> np.ndarray:
+    if len(peers := np.sort(peers[np.isfinite(peers)])) < MIN_PEERS:
+        return np.full(len(distances), np.nan)
+    return np.where(np.isnan(distances), np.nan, percentiles(distances, peers).round(2))
 
 
 def _measure(index: IndexReader, min_pool: int) -> tuple[np.ndarray, np.ndarray]:

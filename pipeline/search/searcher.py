@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from msabert.errors import MsabertError
 from msabert.pipeline.embedding.vectors import Pooler
 from msabert.pipeline.formats.numbers import patent_id
-from msabert.pipeline.search.entries import Entry, related
+from msabert.pipeline.labels.identity import INVENTION, related
+from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.novelty import NoveltyMeter
 from msabert.pipeline.search.queries import TEXT
 from msabert.pipeline.search.ranking import Ranker
@@ -51,7 +53,7 @@ class Scope:
 class Searcher:
     def __init__(self, dataset: Dataset, info: IndexInfo) -> None:
         self.dataset, self.info = dataset, info
-        self.index = IndexReader(dataset, info)
+        self.index = IndexReader(dataset, info, partial(_inventions, dataset))
         self.ranker = Ranker(self.index)
 
     @cached_property
@@ -98,9 +100,6 @@ class Searcher:
     def scope(self, entry: Entry, wanted: Filter) -> Scope:
         links, allowed = self.index.facts.links, self.index.allowed(wanted)
         family = related(links, entry.links)
-        groups = [self._groups.get(key, []) for key in links[family, 0].tolist()]
-        if any(groups):
-            family |= np.isin(links[:, 0], np.concatenate([group for group in groups if group]))
         return Scope(wanted, links[family & allowed, 0], int((allowed & ~family).sum()))
 
     def candidates(self, entry: Entry, scope: Scope, top: int) -> pa.Table:
@@ -126,15 +125,14 @@ class Searcher:
     def _asymmetric(self) -> bool:
         return self.pooler.pooling.prompt("query") != self.pooler.pooling.prompt("document")
 
-    @cached_property
-    def _groups(self) -> dict[int, list[int]]:
-        """The families that `build-labels` knows, as from the OECD's tables, by their ids' keys."""
-        if not has_labels(self.dataset):
-            return {}
-        frame = read_labels(self.dataset).frame
-        shared = frame[frame["group"].duplicated(keep=False)].groupby("group")["id"]
-        groups = (list(map(key_of, ids)) for _, ids in shared)
-        return {key: group for group in groups for key in group}
+
+def _inventions(dataset: Dataset) -> pd.Series:
+    """By id, for the patents that `build-labels` tied to others, the first of their group."""
+    if not has_labels(dataset):
+        return pd.Series(dtype="string")
+    frame = read_labels(dataset).frame.set_index("id")
+    firsts = frame.get(INVENTION, frame["group"])
+    return firsts[firsts.duplicated(keep=False)]
 
 
 def _hits(rows: pa.Table, scores: np.ndarray) -> list[Hit]:

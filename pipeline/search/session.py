@@ -7,10 +7,10 @@ from datetime import date
 
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
+from msabert.pipeline.documents.claims_text import independent_claims
 from msabert.pipeline.documents.tables.summary import warn_by_reason
 from msabert.pipeline.lexicon.fields import Field
 from msabert.pipeline.search.charts import Charter, ClaimChart
-from msabert.pipeline.search.claims import independent_claims
 from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.novelty import Novelty
 from msabert.pipeline.search.queries import TEXT, Before, batched

@@ -1,6 +1,6 @@
 """A search's results as a table, and as lines for a terminal."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,7 +10,8 @@ from msabert.pipeline.search import novelty
 from msabert.pipeline.search.charts import ClaimChart
 from msabert.pipeline.search.searcher import Hit
 from msabert.pipeline.search.session import Result
-from msabert.terminal import aligned, one_line
+from msabert.pipeline.tables import Cell, Table, row
+from msabert.terminal import one_line
 
 _HIT = {
     "rank": pa.int64(),
@@ -30,6 +31,8 @@ _ELEMENT = {
 }
 _QUERY = {"before": pa.string(), "searched": pa.int64(), **novelty.COLUMNS}
 WIDTH = 90
+SHOWN = (0, 1, 5, 3, 2)
+"""A terminal's columns of `hit_table`."""
 
 
 def result_table(result: Result, by_claim: bool) -> pa.Table:
@@ -43,16 +46,26 @@ def result_table(result: Result, by_claim: bool) -> pa.Table:
         values = (found.distance, found.percentile, found.earlier)
         shared |= dict(zip(novelty.COLUMNS, values, strict=True))
     if by_claim:
-        rows = [row for chart in result.charts for row in _chart_rows(chart)]
+        rows = [line for chart in result.charts for line in _chart_rows(chart)]
         columns = {"claim": pa.int64(), **_HIT, **_ELEMENT}
     else:
         rows, columns = [_hit_row(hit, rank) for rank, hit in enumerate(result.hits, 1)], _HIT
     schema = pa.schema({"query": pa.string(), **columns, **_QUERY})
-    return pa.Table.from_pylist([shared | row for row in rows], schema)
+    return pa.Table.from_pylist([shared | line for line in rows], schema)
 
 
 def result_frame(results: Iterable[Result], by_claim: bool) -> pd.DataFrame:
     return pa.concat_tables(result_table(result, by_claim) for result in results).to_pandas()
+
+
+def hit_table(hits: Sequence[Hit], named: Callable[[Hit], Sequence[Cell | str]] | None = None) -> Table:
+    """`named` gives a page's cells for the id and the title."""
+    names = map(named or (lambda hit: (hit.id, _short(hit.title))), hits)
+    rows = [
+        row(rank, *name, str(hit.published or ""), hit.cpc, hit.score)
+        for rank, (hit, name) in enumerate(zip(hits, names, strict=True), 1)
+    ]
+    return Table("Closest patents", ["rank", "id", "title", "published", "CPC", "score"], rows)
 
 
 def result_lines(result: Result, by_claim: bool) -> Iterator[str]:
@@ -63,9 +76,9 @@ def result_lines(result: Result, by_claim: bool) -> Iterator[str]:
     if result.novelty:
         yield str(result.novelty)
     if not by_claim:
-        yield from ("", *_listing(result.hits))
+        yield from ("", *hit_table(result.hits).lines(SHOWN))
     for chart in result.charts if by_claim else ():
-        yield from ("", f"Claim {chart.claim.number}", *_listing(chart.hits))
+        yield from ("", f"Claim {chart.claim.number}", *hit_table(chart.hits).lines(SHOWN))
         for number, element in enumerate(chart.elements, 1):
             yield f"  [{number}] {_short(element.text)}"
             best = element.elsewhere or max(element.matches, key=lambda match: match.value)
@@ -94,16 +107,8 @@ def _chart_rows(chart: ClaimChart) -> Iterator[dict[str, Any]]:
     for rank, n, match in cells:
         passage = match.passage
         values = (n, chart.elements[n - 1].text, passage.text, passage.place, match.value, match.good)
-        row = _hit_row(match.hit, rank) | ({} if rank else {"score": None})
-        yield {"claim": chart.claim.number, **row, **dict(zip(_ELEMENT, values, strict=True))}
-
-
-def _listing(hits: list[Hit]) -> list[str]:
-    rows = [
-        [f"{rank:4}", one_line(hit.id), f"{hit.score:.3f}", str(hit.published or ""), _short(hit.title)]
-        for rank, hit in enumerate(hits, 1)
-    ]
-    return aligned([["rank", "id", "score", "published", "title"], *rows])
+        found = _hit_row(match.hit, rank) | ({} if rank else {"score": None})
+        yield {"claim": chart.claim.number, **found, **dict(zip(_ELEMENT, values, strict=True))}
 
 
 def _short(text: str) -> str:

@@ -17,9 +17,9 @@ from msabert.pipeline.training.data.overlap import patents_to_test
 from msabert.pipeline.training.data.problem import encoded, load_problem
 from msabert.pipeline.training.fit.baselines import baseline_columns, baselines_for
 from msabert.pipeline.training.fit.predictions import predict, with_coverage
-from msabert.pipeline.training.members.outputs import blended, served, shifted
+from msabert.pipeline.training.members.outputs import served, shifted
 from msabert.pipeline.training.members.predictor import RunModel
-from msabert.pipeline.training.solvers.calibration import prior_shift
+from msabert.pipeline.training.solvers.calibration import blended, prior_shift
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import Labels, read_labels
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
@@ -63,7 +63,7 @@ def predict_stored(
     model, config, calibration = RunModel.load(run.folder), run.config, run.metrics.calibration
     controls = values_in(catalogue, labels, config.controls)
     corpus = Corpus.open(Texts(catalogue, model.unseen), labels, config, controls)
-    table, members = predict(corpus, model.estimator, frame, config.target, calibration)
+    table, members = predict(corpus, model.blend, frame, config.target, calibration)
     estimates = blended(members, calibration.weights, config.target)
     return table, shifted(estimates, calibration.prior_shift) if calibration.prior_shift else estimates
 
@@ -88,7 +88,7 @@ def _baselines(
             shift = prior_shift(
                 replace(problem, target=problem.target.model_copy(update={"task": target.task}))
             )
-            return baselines_for(texts, problem, config.recipe.subclasses, shift)
+            return baselines_for(texts, problem, config.recipe.subclasses, shift).without(config.model)
     if target.classes:
         shares = np.tile(
             [run.metrics.class_shares[str(name)] for name in target.classes], (len(frame), 1)

@@ -29,7 +29,7 @@ def tasks_of(settings: ExperimentSettings, labels: Labels) -> list[Task]:
 
 
 def grid(settings: ExperimentSettings, tasks: Sequence[Task]) -> list[TrainSettings]:
-    """Every encoder, task, model and seed, with the settings as given."""
+    """Every encoder, task, model and seed, with the settings as given. A baseline stands once."""
     shared = settings.model_dump(include=set(TrainSettings.model_fields) - {"task", "model"})
     return [
         TrainSettings.model_validate(
@@ -37,10 +37,10 @@ def grid(settings: ExperimentSettings, tasks: Sequence[Task]) -> list[TrainSetti
             | {"task": [task.name], "model": model, "seed": seed, "encoder": encoder}
             | {"cpc_input": settings.cpc_input and task.column not in CPC_COLUMNS}
         )
-        for encoder in dict.fromkeys(settings.encoder)
+        for number, encoder in enumerate(dict.fromkeys(settings.encoder))
         for task in tasks
         for model in dict.fromkeys(settings.model)
-        for seed in range(settings.seeds)
+        for seed in range(settings.seeds if TRAITS[model].embeds else not number)
     ]
 
 
@@ -62,8 +62,11 @@ def best_seeds(runs: Sequence[Run]) -> list[Run]:
         runs,
         key=lambda run: (selection_score(run.config.target, run.metrics.validation), -run.config.seed),
     )
-    best = {(run.config.task, run.config.model, run.config.embedding.key): run for run in ranked}
-    return [best[key] for key in sorted(best)]
+    best = {
+        (run.config.task, run.config.model, run.config.embedding and run.config.embedding.key): run
+        for run in ranked
+    }
+    return [best[key] for key in sorted(best, key=str)]
 
 
 def _scan(model: Model, layers: int) -> Iterator[dict[str, Any]]:

@@ -39,6 +39,8 @@ class Planned:
 
 def problems_of(catalogue: Catalogue, labels: Labels, settings: TrainSettings) -> list[Problem]:
     problems = load_problems(catalogue, labels, settings.task, settings.control)
+    if settings.model == "controls" and not settings.control:
+        raise MsabertError("--model controls needs at least one --control.")
     if settings.cpc_input and (
         given := [p.task.name for p in problems if p.task.column in CPC_COLUMNS]
     ):
@@ -47,10 +49,10 @@ def problems_of(catalogue: Catalogue, labels: Labels, settings: TrainSettings) -
 
 
 def plan_training(
-    dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec, problems: Sequence[Problem]
+    dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec | None, problems: Sequence[Problem]
 ) -> list[Planned]:
     """A run for each task. `--name` goes to the first, and leads the others' names."""
-    if spec.is_table and TRAITS[settings.model].reads_cls:
+    if spec and spec.is_table and TRAITS[settings.model].reads_cls:
         raise MsabertError(
             f"The model {settings.model} reads [CLS] rows, and a token table has none. Take another "
             "--model, or embed with a transformer, as `--preset small` does."
@@ -95,7 +97,7 @@ def place(dataset: Dataset, config: RunConfig, name: str | None, origin: object)
     usual = RecipeSettings(**RecipeSettings.presets.get(config.preset or "", {}))
     # A transfer chooses no recipe: its source's is part of `origin`.
     recipe = config.recipe.identity(config.recipe if config.source_run else usual)
-    mark = fingerprint(decisive | {"recipe": recipe}, config.embedding.key, origin)
+    mark = fingerprint(decisive | {"recipe": recipe}, config.embedding and config.embedding.key, origin)
     name = name or f"{_slug(config.task)}-{_slug(config.label)}-seed{config.seed}"
     require_free(dataset.runs / name)
     return Planned(dataset.runs / name, config.model_copy(update={"fingerprint": mark}))

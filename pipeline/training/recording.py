@@ -11,16 +11,18 @@ from msabert.notices import say
 from msabert.pipeline.metrics.predictions import as_measured
 from msabert.pipeline.metrics.verdicts import leads_over
 from msabert.pipeline.models.sections import section_shares
-from msabert.pipeline.training.data.corpus import Corpus, Texts
+from msabert.pipeline.training.data.corpus import Corpus
 from msabert.pipeline.training.fit.baselines import baselines_for, result_of
 from msabert.pipeline.training.fit.fitting import Fit
 from msabert.pipeline.training.fit.folds import OutOfFold
 from msabert.pipeline.training.fit.predictions import predict, with_coverage
-from msabert.pipeline.training.members.blend import Estimator
-from msabert.pipeline.training.members.outputs import alone, blended
+from msabert.pipeline.training.members.blend import Blend
+from msabert.pipeline.training.members.outputs import alone
 from msabert.pipeline.training.plan import Planned
+from msabert.pipeline.training.solvers.calibration import blended
 from msabert.storage.patents.patents import SECTIONS
 from msabert.storage.runs import runs
+from msabert.storage.runs.checkpoints import Progress
 from msabert.storage.runs.runs import CONTROLS, Run, RunMetrics, TableName
 
 REFIT_NOTE = (
@@ -32,7 +34,6 @@ REFIT_NOTE = (
 @dataclass(frozen=True)
 class Recorder:
     corpus: Corpus
-    texts: Texts
     learned: pd.DataFrame
     notes: Sequence[str] = ()
 
@@ -40,14 +41,14 @@ class Recorder:
         self,
         planned: Planned,
         fit: Fit,
-        refitted: Estimator | None = None,
+        refitted: Blend | None = None,
         out_of_fold: OutOfFold | None = None,
     ) -> Run:
         metrics, predictions = self._test(fit, planned.config.recipe.subclasses)
         note = " ".join([*self.notes, *[REFIT_NOTE] * bool(refitted)]) or None
         pooled = out_of_fold and out_of_fold.pooled
         metrics = metrics.model_copy(update={"refit": bool(refitted), "note": note, "pooled": pooled})
-        estimator = refitted or fit.estimator
+        blend = refitted or fit.blend
         frames: dict[TableName, pd.DataFrame | None] = {
             "predictions": predictions,
             "learned": self.learned,
@@ -58,26 +59,27 @@ class Recorder:
             for n, f in frames.items()
             if f is not None
         }
-        tables["patents"] = self._patents(fit.problem.frame, estimator)
+        tables["patents"] = self._patents(fit.problem.frame, blend)
         if runs.is_finished(planned.folder) and not planned.finished():
             earlier = runs.open_run(planned.folder)
-            kept = runs.set_aside(self.texts.catalogue.dataset, earlier)
+            kept = runs.set_aside(self.corpus.texts.catalogue.dataset, earlier)
             say(f"{earlier.name} was made with other settings or data. That run is now in {kept}.")
-        return runs.write_run(Run(planned.folder, planned.config, metrics), estimator.tensors(), tables)
+        return runs.write_run(Run(planned.folder, planned.config, metrics), blend.tensors(), tables)
 
     def _test(self, fit: Fit, subclasses: bool) -> tuple[RunMetrics, pd.DataFrame]:
         problem, target = fit.problem, fit.problem.target
         frame = problem.frame.loc[problem.patents("validation", "test")]
-        table, members = predict(self.corpus, fit.estimator, frame, target, fit.calibration)
+        table, members = predict(self.corpus, fit.blend, frame, target, fit.calibration)
         result = result_of(problem, blended(members, fit.calibration.weights, target))
-        baselines = baselines_for(self.texts, problem, subclasses)
+        baselines = baselines_for(self.corpus.texts, problem, subclasses).without(self.corpus.model)
+        progress = fit.blend.network.tuning if fit.blend.network else Progress()
         table = table.merge(baselines.predictions, on="id")
         test = table[table["split"] == "test"]
         measured = as_measured(test, target, fit.calibration.prior_shift)
         # A section that only another task of the run has seen is still read.
         shares = {
             n: max(s, 1e-6)
-            for n, s in section_shares(self.texts.catalogue, problem.patents("train")).items()
+            for n, s in section_shares(self.corpus.texts.catalogue, problem.patents("train")).items()
         }
         weights = {name: float(test[f"weight_{name}"].mean()) for name in SECTIONS}
         of_text = [name for name in members if name != CONTROLS]
@@ -87,32 +89,29 @@ class Recorder:
             baselines=baselines.results,
             unfitted=baselines.unfitted,
             leads=leads_over(list(baselines.results), [measured], target),
-            sections=shares | dict.fromkeys(self.texts.unseen, 0.0),
+            sections=shares | dict.fromkeys(self.corpus.texts.unseen, 0.0),
             members={
                 name: result_of(problem, blended(members, alone(name, members), target))
                 for name in of_text
                 if len(of_text) > 1
             },
             calibration=fit.calibration,
-            history=fit.progress.history,
-            best_epoch=fit.progress.best_epoch or None,
+            history=progress.history,
+            best_epoch=progress.best_epoch or None,
             section_weights={name: weight for name, weight in weights.items() if not np.isnan(weight)},
             train_patents=len(problem.patents("train")),
-            class_shares=dict(
-                zip(
-                    map(str, target.classes),
-                    problem.shares().tolist() if target.classes else [],
-                    strict=True,
-                )
-            ),
+            class_shares={
+                str(c): share for c, share in zip(target.classes, problem.shares(), strict=True)
+            },
         )
         return metrics, table
 
-    def _patents(self, frame: pd.DataFrame, estimator: Estimator) -> Iterator[pa.Table]:
-        for places, raw_outputs in self.corpus.raw_outputs(
-            Estimator(estimator.body), frame.index.to_numpy()
-        ):
+    def _patents(self, frame: pd.DataFrame, blend: Blend) -> Iterator[pa.Table]:
+        for places in self.corpus.blocks(frame.index.to_numpy()):
             rows = frame[["id", "split", "label"]].iloc[places]
-            titles = self.texts.catalogue.table(["title"], rows.index.to_numpy())["title"]
-            table = pa.Table.from_pandas(rows, preserve_index=False).append_column("title", titles)
-            yield table.append_column("vector", runs.vector_column(raw_outputs.vectors))
+            titles = self.corpus.texts.catalogue.table(["title"], patents := rows.index.to_numpy())
+            table = pa.Table.from_pandas(rows, preserve_index=False).append_column("title", titles[0])
+            if blend.network:
+                vectors = self.corpus.read_by(blend.network.body, patents).vectors
+                table = table.append_column("vector", runs.vector_column(vectors))
+            yield table

@@ -41,11 +41,11 @@ def _lead(fitter: Fitter, labels: Labels, old: Run, fit: Fit) -> Lead:
     known = old.table("patents", ["id", "split"])
     fitted = known["id"] if old.config.refit else known["id"][known["split"] == "train"]
     frame = fit.problem.frame.loc[fit.problem.patents("validation")]
-    frame = frame.drop(fitter.texts.catalogue.find(fitted), errors="ignore")
+    frame = frame.drop(fitter.corpus.texts.catalogue.find(fitted), errors="ignore")
     if frame.empty:
         raise MsabertError("It has learned from every validation patent.")
-    new = as_measured(predict(fitter.corpus, fit.estimator, frame, target, fit.calibration)[0], target)
-    before = as_measured(predict_stored(fitter.texts.catalogue, labels, old, frame)[0], theirs)
+    new = as_measured(predict(fitter.corpus, fit.blend, frame, target, fit.calibration)[0], target)
+    before = as_measured(predict_stored(fitter.corpus.texts.catalogue, labels, old, frame)[0], theirs)
     scores = patent_scores([before], theirs), patent_scores([new], target)
     if not (scores[0] and scores[1]):
         raise MsabertError("The validation patents that are new to it are of one class.")

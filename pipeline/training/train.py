@@ -11,7 +11,7 @@ from msabert.pipeline.training.data.overlap import identities, seen_by_encoder
 from msabert.pipeline.training.data.problem import Problem
 from msabert.pipeline.training.fit.fitting import Fitter
 from msabert.pipeline.training.fit.folds import OutOfFold, fold_problems, group_order, out_of_fold
-from msabert.pipeline.training.members.blend import Estimator
+from msabert.pipeline.training.members.blend import Blend
 from msabert.pipeline.training.plan import Planned, plan_training, problems_of
 from msabert.pipeline.training.recording import Recorder
 from msabert.pipeline.training.replacing import is_clearly_worse
@@ -26,7 +26,7 @@ from msabert.storage.runs.runs import Run
 from msabert.storage.upkeep.locks import writing_runs
 
 
-def train(dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec) -> list[Run]:
+def train(dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec | None) -> list[Run]:
     """A run for each task. Finished runs are returned as they are, and an interrupted one resumes."""
     catalogue, labels = read_catalogue(dataset), read_labels(dataset)
     problems = problems_of(catalogue, labels, settings)
@@ -57,7 +57,7 @@ def _train(
         warn(notes[0])
     texts = Texts.of(catalogue, np.unique(np.concatenate([p.patents("train") for p in problems])))
     corpus = Corpus.open(texts, labels, planned[0].config, problems[0].controls)
-    fitter = Fitter(corpus, texts, planned[0].config.recipe, settings.seed)
+    fitter = Fitter(corpus, planned[0].config.recipe, settings.seed)
     release_memory()
     tables: Sequence[OutOfFold | None] = [None] * len(problems)
     if settings.folds:
@@ -70,20 +70,20 @@ def _train(
             warn(notes[-1])
         tables = out_of_fold(fitter, fold_problems(problems, order, settings.folds), order, checkpoints)
     fits = fitter.fit(problems, Checkpoint(checkpoints, "fit"))
-    refitted: Sequence[Estimator | None] = [None] * len(problems)
+    refitted: Sequence[Blend | None] = [None] * len(problems)
     if settings.refit:
         refitted = fitter.refit(fits, Checkpoint(checkpoints, "refit"))
 
     splits = ("train", "validation", *["test"] * settings.refit)
     learned = np.concatenate([problem.patents(*splits) for problem in problems])
-    recorder = Recorder(corpus, texts, identities(catalogue, labels, learned, by_encoder), notes)
+    recorder = Recorder(corpus, identities(catalogue, labels, learned, by_encoder), notes)
     release_memory()
     runs = []
-    for plan, fit, estimator, table in zip(planned, fits, refitted, tables, strict=True):
+    for plan, fit, blend, table in zip(planned, fits, refitted, tables, strict=True):
         rejected = (
             plan.rejected if plan.rejected and is_clearly_worse(fitter, labels, plan, fit) else None
         )
-        run = recorder.record(replace(plan, folder=rejected or plan.folder), fit, estimator, table)
+        run = recorder.record(replace(plan, folder=rejected or plan.folder), fit, blend, table)
         runs.append(plan.finished() or run)
     remove_checkpoints(checkpoints)
     return runs

@@ -8,15 +8,16 @@ from msabert.pipeline.training.data.corpus import Corpus, Texts
 from msabert.pipeline.training.data.overlap import identities, refuse_overlap
 from msabert.pipeline.training.data.problem import Problem, load_problem
 from msabert.pipeline.training.fit.fitting import Fit
-from msabert.pipeline.training.members.blend import Estimator
+from msabert.pipeline.training.members.blend import Blend
+from msabert.pipeline.training.members.network import Network
 from msabert.pipeline.training.members.predictor import RunModel
 from msabert.pipeline.training.plan import Planned, place
 from msabert.pipeline.training.recording import Recorder
-from msabert.pipeline.training.solvers.calibration import calibrate
 from msabert.pipeline.training.solvers.logistic import tuned_layer
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import Labels, read_labels
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
+from msabert.storage.runs.checkpoints import Progress
 from msabert.storage.runs.runs import Run, RunConfig
 from msabert.storage.upkeep.locks import writing_runs
 
@@ -25,8 +26,9 @@ PENALTIES = (1e5, 1e4, 1e3, 1e2, 10.0, 1.0, 0.1)
 
 def transfer(dataset: Dataset, source: Run, task: str, name: str | None = None) -> Run:
     catalogue, labels, old = read_catalogue(dataset), read_labels(dataset), source.config
+    source.require_network("transfer")
     problem = load_problem(catalogue, labels, task)
-    refuse_overlap(source, identities(catalogue, labels, problem.patents("test")), str(dataset))
+    refuse_overlap(source, catalogue, labels, problem.patents("test"))
     recipe = old.recipe.model_copy(update={"blend": False, "kernel": False, "cpc_input": False})
     config = old.model_copy(
         update={
@@ -54,21 +56,17 @@ def transfer(dataset: Dataset, source: Run, task: str, name: str | None = None) 
 
 def _fit(catalogue: Catalogue, labels: Labels, source: Run, problem: Problem, planned: Planned) -> Run:
     model = RunModel.load(source.folder)
-    body = model.estimator.body
+    assert model.blend.network
+    body = model.blend.network.body
     body.recipe = planned.config.recipe
     texts = Texts(catalogue, Texts.of(catalogue, problem.patents("train")).unseen | model.unseen)
     corpus = Corpus.open(texts, labels, planned.config, problem.controls)
-    tuned, frozen = problem.for_tuning, Estimator(body)
-    vectors = (
-        corpus.read(frozen, some).vectors for some in (problem.sample(), tuned.patents("validation"))
-    )
-    estimator = Estimator(body, {"network": linear_layer(tuned, *vectors)})
-    fit = Fit(
-        problem, estimator, calibrate(problem, corpus.members(estimator, problem.patents("validation")))
-    )
+    samples = problem.sample(), problem.for_tuning.patents("validation")
+    readout = linear_layer(problem.for_tuning, *(corpus.read_by(body, s).vectors for s in samples))
+    fit = Fit.of(corpus, problem, Blend({Network.name: Network(readout, Progress(), body)}))
     ours = identities(catalogue, labels, problem.patents("train", "validation"))
     learned = pd.concat([source.table("learned"), ours])
-    return Recorder(corpus, texts, learned.drop_duplicates()).record(planned, fit)
+    return Recorder(corpus, learned.drop_duplicates()).record(planned, fit)
 
 
 def linear_layer(problem: Problem, train: np.ndarray, validation: np.ndarray) -> Readout:

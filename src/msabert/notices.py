@@ -87,19 +87,3 @@ def only_warnings() -> Iterator[None]:
         yield
     finally:
         logger.removeFilter(is_warning)
-
-
-@contextmanager
-def without_framework_logs() -> Iterator[None]:
-    """For a call from the user's program, whose own use of Prefect and Dask logs as before."""
-    import prefect  # noqa: F401  Importing it sets its loggers up.
-
-    loggers = [logging.getLogger(name) for name in ("prefect", "distributed")]
-    before = [(each.handlers, each.propagate) for each in loggers]
-    for each in loggers:
-        each.handlers, each.propagate = [logging.NullHandler()], False
-    try:
-        yield
-    finally:
-        for each, state in zip(loggers, before, strict=True):
-            each.handlers, each.propagate = state

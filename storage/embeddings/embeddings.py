@@ -66,6 +66,10 @@ class DocumentRows:
     cls: tuple[np.ndarray, ...]  # (chunks, width)
 
 
+NO_ROWS = DocumentRows((), ())
+"""For a model that reads no embeddings."""
+
+
 class EmbeddingShard(Manifest):
     rows: int
     chunks: int

@@ -6,7 +6,7 @@ from functools import partial
 from msabert.errors import DamagedError
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Unit
-from msabert.storage.index.index import INFO, index_folder, own_files, read_info
+from msabert.storage.index.index import INFO, index_folder, is_manifest, own_files, read_info
 
 
 def units(dataset: Dataset) -> Iterator[Unit]:
@@ -24,5 +24,5 @@ def _check(dataset: Dataset, files: list[str]) -> None:
     if not info or info.updating:  # What an unfinished build wrote has no checksums yet.
         from msabert.storage.index.table import open_table
 
-        for name in {path.partition(".")[0] for path in files if path.endswith(".manifest")}:
+        for name in {path.partition(".")[0] for path in files if is_manifest(path)}:
             open_table(folder, name).head(1)

@@ -1,4 +1,4 @@
-"""`index/`: what the search index is, and which files it has. This module loads no search engine."""
+"""`index/`: what the search index is, and its files. Only this module knows LanceDB's names."""
 
 import re
 
@@ -73,6 +73,16 @@ def require_info(dataset: Dataset) -> IndexInfo:
     if info := read_info(dataset.require()):
         return info
     raise MsabertError(f"{dataset} has no search index. Run `msabert build-index --data {dataset}`.")
+
+
+def is_manifest(path: str) -> bool:
+    """Whether the file makes a version of its table exist."""
+    return path.endswith(".manifest")
+
+
+def is_lasting(path: str, table: str) -> bool:
+    """Whether it is a finished file of that table."""
+    return path.startswith(f"{table}.lance/") and "/.tmp" not in path and "#" not in path
 
 
 def is_foreign(folder: Folder, path: str) -> bool:

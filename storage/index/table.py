@@ -3,7 +3,7 @@
 import hashlib
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -22,7 +23,8 @@ from msabert.storage.index.index import IndexInfo, index_folder
 NO_DAY = date.max.toordinal()
 """Days are stored as ordinals. An unknown one is this, which lies before no cut-off."""
 LINKS = 4
-"""How many keys tie a patent to its family. The first is that of its id, and 0 is none."""
+"""How many keys tie a patent to its family. The first is its id's, and 0 is none. The stored
+last one is not read: the labels give it."""
 TERM_SLOTS = 2**22
 PROBED_SHARE = 0.45
 """The share of the approximate index's clusters that a search without a filter reads."""
@@ -131,8 +133,8 @@ class Facts:
 class IndexReader:
     """One finished version of the index. An update that runs meanwhile does not change it."""
 
-    def __init__(self, dataset: Dataset, info: IndexInfo) -> None:
-        self.info = info
+    def __init__(self, dataset: Dataset, info: IndexInfo, inventions: Callable[[], pd.Series]) -> None:
+        self.info, self._inventions = info, inventions
         self._folder = index_folder(dataset)
         self._table = open_table(self._folder, info.table, info.version)
         self._coded: dict[tuple[str, ...], np.ndarray] = {}
@@ -144,7 +146,10 @@ class IndexReader:
     def facts(self) -> Facts:
         table = self.scan(["published", "filed", "section", "links"])
         published, filed, section = (column.to_numpy() for column in table.columns[:3])
-        return Facts(published, filed, section, matrix(table["links"]))
+        links, known = matrix(table["links"]).copy(), self._inventions()
+        keys = np.array([*map(key_of, known), 0], np.int64)
+        links[:, -1] = keys[pd.Index(map(key_of, known.index), np.int64).get_indexer(links[:, 0])]
+        return Facts(published, filed, section, links)
 
     def scan(self, columns: list[str]) -> pa.Table:
         return self._read(self._table.search().select(columns).limit(None))

@@ -16,6 +16,8 @@ from msabert.storage.index.index import (
     INFO,
     IndexInfo,
     index_folder,
+    is_lasting,
+    is_manifest,
     own_files,
     read_info,
 )
@@ -44,12 +46,8 @@ class IndexWriter:
     """Use it under the data folder's lock. Searches see nothing of its work before `finish`."""
 
     def __init__(self, dataset: Dataset, spec: EmbeddingSpec, pooling: str, width: int) -> None:
-        self._folder, self._spec, self._pooling, self._width = (
-            index_folder(dataset),
-            spec,
-            pooling,
-            width,
-        )
+        self._folder, self._spec = index_folder(dataset), spec
+        self._pooling, self._width = pooling, width
         self._name = fingerprint(spec.key, pooling or 1)
         self._folder.require_ours(INFO)
         old = read_info(dataset)
@@ -57,7 +55,7 @@ class IndexWriter:
         if self._old:
             self._folder.write_record(INFO, self._old.model_copy(update={"updating": True}), None)
         files = own_files(self._folder)
-        if self._old or any(f.startswith(self._name) and f.endswith(".manifest") for f in files):
+        if self._old or any(f.startswith(self._name) and is_manifest(f) for f in files):
             self._table = open_table(self._folder, self._name)
         else:
             with engine_errors(self._folder):
@@ -106,7 +104,7 @@ class IndexWriter:
         files = {info.frequencies: self._folder.write_table(info.frequencies, frequencies)}
         replaced = []
         for path in own_files(self._folder):
-            if path.startswith(f"{self._name}.lance/") and "/.tmp" not in path and "#" not in path:
+            if is_lasting(path, self._name):
                 if not path.endswith(HINT):
                     files[path] = known.get(path) or self._folder.checksum_of(path)
             elif path not in (INFO, info.frequencies):
@@ -114,7 +112,7 @@ class IndexWriter:
         info = info.model_copy(update={"files": files})
         self._folder.write_record(INFO, info, indent=None)
         # Manifests go first, so that a kill leaves no table with some of its files missing.
-        for path in sorted(replaced, key=lambda path: not path.endswith(".manifest")):
+        for path in sorted(replaced, key=lambda path: not is_manifest(path)):
             self._folder.remove(path)
         return info
 

@@ -1,6 +1,6 @@
 """`baselines/`: the simple models' results, computed once for each task and split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 import pyarrow as pa
@@ -22,6 +22,10 @@ class Baselines:
     predictions: pd.DataFrame
     """`id`, and `baseline_<name>` for each, on the validation and test splits."""
     unfitted: dict[str, str]
+
+    def without(self, model: str) -> "Baselines":
+        """A baseline that is trained as a run is not compared with itself."""
+        return replace(self, results={name: r for name, r in self.results.items() if name != model})
 
 
 def read_baselines(dataset: Dataset, key: str) -> Baselines | None:

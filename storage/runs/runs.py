@@ -85,7 +85,7 @@ class Calibration(Record):
 
 
 class RunConfig(Stored):
-    VERSION = 2
+    VERSION = 3
 
     model: Model
     task: str
@@ -96,7 +96,8 @@ class RunConfig(Stored):
     changes: dict[str, Any] = {}
     """The settings that differ from the preset's, or from the defaults."""
     target: Target
-    embedding: EmbeddingSpec
+    embedding: EmbeddingSpec | None = None
+    """None for the models `tf-idf` and `controls`, whose `patents` table has no vectors."""
     recipe: Recipe
     controls: list[Control] = []
     trained_with: list[str] = []
@@ -198,8 +199,18 @@ class Run:
     def name(self) -> str:
         return self.folder.url.rstrip("/").rpartition("/")[2]
 
+    def require_network(self, purpose: str) -> None:
+        if not self.config.embedding:
+            raise MsabertError(
+                f"{self.name} is a {self.config.model} model, with no document vectors for {purpose}. "
+                "Take a run of another --model."
+            )
+
     def table(self, name: TableName, columns: list[str] | None = None) -> pd.DataFrame:
         return self._read(name, columns).to_pandas()
+
+    def learned(self, key: str) -> pa.ChunkedArray:
+        return self._read("learned", [key])[key]
 
     def vectors(self) -> Iterator[np.ndarray]:
         """Blocks of (patents, width), in the order of the `patents` table."""

@@ -89,10 +89,11 @@ def _lease(folder: Folder, notice: str) -> Iterator[None]:
     def beat() -> None:
         while not done.wait(BEAT_SECONDS):
             with suppress(Exception):  # A lost beat is made up for by the next.
+                unchanged = _unchanged(folder)
                 if not _read_lease(folder).startswith(owner):
                     interrupt(holder, LeaseLostError)
                     return
-                folder.write_bytes(LOCK, b"%s %d" % (owner, time.time_ns()))
+                folder.fs.pipe_file(folder.at(LOCK), b"%s %d" % (owner, time.time_ns()), **unchanged)
 
     heart = threading.Thread(target=beat, daemon=True)
     heart.start()
@@ -119,9 +120,18 @@ def _take_lease(folder: Folder, owner: bytes, notice: str) -> None:
             say(notice)
         last, still = seen, still + 1 if seen == last else 0
         if still >= MISSED_BEATS:
-            # Several may take a dead holder's place at once; the one whose name stands has it.
-            folder.write_bytes(LOCK, owner)
+            with suppress(OSError):  # Of several that take a dead holder's place, one succeeds.
+                if (unchanged := _unchanged(folder)) and _read_lease(folder) == seen:
+                    folder.fs.pipe_file(folder.at(LOCK), owner, **unchanged)
         time.sleep(BEAT_SECONDS)
+
+
+def _unchanged(folder: Folder) -> dict[str, str | None]:
+    """The condition for a write that fails if the lease changes from now on."""
+    try:
+        return {"IfMatch": folder.fs.info(folder.at(LOCK)).get("ETag")}
+    except FileNotFoundError:
+        return {}
 
 
 def _read_lease(folder: Folder) -> bytes:

@@ -107,12 +107,12 @@ def test_a_new_column_hyperparameter_and_version_redo_nothing(released, msabert)
     """A copy of the source is changed as a later release would change it."""
     source = copytree(ROOT / "src/msabert", released / "later/msabert", ignore=ignore_patterns("*.pyc"))
     for file, line, addition in (
-        ("storage/patents.py", '    source: str = ""\n', '    assignee: str = ""\n'),
-        ("storage/recipe.py", "    select_by: str\n", "    warmup: int = 0\n"),
+        ("storage/patents/patents.py", '    source: str = ""\n', '    assignee: str = ""\n'),
+        ("storage/runs/recipe.py", "    select_by: str\n", "    warmup: int = 0\n"),
         ("settings/training.py", "    gru_layers: int = ", 'option(1, "")\n    warmup: int = '),
-        ("storage/tokens.py", "    sha256: str\n", "    VERSION = 9\n"),
-        ("storage/embeddings.py", "    size: int\n", "    VERSION = 9\n"),
-        ("storage/runs.py", '    fingerprint: str = ""\n', "    VERSION = 9\n"),
+        ("storage/embeddings/tokens.py", "    sha256: str\n", "    VERSION = 9\n"),
+        ("storage/embeddings/embeddings.py", "    size: int\n", "    VERSION = 9\n"),
+        ("storage/runs/runs.py", '    fingerprint: str = ""\n', "    VERSION = 9\n"),
     ):
         text = (source / file).read_text()
         assert text.count(line) == 1, file

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from msabert.pipeline.documents.ingest import ingest_file
+from benchmarks.plain import embed_dataset, ingest_file
 from msabert.pipeline.embedding import shards
 from msabert.pipeline.embedding.encoder import Encoder
 from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.synthetic.sample import write_sample
 from msabert.settings.embedding import EmbeddingChoice

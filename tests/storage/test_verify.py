@@ -3,9 +3,9 @@ import shutil
 import numpy as np
 import pytest
 
+from benchmarks.plain import embed_dataset
 from msabert.errors import DamagedError
 from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.reader import EmbeddingReader

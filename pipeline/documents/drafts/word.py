@@ -7,8 +7,9 @@ from typing import IO, Any
 from lxml import etree
 
 from msabert.errors import MsabertError
+from msabert.pipeline.documents.archives import open_zip
 from msabert.pipeline.documents.drafts.headings import DraftLine, ListLevel
-from msabert.pipeline.documents.files import check_size, open_zip
+from msabert.pipeline.documents.files import check_size
 
 MAX_WORD_BYTES = 2**29
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"

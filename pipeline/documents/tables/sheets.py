@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import IO, Any
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.files import open_zip
+from msabert.pipeline.documents.archives import open_zip
 from msabert.pipeline.documents.tables.records import cell_text
 
 HEADER_WITHIN = 30

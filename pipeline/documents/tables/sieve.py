@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
+
+from msabert.pipeline.documents.blocks import parse_block
 
 # Spellings whose digits are surely those of the id that they give
 _SIMPLE = r"^[A-Za-z -]*(?P<digits>\d{1,12})(?:\.0|[ -]?[A-Z]\d?)?$"
@@ -43,20 +44,8 @@ class Sieve:
         """The kept lines of delimited text, by index. None unless each line is one whole row."""
         content = block.encode()
         ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n")) + 1
-        names = [str(place) for place in places]
         try:
-            table = csv.read_csv(
-                pa.BufferReader(content),
-                csv.ReadOptions(
-                    column_names=[str(place) for place in range(width)],
-                    use_threads=False,
-                    block_size=len(content) + 1,
-                ),
-                csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-                csv.ConvertOptions(
-                    include_columns=names, column_types=dict.fromkeys(names, pa.string())
-                ),
-            )
+            table = parse_block(content, width, places, delimiter=separator, ignore_empty_lines=False)
         except pa.ArrowInvalid:
             return None
         if len(table) != len(ends) or not block.endswith("\n"):

@@ -12,6 +12,7 @@ from typing import IO
 
 from msabert.errors import MsabertError
 from msabert.notices import warn
+from msabert.pipeline.documents.archives import open_zip
 from msabert.pipeline.documents.columns.column_names import NAMES, SOMEONES_COUNTRY
 from msabert.pipeline.documents.columns.columns import (
     Choices,
@@ -28,7 +29,6 @@ from msabert.pipeline.documents.files import (
     file_name,
     filesystem,
     open_file,
-    open_zip,
     stem,
     suffix,
     text_encoding,

@@ -1,25 +1,18 @@
 """Find the OECD's tables in a folder, loose or inside zip and 7z archives, and open them."""
 
-import lzma
 import re
-import struct
-import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.files import MAX_UNPACKED_BYTES, file_name, open_file, open_zip, suffix
+from msabert.pipeline.documents.archives import Route, routes
+from msabert.pipeline.documents.files import file_name
 
 WAITING_YEARS = 8
 """Filings younger than this at an edition's date are often undecided and little cited."""
-MAX_NESTING = 3
 TRIADIC = ("core", "uspto", "cpc", "ipc")
 
-_ARCHIVES = (".zip", ".7z")
 _TABLE = re.compile(
     r"(?:.*[_ -])?(?:tpf_(core|uspto|cpc|ipc)|patent_(quality)_uspto(?:_indic)?)"
     r"(?: ?\(\d+\))?\.(?:txt|csv|tsv)"
@@ -32,8 +25,7 @@ _EDITION = re.compile(r"(?<!\d)20\d\d(?:0[1-9]|1[0-2])(?!\d)")
 
 @dataclass(frozen=True)
 class OecdTable:
-    route: tuple[str, ...]
-    """A path, then the member's name in each archive on the way."""
+    route: Route
     edition: str
 
     @property
@@ -56,7 +48,7 @@ def find_tables(folder: str) -> dict[str, OecdTable]:
         )
     paths = [root] if root.is_file() else sorted(path for path in root.rglob("*") if path.is_file())
     found = defaultdict(list)
-    for route in (route for path in paths for route in _routes((str(path),))):
+    for route in (route for path in paths for route in routes((str(path),), _UNNEEDED)):
         if named := _TABLE.fullmatch(file_name(route[-1]).lower()):
             found[named[1] or named[2]].append(OecdTable(route, _edition(route)))
     # The two data sets of one release can carry different months, so each is checked by itself.
@@ -76,66 +68,6 @@ def find_tables(folder: str) -> dict[str, OecdTable]:
             "The tables are free on request at oe.cd/ipstats."
         )
     return {kind: min(tables, key=lambda t: len(t.route)) for kind, tables in found.items()}
-
-
-@contextmanager
-def open_route(route: tuple[str, ...]) -> Iterator[IO[bytes]]:
-    with ExitStack() as stack:
-        if len(route) == 1:
-            yield stack.enter_context(open_file(route[0]))
-            return
-        archive = stack.enter_context(_archive(route[:-1]))
-        if suffix(route[-2]) == ".zip":
-            yield stack.enter_context(archive.open(route[-1]))
-            return
-        # py7zr only pushes bytes, so a member goes through the disk rather than through memory.
-        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="msabert-"))
-        archive.extract(scratch, [route[-1]])
-        unpacked = [p for p in Path(scratch).rglob("*") if p.is_file() and not p.is_symlink()]
-        if len(unpacked) != 1:
-            raise MsabertError(f"{route[-1]} in {route[-2]} is not one plain file. Unpack it first.")
-        yield stack.enter_context(unpacked[0].open("rb"))
-
-
-@contextmanager
-def _archive(route: tuple[str, ...]) -> Iterator[Any]:
-    name = route[-1]
-    with open_route(route) as file:
-        if suffix(name) == ".zip":
-            with open_zip(file, name) as archive:
-                yield archive
-            return
-        import py7zr
-        from py7zr.exceptions import ArchiveError, PasswordRequired
-
-        try:
-            with py7zr.SevenZipFile(file) as packed:
-                if sum(member.uncompressed for member in packed.list()) > MAX_UNPACKED_BYTES:
-                    raise MsabertError(
-                        f"{name} unpacks to more than {MAX_UNPACKED_BYTES >> 30} GB. Unpack it first."
-                    )
-                yield packed
-        except PasswordRequired:
-            raise MsabertError(f"{name} is protected by a password. Unpack it first.") from None
-        except (ArchiveError, lzma.LZMAError, EOFError, struct.error) as error:
-            raise MsabertError(
-                f"{name} is a truncated or damaged 7z archive ({error}). Download it again."
-            ) from None
-
-
-def _routes(route: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    name = file_name(route[-1]).lower()
-    if name.startswith(".") or _UNNEEDED.fullmatch(name):
-        return
-    if suffix(name) not in _ARCHIVES:
-        yield route
-        return
-    if len(route) > MAX_NESTING:
-        raise MsabertError(f"{route[0]} nests archives more than {MAX_NESTING} deep. Unpack it first.")
-    with _archive(route) as archive:
-        members = archive.namelist()
-    for member in members:
-        yield from _routes((*route, member))
 
 
 def _edition(route: tuple[str, ...]) -> str:

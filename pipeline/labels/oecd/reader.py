@@ -5,7 +5,7 @@ Quotes have no meaning here: a line is a row, so a stray one cannot swallow its 
 
 import io
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO
@@ -17,12 +17,12 @@ from pyarrow import csv
 
 from msabert.errors import MsabertError
 from msabert.notices import warn
+from msabert.pipeline.documents.archives import open_route
+from msabert.pipeline.documents.blocks import MAX_LINE_BYTES, blocks, parse_block
 from msabert.pipeline.labels.label_source import SHOWN
-from msabert.pipeline.labels.oecd.editions import OecdTable, open_route
+from msabert.pipeline.labels.oecd.editions import OecdTable
 from msabert.terminal import one_line
 
-BLOCK_BYTES = 8 * 2**20
-MAX_LINE_BYTES = 2**20
 HEADER_WITHIN = 20
 
 ANY = ""
@@ -77,7 +77,7 @@ def read_rows(table: OecdTable, layout: Layout, wanted: pd.Index | None = None) 
         header, separator = _header(file, table.name, layout)
         patterns = {layout.key: ANY, **layout.required, **layout.optional}
         patterns = {name: pattern for name, pattern in patterns.items() if name in header}
-        for block in _blocks(file, table.name):
+        for block in blocks(file, table.name, quoted=False):
             part = _parse(block, header, separator, list(patterns), faults)
             spelled = pc.utf8_trim(part[layout.key], _PADDING)
             first_keys = first_keys or [key for key in spelled[:20].to_pylist() if key]
@@ -120,14 +120,6 @@ def _header(file: IO[str], name: str, layout: Layout) -> tuple[list[str], str]:
     )
 
 
-def _blocks(file: IO[str], name: str) -> Iterator[bytes]:
-    while block := file.read(BLOCK_BYTES):
-        rest = file.readline(MAX_LINE_BYTES)
-        if len(rest) == MAX_LINE_BYTES:
-            raise MsabertError(f"{name} has a line of over 1 MB. Is it the OECD's table?")
-        yield (block + rest).encode()
-
-
 def _parse(
     block: bytes, header: list[str], separator: str, columns: list[str], faults: Faults
 ) -> pa.Table:
@@ -145,17 +137,8 @@ def _parse(
             faults.add(f"{row.text[:60]!r} ({len(cells)} fields, not {len(header)})")
         return "skip"
 
-    names = [str(at) for at in range(len(header))]
-    parsed = csv.read_csv(
-        pa.py_buffer(block),
-        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block) + 1),
-        csv.ParseOptions(delimiter=separator, quote_char=False, invalid_row_handler=mend),
-        csv.ConvertOptions(
-            check_utf8=False,
-            column_types=dict.fromkeys(names, pa.string()),
-            include_columns=[names[at] for at in places],
-        ),
-    ).rename_columns(columns)
+    dialect = {"delimiter": separator, "quote_char": False, "invalid_row_handler": mend}
+    parsed = parse_block(block, len(header), places, False, **dialect).rename_columns(columns)
     return pa.concat_tables([parsed, pa.Table.from_pylist(mended, parsed.schema)])
 
 

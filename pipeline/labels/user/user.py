@@ -11,7 +11,8 @@ import pandas as pd
 from msabert.errors import MsabertError
 from msabert.notices import say
 from msabert.pipeline.documents.remembered import recall_columns, remember_columns
-from msabert.pipeline.labels.label_source import Funnel, Joined, agreed
+from msabert.pipeline.labels.identity import INVENTION
+from msabert.pipeline.labels.label_source import Found, Funnel, Joined, agreed
 from msabert.pipeline.labels.oecd.quality import INDICATORS
 from msabert.pipeline.labels.user.user_table import UserTable, check_numbered_rows, read_label_table
 from msabert.pipeline.labels.values import (
@@ -24,12 +25,13 @@ from msabert.pipeline.labels.values import (
     why_no_task,
 )
 from msabert.settings.labels import LabelSettings
-from msabert.storage.labels.labels import Join
+from msabert.storage.labels.labels import Join, name_key
+from msabert.storage.labels.us_outcomes import US_COLUMNS
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.patents.patents import DATES, SECTIONS
 
 TAKEN = {"split", "group", "filing_year", "family_id", "acceptance", "quality", "cpc_section"}
-TAKEN |= {"id", "cpc_subclass", *INDICATORS}
+TAKEN |= {"id", "cpc_subclass", INVENTION, *INDICATORS}
 _DOCUMENT = ("title", "abstract", "claims", "description", "kind", "cpc", "ipc")
 _KEYS = ("id", "application_number", *DATES)
 _KEY_NAME = re.compile(
@@ -37,7 +39,7 @@ _KEY_NAME = re.compile(
 )
 
 
-def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSettings) -> list[Joined]:
+def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSettings) -> Found:
     """Columns of one name in several files are one task."""
     ids = patents.index
     choices = recall_columns(catalogue.dataset, settings.labels, settings.columns)
@@ -45,15 +47,15 @@ def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSett
     check_numbered_rows(catalogue, tables)
     kinds = _kinds(settings, (column for table in tables for column in table.cells.columns))
     if not tables:
-        return []
+        return Found([])
     parts: dict[str, list[tuple[str, pd.Series]]] = defaultdict(list)
     names: dict[str, str] = {}
     notes = []
     for table in tables:
         usable, passed = _label_columns(table, kinds)
         for column, values in usable.items():
-            names.setdefault(_key(column), column)
-            parts[_key(column)].append((table.name, values))
+            names.setdefault(name_key(column), column)
+            parts[name_key(column)].append((table.name, values))
         held = _of_held(table.cells, ids)
         notes.append(f"{table.name}: {len(held):,} of {table.rows:,} rows are of held patents.")
         notes.append(f"{table.name}: {table.reading}")
@@ -66,14 +68,14 @@ def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSett
     funnel.step("in the tables", {"not listed": ~listed})
     if any(settings.years):
         funnel.within(patents["filing_year"], settings.years)
-    labels, tasks = {}, []
+    labels, tasks, taken = {}, [], TAKEN.union(US_COLUMNS if settings.outcomes else ())
     for key, column in names.items():
         values = _stacked([part for _, part in parts[key]])
         kind = kinds.get(key) or inferred_kind(values)
         settled, disputed = agreed(_of_held(values, ids))
         if count := int(disputed.sum()):
             notes.append(f"{column}: {count:,} patents have rows that disagree, and get no label.")
-        stored = _free_name(column, names)
+        stored = _free_name(column, names, taken)
         files = ", ".join(name for name, _ in parts[key])
         values = settled.reindex(ids).where(funnel.kept)
         labels[stored], task = as_task(values, stored, kind, f"The column {column} of {files}.")
@@ -82,12 +84,12 @@ def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSett
     funnel.step("labelled", {"empty or disagreeing values": frame.isna().all(axis=1)})
     for table in tables:
         for column, values in _other_columns(table, names):
-            stored = f"user_{column}" if _key(column) in TAKEN else column
+            stored = f"user_{column}" if name_key(column) in taken else column
             settled = agreed(_of_held(values, ids))[0].reindex(ids)
             frame[stored] = frame[stored].combine_first(settled) if stored in frame else settled
     remember_columns(catalogue.dataset, choices)
     source = "Your labels: " + ", ".join(table.name for table in tables)
-    return [Joined(frame, tasks, Join(source=source, steps=funnel.steps, notes=notes))]
+    return Found([Joined(frame, tasks, Join(source=source, steps=funnel.steps, notes=notes))])
 
 
 def _of_held(rows: Any, ids: pd.Index) -> Any:
@@ -99,7 +101,7 @@ def _label_columns(table: UserTable, kinds: dict[str, str]) -> tuple[dict[str, p
     """The parsed label columns, and a text that says why the others are none."""
     usable, passed = {}, []
     for column in table.cells.columns:
-        kind = kinds.get(_key(column))
+        kind = kinds.get(name_key(column))
         keyed = column in table.columns.of(*_KEYS) or _KEY_NAME.fullmatch(column.lower())
         textual = column in table.columns.of(*_DOCUMENT)
         # `claims` may be the claims' text or their count.
@@ -127,7 +129,7 @@ def _other_columns(table: UserTable, tasks: Container[str]) -> Iterator[tuple[st
     """The columns that are no task, no id and no prose. They are stored, to serve as controls."""
     unfit = table.columns.of("id", "application_number", *SECTIONS)
     for column in table.cells.columns:
-        if column in unfit or _key(column) in tasks:
+        if column in unfit or name_key(column) in tasks:
             continue
         with suppress(MsabertError):  # Whoever names it as a control is told that it is not there.
             where, past = f"{table.name}, column {column}", column in table.columns.of(*DATES)
@@ -139,11 +141,11 @@ def _other_columns(table: UserTable, tasks: Container[str]) -> Iterator[tuple[st
 def _kinds(settings: LabelSettings, columns: Iterable[str]) -> dict[str, str]:
     """The overrides by column key. A column answers to its stored name too."""
     names = list(columns)
-    keys = {_key(column) for column in names}
+    keys = {name_key(column) for column in names}
     oecd = {"quality", *INDICATORS} if settings.oecd else set()
     kinds = {}
     for column, kind in settings.kinds.items():
-        key = _key(column)
+        key = name_key(column)
         key = key if key in keys else key.removeprefix("user_")
         if key not in keys | oecd:
             raise MsabertError(
@@ -160,15 +162,11 @@ def _stacked(parts: list[pd.Series]) -> pd.Series:
     return pd.concat(parts)
 
 
-def _free_name(column: str, others: dict[str, str]) -> str:
-    if _key(column) not in TAKEN:
+def _free_name(column: str, others: dict[str, str], taken: Container[str]) -> str:
+    if name_key(column) not in taken:
         return column
     stored = f"user_{column}"
-    while _key(stored) in others:
+    while name_key(stored) in others:
         stored = f"user_{stored}"
     say(f"The name {column} is taken, so your column is stored as {stored}.")
     return stored
-
-
-def _key(column: str) -> str:
-    return column.casefold().replace("-", "_")

@@ -8,14 +8,15 @@ from datetime import date
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
 from msabert.errors import MsabertError
+from msabert.pipeline.documents.archives import open_archive
+from msabert.pipeline.documents.blocks import blocks, parse_block
 from msabert.pipeline.documents.files import file_name, open_file
 from msabert.pipeline.labels.uspto.database import Database, fill_table
-from msabert.pipeline.labels.uspto.reader import AS_SERVED, blocks
+from msabert.pipeline.labels.uspto.reader import AS_SERVED
 from msabert.pipeline.labels.uspto.values import DAY, document_numbers
-from msabert.pipeline.portal.table_files import TableFile, date_in_name, open_archive
+from msabert.pipeline.portal.table_files import MAX_TABLE_BYTES, TableFile, date_in_name
 
 SECOND_FEE = ("M1552", "M2552", "M3552", "M171", "M174", "M184", "M274", "M284")
 MAX_ODD_LINES = 0.01
@@ -73,7 +74,7 @@ def second_fee_codes(file: TableFile) -> list[str]:
 def _code_list(file: TableFile) -> bytes:
     """It lies beside the events, in their zip or their folder."""
     if file.member:
-        with open_archive(file.path) as archive:
+        with open_archive((str(file.path),), MAX_TABLE_BYTES) as archive:
             for name in archive.namelist():
                 if _CODE_LIST.fullmatch(file_name(name)):
                     return archive.open(name).read(MAX_LIST_BYTES)
@@ -113,14 +114,8 @@ def _lines(file: TableFile | None) -> Generator[pa.Array, None, None]:
     with file.open() as stream, closing(blocks(stream, file.path)) as source:
         for block in source:
             try:
-                yield csv.read_csv(
-                    pa.py_buffer(block.removeprefix(BOM_UTF8).decode("ascii").encode()),
-                    csv.ReadOptions(
-                        column_names=["line"], use_threads=False, block_size=len(block) + 1
-                    ),
-                    csv.ParseOptions(delimiter="\x1f", quote_char=False),
-                    csv.ConvertOptions(column_types={"line": pa.string()}),
-                )["line"].combine_chunks()
+                text = block.removeprefix(BOM_UTF8).decode("ascii").encode()
+                yield parse_block(text, 1, [0], delimiter="\x1f", quote_char=False)[0].combine_chunks()
             except (pa.ArrowInvalid, UnicodeDecodeError):
                 raise MsabertError(f"{file.path} is not plain ASCII text. {AS_SERVED}") from None
 

@@ -1,21 +1,20 @@
 """What the USPTO's tables say about the held patents: tasks, controls, and shared applications."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from msabert.notices import warn
-from msabert.pipeline.labels.label_source import Funnel, Joined
+from msabert.pipeline.labels.label_source import Found, Funnel, Joined
 from msabert.pipeline.labels.numbers import is_pre_grant
 from msabert.pipeline.labels.uspto.join import DECISION_YEARS, RENEWAL_YEARS, joined_edition, lacking
 from msabert.pipeline.portal.table_files import find_table_files, served_name
 from msabert.settings.labels import LabelSettings, Years
-from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import Join, Task, TaskKind
-from msabert.storage.labels.us_outcomes import US_COLUMNS, Edition, read_outcomes
+from msabert.storage.labels.us_outcomes import Edition, read_outcomes
+from msabert.storage.patents.catalogue import Catalogue
 
 
 def _task(column: str, kind: TaskKind, meaning: str, log: bool = False) -> Task:
@@ -64,17 +63,8 @@ CONTROLS = {
 _UTILITY, _ANY_GRANT = r"US\d{1,8}", r"US[A-Z]*\d{1,8}"
 
 
-@dataclass(frozen=True)
-class UsLabels:
-    sources: list[Joined] = field(default_factory=list)
-    applications: pd.Series = field(default_factory=lambda: pd.Series(dtype="string"))
-    """The application number that a publication shares with its grant, by id."""
-
-
-def us_labels(dataset: Dataset, patents: pd.DataFrame, settings: LabelSettings) -> UsLabels:
-    if settings.outcomes is None:
-        return UsLabels()
-    edition = joined_edition(dataset, find_table_files(settings.outcomes))
+def us_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSettings) -> Found:
+    edition = joined_edition(dataset := catalogue.dataset, find_table_files(str(settings.outcomes)))
     ids = pa.array(patents.index, pa.string())
     parts = read_outcomes(dataset, edition, lambda rows: rows.filter(pc.is_in(rows["id"], ids)))
     if (known := pd.concat(parts)).empty:
@@ -87,9 +77,8 @@ def us_labels(dataset: Dataset, patents: pd.DataFrame, settings: LabelSettings) 
     rows = known.reindex(patents.index)
     rows["filing_year"] = rows["filing_date"].dt.year.astype("Int64").fillna(patents["filing_year"])
     sources = [source(edition, rows, settings.years) for source in (_citations, _renewals, _grants)]
-    return UsLabels(
-        [*sources, _controls(edition, rows)], known["application"].dropna().astype("string")
-    )
+    applications = "application " + known["application"].dropna().astype("string")
+    return Found([*sources, _controls(edition, rows)], applications)
 
 
 def _citations(edition: Edition, rows: pd.DataFrame, years: Years) -> Joined:
@@ -198,19 +187,3 @@ def _within(funnel: Funnel, rows: pd.DataFrame, years: Years) -> None:
 
 def _matches(rows: pd.DataFrame, pattern: str) -> pd.Series:
     return pd.Series(rows.index.str.fullmatch(pattern), index=rows.index, dtype=bool)
-
-
-def renamed_clashes(source: Joined) -> Joined:
-    """A user's column that has one of our names becomes `user_<name>`."""
-    names: dict[str, str] = {}
-    for column in source.frame.columns:
-        if column.casefold().replace("-", "_") in US_COLUMNS:
-            names[column] = f"user_{column}"
-            while names[column] in source.frame.columns:
-                names[column] = f"user_{names[column]}"
-            warn(f"The name {column} is taken, so your column is stored as {names[column]}.")
-    tasks = [
-        task.model_copy(update=dict.fromkeys(("name", "column"), names.get(task.column, task.column)))
-        for task in source.tasks
-    ]
-    return Joined(source.frame.rename(columns=names), tasks, source.join)

@@ -2,17 +2,16 @@
 
 from collections import Counter
 from collections.abc import Generator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import reduce
 from typing import IO
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
 from msabert.errors import MsabertError
+from msabert.pipeline.documents.blocks import MAX_LINE_BYTES, blocks, parse_block
 from msabert.pipeline.labels.uspto.database import Database, fill_table
 from msabert.pipeline.labels.uspto.values import (
     CITED,
@@ -31,8 +30,6 @@ from msabert.pipeline.labels.uspto.values import (
 from msabert.pipeline.portal.table_files import TableFile
 from msabert.terminal import one_line
 
-BLOCK_BYTES = 8 * 2**20
-MAX_LINE_BYTES = 2**20
 MAX_BROKEN_LINES = 1e-4
 MAX_BROKEN_COUNT = 100_000
 AS_SERVED = "Use the file as the USPTO serves it."
@@ -90,31 +87,6 @@ def load_table(
     return notes
 
 
-def blocks(stream: IO[bytes], name: object) -> Generator[bytes, None, None]:
-    """Whole rows. The next block is unpacked while this one is parsed."""
-
-    def read() -> bytes:
-        lines = [stream.read(BLOCK_BYTES), stream.readline(MAX_LINE_BYTES)]
-        if len(lines[1]) == MAX_LINE_BYTES:
-            raise MsabertError(f"{name} has a line of over 1 MB. {AS_SERVED}")
-        # A title may hold a line break. A stray quote only costs some lines more in this block.
-        quotes = sum(map(_quotes, lines))
-        while quotes % 2 and len(lines) < 100:
-            lines.append(stream.readline(MAX_LINE_BYTES))
-            quotes += _quotes(lines[-1])
-        return b"".join(lines)
-
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(read)
-        while block := coming.result():
-            coming = pool.submit(read)
-            yield block
-
-
-def _quotes(text: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"')))
-
-
 def _parts(
     file: TableFile | None, columns: list[str], broken: list[str]
 ) -> Generator[pa.Table, None, None]:
@@ -132,16 +104,11 @@ def _parts(
         return
     with file.open() as stream, closing(blocks(stream, file.path)) as source:
         header, block = _header(stream, file, columns), b"\n"
+        places = list(map(header.index, columns))
+        dialect = {"delimiter": "\t", "newlines_in_values": True, "invalid_row_handler": skip}
         for block in source:
             try:
-                part = csv.read_csv(
-                    pa.py_buffer(block),
-                    csv.ReadOptions(column_names=header, use_threads=False, block_size=len(block) + 1),
-                    csv.ParseOptions(delimiter="\t", newlines_in_values=True, invalid_row_handler=skip),
-                    csv.ConvertOptions(
-                        column_types=types, include_columns=columns, strings_can_be_null=True
-                    ),
-                )
+                part = parse_block(block, len(header), places, True, **dialect).rename_columns(columns)
             except pa.ArrowInvalid as error:
                 raise MsabertError(
                     f"Cannot read {file.path}: {one_line(str(error))}. {AS_SERVED}"

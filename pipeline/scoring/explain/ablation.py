@@ -44,9 +44,17 @@ class _EncodedChunk:
 
 class Ablation:
     def __init__(
-        self, scored_run: RunColumns, spec: EmbeddingSpec, patent: Patent, rows: DocumentRows
+        self, scored_run: RunColumns, spec: EmbeddingSpec | None, patent: Patent, rows: DocumentRows
     ) -> None:
         self.scored_run, self.spec, self.patent, self.rows = scored_run, spec, patent, rows
+        self._chunks: list[_EncodedChunk] = []
+        self.encoded = self._find_chunks(spec, patent, rows) if spec else [0] * len(SECTIONS)
+        """For each section, how many of its characters the encoder reads."""
+        counted = max(member.characters for member in scored_run.model.blend.members.values())
+        self.read = np.maximum(self.encoded, [min(counted, len(s)) for s in patent.sections]).tolist()
+        """The same for any member of the model: TF-IDF may read further."""
+
+    def _find_chunks(self, spec: EmbeddingSpec, patent: Patent, rows: DocumentRows) -> list[int]:
         encoder = conventions(spec.encoder, spec.chunking)
         tokens = tokenize(spec.tokens, patent.sections)
         starts = [
@@ -55,29 +63,19 @@ class Ablation:
         places = [np.column_stack([np.full(len(s) - 1, i), s[:-1]]) for i, s in enumerate(starts)]
         layout, source = lay_out(tokens.lengths, spec.stream, encoder), np.concatenate(places)
         pieces, firsts = list(cut(tokens, layout, encoder)), np.concatenate(rows.cls)
-        parts, split = (
-            places_within(layout.counts[0])[0],
-            self._by_chunk(np.concatenate(rows.parts), pieces),
-        )
-        self._chunks: list[_EncodedChunk] = []
+        parts = places_within(layout.counts[0])[0]
+        split = _by_chunk(np.concatenate(rows.parts), pieces, spec.window)
         for n, ids in enumerate(pieces):
             margins = (len(encoder.prefix(SECTIONS[layout.sections[n]])), len(encoder.suffix))
             own = source[layout.starts[n] :][: layout.sizes[n]]
             padded = np.pad(own, (margins, (0, 0)), constant_values=-1)
             self._chunks.append(_EncodedChunk(parts[n], ids, padded, split[n], firsts[n : n + 1]))
         seen = np.unique(np.concatenate([chunk.places for chunk in self._chunks]), axis=0)
-        self.encoded = [_reach(s, seen[seen[:, 0] == i, 1]) for i, s in enumerate(starts)]
-        """For each section, how many of its characters the encoder reads."""
-        counted = int(words.characters[0]) if (words := scored_run.model.estimator.vocabulary) else 0
-        self.read = [
-            max(encoded, min(counted, len(text)))
-            for encoded, text in zip(self.encoded, patent.sections, strict=True)
-        ]
-        """The same for any member of the model: a blend's TF-IDF model may read further."""
+        return [_reach(s, seen[seen[:, 0] == i, 1]) for i, s in enumerate(starts)]
 
     def estimates(self, removals: Sequence[Sequence[Passage]]) -> np.ndarray:
         """The probabilities or the value, once for each set of passages to take out."""
-        step = max(1, BATCH_ROWS // sum(map(len, self.rows.parts)))
+        step = max(1, BATCH_ROWS // (1 + sum(map(len, self.rows.parts))))
         batches = (removals[start : start + step] for start in range(0, len(removals), step))
         return np.concatenate([self._estimate(batch) for batch in batches])
 
@@ -110,20 +108,22 @@ class Ablation:
                 yield chunk, chunk.ids[~gone] if gone.any() else None
 
     def _encode(self, chunks: list[np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        if not self.spec:
+            return [], []
         rows, cls = load_encoder(self.spec).encode(Sequences.of(chunks), self.spec.window)
         if self.spec.dtype == "int8" and chunks:
             rows = quantising.restore(*quantising.quantise(rows))
-        return self._by_chunk(rows, chunks), [cls[n : n + 1] for n in range(len(chunks))]
-
-    def _by_chunk(self, rows: np.ndarray, chunks: Sequence[np.ndarray]) -> list[np.ndarray]:
-        ends = np.cumsum([row_count(len(ids), self.spec.window) for ids in chunks], dtype=int)
-        return np.split(rows, ends)[:-1]
+        return _by_chunk(rows, chunks, self.spec.window), [cls[n : n + 1] for n in range(len(chunks))]
 
     def _blanked(self, passages: Sequence[Passage]) -> Patent:
         texts = [text[:reach] for text, reach in zip(self.patent.sections, self.read, strict=True)]
         for section, start, end in passages:
             texts[section] = texts[section][:start] + " " * (end - start) + texts[section][end:]
         return replace(self.patent, **dict(zip(SECTIONS, texts, strict=True)))  # type: ignore[arg-type]
+
+
+def _by_chunk(rows: np.ndarray, chunks: Sequence[np.ndarray], window: int) -> list[np.ndarray]:
+    return np.split(rows, np.cumsum([row_count(len(ids), window) for ids in chunks], dtype=int))[:-1]
 
 
 def _starts(spec: EmbeddingSpec, text: str, count: int) -> np.ndarray:

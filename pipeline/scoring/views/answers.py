@@ -38,7 +38,8 @@ def sentence(scored_run: RunColumns, record: dict[str, Any]) -> str:
         return "No score: the document has none of the sections that this model learned from."
     if not classes:
         low, high = (amount(record[scored_run.prefix + end]) for end in ("lower", "upper"))
-        return f"Expect {amount(value)} for {subject(scored_run)}. Nine in ten lie between {low} and {high}."
+        what = subject(scored_run)
+        return f"Expect {amount(value)} for {what}. Nine in ten lie between {low} and {high}."
     if predicted is None:
         best = percent(record[f"{scored_run.prefix}confidence"])
         return f"No answer: the likeliest class has a chance of only {best}."

@@ -55,7 +55,7 @@ class Panel:
     strongest: list[Piece]
     why_none: str
     sections: list[SectionText]
-    neighbours: Table
+    neighbours: Table | None
 
 
 def document_page(
@@ -93,10 +93,9 @@ def panels(scorer: Scorer, scored: Scored) -> list[Panel]:
     assert isinstance(patent, Patent)
     for number, scored_run in enumerate(scorer.scored_runs):
         (rows,) = scored.embedded[scored_run.embedding_key]
-        if any(map(len, rows.parts)):
-            ablation = Ablation(
-                scored_run, scorer.embedder(scored_run).spec, scored_run.readable(patent), rows
-            )
+        if scored_run.model.sections and scored_run.reads(patent, rows):
+            spec = embedder.spec if (embedder := scorer.embedder(scored_run)) else None
+            ablation = Ablation(scored_run, spec, scored_run.readable(patent), rows)
             found.append(_panel(scored_run, explain(ablation), f"run{number}"))
     return found
 
@@ -141,7 +140,7 @@ def _panel(scored_run: RunColumns, explanation: Explanation, anchor: str) -> Pan
             for i, (name, text, encoded, read) in enumerate(reaches)
             if name not in scored_run.model.unseen
         ],
-        neighbours=_neighbours(scored_run, explanation),
+        neighbours=_neighbours(scored_run, explanation) if ablation.spec else None,
     )
 
 

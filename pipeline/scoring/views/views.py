@@ -1,12 +1,12 @@
 """What a person sees of a score table, in the terminal or on a page, and what is said of each run."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
 
-from msabert.pipeline.metrics.cells import metrics_of, result_row, scale_note
+from msabert.pipeline.metrics.cells import beside_baselines, metrics_of, scale_note
 from msabert.pipeline.metrics.figures import NAMES, headline
 from msabert.pipeline.metrics.verdicts import Standing
 from msabert.pipeline.scoring.run_columns import RunColumns
@@ -112,12 +112,9 @@ class ModelCard:
     @property
     def table(self) -> Table:
         run = self.scored_run.run
-        metrics = metrics_of([run.metrics])
-        rows = [result_row([run.name], run.metrics, metrics)]
-        for name, result in run.metrics.baselines.items():
-            rows.append(result_row([f"{name} (baseline)"], result, metrics, baseline=True))
+        table = beside_baselines(run.name, run.metrics, metrics_of([run.metrics]), " (baseline)")
         note = (
             f"Measured on {run.metrics.test['patents']:,.0f} test patents, which may differ from your "
             f"documents. {scale_note(self.scored_run.target)} {run.metrics.note or ''}"
         )
-        return Table("How well the model does", ["model", *map(NAMES.__getitem__, metrics)], rows, note)
+        return replace(table, note=note)

@@ -7,13 +7,14 @@ import pyarrow.compute as pc
 
 from msabert.errors import MsabertError
 from msabert.notices import warn
+from msabert.pipeline.labels.identity import INVENTION
 from msabert.pipeline.models.controls import ControlValues, as_values, describe
 from msabert.storage.labels.labels import Labels, Task, name_key
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.runs.runs import Control
 
 BUILT_IN = ("year", "field")
-NO_CONTROLS = ("id", "split", "group", "family_id")
+NO_CONTROLS = ("id", "split", "group", "family_id", INVENTION)
 LEAST_REPEATS = 10
 _INDICES = {"quality_index_4", "quality_index_6"}
 _INDEX_PARTS = {"family_size", "claims", "generality", "bwd_cits", "grant_lag"}

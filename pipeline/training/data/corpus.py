@@ -4,10 +4,10 @@ Training names patents by their positions in the catalogue, so that it holds no 
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -16,21 +16,14 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from msabert.pipeline.models.batch import Batch
+from msabert.pipeline.models.body import Body, Reading
 from msabert.pipeline.models.controls import ControlValues
 from msabert.pipeline.models.sections import RowReader, section_shares, stored_rows
 from msabert.pipeline.training.data.controls import years
-from msabert.pipeline.training.members.blend import (
-    CPC_SECTIONS,
-    Estimator,
-    Inputs,
-    RawOutputs,
-    one_hot_sections,
-)
-from msabert.pipeline.training.members.words import BUCKETS, count_words
 from msabert.settings.training import TRAITS, Model
 from msabert.storage.labels.labels import Labels
 from msabert.storage.patents.catalogue import Catalogue
-from msabert.storage.patents.patents import SECTIONS
+from msabert.storage.patents.patents import SECTIONS, Sections
 from msabert.storage.runs.runs import RunConfig
 
 READ_BATCH = 128
@@ -38,6 +31,45 @@ BATCHES_AHEAD = 4
 BLOCK = 4096
 """Patents whose vectors or word counts are in memory at once."""
 KEPT_COUNTS = 30_000
+BUCKETS = 2**20
+CPC_SECTIONS = np.array(list("ABCDEFGH"))
+
+
+def one_hot_sections(sections: Iterable[object]) -> np.ndarray:
+    """(patents, 8); all zeros where the section is not known."""
+    return (np.array([str(section) for section in sections])[:, None] == CPC_SECTIONS).astype(
+        np.float32
+    )
+
+
+def count_words(texts: Iterable[Sections], characters: int, pairs: bool) -> sparse.csr_matrix:
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    hasher = HashingVectorizer(
+        n_features=BUCKETS,
+        ngram_range=(1, 1 + pairs),
+        alternate_sign=False,
+        norm=None,
+        dtype=np.float32,
+    )
+    return hasher.transform("\n".join(part[:characters] for part in text) for text in texts)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A batch of patents, as the members of a blend read it."""
+
+    batch: Batch
+    cpc: np.ndarray
+    controls: sparse.csr_matrix
+    counts: Callable[[int, bool], sparse.csr_matrix]
+    """`count_words` of their text."""
+    _readings: dict[Body, Reading] = field(default_factory=dict)
+
+    def read_by(self, body: Body) -> Reading:
+        if body not in self._readings:
+            self._readings[body] = body.read(self.batch, self.cpc)
+        return self._readings[body]
 
 
 @dataclass(frozen=True)
@@ -45,9 +77,9 @@ class Corpus:
     model: Model
     width: int
     rows: RowReader
+    texts: "Texts"
     cpc_sections: np.ndarray | None = None
     """(positions, 8), one-hot, for a model that takes the section as an input."""
-    texts: "Texts | None" = None
     controls: ControlValues = field(default_factory=ControlValues)
 
     @classmethod
@@ -58,10 +90,9 @@ class Corpus:
         if config.recipe.cpc_input:
             known = labels.held(catalogue, ["cpc_section"])["cpc_section"]
             sections = one_hot_sections(known.reindex(catalogue.positions()).to_numpy())
-        rows = stored_rows(
-            catalogue, config.embedding, texts.unseen, cls=TRAITS[config.model].reads_cls
-        )
-        return cls(config.model, config.embedding.width, rows, sections, texts, controls)
+        spec = config.embedding
+        rows = stored_rows(catalogue, spec, texts.unseen, cls=TRAITS[config.model].reads_cls)
+        return cls(config.model, spec.width if spec else 0, rows, texts, sections, controls)
 
     def batches(self, patents: np.ndarray, size: int) -> Iterator[tuple[np.ndarray, Batch]]:
         def read(some: np.ndarray) -> tuple[np.ndarray, Batch]:
@@ -87,34 +118,30 @@ class Corpus:
         """Each patent's section means, or what `reduce` makes of them a batch at a time."""
         return np.concatenate([reduce(batch.means()) for _, batch in self.batches(patents, READ_BATCH)])
 
-    def read(self, estimator: Estimator, patents: np.ndarray) -> RawOutputs:
-        """For a block or a sample. `readings` serves any number."""
-        words, controls, readings = estimator.vocabulary, self.controls.features(patents), []
-        counts = self.texts.counts(patents, *words.counting) if self.texts and words else None
+    def blocks(self, patents: np.ndarray) -> list[np.ndarray]:
+        """Places in `patents`, cut into blocks that each read few shards."""
+        order = self.texts.catalogue.stored_order(patents)
+        return [np.sort(order[start : start + BLOCK]) for start in range(0, len(order), BLOCK)]
+
+    def inputs(self, patents: np.ndarray) -> Iterator[Inputs]:
+        """For a block or a sample, whose words are counted at once if a member asks for them."""
+        controls, counts = self.controls.features(patents), cache(partial(self.texts.counts, patents))
+
+        def counted(rows: slice, characters: int, pairs: bool) -> sparse.csr_matrix:
+            return counts(characters, pairs)[rows]
+
         for number, (some, batch) in enumerate(self.batches(patents, READ_BATCH)):
-            ours = slice(number * READ_BATCH, (number + 1) * READ_BATCH)
-            inputs = Inputs(
-                batch, self.cpc(some), controls[ours], None if counts is None else counts[ours]
-            )
-            readings.append(estimator.read(inputs))
-        return RawOutputs.join(readings)
+            rows = slice(number * READ_BATCH, (number + 1) * READ_BATCH)
+            yield Inputs(batch, self.cpc(some), controls[rows], partial(counted, rows))
 
-    def raw_outputs(
-        self, estimator: Estimator, patents: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, RawOutputs]]:
-        """Each block's places in `patents`, and its outputs."""
-        for places in self.texts.blocks(patents) if self.texts else [np.arange(len(patents))]:
-            yield places, self.read(estimator, patents[places])
-
-    def members(self, estimator: Estimator, patents: np.ndarray) -> dict[str, np.ndarray]:
-        places, blocks = zip(
-            *((p, r.members) for p, r in self.raw_outputs(estimator, patents)), strict=True
+    def read_by(self, body: Body, patents: np.ndarray) -> Reading:
+        return Reading.join(
+            body.read(b, self.cpc(some)) for some, b in self.batches(patents, READ_BATCH)
         )
-        return {name: in_place(places, [block[name] for block in blocks]) for name in blocks[0]}
 
 
 def in_place(places: Sequence[np.ndarray], blocks: Sequence[np.ndarray]) -> np.ndarray:
-    """Put the results of `Texts.blocks` back in the patents' order."""
+    """Put the results of `Corpus.blocks` back in the patents' order."""
     return np.concatenate(blocks)[np.argsort(np.concatenate(places))]
 
 
@@ -138,11 +165,6 @@ class Texts:
     @cached_property
     def years(self) -> tuple[pd.Series, pd.Series]:
         return years(self.catalogue)
-
-    def blocks(self, patents: np.ndarray) -> list[np.ndarray]:
-        """Places in `patents`, cut into blocks that each read few shards."""
-        order = self.catalogue.stored_order(patents)
-        return [np.sort(order[start : start + BLOCK]) for start in range(0, len(order), BLOCK)]
 
     def subclasses(self, patents: np.ndarray) -> pd.Series:
         """The subclass of each code, the main one first, indexed by the place in `patents`."""

@@ -5,11 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from msabert.errors import MsabertError
-from msabert.pipeline.labels.identity import abstract_link, application_link
+from msabert.pipeline.labels.identity import among, held_links
 from msabert.pipeline.training.data.problem import labelled
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.labels.labels import Labels
@@ -17,33 +15,22 @@ from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.runs.adapted_encoders import learned_from
 from msabert.storage.runs.runs import Run
 
-KEYS = ("id", "application", "abstract", "family")
-
 
 def identities(
     catalogue: Catalogue, labels: Labels, patents: np.ndarray, others: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """All that makes two documents one invention. Of `others` that are not held, only the id."""
-
-    def links(table: pa.Table) -> pa.Table:
-        applications = map(application_link, table["application_number"].to_pylist())
-        abstracts = map(abstract_link, table["abstract"].to_pylist())
-        return pa.table(
-            [table["id"], *(pa.array(k, pa.string()) for k in (applications, abstracts))], KEYS[:3]
-        )
-
-    found = catalogue.find(others)
-    patents = np.union1d(patents, found[found >= 0])
-    frame = catalogue.table(["id", "application_number", "abstract"], patents, links).to_pandas()
-    families = labels.held(catalogue, ["family_id"])["family_id"].reindex(patents)
-    frame = frame.assign(family=families.array).astype("string").replace("", None)
-    if absent := sorted({patent for patent, place in zip(others, found, strict=True) if place < 0}):
-        frame = pd.concat([frame, pd.DataFrame({"id": absent}, dtype="string")], ignore_index=True)
-    return frame
+    """The keys of these patents and of their groups. Of `others` that are not held, only the id."""
+    found, known = catalogue.find(others), labels.held(catalogue, ["group", "family_id"])
+    patents, groups = np.union1d(patents, found[found >= 0]), pd.factorize(known["group"])[0]
+    mates = known.index[np.isin(groups, groups[known.index.isin(patents)])]
+    frame = held_links(catalogue, np.union1d(patents, mates)).assign(family=known["family_id"])
+    absent = sorted({patent for patent, place in zip(others, found, strict=True) if place < 0})
+    frame = pd.concat([frame, pd.DataFrame({"id": absent}, dtype="string")], ignore_index=True)
+    return frame.astype("string").replace("", None)
 
 
-def seen_by_encoder(spec: EmbeddingSpec) -> list[str]:
-    folder = Path(spec.encoder.name)
+def seen_by_encoder(spec: EmbeddingSpec | None) -> list[str]:
+    folder = Path(spec.encoder.name if spec else "")
     return learned_from(folder) if folder.is_absolute() else []
 
 
@@ -61,18 +48,18 @@ def patents_to_test(catalogue: Catalogue, labels: Labels, run: Run, on: str) -> 
         raise MsabertError(f"No test patent in {dataset} has a {task.name} label. Try `--on all`.")
     if ours.log and frame["label"].min() < 0:
         raise MsabertError(f"{run.name} learned {task.name} in logs, and {dataset} has values below 0.")
-    refuse_overlap(run, identities(catalogue, labels, frame.index.to_numpy()), str(dataset))
+    refuse_overlap(run, catalogue, labels, frame.index.to_numpy())
     return frame
 
 
-def refuse_overlap(run: Run, test: pd.DataFrame, where: str) -> None:
-    """`test` comes from `identities`."""
-    shared = np.zeros(len(test), bool)
-    for key in KEYS:  # pandas' `isin` would make an object of each value.
-        ours, learned = (
-            pa.table(t[[key]].astype("string"))[key] for t in (test, run.table("learned", [key]))
-        )
-        shared |= pc.is_in(ours, learned.combine_chunks(), skip_nulls=True).to_numpy()
+def refuse_overlap(run: Run, catalogue: Catalogue, labels: Labels, patents: np.ndarray) -> None:
+    """A text or family that this folder's stored split cuts was warned of, and is passed over."""
+    known = labels.held(catalogue, ["split", "family_id"]).rename(columns={"family_id": "family"})
+    known["abstract"] = pd.factorize(catalogue.text_hashes[known.index])[0]
+    test = held_links(catalogue, patents).assign(family=known["family"])
+    for key in ("abstract", "family"):
+        test[key] = test[key].mask(known.groupby(key)["split"].transform("nunique")[test.index] > 1)
+    shared, where = among(test, run.learned), catalogue.dataset
     if not shared.any():
         return
     advice = (
@@ -83,5 +70,5 @@ def refuse_overlap(run: Run, test: pd.DataFrame, where: str) -> None:
     raise MsabertError(
         f"{shared.sum():,} of the {len(test):,} test patents in {where} overlap those that {run.name} "
         f"or its encoder learned from (such as {test['id'][shared].iloc[0]}), by number, application, "
-        f"abstract or family. {advice}"
+        f"text or family. {advice}"
     )

@@ -11,13 +11,13 @@ import pandas as pd
 from msabert.errors import MsabertError
 from msabert.pipeline.models.controls import ControlValues
 from msabert.pipeline.training.data.controls import load_controls
-from msabert.pipeline.training.members.words import SECTION_CHARACTERS
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.labels.labels import SPLITS, Labels, Task
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.runs.runs import Target
 
 CPC_COLUMNS = ("cpc_section", "cpc_subclass")
+SECTION_CHARACTERS = 10_000
 MOST_CLASSES = 5000
 MOST_SAMPLED = 100_000
 MOST_VALIDATED = 10_000
@@ -80,8 +80,8 @@ class Problem:
 
     def shares(self) -> np.ndarray:
         """Of each class in the training split."""
-        truth = self.truth(self.patents("train"))
-        return np.bincount(truth, minlength=len(self.target.classes)) / len(truth)
+        truth, count = self.truth(self.patents("train")), len(self.target.classes)
+        return np.bincount(truth, minlength=count) / len(truth) if count else np.zeros(0)
 
     def split_as(self, splits: pd.Series | str) -> "Problem":
         return replace(self, frame=self.frame.assign(split=splits)).scaled()

@@ -1,27 +1,27 @@
 """The simple models that every run stands beside, on the same split."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from msabert.pipeline.metrics.figures import measure
-from msabert.pipeline.training.data.corpus import Texts, in_place
+from msabert.pipeline.models.sections import stored_rows
+from msabert.pipeline.training.data.corpus import Corpus, Texts
 from msabert.pipeline.training.data.problem import CPC_COLUMNS, Problem
-from msabert.pipeline.training.members.outputs import blended, shifted
-from msabert.pipeline.training.members.words import Vocabulary
-from msabert.pipeline.training.solvers.calibration import calibrate
+from msabert.pipeline.training.fit.fitting import Fit, Fitter
+from msabert.pipeline.training.members.outputs import shifted
+from msabert.pipeline.training.solvers.calibration import blended, calibrate
 from msabert.pipeline.training.solvers.ridge import PENALTIES, linear_solver, tune, working_targets
-from msabert.pipeline.training.solvers.soft_targets import SoftTargets, label_targets, soft_targets_of
+from msabert.pipeline.training.solvers.soft_targets import label_targets
+from msabert.settings.training import RecipeSettings
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.runs.baselines import Baselines, read_baselines, write_baselines
+from msabert.storage.runs.recipe import Recipe
 from msabert.storage.runs.runs import CONTROLS, Result, Target
 
 METHOD = 2
 """Raise it when a baseline changes, so that stored ones are fitted again."""
 Estimates = dict[str, np.ndarray]
-Features = Callable[[np.ndarray], sparse.csr_matrix]
 
 
 def baselines_for(
@@ -41,7 +41,10 @@ def baselines_for(
     key = fingerprint(METHOD, problem.data, problem.task.column, problem.counting, PENALTIES, given)
     if stored := read_baselines(dataset, key):
         return stored
-    estimates, unfitted = fit_baselines(texts, problem, subclasses)
+    estimates, unfitted = simple_baselines(texts, problem)
+    corpus, fit = fit_words(texts, problem, subclasses)
+    outputs = fit.blend.outputs(corpus, problem.patents("validation", "test"))
+    estimates |= blend_baselines(problem, outputs, fit.calibration.weights)
     if prior_shift:
         estimates = {name: shifted(values, prior_shift) for name, values in estimates.items()}
     results = {name: result_of(problem, values) for name, values in estimates.items()}
@@ -50,11 +53,20 @@ def baselines_for(
     return baselines
 
 
-def fit_baselines(texts: Texts, problem: Problem, subclasses: bool) -> tuple[Estimates, dict[str, str]]:
-    """Estimates for the validation and then the test split, and why any baseline has none.
+def fit_words(texts: Texts, problem: Problem, subclasses: bool) -> tuple[Corpus, Fit]:
+    """`--model tf-idf`, which gets what the model gets: the controls and the subclasses."""
+    corpus = Corpus("tf-idf", 0, stored_rows(texts.catalogue, None), texts, None, problem.controls)
+    return corpus, Fitter(corpus, Recipe.of(RecipeSettings(subclasses=subclasses))).fit([problem])[0]
 
-    TF-IDF gets what the model gets: the controls and the subclasses.
-    """
+
+def blend_baselines(problem: Problem, outputs: Estimates, weights: dict[str, float]) -> Estimates:
+    """From the outputs of the members of `fit_words`."""
+    blends = {CONTROLS: {CONTROLS: 1.0}} if problem.controls.controls else {}
+    return {n: blended(outputs, w, problem.target) for n, w in (blends | {"tf-idf": weights}).items()}
+
+
+def simple_baselines(texts: Texts, problem: Problem) -> tuple[Estimates, dict[str, str]]:
+    """Estimates for the validation and then the test split, and why any baseline has none."""
     train, held_out = problem.sample(), problem.patents("validation", "test")
     if problem.target.classes:
         estimates = {"majority": np.tile(problem.shares(), (len(held_out), 1))}
@@ -70,31 +82,16 @@ def fit_baselines(texts: Texts, problem: Problem, subclasses: bool) -> tuple[Est
     if (known := dates[name].loc[train]).notna().any():
         # A year beyond the training split, as under `--split time`, counts as its nearest one.
         year = dates[name].clip(known.min(), known.max()).fillna(0)
-        estimates[name] = _linear(texts, problem, label_targets(problem), _one_hot(year))
+        estimates[name] = _by_levels(problem, year)
         if frame["cpc_section"].isna().all():
             unfitted["year-by-field"] = "no labelled patent has a CPC or IPC code"
         elif problem.task.column not in CPC_COLUMNS:
             field = pd.Series(pd.factorize(frame["cpc_section"])[0], frame.index)
-            estimates["year-by-field"] = _linear(
-                texts,
-                problem,
-                label_targets(problem),
-                _one_hot(year, field, year * (field.max() + 2) + field),
-            )
+            cells = year * (field.max() + 2) + field
+            estimates["year-by-field"] = _by_levels(problem, year, field, cells)
     else:
         unfitted["year"] = "no training patent has a filing, grant or publication date"
 
-    soft_targets = soft_targets_of(problem, texts.subclasses if subclasses else None)
-    if problem.controls.controls:
-        estimates[CONTROLS] = blended(
-            {CONTROLS: soft_targets.offsets(held_out)}, {CONTROLS: 1.0}, problem.target
-        )
-    counts = texts.counts(train, *problem.counting)
-    words = Vocabulary.of(counts, problem.counting[1])
-    counts = words(counts)
-    estimates["tf-idf"] = _linear(
-        texts, problem, soft_targets, lambda some: words(texts.counts(some, *problem.counting)), counts
-    )
     return estimates, unfitted
 
 
@@ -119,30 +116,14 @@ def baseline_columns(ids: pd.Series, estimates: Estimates, target: Target) -> pd
     return table
 
 
-def _one_hot(*columns: pd.Series) -> Features:
+def _by_levels(problem: Problem, *columns: pd.Series) -> np.ndarray:
+    """A ridge regression on the columns' values. Estimates for the validation and the test split."""
     codes = [pd.factorize(column)[0] for column in columns]
     blocks = [sparse.identity(code.max() + 1, np.float32, "csr")[code] for code in codes]
-    matrix, index = sparse.hstack(blocks, format="csr"), columns[0].index
-    return lambda patents: matrix[index.get_indexer(patents)]
-
-
-def _linear(
-    texts: Texts,
-    problem: Problem,
-    soft_targets: SoftTargets,
-    features: Features,
-    known: sparse.csr_matrix | None = None,
-) -> np.ndarray:
-    """Estimates for the validation and the test split. `known` are the training sample's features."""
-    train, held_out, tuned = problem.sample(), problem.patents("validation", "test"), problem.for_tuning
-    solve = linear_solver(
-        features(train) if known is None else known, *working_targets(soft_targets, train)
-    )
-    readout = tune(solve, soft_targets, features(tuned.patents("validation")), tuned)[0]
-    blocks = texts.blocks(held_out)
-    members = {"linear": in_place(blocks, [readout(features(held_out[places])) for places in blocks])}
-    if soft_targets.controls:
-        members[CONTROLS] = soft_targets.controls(held_out)
-    count = len(problem.patents("validation"))
-    weights = calibrate(problem, {name: outputs[:count] for name, outputs in members.items()}).weights
-    return blended(members, weights, problem.target)
+    matrix, rows = sparse.hstack(blocks, format="csr"), columns[0].index.get_indexer
+    train, tuned, targets = problem.sample(), problem.for_tuning, label_targets(problem)
+    solve = linear_solver(matrix[rows(train)], *working_targets(targets, train))
+    readout = tune(solve, targets, matrix[rows(tuned.patents("validation"))], tuned)[0]
+    outputs = readout(matrix[rows(problem.patents("validation", "test"))])
+    weights = calibrate(problem, {"levels": outputs[: len(problem.patents("validation"))]}).weights
+    return blended({"levels": outputs}, weights, problem.target)

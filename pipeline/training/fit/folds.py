@@ -1,23 +1,28 @@
 """Out-of-fold predictions: each patent is scored by a model that saw neither it nor its family."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from msabert.errors import MsabertError
 from msabert.pipeline.metrics.figures import measure
 from msabert.pipeline.metrics.verdicts import leads_over
 from msabert.pipeline.models.readout import FLOOR
+from msabert.pipeline.training.data.corpus import Corpus
 from msabert.pipeline.training.data.problem import Problem
-from msabert.pipeline.training.fit.baselines import Estimates, baseline_columns, fit_baselines
+from msabert.pipeline.training.fit.baselines import (
+    Estimates,
+    baseline_columns,
+    blend_baselines,
+    fit_words,
+    simple_baselines,
+)
 from msabert.pipeline.training.fit.fitting import Fit, Fitter
 from msabert.pipeline.training.fit.predictions import predict
-from msabert.pipeline.training.members.outputs import blended
+from msabert.pipeline.training.solvers.calibration import blended
 from msabert.storage.base.folder import Folder
 from msabert.storage.runs.checkpoints import Checkpoint
 from msabert.storage.runs.runs import CONTROLS, Result, Tested
@@ -82,39 +87,21 @@ def out_of_fold(
 def _pool(fitter: Fitter, fits: Sequence[Fit], patents: Sequence[np.ndarray]) -> OutOfFold:
     first = fits[0].problem
     label = first.frame["label"].convert_dtypes() if first.target.classes else first.frame["label"]
-    readings = [
-        fitter.corpus.members(fit.estimator, own) for fit, own in zip(fits, patents, strict=True)
-    ]
-    texts = [
-        sum(
-            weight * raw_outputs[name]
-            for name, weight in fit.calibration.weights.items()
-            if name != CONTROLS
-        )
-        for fit, raw_outputs in zip(fits, readings, strict=True)
-    ]
-    tables, estimates = [], []
-    for fold, (fit, raw_outputs, factor) in enumerate(
-        zip(fits, readings, _common_scale(first, texts), strict=True)
-    ):
+    corpus, tables, estimates = fitter.corpus, [], []
+    for fold, (fit, outputs, weights) in enumerate(_on_one_scale(corpus, fits, patents)):
         target, own = fit.problem.target, patents[fold]
-        weights = {n: w if n == CONTROLS else w * factor for n, w in fit.calibration.weights.items()}
         calibration = fit.calibration.model_copy(update={"weights": weights})
         known = (
-            fitter.texts.catalogue.ids_at(own).to_frame().assign(fold=fold, label=label.reindex(own))
+            corpus.texts.catalogue.ids_at(own).to_frame().assign(fold=fold, label=label.reindex(own))
         )
-        tables.append(predict(fitter.corpus, fit.estimator, known, target, calibration)[0])
+        tables.append(predict(corpus, fit.blend, known, target, calibration)[0])
         estimates.append(
-            blended(raw_outputs, weights, target)[np.searchsorted(own, fit.problem.patents("test"))]
+            blended(outputs, weights, target)[own.searchsorted(fit.problem.patents("test"))]
         )
     table = pd.concat(tables).sort_values("id", ignore_index=True)
-
     tested = np.concatenate([fit.problem.patents("test") for fit in fits])
-    truth, (baselines, unfitted) = (
-        first.truth(tested),
-        _baselines(fitter, [fit.problem for fit in fits]),
-    )
-    ours = np.concatenate(estimates)
+    truth, ours = first.truth(tested), np.concatenate(estimates)
+    baselines, unfitted = _baselines(fitter, [fit.problem for fit in fits])
     paired = baseline_columns(
         first.frame["id"][tested], baselines | {"model": ours}, first.target
     ).assign(label=first.frame["label"][tested].array)
@@ -133,35 +120,35 @@ def _pool(fitter: Fitter, fits: Sequence[Fit], patents: Sequence[np.ndarray]) ->
 
 
 def _baselines(fitter: Fitter, problems: Sequence[Problem]) -> tuple[Estimates, dict[str, str]]:
-    """On the folds' test patents end to end, with TF-IDF brought to one scale as the model is."""
-    folds: list[Estimates] = []
-    unfitted: dict[str, str] = {}
-    for problem in problems:
-        estimates, missing = fit_baselines(fitter.texts, problem, fitter.recipe.subclasses)
-        folds.append(
-            {name: values[len(problem.patents("validation")) :] for name, values in estimates.items()}
-        )
+    """On the folds' test patents end to end."""
+    texts, tests = fitter.corpus.texts, [problem.patents("test") for problem in problems]
+    corpora, fits = zip(*(fit_words(texts, p, fitter.recipe.subclasses) for p in problems), strict=True)
+    folds, unfitted = [], dict[str, str]()
+    for fit, outputs, weights in _on_one_scale(corpora[0], fits, tests):
+        simple, missing = simple_baselines(texts, fit.problem)
+        tested = {n: values[len(fit.problem.patents("validation")) :] for n, values in simple.items()}
+        folds.append(tested | blend_baselines(fit.problem, outputs, weights))
         unfitted |= missing
-    classes = problems[0].target.classes
-    scale = (lambda values: np.log(values + FLOOR)) if classes else (lambda values: values[:, None])
-    anchors = [scale(fold.get(CONTROLS, next(iter(fold.values())))) for fold in folds]
-    texts = [scale(fold["tf-idf"]) - anchor for fold, anchor in zip(folds, anchors, strict=True)]
-    for fold, anchor, text, factor in zip(
-        folds, anchors, texts, _common_scale(problems[0], texts), strict=True
-    ):
-        total = anchor + factor * text
-        fold["tf-idf"] = special.softmax(total, axis=1) if classes else total[:, 0]
-    shared = [name for name in folds[0] if all(name in fold for fold in folds)]
+    shared = [n for n in folds[0] if n != fitter.corpus.model and all(n in fold for fold in folds)]
     return {name: np.concatenate([fold[name] for fold in folds]) for name in shared}, unfitted
 
 
-def _common_scale(problem: Problem, texts: Sequence[Any]) -> np.ndarray:
-    """The factors that give the text's part of the score the same spread in every fold.
+def _on_one_scale(
+    corpus: Corpus, fits: Sequence[Fit], patents: Sequence[np.ndarray]
+) -> Iterator[tuple[Fit, Estimates, dict[str, float]]]:
+    """Each fold's outputs, and weights that give the text's part the same spread in every fold.
 
     Each fold sets that spread on a small validation split, so a rank would else depend on the fold.
     """
-    if not problem.starts_from_controls:
-        return np.ones(len(texts))
-    centred = [text - text.mean(1, keepdims=True) if text.shape[1] > 1 else text for text in texts]
-    spreads = np.array([text.std(0).mean() for text in centred])
-    return np.divide(spreads.mean(), spreads, out=np.ones(len(texts)), where=spreads > FLOOR)
+    outputs = [fit.blend.outputs(corpus, own) for fit, own in zip(fits, patents, strict=True)]
+    spreads = []
+    for fit, found in zip(fits, outputs, strict=True):
+        text = np.sum([w * (n != CONTROLS) * found[n] for n, w in fit.calibration.weights.items()], 0)
+        spreads.append((text - text.mean(1, keepdims=True) * (text.shape[1] > 1)).std(0).mean())
+    for fit, found, spread in zip(fits, outputs, spreads, strict=True):
+        factor = np.mean(spreads) / spread if fit.problem.starts_from_controls and spread > FLOOR else 1
+        yield (
+            fit,
+            found,
+            {n: w if n == CONTROLS else w * factor for n, w in fit.calibration.weights.items()},
+        )

@@ -4,21 +4,19 @@ import numpy as np
 import pandas as pd
 
 from msabert.pipeline.training.data.corpus import Corpus, in_place
-from msabert.pipeline.training.members.blend import Estimator
+from msabert.pipeline.training.members.blend import Blend
 from msabert.pipeline.training.members.outputs import columns, outputs
 from msabert.storage.runs.runs import Calibration, Figures, Target
 
 
 def predict(
-    corpus: Corpus, estimator: Estimator, frame: pd.DataFrame, target: Target, calibration: Calibration
+    corpus: Corpus, blend: Blend, frame: pd.DataFrame, target: Target, calibration: Calibration
 ) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
     """The table of predictions for the patents of `frame`, and each member's outputs."""
-    places, scores, blocks = [], [], []
-    for some, raw_outputs in corpus.raw_outputs(estimator, frame.index.to_numpy()):
-        places.append(some)
-        scores.append(
-            columns(outputs(estimator, raw_outputs, target, calibration), target).set_axis(some)
-        )
+    places, scores, blocks = corpus.blocks(patents := frame.index.to_numpy()), [], []
+    for some in places:
+        raw_outputs = blend.read(corpus.inputs(patents[some]))
+        scores.append(columns(outputs(blend, raw_outputs, target, calibration), target).set_axis(some))
         blocks.append(raw_outputs.members)
     known = frame.filter(["id", "split", "fold", "label"]).reset_index(drop=True)
     members = {name: in_place(places, [block[name] for block in blocks]) for name in blocks[0]}

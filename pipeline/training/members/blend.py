@@ -1,120 +1,72 @@
-"""A trained model before calibration: the network and the members that are blended with it."""
+"""A trained model before calibration: its members, whose outputs are added."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-import torch
-from scipy import sparse
 
-from msabert.pipeline.models.batch import Batch, MicroBatcher
-from msabert.pipeline.models.body import Body
-from msabert.pipeline.models.readout import Readout
-from msabert.pipeline.training.members.kernel import Landmarks
-from msabert.pipeline.training.members.words import Vocabulary
-from msabert.storage.runs.runs import CONTROLS, RunConfig
+from msabert.pipeline.models.body import Reading
+from msabert.pipeline.training.data.corpus import Corpus, Inputs, in_place
+from msabert.pipeline.training.members.controls import Controls
+from msabert.pipeline.training.members.kernel import Kernel
+from msabert.pipeline.training.members.member import Member, Tensors, Training
+from msabert.pipeline.training.members.network import Network
+from msabert.pipeline.training.members.words import Words
+from msabert.storage.runs.checkpoints import Checkpoint
+from msabert.storage.runs.runs import RunConfig
 
-CPC_SECTIONS = np.array(list("ABCDEFGH"))
-MEMBERS = (CONTROLS, "network", "kernel", "words")
-Tensors = dict[str, np.ndarray]
-
-
-def one_hot_sections(sections: Iterable[object]) -> np.ndarray:
-    """(patents, 8); all zeros where the section is not known."""
-    return (np.array([str(section) for section in sections])[:, None] == CPC_SECTIONS).astype(
-        np.float32
-    )
-
-
-@dataclass(frozen=True)
-class Inputs:
-    batch: Batch
-    cpc: np.ndarray
-    controls: sparse.csr_matrix
-    counts: sparse.csr_matrix | None = None
+MEMBERS: tuple[type[Member], ...] = (Controls, Network, Kernel, Words)
 
 
 @dataclass(frozen=True)
 class RawOutputs:
-    """Document vectors, section weights and each member's outputs for a batch of patents."""
-
-    vectors: np.ndarray
-    weights: np.ndarray
-    features: np.ndarray
-    """What the network's output layer reads: the vector, and the CPC section if it is an input."""
+    network: Reading
+    """Without columns, if the blend has no network."""
     members: dict[str, np.ndarray]
     """Where there is a `controls` member, the others give only what they add to it."""
 
-    @classmethod
-    def join(cls, readings: Sequence["RawOutputs"]) -> "RawOutputs":
-        arrays = [
-            np.concatenate(a)
-            for a in zip(*((r.vectors, r.weights, r.features) for r in readings), strict=True)
-        ]
-        members = {
-            name: np.concatenate([r.members[name] for r in readings]) for name in readings[0].members
-        }
-        return cls(arrays[0], arrays[1], arrays[2], members)
-
 
 @dataclass(frozen=True)
-class Estimator:
-    body: Body
-    readouts: dict[str, Readout] = field(default_factory=dict)
-    landmarks: Landmarks | None = None
-    vocabulary: Vocabulary | None = None
-
-    @cached_property
-    def _micro_batcher(self) -> MicroBatcher:
-        return MicroBatcher(self.body.centre.device, self.body.recipe, self.body.width)
-
-    def read(self, inputs: Inputs) -> RawOutputs:
-        vectors, weights = self._micro_batcher.run(inputs.batch, self._encode)
-        features = {
-            "network": np.hstack([vectors, inputs.cpc]) if self.body.recipe.cpc_input else vectors,
-            CONTROLS: inputs.controls,
-        }
-        if self.landmarks:
-            features["kernel"] = self.landmarks(inputs.batch.means())
-        if self.vocabulary:
-            features["words"] = self.vocabulary(inputs.counts)
-        members = {name: readout(features[name]) for name, readout in self.readouts.items()}
-        return RawOutputs(vectors, weights, features["network"], members)
-
-    @torch.no_grad()
-    def _encode(self, pieces: Iterator[tuple[slice, Batch]]) -> tuple[np.ndarray, np.ndarray]:
-        self.body.eval()
-        # cuDNN's default TF32 would make a GPU's scores differ from a CPU's in the third digit.
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            vectors, weights = zip(*(self.body(piece) for _, piece in pieces), strict=True)
-        return torch.cat(vectors).cpu().numpy(), torch.cat(weights).cpu().numpy()
-
-    def tensors(self) -> Tensors:
-        tensors = {f"body.{key}": value.cpu().numpy() for key, value in self.body.state_dict().items()}
-        parts: dict[str, Any] = {
-            **self.readouts,
-            "landmarks": self.landmarks,
-            "vocabulary": self.vocabulary,
-        }
-        for name, part in parts.items():
-            tensors |= {f"{name}.{key}": value for key, value in vars(part).items()} if part else {}
-        return {key: np.ascontiguousarray(value) for key, value in tensors.items()}
+class Blend:
+    members: dict[str, Member]
 
     @classmethod
-    def from_tensors(cls, config: RunConfig, tensors: Tensors) -> "Estimator":
-        def part(name: str, kind: Any) -> Any:
-            keys = {entry.name: f"{name}.{entry.name}" for entry in fields(kind)}
-            return kind(**{field: tensors[key] for field, key in keys.items() if key in tensors})
+    def fit(cls, trainings: Sequence[Training], checkpoint: Checkpoint | None) -> list["Blend"]:
+        blends = [cls({}) for _ in trainings]
+        for kind in MEMBERS:
+            if wanting := [n for n, training in enumerate(trainings) if kind.wanted(training)]:
+                fitted = kind.fit_all([trainings[n] for n in wanting], checkpoint)
+                for n, member in zip(wanting, fitted, strict=True):
+                    blends[n].members[kind.name] = member
+        return blends
 
-        with torch.random.fork_rng(devices=[]):
-            body = Body(config.model, config.recipe, config.embedding.width)
-        body.load_state_dict({key: torch.tensor(tensors[f"body.{key}"]) for key in body.state_dict()})
-        readouts = {name: part(name, Readout) for name in MEMBERS if f"{name}.weight" in tensors}
-        return cls(
-            body,
-            readouts,
-            part("landmarks", Landmarks) if "kernel" in readouts else None,
-            part("vocabulary", Vocabulary) if "words" in readouts else None,
-        )
+    @classmethod
+    def load(cls, config: RunConfig, tensors: Tensors) -> "Blend":
+        return cls({m.name: m.load(config, tensors) for m in MEMBERS if f"{m.name}.weight" in tensors})
+
+    def tensors(self) -> Tensors:
+        stored = (member.tensors().items() for member in self.members.values())
+        return {key: np.ascontiguousarray(array) for items in stored for key, array in items}
+
+    @property
+    def needs(self) -> set[str]:
+        return {need for member in self.members.values() for need in member.needs}
+
+    @property
+    def network(self) -> Network | None:
+        return member if isinstance(member := self.members.get(Network.name), Network) else None
+
+    def read(self, batches: Iterator[Inputs]) -> RawOutputs:
+        readings, outputs = [], []
+        for inputs in batches:
+            outputs.append({n: m.readout(m.features(inputs)) for n, m in self.members.items()})
+            nothing = Reading(*[inputs.cpc[:, :0]] * 3)
+            readings.append(inputs.read_by(self.network.body) if self.network else nothing)
+        members = {name: np.concatenate([some[name] for some in outputs]) for name in self.members}
+        return RawOutputs(Reading.join(readings), members)
+
+    def outputs(self, corpus: Corpus, patents: np.ndarray) -> dict[str, np.ndarray]:
+        """Each member's, for any number of stored patents."""
+        places = corpus.blocks(patents)
+        blocks = [self.read(corpus.inputs(patents[some])).members for some in places]
+        return {name: in_place(places, [block[name] for block in blocks]) for name in self.members}

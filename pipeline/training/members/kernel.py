@@ -1,8 +1,21 @@
-"""Features for a non-linear model: how close a patent's section means are to those of landmarks."""
+"""A non-linear model of how close a patent's section means are to those of landmarks."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
+
+from msabert.pipeline.embedding.vectors import unit
+from msabert.pipeline.training.data.corpus import Inputs
+from msabert.pipeline.training.data.problem import CPC_COLUMNS
+from msabert.pipeline.training.members.member import Member, Training
+from msabert.pipeline.training.solvers.ridge import (
+    LARGEST_SYSTEM,
+    NYSTROM_LANDMARKS,
+    kernel_solver,
+    working_targets,
+)
+from msabert.settings.training import TRAITS
 
 GAMMA = 1.0
 OUTCOME_GAMMA = 2.0
@@ -31,9 +44,6 @@ class Landmarks:
             SECTION_WEIGHTS,
         )
 
-    def __call__(self, means: np.ndarray) -> np.ndarray:
-        return self.kernel(self.directions(means))
-
     def directions(self, means: np.ndarray) -> np.ndarray:
         """Unit vectors (patents, width) of section means (patents, parts, width)."""
         return _directions(means, self.centre, self.section_weights)
@@ -46,11 +56,33 @@ class Landmarks:
         return np.exp(cosines, out=cosines)
 
 
+@dataclass(frozen=True)
+class Kernel(Member):
+    name, needs, PARTS = "kernel", frozenset({"rows"}), {"landmarks": Landmarks}
+
+    landmarks: Landmarks
+
+    @classmethod
+    def wanted(cls, training: Training) -> bool:
+        recipe, topic = training.recipe, training.problem.task.column in CPC_COLUMNS
+        return TRAITS[training.corpus.model].embeds and (recipe.blend or (recipe.kernel and not topic))
+
+    @classmethod
+    def fit(cls, training: Training) -> Self:
+        means, problem, train = training.corpus.means, training.problem, training.problem.sample()
+        points = train if len(train) <= LARGEST_SYSTEM else problem.sample(NYSTROM_LANDMARKS)
+        marks = Landmarks.at(means(points), OUTCOME_GAMMA if problem.starts_from_controls else GAMMA)
+        directions = marks.points if points is train else means(train, marks.directions)
+        targets = working_targets(training.targets, train)
+        solve = kernel_solver(marks.kernel, marks.points, directions, *targets)
+        fitted = training.ridge(cls.name, solve, lambda p: marks.kernel(means(p, marks.directions)))
+        return cls(*fitted, marks)
+
+    def features(self, inputs: Inputs) -> np.ndarray:
+        return self.landmarks.kernel(self.landmarks.directions(inputs.batch.means()))
+
+
 def _directions(means: np.ndarray, centre: np.ndarray, by_section: np.ndarray) -> np.ndarray:
     """One unit vector a patent, so that a title can match another patent's claims."""
     weights = means.any(2) * (by_section if means.shape[1] > 1 else np.float32(1))
-    return _unit((_unit(means - centre) * np.expand_dims(weights, -1)).sum(1))
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+    return unit((unit(means - centre) * np.expand_dims(weights, -1)).sum(1))

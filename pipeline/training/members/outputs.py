@@ -1,4 +1,4 @@
-"""From a model's raw raw_outputs to calibrated probabilities or values, and to a table's columns."""
+"""From a model's raw outputs to calibrated probabilities or values, and to a table's columns."""
 
 from collections.abc import Container
 from dataclasses import dataclass
@@ -9,12 +9,10 @@ import pandas as pd
 from scipy import special
 
 from msabert.pipeline.models.readout import FLOOR
-from msabert.pipeline.training.members.blend import Estimator, RawOutputs
+from msabert.pipeline.training.members.blend import Blend, RawOutputs
+from msabert.pipeline.training.solvers.calibration import blended
 from msabert.storage.patents.patents import SECTIONS
 from msabert.storage.runs.runs import CONTROLS, Calibration, Target
-
-DROPOUT_DRAWS = 24
-LEAST_DROPOUT = 0.1
 
 
 @dataclass(frozen=True)
@@ -30,14 +28,6 @@ class Outputs:
     """Standard deviation, under dropout, of the network's value or the prediction's probability."""
     text_effect: np.ndarray | None
     """With controls: what the text adds to them, in the label's units or in log odds."""
-
-
-def blended(members: dict[str, np.ndarray], weights: dict[str, float], target: Target) -> np.ndarray:
-    """The estimates that metrics measure: in logs for a log task, and at the sample's class shares."""
-    total = np.sum([weight * members[name] for name, weight in weights.items()], axis=0)
-    if target.classes:
-        return special.softmax(total, axis=1)
-    return np.clip(target.centre + target.spread * total[:, 0], *target.limits)
 
 
 def alone(name: str, members: Container[str], weight: float = 1.0) -> dict[str, float]:
@@ -58,9 +48,7 @@ def served(measured: np.ndarray, target: Target, calibration: Calibration) -> np
     return shifted(measured, calibration.prior_shift) if calibration.prior_shift else measured
 
 
-def outputs(
-    estimator: Estimator, raw_outputs: RawOutputs, target: Target, calibration: Calibration
-) -> Outputs:
+def outputs(blend: Blend, raw_outputs: RawOutputs, target: Target, calibration: Calibration) -> Outputs:
     for_use = partial(served, target=target, calibration=calibration)
     measured = blended(raw_outputs.members, calibration.weights, target)
     estimates = for_use(measured)
@@ -68,32 +56,21 @@ def outputs(
     if not target.classes:
         interval = for_use(np.clip(measured[:, None] + np.array(calibration.interval), *target.limits))
 
-    # Every patent gets the same masks, so that its uncertainty does not depend on its batch.
-    rate = max(estimator.body.recipe.dropout, LEAST_DROPOUT)
-    masks = np.ones((DROPOUT_DRAWS, raw_outputs.features.shape[1]), np.float32)
-    size = raw_outputs.vectors.shape[1]
-    masks[:, :size] = (np.random.RandomState(0).random_sample((DROPOUT_DRAWS, size)) >= rate) / (
-        1 - rate
-    )
-    text_weight = sum(weight for name, weight in calibration.weights.items() if name != CONTROLS)
-    network = alone(
-        "network", raw_outputs.members, 1.0 if "kernel" in raw_outputs.members else text_weight
-    )
-    draws = []
-    for mask in masks:
-        members = raw_outputs.members | {
-            "network": estimator.readouts["network"](raw_outputs.features * mask)
-        }
-        draw = for_use(blended(members, network, target))
-        draws.append(draw[np.arange(len(draw)), estimates.argmax(1)] if target.classes else draw)
-
-    weights = raw_outputs.weights
+    vectors, weights, _ = raw_outputs.network
     if weights.shape[1] != len(SECTIONS):
         weights = np.full((len(weights), len(SECTIONS)), np.nan, np.float32)
-    effect = None
-    if CONTROLS in estimator.readouts and len(estimator.readouts[CONTROLS].weight):
-        effect = _effect(estimates, for_use(blended(raw_outputs.members, {CONTROLS: 1.0}, target)))
-    return Outputs(estimates, interval, weights, raw_outputs.vectors, np.std(draws, axis=0), effect)
+    effect, members = None, raw_outputs.members
+    if CONTROLS in members and len(blend.members[CONTROLS].readout.weight):
+        effect = _effect(estimates, for_use(blended(members, {CONTROLS: 1.0}, target)))
+    uncertainty = np.full(len(estimates), np.nan)
+    if blend.network:
+        text_weight = sum(weight for name, weight in calibration.weights.items() if name != CONTROLS)
+        factors = alone("network", members, 1.0 if "kernel" in members else text_weight)
+        draws = blend.network.draws(raw_outputs.network)
+        values = (for_use(blended(members | {"network": draw}, factors, target)) for draw in draws)
+        chosen = (np.arange(len(estimates)), estimates.argmax(1)) if target.classes else slice(None)
+        uncertainty = np.std([value[chosen] for value in values], axis=0)
+    return Outputs(estimates, interval, weights, vectors, uncertainty, effect)
 
 
 def _effect(estimates: np.ndarray, without_text: np.ndarray) -> np.ndarray:

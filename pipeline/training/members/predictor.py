@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import pandas as pd
 
-from msabert.pipeline.embedding.device import pick_device
 from msabert.pipeline.models.batch import Batch
 from msabert.pipeline.models.controls import control_features
 from msabert.pipeline.models.sections import section_shares
-from msabert.pipeline.training.members.blend import Estimator, Inputs, one_hot_sections
+from msabert.pipeline.training.data.corpus import Inputs, count_words, one_hot_sections
+from msabert.pipeline.training.members.blend import Blend
 from msabert.pipeline.training.members.outputs import Outputs, columns, outputs
-from msabert.pipeline.training.members.words import count_words
 from msabert.settings.training import TRAITS
 from msabert.storage.embeddings.embeddings import DocumentRows
 from msabert.storage.patents.catalogue import read_catalogue
@@ -23,24 +22,25 @@ from msabert.storage.runs.runs import WEIGHTS, DamagedRunError, Run, dataset_of,
 @dataclass(frozen=True)
 class RunModel:
     run: Run
-    estimator: Estimator
+    blend: Blend
 
     @classmethod
     def load(cls, url: object) -> "RunModel":
         run = open_run(url)
-        tensors, device = run.weights(), pick_device()
+        tensors = run.weights()
         try:
-            estimator = Estimator.from_tensors(run.config, tensors)
+            blend = Blend.load(run.config, tensors)
         except (KeyError, TypeError, RuntimeError):
             raise DamagedRunError(run.folder.at(WEIGHTS)) from None
-        if estimator.readouts.keys() != run.metrics.calibration.weights.keys():
+        if blend.members.keys() != run.metrics.calibration.weights.keys():
             raise DamagedRunError(run.folder.at(WEIGHTS))
-        estimator.body.to(device)
-        return cls(run, estimator)
+        return cls(run, blend)
 
     @cached_property
     def sections(self) -> dict[str, float]:
         """The share of the training patents that have each section."""
+        if not self.blend.needs & {"rows", "text"}:
+            return {}
         return self.run.metrics.sections or self._sections_of_version_1()
 
     @property
@@ -58,25 +58,25 @@ class RunModel:
 
         Neither `rows` nor `texts` may hold an unseen section.
         """
-        config, words = self.run.config, self.estimator.vocabulary
+        config = self.run.config
         inputs = Inputs(
             Batch.of(config.model, rows),
             one_hot_sections([None] * len(rows) if cpc_sections is None else cpc_sections),
             control_features(
                 config.controls, pd.DataFrame(index=range(len(rows))) if controls is None else controls
             ),
-            count_words(texts, *words.counting) if words else None,
+            partial(count_words, texts),
         )
-        raw_outputs = self.estimator.read(inputs)
-        return outputs(self.estimator, raw_outputs, config.target, self.run.metrics.calibration)
+        raw_outputs = self.blend.read(iter([inputs]))
+        return outputs(self.blend, raw_outputs, config.target, self.run.metrics.calibration)
 
     def columns(self, result: Outputs) -> pd.DataFrame:
         return columns(result, self.run.config.target)
 
     def _sections_of_version_1(self) -> dict[str, float]:
         """Those runs store no shares, but an unseen section has neither a weight nor a centre."""
-        if weights := self.run.metrics.section_weights:
-            centre = self.estimator.body.centre.cpu()
+        if self.blend.network and (weights := self.run.metrics.section_weights):
+            centre = self.blend.network.body.centre.cpu()
             if centre.any() and not TRAITS[self.run.config.model].reads_cls:
                 return {name: float(row.any()) for name, row in zip(SECTIONS, centre, strict=True)}
             return {name: float(weight > 0) for name, weight in weights.items()}

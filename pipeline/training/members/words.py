@@ -1,29 +1,18 @@
-"""TF-IDF features. Words are hashed, so a vocabulary is two arrays of numbers."""
+"""A linear model of TF-IDF. Words are hashed, so a vocabulary is two arrays of numbers."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from msabert.storage.patents.patents import Sections
+from msabert.pipeline.training.data.corpus import BUCKETS, Inputs
+from msabert.pipeline.training.data.problem import SECTION_CHARACTERS
+from msabert.pipeline.training.members.member import Member, Training
+from msabert.pipeline.training.solvers.ridge import linear_solver, working_targets
+from msabert.settings.training import TRAITS
 
-SECTION_CHARACTERS = 10_000
-BUCKETS = 2**20
 MOST_WORDS = 50_000
-
-
-def count_words(texts: Iterable[Sections], characters: int, pairs: bool) -> sparse.csr_matrix:
-    from sklearn.feature_extraction.text import HashingVectorizer
-
-    hasher = HashingVectorizer(
-        n_features=BUCKETS,
-        ngram_range=(1, 1 + pairs),
-        alternate_sign=False,
-        norm=None,
-        dtype=np.float32,
-    )
-    return hasher.transform("\n".join(part[:characters] for part in text) for text in texts)
 
 
 @dataclass(frozen=True)
@@ -55,3 +44,33 @@ class Vocabulary:
         features = counts[:, self.buckets]
         features.data = (1 + np.log(features.data)) * self.idf[features.indices]
         return normalize(features, copy=False)
+
+
+@dataclass(frozen=True)
+class Words(Member):
+    name, needs, PARTS = "words", frozenset({"text"}), {"vocabulary": Vocabulary}
+
+    vocabulary: Vocabulary
+
+    @classmethod
+    def wanted(cls, training: Training) -> bool:
+        model = training.corpus.model
+        return model == "tf-idf" or (TRAITS[model].embeds and training.recipe.blend)
+
+    @classmethod
+    def fit(cls, training: Training) -> Self:
+        texts, counting, train = (
+            training.corpus.texts,
+            training.problem.counting,
+            training.problem.sample(),
+        )
+        words = Vocabulary.of(counts := texts.counts(train, *counting), counting[1])
+        solve = linear_solver(words(counts), *working_targets(training.targets, train))
+        return cls(*training.ridge(cls.name, solve, lambda p: words(texts.counts(p, *counting))), words)
+
+    def features(self, inputs: Inputs) -> sparse.csr_matrix:
+        return self.vocabulary(inputs.counts(*self.vocabulary.counting))
+
+    @property
+    def characters(self) -> int:
+        return self.vocabulary.counting[0]

@@ -4,8 +4,7 @@ import numpy as np
 from scipy import optimize, special
 
 from msabert.pipeline.training.data.problem import Problem
-from msabert.pipeline.training.members.outputs import blended
-from msabert.storage.runs.runs import CONTROLS, Calibration
+from msabert.storage.runs.runs import CONTROLS, Calibration, Target
 
 INTERVAL = 0.9
 WEIGHT_RANGE = (0.01, 10.0)
@@ -53,14 +52,22 @@ def best_loss(outputs: np.ndarray, truth: np.ndarray, offsets: np.ndarray) -> fl
     return fit_blend_weights([outputs], truth, offsets)[1]
 
 
+def blended(members: dict[str, np.ndarray], weights: dict[str, float], target: Target) -> np.ndarray:
+    """The estimates that metrics measure: in logs for a log task, and at the sample's class shares."""
+    total = np.sum([weight * members[name] for name, weight in weights.items()], axis=0)
+    if target.classes:
+        return special.softmax(total, axis=1)
+    return np.clip(target.centre + target.spread * total[:, 0], *target.limits)
+
+
 def calibrate(problem: Problem, members: dict[str, np.ndarray]) -> Calibration:
     """`members` holds each one's outputs on the validation split. The controls keep a weight of 1."""
     target, truth = problem.target, problem.truth(problem.patents("validation"))
     text = {name: outputs for name, outputs in members.items() if name != CONTROLS}
-    factors, _ = fit_blend_weights(
-        list(text.values()), problem.validation_targets(), members.get(CONTROLS, 0.0)
-    )
-    weights = dict.fromkeys(members, 1.0) | dict(zip(text, factors.tolist(), strict=True))
+    weights, offsets = dict.fromkeys(members, 1.0), members.get(CONTROLS, 0.0)
+    if text:
+        factors, _ = fit_blend_weights(list(text.values()), problem.validation_targets(), offsets)
+        weights |= zip(text, factors.tolist(), strict=True)
     if target.classes:
         return Calibration(weights=weights, prior_shift=prior_shift(problem))
     residuals = np.sort(truth - blended(members, weights, target))

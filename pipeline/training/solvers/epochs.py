@@ -1,7 +1,6 @@
 """The training loop: an epoch, a look at the validation split, a checkpoint."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,17 +9,14 @@ from msabert.errors import MsabertError
 from msabert.notices import advance, say
 from msabert.pipeline.training.data.corpus import in_place
 from msabert.pipeline.training.data.problem import Problem
-from msabert.pipeline.training.members.blend import Estimator, Tensors
 from msabert.pipeline.training.solvers.calibration import best_loss
-from msabert.pipeline.training.solvers.network import Trainer, under
+from msabert.pipeline.training.solvers.network import Tensors, Trainer, under
 from msabert.storage.runs.checkpoints import Checkpoint, Progress
 from msabert.storage.runs.runs import Epoch
 
 
-def run_epochs(
-    trainer: Trainer, problems: Sequence[Problem], checkpoint: Checkpoint
-) -> tuple[list[Estimator], Progress]:
-    """The best epoch's estimators, one for each problem. With no validation split, the last's."""
+def run_epochs(trainer: Trainer, problems: Sequence[Problem], checkpoint: Checkpoint) -> Progress:
+    """Leaves the trainer's result at the best epoch, or with no validation split at the last."""
     recipe, progress = trainer.recipe, Progress()
     best: Tensors = {}
     if stored := checkpoint.read():
@@ -45,7 +41,7 @@ def run_epochs(
         checkpoint.write(progress, trainer.state() | best)
         advance()
     trainer.result.load_state_dict(under("best.", best))
-    return trainer.result.estimators(), progress
+    return progress
 
 
 def _rank(epoch: Epoch, select_by: str) -> tuple[float, float, int]:
@@ -59,15 +55,12 @@ def _validate(trainer: Trainer, problems: Sequence[Problem], number: int, loss: 
     patents = np.unique(np.concatenate([problem.patents("validation") for problem in problems]))
     if not len(patents):
         return Epoch(epoch=number, train_loss=loss, validation_loss=0.0)
-    estimators = trainer.result.estimators()
-    places, by_task = [], defaultdict(list)
-    for some, raw_outputs in trainer.corpus.raw_outputs(estimators[0], patents):
-        places.append(some)
-        for task, estimator in enumerate(estimators):
-            by_task[task].append(estimator.readouts["network"](raw_outputs.features))
+    places, readouts = trainer.corpus.blocks(patents), trainer.result.readouts()
+    features = (trainer.corpus.read_by(trainer.result.body, patents[some]).features for some in places)
+    by_task = zip(*([readout(block) for readout in readouts] for block in features), strict=True)
     losses, accuracies = [], []
     for problem, blocks, soft_targets in zip(
-        problems, by_task.values(), trainer.network.targets_by_task, strict=True
+        problems, by_task, trainer.network.targets_by_task, strict=True
     ):
         own, truth = problem.patents("validation"), problem.validation_targets()
         outputs, offsets = (

@@ -12,17 +12,17 @@ from msabert.pipeline.embedding.device import pick_device
 from msabert.pipeline.models.batch import Batch, MicroBatcher
 from msabert.pipeline.models.body import Body
 from msabert.pipeline.models.readout import Readout
-from msabert.pipeline.training.data.corpus import READ_BATCH, Corpus
-from msabert.pipeline.training.members.blend import CPC_SECTIONS, Estimator, Tensors
+from msabert.pipeline.training.data.corpus import CPC_SECTIONS, READ_BATCH, Corpus
 from msabert.pipeline.training.solvers.soft_targets import SoftTargets
 from msabert.settings.training import TRAITS
 from msabert.storage.runs.recipe import Recipe
 
+Tensors = dict[str, np.ndarray]
 SCALING_PATENTS = 2048
 AVERAGED_EPOCHS = 2
 
 
-class Network(nn.Module):
+class TaskNetwork(nn.Module):
     def __init__(self, corpus: Corpus, recipe: Recipe, targets_by_task: Sequence[SoftTargets]) -> None:
         super().__init__()
         self.targets_by_task = targets_by_task
@@ -34,9 +34,7 @@ class Network(nn.Module):
                 self.head.weight.split(self.sizes), self.head.bias.split(self.sizes), strict=True
             )
             for soft_targets, (weight, bias) in zip(targets_by_task, layers, strict=True):
-                if (
-                    soft_targets.controls
-                ):  # It starts as the controls' model, and departs only as far as the text warrants.
+                if soft_targets.controls:  # It departs from them only as far as the text warrants.
                     weight.zero_()
                 bias.copy_(
                     torch.from_numpy(np.zeros(1) if soft_targets.controls else soft_targets.log_prior())
@@ -57,16 +55,12 @@ class Network(nn.Module):
         ]
         return torch.stack(losses).sum()
 
-    def estimators(self) -> list[Estimator]:
-        """One for each task. They share the body."""
+    def readouts(self) -> list[Readout]:
         weights, biases = (
             p.detach().cpu().split(self.sizes) for p in (self.head.weight, self.head.bias)
         )
         return [
-            Estimator(
-                self.body,
-                {"network": Readout(w.numpy().T.copy(), b.numpy().copy(), soft_targets.parents)},
-            )
+            Readout(w.numpy().T.copy(), b.numpy().copy(), soft_targets.parents)
             for w, b, soft_targets in zip(weights, biases, self.targets_by_task, strict=True)
         ]
 
@@ -130,9 +124,9 @@ class Trainer:
         moments = {i: under(f"optimizer.{i}.", tensors) for i in saved["param_groups"][0]["params"]}
         self.optimizer.load_state_dict(saved | {"state": {i: m for i, m in moments.items() if m}})
 
-    def _new_network(self, targets_by_task: Sequence[SoftTargets]) -> Network:
+    def _new_network(self, targets_by_task: Sequence[SoftTargets]) -> TaskNetwork:
         self._begin(0)
-        return Network(self.corpus, self.recipe, targets_by_task).to(self.device)
+        return TaskNetwork(self.corpus, self.recipe, targets_by_task).to(self.device)
 
     def _begin(self, number: int) -> np.ndarray:
         random = np.random.default_rng([self.seed, number])

@@ -10,7 +10,6 @@ from scipy import linalg, optimize, sparse
 
 from msabert.pipeline.models.readout import SMOOTHING, Readout, to_classes
 from msabert.pipeline.training.data.problem import Problem
-from msabert.pipeline.training.members.kernel import Landmarks
 from msabert.pipeline.training.solvers.calibration import best_loss, log_loss
 from msabert.pipeline.training.solvers.soft_targets import SoftTargets
 
@@ -48,7 +47,7 @@ class Tuning:
 def working_targets(soft_targets: SoftTargets, patents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What to fit by least squares, and each patent's weight.
 
-    On top of the controls, that is the first Newton step of a logistic regression with them as its offset.
+    With controls, that is the first Newton step of a logistic regression with them as its offset.
     """
     targets, ones = soft_targets.of(patents)[0], np.ones(len(patents), np.float32)
     if not soft_targets.controls:
@@ -80,17 +79,21 @@ def linear_solver(features: sparse.csr_matrix, targets: np.ndarray, weights: np.
 
 
 def kernel_solver(
-    landmarks: Landmarks, directions: np.ndarray, targets: np.ndarray, weights: np.ndarray
+    kernel: Callable[[np.ndarray], np.ndarray],
+    points: np.ndarray,
+    directions: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
 ) -> Solver:
     """Exact while every patent is a landmark; beyond that, the Nyström approximation."""
-    among = landmarks.kernel(landmarks.points)
-    if len(directions) == len(landmarks.points):
+    among = kernel(points)
+    if len(directions) == len(points):
         return lambda penalty: _solve(among.copy(), targets, penalty / weights)
     gram, projected = np.zeros(among.shape), np.zeros((len(among), targets.shape[1]))
     for start in range(0, len(directions), BLOCK):
         rows = slice(start, start + BLOCK)
         roots = np.sqrt(weights[rows], dtype=np.float64)[:, None]
-        block = landmarks.kernel(directions[rows]) * roots
+        block = kernel(directions[rows]) * roots
         # In place, and only the triangle that `_solve` reads.
         linalg.blas.dsyrk(1.0, block.T, 1.0, gram.T, overwrite_c=True)
         projected += block.T @ (roots * targets[rows])

@@ -82,6 +82,7 @@ class DataFolder:
         named = url_of(run) in self._dataset.runs.names()
         folder = open_run(self._dataset.runs / url_of(run) if named else url_of(run)).folder
         (scored_run,), wanted = load_run_columns([folder.url]), self._ids(ids)
+        scored_run.run.require_network("document_vectors")
         frames = [
             pd.DataFrame(
                 scored_run.predict(patents, *embedded.values()).vectors, [p.id for p in patents]

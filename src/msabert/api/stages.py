@@ -1,6 +1,9 @@
 """Run the stages from a program."""
 
+import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import pandas as pd
@@ -46,12 +49,28 @@ def train(data: Location | DataFolder, **flags: Any) -> Predictor:
 
 def _run_flow(name: str, data: Location, flags: dict[str, Any]) -> Any:
     from msabert.flows.runtime.launch import run_flow
-    from msabert.notices import notices_on_terminal, without_framework_logs
+    from msabert.notices import notices_on_terminal
 
     plain = {
         k: url_of(v) if isinstance(v, os.PathLike) else v for k, v in flags.items() if v is not None
     }
-    with notices_on_terminal(), without_framework_logs():
+    with notices_on_terminal(), _without_framework_logs():
         return run_flow(
             name, {k: v for k, v in plain.items() if v is not None} | {"data": url_of(data)}
         )
+
+
+@contextmanager
+def _without_framework_logs() -> Iterator[None]:
+    """For a call from the user's program, whose own use of Prefect and Dask logs as before."""
+    import prefect  # noqa: F401  Importing it sets its loggers up.
+
+    loggers = [logging.getLogger(name) for name in ("prefect", "distributed")]
+    before = [(each.handlers, each.propagate) for each in loggers]
+    for each in loggers:
+        each.handlers, each.propagate = [logging.NullHandler()], False
+    try:
+        yield
+    finally:
+        for each, state in zip(loggers, before, strict=True):
+            each.handlers, each.propagate = state

@@ -16,7 +16,6 @@ from msabert.pipeline.search.tables import result_lines, result_table
 from msabert.settings.search import NoveltySettings, SearchSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.scores import table_format, write_scores
-from msabert.storage.index.table import IndexReader
 from msabert.storage.patents.patents import Patent, Skipped
 from msabert.storage.upkeep.outputs import check_outputs, locate, refuse_input, write_page
 
@@ -62,7 +61,7 @@ def novelty(settings: NoveltySettings) -> None:
     folder, name = locate(settings.out)
     table_format(name)
     refuse_input(dataset := Dataset.at(settings.data).require(), settings.out)
-    table = novelty_table(IndexReader(dataset, checked_info(dataset)), settings.min_pool)
+    table = novelty_table(Searcher(dataset, checked_info(dataset)).index, settings.min_pool)
     write_scores(folder, name, [table])
     measured = len(table) - table["novelty"].null_count
     say(f"Wrote {len(table):,} rows to {settings.out}; {measured:,} have a novelty.")

@@ -7,19 +7,23 @@ from pydantic import field_validator, model_validator
 from msabert.settings.base import REQUIRED, FlowSettings, Settings, option
 from msabert.settings.embedding import DEFAULT_ENCODER, EmbeddingChoice, Stream
 
-Model = Literal["bert", "chunked-bert", "msabert-mean", "msabert", "cls"]
+Model = Literal["bert", "chunked-bert", "msabert-mean", "msabert", "cls", "tf-idf", "controls"]
 
 
 class Traits(NamedTuple):
     """What sets the architectures apart."""
 
     parts: int
-    """4 if it keeps the sections apart, else 1."""
+    """4 if it keeps the sections apart, 1 if it joins them, and 0 if it reads no embeddings."""
     recurrent: bool
     attentive: bool = False
     reads_cls: bool = False
     """It reads each chunk's [CLS] row, and not the windows."""
     stream: Stream = "sections"
+
+    @property
+    def embeds(self) -> bool:
+        return self.parts > 0
 
 
 TRAITS: dict[Model, Traits] = {
@@ -28,6 +32,8 @@ TRAITS: dict[Model, Traits] = {
     "msabert-mean": Traits(4, recurrent=True),
     "msabert": Traits(4, recurrent=True, attentive=True),
     "cls": Traits(4, recurrent=False, reads_cls=True),
+    "tf-idf": Traits(0, recurrent=False),
+    "controls": Traits(0, recurrent=False),
 }
 THESIS_MODELS: list[Model] = ["bert", "chunked-bert", "msabert-mean", "msabert"]
 THESIS_TASKS = ("cpc-section", "acceptance", "quality")
@@ -133,7 +139,7 @@ class TrainSettings(_Named, _Fitting, EmbeddingChoice):
     task: list[str] = option(
         ["cpc-section"], "What to predict. Several tasks share one body.", min_length=1
     )
-    model: Model = option("msabert", "The architecture.")
+    model: Model = option("msabert", "The network, or a baseline as a model of its own.")
     seed: int = option(0, "Seed of the weights, the batches and the dropout.", ge=0, lt=2**32)
     refit: bool = option(False, "After testing, train again on all labelled patents, for use.")
     folds: int = option(

@@ -12,7 +12,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents import files
+from msabert.pipeline.documents import archives
 from msabert.pipeline.documents.read import read_documents
 from msabert.pipeline.documents.tables import sheets
 from tests.full_text import grant
@@ -116,8 +116,8 @@ def test_a_container_that_is_cut_short_is_refused(tmp_path, ending):
 
 @pytest.mark.parametrize("ending", ["csv.gz", "csv.zip", "dta.gz", "xls"])
 def test_every_container_is_held_to_its_limit(tmp_path, monkeypatch, ending):
-    monkeypatch.setattr(files, "ALWAYS_UNPACKED_BYTES", 1000)
-    monkeypatch.setattr(files, "MAX_PACKING_RATIO", 5)
+    monkeypatch.setattr(archives, "ALWAYS_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(archives, "MAX_PACKING_RATIO", 5)
     monkeypatch.setattr(sheets, "MAX_XLS_BYTES", 1000)
     with pytest.raises(MsabertError, match="past the limit"):
         read(tmp_path, f"a.{ending}", table([["title"], *[["loom " * 200]] * 100], ending))

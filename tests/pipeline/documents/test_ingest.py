@@ -3,7 +3,8 @@ from datetime import date
 
 import pytest
 
-from msabert.pipeline.documents.ingest import file_sources, ingest, ingest_file
+from benchmarks.plain import ingest_file
+from msabert.pipeline.documents.ingest import file_sources, ingest
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import checksum, fingerprint
 from msabert.storage.patents.catalogue import add_sources

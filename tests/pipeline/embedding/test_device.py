@@ -10,11 +10,11 @@ import pytest
 import torch
 
 from benchmarks import gpu as benchmark
+from benchmarks.plain import embed_dataset
 from benchmarks.samples import random_bert
 from msabert import Predictor
 from msabert.pipeline.embedding import device
 from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.training.train import train
 from msabert.settings.labels import LabelSettings

@@ -8,11 +8,12 @@ import torch
 import zarr
 from transformers import AutoModel, AutoTokenizer
 
+from benchmarks.plain import embed_dataset
 from msabert.errors import MsabertError
 from msabert.pipeline.embedding import shards
 from msabert.pipeline.embedding.embedder import Embedder
 from msabert.pipeline.embedding.plan import choose_spec, plan_embedding, split_tokenizing
-from msabert.pipeline.embedding.shards import embed_dataset, embed_shards
+from msabert.pipeline.embedding.shards import embed_shards
 from msabert.pipeline.lexicon.masked import Masked, load_masked_model
 from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
 from msabert.settings.embedding import EmbeddingChoice

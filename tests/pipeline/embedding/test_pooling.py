@@ -8,10 +8,10 @@ import pytest
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 
+from benchmarks.plain import embed_dataset
 from msabert import Encoder, MsabertError
 from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.embedding.pooling import Pooling
-from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.embedding.vectors import load_pooler, unit
 from msabert.pipeline.search import vectors
 from msabert.pipeline.search.build import is_current, update_index

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
+from msabert.pipeline.documents import blocks
 from msabert.pipeline.formats.numbers import patent_id
 from msabert.pipeline.labels.numbers import patent_ids
 from msabert.pipeline.labels.oecd import reader as oecd_reader
@@ -45,7 +46,7 @@ def test_a_table_saved_another_way_reads_the_same(tmp_path, content):
 
 
 def test_unreadable_lines_are_counted_and_shown_across_blocks(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(oecd_reader, "BLOCK_BYTES", 50)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 50)
     lines = [oecd.member(n, oecd.us(n)) for n in range(30)]
     lines[4:4] = ["the rest of a title", "99|USX|1|Title"]
     found = read(tmp_path, "\n".join([oecd.MEMBERS, *lines]))

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
+from msabert.pipeline.documents import blocks
 from msabert.pipeline.formats.numbers import patent_id
-from msabert.pipeline.labels.uspto import reader as us_reader
 from msabert.pipeline.labels.uspto.database import temporary_database
 from msabert.pipeline.labels.uspto.values import document_numbers
 from msabert.pipeline.portal.table_files import find_table_files
@@ -82,7 +82,7 @@ def beside_an_older_fee_file(folder):
 def test_another_form_of_the_tables_gives_the_same_labels(clean, tables, tmp_path, change, monkeypatch):
     change(tables)
     if change is unpacked_by_a_browser:
-        monkeypatch.setattr(us_reader, "BLOCK_BYTES", 300)  # Some blocks end within a quoted title.
+        monkeypatch.setattr(blocks, "BLOCK_BYTES", 300)  # Some blocks end within a quoted title.
     labels = labelled(hold(tmp_path / "data"), outcomes=str(tables))
     pd.testing.assert_frame_equal(labels.frame[list(US_COLUMNS)], clean[1])
     assert "unreadable" not in notes(labels)

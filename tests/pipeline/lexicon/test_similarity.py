@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file
 from transformers import AutoModel, AutoTokenizer
 
+from benchmarks.plain import embed_dataset
 from msabert import Encoder, MsabertError
 from msabert.notices import progress_to
 from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.lexicon.adaptation.adaptation import adapt
 from msabert.pipeline.lexicon.adaptation.contrastive import targets

@@ -9,7 +9,7 @@ from msabert.errors import MsabertError
 from msabert.pipeline.models.batch import Batch
 from msabert.pipeline.models.body import Body
 from msabert.pipeline.training.data.corpus import Corpus
-from msabert.pipeline.training.solvers.network import Network, Trainer
+from msabert.pipeline.training.solvers.network import TaskNetwork, Trainer
 from msabert.pipeline.training.solvers.soft_targets import SoftTargets
 from msabert.settings.training import RecipeSettings
 from msabert.storage.embeddings.embeddings import DocumentRows
@@ -51,21 +51,21 @@ def test_cls_reads_a_text_alike_in_any_section():
 
 def trainer():
     documents = [document([1, 2, 3, 4], n) for n in range(16)]
-    corpus = Corpus("msabert", WIDTH, lambda ids: [documents[i] for i in ids])
+    corpus = Corpus("msabert", WIDTH, lambda ids: [documents[i] for i in ids], None)
     targets = sparse.csr_matrix(np.eye(2, dtype=np.float32)[np.arange(16) % 2])
     recipe = RecipeSettings(dropout=0, section_dropout=0, batch_size=8, gru_size=3, residual_size=4)
     return Trainer(corpus, recipe, [SoftTargets(np.arange(16), targets, np.arange(2))], 0)
 
 
 def limit_memory(monkeypatch, patents):
-    loss = Network.loss
+    loss = TaskNetwork.loss
 
     def limited(self, batch, *rest):
         if len(batch) > patents:
             raise torch.OutOfMemoryError
         return loss(self, batch, *rest)
 
-    monkeypatch.setattr(Network, "loss", limited)
+    monkeypatch.setattr(TaskNetwork, "loss", limited)
 
 
 def test_out_of_memory_halves_the_batch_and_learns_the_same(monkeypatch, caplog):

@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from msabert.pipeline.documents.ingest import ingest_file
+from benchmarks.plain import ingest_file
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.report.build import build_report
 from msabert.pipeline.synthetic.sample import write_sample

@@ -4,7 +4,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import cross_val_score
 
-from msabert.pipeline.documents.ingest import ingest_file
+from benchmarks.plain import ingest_file
 from msabert.pipeline.synthetic.sample import write_sample
 from msabert.pipeline.synthetic.us_tables import write_us_tables
 from msabert.storage.base.dataset import Dataset

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
+from benchmarks.plain import embed_dataset
 from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.training.train import train
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.settings.resolve import resolve

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from msabert.pipeline.training.data import corpus, problem
-from msabert.pipeline.training.fit import baselines, fitting
+from msabert.pipeline.training.fit import baselines
+from msabert.pipeline.training.members import kernel
 from msabert.pipeline.training.solvers import logistic
 from msabert.storage.base import folder
 
@@ -27,8 +28,8 @@ def test_small_blocks_give_the_run_of_one_block(trained, monkeypatch, task):
 
 def test_a_run_that_tunes_on_samples_is_still_measured_on_every_patent(trained, monkeypatch):
     monkeypatch.setattr(problem, "MOST_VALIDATED", 20)
-    monkeypatch.setattr(fitting, "LARGEST_SYSTEM", 100)
-    monkeypatch.setattr(fitting, "NYSTROM_LANDMARKS", 60)
+    monkeypatch.setattr(kernel, "LARGEST_SYSTEM", 100)
+    monkeypatch.setattr(kernel, "NYSTROM_LANDMARKS", 60)
     run = trained("planted", preset="best")
     assert len(run.weights()["landmarks.points"]) == 60
     assert run.metrics.validation["patents"] == run.metrics.test["patents"] == 30

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 import torch
 
+from benchmarks.plain import embed_dataset
 from msabert.errors import MsabertError
-from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.metrics.predictions import measured_predictions
 from msabert.pipeline.metrics.summary import run_summary
 from msabert.pipeline.models import sections
@@ -233,8 +233,8 @@ def test_a_run_from_a_gpu_scores_alike_on_a_cpu(trained, dataset):
     run = trained()
     stored = run.table("predictions")
     model = RunModel.load(run.folder)
-    assert model.estimator.body.centre.is_cuda
-    model.estimator.body.to(torch.device("cpu"))
+    assert model.blend.network.body.centre.is_cuda
+    model.blend.network.body.to(torch.device("cpu"))
     rows = EmbeddingReader(read_catalogue(dataset), run.config.embedding).read(stored["id"])
     np.testing.assert_allclose(
         model.predict(rows, []).estimates.max(1), stored["confidence"], atol=1e-3

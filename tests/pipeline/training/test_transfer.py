@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import log_loss
 
+from benchmarks.plain import embed_dataset
 from msabert.errors import MsabertError
 from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.lexicon.adaptation.adaptation import adapt
 from msabert.pipeline.training import train as runs

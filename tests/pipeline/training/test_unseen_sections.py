@@ -5,9 +5,9 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from benchmarks.plain import embed_dataset
 from msabert import Predictor
 from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.embedding.shards import embed_dataset
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.training.evaluate import evaluate
 from msabert.pipeline.training.train import train

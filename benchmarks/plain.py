@@ -1,0 +1,31 @@
+"""Stages as plain calls in this process, for benchmarks and tests."""
+
+import shutil
+
+from msabert.pipeline.documents.ingest import file_sources, ingest
+from msabert.pipeline.embedding.plan import EmbeddingPlan, plan_embedding, split_tokenizing
+from msabert.pipeline.embedding.shards import embed_shards
+from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
+from msabert.settings.embedding import Precision
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.embeddings.embeddings import EmbeddingSpec
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.patents.patents import SourceRecord
+
+
+def embed_dataset(
+    dataset: Dataset, spec: EmbeddingSpec, compiled: bool = False, precision: Precision = "auto"
+) -> EmbeddingPlan:
+    """Tokenize and embed what is missing, in this process."""
+    catalogue = read_catalogue(dataset).require()
+    on_gpu = not spec.is_table and bool(shutil.which("nvidia-smi"))
+    now, later = split_tokenizing(plan_tokens(catalogue, spec.tokens), on_gpu)
+    tokenize_shards(dataset, spec.tokens, now)
+    plan = plan_embedding(catalogue, spec, later)
+    embed_shards(dataset, spec, plan.shards, compiled, precision, announce=True)
+    return plan
+
+
+def ingest_file(dataset: Dataset, path: str) -> SourceRecord:
+    """Store one file's patents. They count once its key is given to `add_sources`."""
+    return ingest(dataset, file_sources(dataset, [str(path)])[0])
