@@ -1,7 +1,6 @@
 """What every task shares: its retries, and the relay of its notices from a Dask worker."""
 
 import errno
-import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
 
 from msabert.errors import MsabertError
-from msabert.notices import logger, progress_to
+from msabert.notices import forwarding, progress_to
 from msabert.tasks.cancelling import cancellable
 
 P = ParamSpec("P")
@@ -53,15 +52,6 @@ def relay_topic() -> str:
     return f"msabert-{flow_run.id}"
 
 
-class _Relay(logging.Handler):
-    def __init__(self, send: Callable[[dict[str, Any]], None]) -> None:
-        super().__init__()
-        self._send = send
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._send({"level": record.levelno, "text": record.getMessage()})
-
-
 class ProgressCounter:
     """Adds progress up between messages: one for every batch would slow a small encoder."""
 
@@ -87,12 +77,10 @@ def relay() -> Iterator[None]:
         yield
         return
     send = partial(worker.log_event, relay_topic())
-    handler, tally = _Relay(send), ProgressCounter(send)
-    logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
+    tally = ProgressCounter(send)
+    notices = forwarding(lambda level, text: send({"level": level, "text": text}))
     try:
-        with progress_to(tally.add), cancellable(worker):
+        with notices, progress_to(tally.add), cancellable(worker):
             yield
     finally:
         tally.flush()
-        logger.removeHandler(handler)

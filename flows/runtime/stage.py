@@ -1,9 +1,8 @@
 """Turn a function of a data folder and its settings into a Prefect flow with flat parameters."""
 
 import inspect
-import logging
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from importlib import import_module
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
@@ -14,7 +13,7 @@ from pydantic.fields import FieldInfo
 
 from msabert.flows.runtime.cluster import keeping_cluster
 from msabert.flows.runtime.settings import read_stage
-from msabert.notices import logger
+from msabert.notices import forwarding
 from msabert.pipeline.text.fast_preset import folder_table
 from msabert.settings.base import FlowSettings
 from msabert.settings.flows import FLOWS
@@ -61,7 +60,7 @@ def run_stage(subflow: Flow[..., R], settings: FlowSettings, **overrides: Any) -
 
 
 def _run(name: str, flags: Mapping[str, Any], writes: bool) -> Any:
-    with _notices_in_run_log(), keeping_cluster():
+    with forwarding(_to_run_log), keeping_cluster():
         dataset, settings = read_stage(name, flags)
         if not writes or getattr(settings, "dry_run", False):
             return _bodies[name](dataset, settings)
@@ -85,23 +84,6 @@ def _parameter_type(field: FieldInfo) -> Any:
     return Annotated[kind | None, Field(description=field.description)]
 
 
-class _RunLog(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        try:
-            get_run_logger().log(record.levelno, "%s", record.getMessage())
-        except MissingContextError:
-            return
-
-
-@contextmanager
-def _notices_in_run_log() -> Iterator[None]:
-    if any(isinstance(handler, _RunLog) for handler in logger.handlers):
-        yield
-        return
-    handler = _RunLog()
-    logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
+def _to_run_log(level: int, text: str) -> None:
+    with suppress(MissingContextError):
+        get_run_logger().log(level, "%s", text)

@@ -1,7 +1,7 @@
 """Comparisons over seeds, and ranks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from scipy import stats
@@ -15,26 +15,17 @@ class Summary:
     count: int
 
 
-@dataclass(frozen=True)
-class TTest:
-    t: float
-    p: float
-    degrees_of_freedom: int
-
-
 def summarise(values: Sequence[float]) -> Summary:
     deviation = float(np.std(values, ddof=1)) if len(values) > 1 else float("nan")
     return Summary(float(np.mean(values)), deviation, len(values))
 
 
-def t_test(first: Summary, second: Summary) -> TTest | None:
-    """Student's two-sided test with pooled variance. None with one seed, or with no variance."""
+def t_test(first: Summary, second: Summary) -> tuple[float, int, float] | None:
+    """Student's t, degrees of freedom and two-sided p. None with one seed, or with no variance."""
     if min(first.count, second.count) < 2 or first.deviation + second.deviation < 1e-12:
         return None
-    t, p = stats.ttest_ind_from_stats(
-        first.mean, first.deviation, first.count, second.mean, second.deviation, second.count
-    )
-    return TTest(float(t), float(p), first.count + second.count - 2)
+    t, p = stats.ttest_ind_from_stats(*astuple(first), *astuple(second))
+    return float(t), first.count + second.count - 2, float(p)
 
 
 def percentiles(values: np.ndarray, reference: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ LEAST_PATENTS = 3
 CROSSED_BINS = 8
 MOST_CROSSED = 8
 """Pairs of the first so many controls also get an effect for each pair of coarse values."""
-_SAME = {"true": "1", "false": "0"}
+TRUTH = {"true": "1", "false": "0"}
 
 
 def as_values(column: pd.Series) -> pd.Series:
@@ -31,7 +31,7 @@ def as_values(column: pd.Series) -> pd.Series:
 
 def level_of(value: object) -> str:
     text = " ".join(normalize("NFC", str(value)).casefold().split()).removesuffix(".0")
-    return _SAME.get(text, text)
+    return TRUTH.get(text, text)
 
 
 def describe(name: str, column: pd.Series, built_in: bool = False) -> Control:

@@ -1,10 +1,10 @@
 """The join report: where patents were left out, the class balance, and grant rates by year."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from msabert.pipeline.html.charts import Chart, Line
 from msabert.pipeline.tables import Table, row
-from msabert.storage.labels.labels import SPLITS, JoinReport, Task
+from msabert.storage.labels.labels import SPLITS, JoinReport
 
 
 def left_out(reasons: Mapping[str, int]) -> Table:
@@ -14,13 +14,7 @@ def left_out(reasons: Mapping[str, int]) -> Table:
 
 def steps(report: JoinReport, title: str, file: str) -> Table:
     rows = [
-        row(
-            join.source,
-            step.name,
-            step.kept,
-            sum(step.left.values()) or None,
-            step.reasons,
-        )
+        row(join.source, step.name, step.kept, sum(step.left.values()) or None, step.reasons)
         for join in report.joins
         for step in join.steps
     ]
@@ -35,11 +29,6 @@ def balance(report: JoinReport) -> Table:
         rows.append(row(entry.task, *counts, entry.shares, entry.mean, entry.deviation))
     headings = ["task", *SPLITS, "classes", "mean", "deviation"]
     return Table("Labelled patents and class balance", headings, rows, file="balance.csv")
-
-
-def meanings(tasks: Sequence[Task]) -> Table:
-    rows = [row(task.name, task.meaning) for task in tasks]
-    return Table("What each label means", ["task", "meaning"], rows)
 
 
 def grant_rates(report: JoinReport) -> Chart:

@@ -117,7 +117,7 @@ def t_tests(comparison: Comparison, file: str) -> Table:
     for (name, first), (other, second) in combinations(summaries, 2):
         if test := t_test(first, second):
             difference = first.mean - second.mean
-            rows.append(row(name, other, difference, test.t, test.degrees_of_freedom, test.p))
+            rows.append(row(name, other, difference, *test))
     return Table(
         "Pairwise t-tests over seeds",
         [

@@ -96,7 +96,4 @@ def _found(
             )
         else:
             unknown = (~values.dropna().map(level_of).isin(control.levels)).sum()
-            yield (
-                unknown,
-                f"{control.name} has a value that is new or rare, which counts as average.",
-            )
+            yield (unknown, f"{control.name} has a value that is new or rare, which counts as average.")

@@ -8,12 +8,10 @@ import pandas as pd
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.columns.values import is_missing, parse_dates, parse_numbers
 from msabert.pipeline.labels.cpc import main_subclass
-from msabert.pipeline.models.controls import as_values
+from msabert.pipeline.models.controls import TRUTH, as_values
 from msabert.storage.labels.labels import name_key
 from msabert.storage.patents.patents import Patent
 from msabert.storage.runs.runs import Control
-
-_TRUTH = {"true": "1", "false": "0"}
 
 
 def cpc_section(patent: Patent) -> str | None:
@@ -47,7 +45,7 @@ def _parsed(control: Control, cells: list[Any]) -> pd.Series:
     """A data folder's labels give numbers and dates as they are, and files give text."""
     if control.kind == "category":
         return pd.Series([None if c is None or is_missing(str(c)) else c for c in cells], dtype=object)
-    texts = [_TRUTH.get(c.strip().casefold(), c) if isinstance(c, str) else None for c in cells]
+    texts = [TRUTH.get(c.strip().casefold(), c) if isinstance(c, str) else None for c in cells]
     parse = parse_dates if control.kind == "date" else parse_numbers
     if (values := parse(texts, where := f"The control {control.name}")) is None:
         odd = next((text for text in texts if parse([text], where) is None), None)

@@ -1,12 +1,11 @@
 """The documents to search for, and the cut-off of each."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.columns.values import parse_date
-from msabert.storage.patents.patents import Patent, Skipped
+from msabert.storage.patents.patents import Patent
 
 TEXT = "text"
 """The id, and the format, of a query that was typed."""
@@ -46,14 +45,3 @@ def typed_query(text: str, as_claim: bool) -> Patent:
         raise MsabertError(f"--text needs a word, and takes up to {TEXT_CHARACTERS:,} characters.")
     text = text.encode(errors="replace").decode()
     return Patent(TEXT, abstract="" if as_claim else text, claims=text if as_claim else "", format=TEXT)
-
-
-def batched(queries: Iterable[Patent | Skipped], size: int) -> Iterator[list[Patent | Skipped]]:
-    batch = []
-    for query in queries:
-        batch.append(query)
-        if len(batch) == size:
-            yield batch
-            batch = []
-    if batch:
-        yield batch

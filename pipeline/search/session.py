@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
+from itertools import islice
 
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
@@ -13,7 +14,7 @@ from msabert.pipeline.lexicon.fields import Field
 from msabert.pipeline.search.charts import Charter, ClaimChart
 from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.novelty import Novelty
-from msabert.pipeline.search.queries import TEXT, Before, batched
+from msabert.pipeline.search.queries import TEXT, Before
 from msabert.pipeline.search.searcher import Hit, Searcher
 from msabert.settings.search import SearchOptions
 from msabert.storage.base.dataset import Dataset
@@ -62,7 +63,8 @@ class Search:
         """Fails at the end if no query had a hit, so that no earlier table is replaced."""
         stored = [searcher.stored(id) for id in dict.fromkeys(ids)]
         yield from self._searched(searcher, [entry for entry in stored if self._usable(entry.patent)])
-        for batch in batched(documents, BATCH):
+        rest = iter(documents)
+        while batch := list(islice(rest, BATCH)):
             self._skipped += [query for query in batch if isinstance(query, Skipped)]
             patents = [query for query in batch if isinstance(query, Patent) and self._usable(query)]
             yield from self._searched(searcher, searcher.embed(patents))

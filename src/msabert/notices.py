@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 
 from msabert.terminal import plain
 
@@ -56,24 +57,44 @@ def progress_to(listener: Callable[[int], None]) -> Iterator[None]:
         _listener.reset(token)
 
 
-class _Terminal(logging.Handler):
+@dataclass(unsafe_hash=True)
+class _Forward(logging.Handler):
+    send: Callable[[int, str], object]
+
+    def __post_init__(self) -> None:
+        super().__init__()
+
     def emit(self, record: logging.LogRecord) -> None:
-        mark = "Warning: " if record.levelno >= logging.WARNING else ""
-        # Looked up each time, because a progress bar replaces it while it shows.
-        print(mark + plain(record.getMessage()), file=sys.stderr, flush=True)
+        self.send(record.levelno, record.getMessage())
 
 
 @contextmanager
-def notices_on_terminal() -> Iterator[None]:
-    handler, level = _Terminal(), logger.level
+def forwarding(send: Callable[[int, str], object]) -> Iterator[None]:
+    """Give the level and text of each notice in this block to `send`, once however it is nested."""
+    handler, level = _Forward(send), logger.level
+    if handler in logger.handlers:
+        yield
+        return
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
-    logger.propagate = False
     try:
         yield
     finally:
         logger.removeHandler(handler)
         logger.setLevel(level)
+
+
+@contextmanager
+def notices_on_terminal() -> Iterator[None]:
+    def show(level: int, text: str) -> None:
+        # Looked up each time, because a progress bar replaces it while it shows.
+        print("Warning: " * (level >= logging.WARNING) + plain(text), file=sys.stderr, flush=True)
+
+    logger.propagate = False
+    try:
+        with forwarding(show):
+            yield
+    finally:
         logger.propagate = True
 
 

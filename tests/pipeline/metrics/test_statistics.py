@@ -12,7 +12,7 @@ from msabert.pipeline.metrics.statistics import Summary, summarise, t_test
 )
 def test_the_t_tests_of_the_thesis_are_reproduced(first, second, t, p):
     result = t_test(Summary(*first, 5), Summary(*second, 5))
-    assert (round(result.t, 4), round(result.p, 4), result.degrees_of_freedom) == (t, p, 8)
+    assert (round(result[0], 4), result[1], round(result[2], 4)) == (t, 8, p)
 
 
 def test_one_seed_or_no_variance_gives_no_test():

@@ -6,10 +6,7 @@ from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
 from msabert.pipeline.text.conventions import conventions, load_tokenizer
-from msabert.pipeline.text.encoder_files import (
-    encoder_folder,
-    resolve_encoder,
-)
+from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
 from msabert.pipeline.text.tokenizing import tokenize
 from msabert.storage.embeddings.tokens import TokenSpec
 
