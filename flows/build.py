@@ -10,7 +10,7 @@ from msabert.flows.outcomes import fetch_outcomes
 from msabert.flows.runtime.stage import run_stage, stage
 from msabert.notices import say
 from msabert.pipeline.labels.next_step import next_step
-from msabert.pipeline.portal.table_files import find_table_files
+from msabert.pipeline.patentsview.table_files import find_table_files
 from msabert.pipeline.text.encoder_files import resolve_encoder
 from msabert.pipeline.text.fast_preset import folder_table
 from msabert.settings.flows import BuildSettings

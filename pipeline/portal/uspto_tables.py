@@ -9,12 +9,7 @@ from pathlib import Path
 
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
-from msabert.pipeline.portal.bulk import list_files
-from msabert.pipeline.portal.client import BadFileError, Portal
-from msabert.pipeline.portal.downloads import zip_fault
-from msabert.pipeline.portal.pacing import FILE_SECONDS
-from msabert.pipeline.portal.plan import BYTES_A_SECOND
-from msabert.pipeline.portal.table_files import (
+from msabert.pipeline.patentsview.table_files import (
     MAX_TABLE_BYTES,
     TABLES,
     TableFile,
@@ -23,6 +18,11 @@ from msabert.pipeline.portal.table_files import (
     table_in_name,
     table_paths,
 )
+from msabert.pipeline.portal.bulk import list_files
+from msabert.pipeline.portal.client import BadFileError, Portal
+from msabert.pipeline.portal.downloads import zip_fault
+from msabert.pipeline.portal.pacing import FILE_SECONDS
+from msabert.pipeline.portal.plan import BYTES_A_SECOND
 from msabert.storage.downloads import table_downloads
 from msabert.storage.downloads.table_downloads import Download
 

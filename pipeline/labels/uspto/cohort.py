@@ -14,9 +14,9 @@ from msabert.pipeline.labels.splits import draw
 from msabert.pipeline.labels.uspto.database import temporary_database
 from msabert.pipeline.labels.uspto.join import joined_edition, lacking
 from msabert.pipeline.labels.uspto.labels import CITATIONS, PERCENTILE, RENEWED, needs
-from msabert.pipeline.labels.uspto.reader import load_table
-from msabert.pipeline.labels.uspto.values import NUMBER, SYMBOL
-from msabert.pipeline.portal.table_files import TableFile, find_table_files, served_name
+from msabert.pipeline.patentsview.reader import load_table
+from msabert.pipeline.patentsview.table_files import TableFile, find_table_files, served_name
+from msabert.pipeline.patentsview.values import NUMBER, SYMBOL
 from msabert.settings.labels import FIRST_YEAR, CohortSettings, Years
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.cohort import CohortInfo

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from msabert.errors import MsabertError
-from msabert.pipeline.labels.uspto.values import LAST_UTILITY, SERIES, SERIES_STEP
+from msabert.pipeline.patentsview.values import LAST_UTILITY, SERIES, SERIES_STEP
 
 Database = Any
 """A DuckDB connection. The library loads only when there are tables to join."""

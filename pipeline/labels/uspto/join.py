@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from msabert.notices import say
 from msabert.pipeline.labels.uspto.database import Database, temporary_database
 from msabert.pipeline.labels.uspto.fees import fees_until, load_fees
-from msabert.pipeline.labels.uspto.reader import LAYOUTS, load_table
 from msabert.pipeline.labels.uspto.releases import check_releases
-from msabert.pipeline.portal.table_files import FEES, TableFile
+from msabert.pipeline.patentsview.reader import LAYOUTS, load_table
+from msabert.pipeline.patentsview.table_files import FEES, TableFile
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.labels.us_outcomes import Edition, read_edition, write_outcomes

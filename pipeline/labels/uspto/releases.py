@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 from msabert.errors import MsabertError
 from msabert.pipeline.labels.uspto.database import Database
-from msabert.pipeline.labels.uspto.reader import LAYOUTS
-from msabert.pipeline.portal.table_files import TableFile
+from msabert.pipeline.patentsview.reader import LAYOUTS
+from msabert.pipeline.patentsview.table_files import TableFile
 
 GAP_DAYS = 60
 """Releases are at least a quarter apart."""

@@ -14,8 +14,8 @@ from msabert.errors import MsabertError
 from msabert.pipeline.documents import blocks
 from msabert.pipeline.formats.numbers import patent_id
 from msabert.pipeline.labels.uspto.database import temporary_database
-from msabert.pipeline.labels.uspto.values import document_numbers
-from msabert.pipeline.portal.table_files import find_table_files
+from msabert.pipeline.patentsview.table_files import find_table_files
+from msabert.pipeline.patentsview.values import document_numbers
 from msabert.pipeline.synthetic.us_tables import CODES, write_fees, write_zip
 from msabert.storage.labels.us_outcomes import US_COLUMNS
 from tests.folders import contents

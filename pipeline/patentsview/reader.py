@@ -13,7 +13,8 @@ from pyarrow import csv
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.blocks import MAX_LINE_BYTES, blocks, parse_block
 from msabert.pipeline.labels.uspto.database import Database, fill_table
-from msabert.pipeline.labels.uspto.values import (
+from msabert.pipeline.patentsview.table_files import TableFile
+from msabert.pipeline.patentsview.values import (
     CITED,
     CLAIMS,
     COUNT,
@@ -27,7 +28,6 @@ from msabert.pipeline.labels.uspto.values import (
     TEXT,
     Kind,
 )
-from msabert.pipeline.portal.table_files import TableFile
 from msabert.terminal import one_line
 
 MAX_BROKEN_LINES = 1e-4
