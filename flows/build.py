@@ -6,11 +6,12 @@ from msabert.flows.adapt import with_table
 from msabert.flows.embedding import embed, tokenize
 from msabert.flows.fetch import fetch_patents
 from msabert.flows.labels import build_labels, select_cohort
-from msabert.flows.outcomes import fetch_outcomes
+from msabert.flows.outcomes import fetch_outcomes, reads_tables
 from msabert.flows.runtime.stage import run_stage, stage
 from msabert.notices import say
 from msabert.pipeline.labels.next_step import next_step
 from msabert.pipeline.patentsview.table_files import find_table_files
+from msabert.pipeline.portal.client import has_key
 from msabert.pipeline.text.encoder_files import resolve_encoder
 from msabert.pipeline.text.fast_preset import folder_table
 from msabert.settings.flows import BuildSettings
@@ -24,13 +25,12 @@ def build_dataset(dataset: Dataset, settings: BuildSettings) -> None:
         return
     if not (settings.preset == "fast" and folder_table(dataset, settings.encoder)):
         resolve_encoder(settings.encoder)  # A misspelt name should not cost a long fetch first.
-    if settings.fetch_outcomes:
-        run_stage(fetch_outcomes, settings)
+    _fetch_outcomes(settings)
     if settings.outcomes:
         find_table_files(settings.outcomes)  # Nor should a misspelt folder.
     if settings.sample:
         run_stage(select_cohort, settings)
-    run_stage(fetch_patents, settings)
+    run_stage(fetch_patents, settings, **_origin(settings))
     run_stage(build_labels, settings)
     settings = with_table(dataset, settings)
     run_stage(tokenize, settings)
@@ -38,8 +38,22 @@ def build_dataset(dataset: Dataset, settings: BuildSettings) -> None:
     say(f"Built. {next_step(dataset)}")
 
 
+def _fetch_outcomes(settings: BuildSettings) -> list[str]:
+    """Patents that come from the user's files alone need no tables of text."""
+    asks = settings.sample or settings.granted or settings.patents or not settings.files
+    route = {} if asks else {"route": "bulk"}
+    return run_stage(fetch_outcomes, settings, **route) if settings.fetch_outcomes else []
+
+
+def _origin(settings: BuildSettings) -> dict[str, str]:
+    """Lets `fetch-patents` download the years' text, which is known only once the patents are."""
+    if settings.fetch_outcomes and not settings.origin:
+        return {"origin": "portal" if has_key() else "archive"}
+    return {}
+
+
 def _plan(settings: BuildSettings) -> None:
-    if settings.fetch_outcomes and run_stage(fetch_outcomes, settings) and settings.sample:
+    if _fetch_outcomes(settings) and (settings.sample or reads_tables(settings)):
         say("The cohort and its downloads can be planned once these tables are there.")
         return
     if not settings.sample:

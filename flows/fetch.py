@@ -1,9 +1,11 @@
 """`fetch-patents`: take in patents from files or from the USPTO."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from msabert.errors import MsabertError
+from msabert.flows.outcomes import reads_tables
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say, warn
@@ -13,9 +15,13 @@ from msabert.pipeline.documents.remembered import recall_columns, remember_colum
 from msabert.pipeline.documents.repeats import changed_texts, numbered_tables
 from msabert.pipeline.documents.tables.lists import TOO_OLD, NumberList, read_numbers
 from msabert.pipeline.documents.tables.summary import warn_by_reason
+from msabert.pipeline.patentsview.route import TableRoute
+from msabert.pipeline.patentsview.table_files import FRONT_PAGE, table_paths
+from msabert.pipeline.portal.archive import Archive
 from msabert.pipeline.portal.client import Portal
 from msabert.pipeline.portal.collect import Outcome, collect
 from msabert.pipeline.portal.plan import Plan, Planner
+from msabert.pipeline.portal.uspto_tables import came_from_archive, fetch_tables
 from msabert.settings.base import FlowSettings
 from msabert.settings.fetch import FetchSettings, parse_span
 from msabert.storage.base.dataset import Dataset
@@ -32,14 +38,14 @@ def fetch_patents(dataset: Dataset, settings: FetchSettings) -> int:
     listed = _listed(dataset, settings.patents, settings) if settings.patents else None
     chosen = bool(settings.files) and _from_files(dataset, settings, listed)
     if settings.granted:
-        _from_portal(dataset, settings)
+        _from_uspto(dataset, settings)
     elif listed and not chosen:
         if not listed.ids:
             warn_by_reason("Left out", listed.skipped)
             raise MsabertError(
                 f"{settings.patents} lists no US patent number from 1976 on, such as US 7,861,515 B2."
             )
-        _from_portal(dataset, settings, listed.ids, listed.skipped)
+        _from_uspto(dataset, settings, listed.ids, listed.skipped)
     elif not settings.files:
         _from_cohort(dataset, settings)
     catalogue = read_catalogue(dataset)
@@ -127,15 +133,21 @@ def _report_absent(
     missing += [Skipped(document=patent, reason="not in the tables") for patent in sorted(absent)]
     chooser = "list" if listed else "cohort"
     say(f"The {chooser} chose {len(wanted) - len(absent):,} patents from the tables.")
+    _note_missing(dataset, missing)
+
+
+def _note_missing(
+    dataset: Dataset, missing: Sequence[Skipped], unusable: Sequence[Skipped] = ()
+) -> None:
     warn_by_reason("Did not get", missing)
-    listing = write_not_found(dataset, missing)
-    if missing:
-        say(f"The {len(missing):,} numbers that were not found are listed in {listing}.")
+    listing = write_not_found(dataset, [*unusable, *missing])
+    if left := len(unusable) + len(missing):
+        say(f"The {left:,} numbers that were not found are listed in {listing}.")
 
 
 def _from_cohort(dataset: Dataset, settings: FetchSettings) -> None:
     if (cohort := read_cohort(dataset)) is not None:
-        _from_portal(dataset, settings, list(cohort["id"]))
+        _from_uspto(dataset, settings, list(cohort["id"]))
     elif not source_order(dataset).keys:
         raise MsabertError(
             "Say which patents to take: --files PATH, --patents LIST or --granted FROM..TO, "
@@ -147,10 +159,15 @@ def _from_cohort(dataset: Dataset, settings: FetchSettings) -> None:
             add_sources(dataset, [], settings.text)
 
 
-def _from_portal(
+def _from_uspto(
     dataset: Dataset, settings: FetchSettings, ids: Sequence[str] = (), unusable: Sequence[Skipped] = ()
 ) -> None:
     warn_by_reason("Left out", unusable)
+    if reads_tables(settings):
+        _from_tables(dataset, settings, ids, unusable)
+        return
+    if settings.cpc and (settings.granted or settings.patents):
+        raise MsabertError("--cpc narrows --granted or --patents only with `--route tables`.")
     planner = Planner(Portal(), dataset, settings.text, settings.route)
     plan = planner.granted(parse_span(settings.granted)) if settings.granted else planner.numbers(ids)
     say(plan.describe(dataset))
@@ -158,14 +175,34 @@ def _from_portal(
         warn_by_reason("Cannot fetch", plan.missing)
         return
     outcome = carry_out(planner, plan, settings)
-    warn_by_reason("Did not get", outcome.missing)
-    listing = write_not_found(dataset, [*unusable, *outcome.missing])
-    if left := len(unusable) + len(outcome.missing):
-        say(f"The {left:,} numbers that were not found are listed in {listing}.")
+    _note_missing(dataset, outcome.missing, unusable)
     raise_failures(outcome.failures)
     if not outcome.ids:
         asked = f"granted {settings.granted}" if settings.granted else "of those asked for"
         raise MsabertError(f"The USPTO gave no patent {asked}. Check the numbers or dates.")
+
+
+def _from_tables(
+    dataset: Dataset, settings: FetchSettings, ids: Sequence[str], unusable: Sequence[Skipped]
+) -> None:
+    if settings.text == "as-filed":
+        raise MsabertError(
+            "The tables hold granted text only. --text as-filed needs a key and the portal."
+        )
+    folder = Path(str(settings.outcomes))
+
+    def download(tables: list[str]) -> None:
+        """Unasked, only into a folder that the archive has filled. It alone has the years' text."""
+        absent = [table for table in tables if table not in table_paths(folder)]
+        if absent and (settings.origin or came_from_archive(folder)):
+            front = settings.origin == "portal" and absent[0] in FRONT_PAGE
+            fetch_tables(Portal() if front else Archive(), folder, settings.dry_run, absent)
+
+    codes = settings.cpc if settings.granted or settings.patents else []
+    route = TableRoute(dataset, str(folder), sorted(set(settings.with_text)), codes, download)
+    missing = route.take(parse_span(settings.granted) if settings.granted else ids, settings.dry_run)
+    if not settings.dry_run:
+        _note_missing(dataset, missing, unusable)
 
 
 def _read(task: Any, calls: list[dict[str, Any]], settings: FlowSettings) -> list[Any]:

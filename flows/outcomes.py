@@ -4,16 +4,30 @@ from pathlib import Path
 
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say
-from msabert.pipeline.portal.client import Portal
+from msabert.pipeline.patentsview.table_files import FRONT_PAGE, TABLES
+from msabert.pipeline.portal.archive import Archive
+from msabert.pipeline.portal.client import Portal, has_key
 from msabert.pipeline.portal.uspto_tables import fetch_tables
-from msabert.settings.outcomes import FetchOutcomesSettings
+from msabert.settings.fetch import FetchSettings
+from msabert.settings.outcomes import FetchOutcomesSettings, OriginChoice
 from msabert.storage.base.dataset import Dataset
 
 
 @stage("fetch-outcomes")
 def fetch_outcomes(dataset: Dataset, settings: FetchOutcomesSettings) -> list[str]:
     """Returns the names of the files that it downloaded or, in a dry run, would download."""
-    names = fetch_tables(Portal(), Path(str(settings.outcomes)), settings.dry_run)
+    tables = dict.fromkeys([*TABLES, *(FRONT_PAGE if reads_tables(settings) else ())])
+    names = fetch_tables(origin_of(settings), Path(str(settings.outcomes)), settings.dry_run, [*tables])
     if not settings.dry_run:
         say(f"Downloaded {len(names)} tables into {settings.outcomes}.")
     return names
+
+
+def origin_of(settings: OriginChoice) -> Portal | Archive:
+    return Portal() if settings.origin == "portal" or (has_key() and not settings.origin) else Archive()
+
+
+def reads_tables(settings: FetchSettings | FetchOutcomesSettings) -> bool:
+    """Whether patents that are asked for by number or date come from the tables."""
+    keyless = settings.origin == "archive" or not has_key()
+    return settings.route == "tables" or bool(keyless and settings.outcomes and not settings.route)

@@ -60,7 +60,8 @@ class Table:
     def lines(self, columns: Sequence[int] | None = None) -> list[str]:
         """For a terminal: all columns, or those at these places."""
         texts = [self.headings, *([cell.text for cell in row.cells] for row in self.rows)]
-        return aligned([[one_line(line[n]) for n in columns or range(len(line))] for line in texts])
+        places = [n for n in columns or range(len(self.headings)) if n < len(self.headings)]
+        return aligned([[one_line(line[n]) for n in places] for line in texts])
 
     def latex(self) -> str:
         """A `tabular` for the booktabs package, with the figures as the page rounds them."""

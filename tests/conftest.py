@@ -24,6 +24,7 @@ os.environ.update(
     MSABERT_PRECISION="float32",
     # Should a test forget its stand-in for the portal, it reaches nothing beyond this machine.
     USPTO_API_URL="http://127.0.0.1:9/api/v1",
+    MSABERT_ARCHIVE_URL="http://127.0.0.1:9",
 )
 settings.register_profile(
     "seeded",

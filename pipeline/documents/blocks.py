@@ -14,18 +14,23 @@ BLOCK_BYTES = 8 * 2**20
 MAX_LINE_BYTES = 2**20
 
 
-def blocks(stream: IO[Any], name: object, quoted: bool = True) -> Generator[bytes, None, None]:
+def blocks(
+    stream: IO[Any], name: object, quoted: bool = True, longest: int = MAX_LINE_BYTES
+) -> Generator[bytes, None, None]:
     """Whole rows. The next block is unpacked while this one is parsed."""
 
     def read() -> bytes:
-        lines = [stream.read(BLOCK_BYTES), stream.readline(MAX_LINE_BYTES)]
-        if len(lines[1]) == MAX_LINE_BYTES:
-            raise MsabertError(f"{name} has a line of over 1 MB. Use the file as its makers serve it.")
-        # A title may hold a line break. A stray quote only costs some lines more in this block.
+        lines = [stream.read(BLOCK_BYTES), stream.readline(longest)]
+        if len(lines[1]) == longest:
+            raise MsabertError(
+                f"{name} has a line of over {longest >> 20} MB. Use the file as its makers serve it."
+            )
+        # A text may hold a line break. A stray quote only costs some lines more in this block.
         quotes = sum(map(_quotes, lines)) if quoted else 0
-        while quotes % 2 and len(lines) < 100:
-            lines.append(stream.readline(MAX_LINE_BYTES))
-            quotes += _quotes(lines[-1])
+        more = 0
+        while quotes % 2 and more < longest and (line := stream.readline(longest)):
+            lines.append(line)
+            quotes, more = quotes + _quotes(line), more + len(line)
         block = lines[0][:0].join(lines)
         return block.encode() if isinstance(block, str) else block
 

@@ -55,6 +55,7 @@ def read_aps(text: str) -> Patent:
         application=field("PATN SRC").rjust(2, "0") + serial if field("PATN SRC") else "",
         filed=field("PATN APD"),
         claimed=[day for name in _CLAIMED for day in field(name).split(LINE)],
+        owners=map(_plain, field("ASSG NAM").split(LINE)),
         sections=(
             lines(_plain(field("PATN TTL")), LINE),
             lines(_plain(field("abstract")), LINE),

@@ -97,3 +97,12 @@ def _stylesheet() -> etree.XSLT:
         f'<x:output method="text" encoding="UTF-8"/>{templates}</x:stylesheet>'
     )
     return etree.XSLT(etree.fromstring(sheet))
+
+
+def names(parties: Iterable[etree._Element], firm: str, *person: str) -> list[str]:
+    """Each party's name as a firm, or else the parts of its name as a person."""
+    found = (
+        paragraphs(party.iter(firm)) or " ".join(paragraphs(party.iter(tag)) for tag in person)
+        for party in parties
+    )
+    return [name for name in found if name.strip()]

@@ -31,6 +31,7 @@ def make_patent(
     filed: str,
     published: str,
     claimed: Iterable[str] = (),
+    owners: Iterable[str] = (),
     sections: Sections,
     cpc: Iterable[str] = (),
     ipc: Iterable[str],
@@ -64,6 +65,7 @@ def make_patent(
         publication_date=_day(published),
         variant="granted" if granted else "as-filed",
         format=format,
+        owners=tuple(dict.fromkeys(filter(None, (" ".join(name.split()) for name in owners)))),
     )
 
 

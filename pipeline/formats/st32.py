@@ -4,7 +4,7 @@ import re
 
 from lxml import etree
 
-from msabert.pipeline.formats.markup import claim_lines, paragraphs
+from msabert.pipeline.formats.markup import claim_lines, names, paragraphs
 from msabert.pipeline.formats.record import make_patent
 from msabert.storage.patents.patents import Patent
 
@@ -22,6 +22,7 @@ def read_st32(root: etree._Element) -> Patent:
         application=root.findtext("SDOBI/B200/B210/DNUM/PDAT", ""),
         filed=root.findtext("SDOBI/B200/B220/DATE/PDAT", ""),
         claimed=(day.text or "" for path in _CLAIMED for day in root.iterfind(f"SDOBI/{path}/PDAT")),
+        owners=names(root.iterfind("SDOBI/B700/B730/B731"), "ONM", "FNM", "SNM"),
         sections=(
             paragraphs(root.iterfind("SDOBI/B500/B540")),
             paragraphs(root.iterfind("SDOAB")),

@@ -2,7 +2,7 @@
 
 from lxml import etree
 
-from msabert.pipeline.formats.markup import claim_lines, paragraphs
+from msabert.pipeline.formats.markup import claim_lines, names, paragraphs
 from msabert.pipeline.formats.record import make_patent
 from msabert.storage.patents.patents import Patent
 
@@ -23,6 +23,9 @@ def read_xml1(root: etree._Element) -> Patent:
         application=root.findtext(f"{_FRONT}/domestic-filing-data/application-number/doc-number", ""),
         filed=root.findtext(f"{_FRONT}/domestic-filing-data/filing-date", ""),
         claimed=(day.text or "" for path in _CLAIMED for day in root.iterfind(f"{_FRONT}/{path}")),
+        owners=names(
+            root.iterfind(f"{_FRONT}//assignee"), "organization-name", "given-name", "family-name"
+        ),
         sections=(
             paragraphs(root.iterfind(f"{_FRONT}//title-of-invention")),
             paragraphs(root.iterfind("subdoc-abstract")),

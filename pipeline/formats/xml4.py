@@ -4,7 +4,7 @@ import re
 
 from lxml import etree
 
-from msabert.pipeline.formats.markup import claim_lines, paragraphs
+from msabert.pipeline.formats.markup import claim_lines, names, paragraphs
 from msabert.pipeline.formats.record import UnreadableError, make_patent
 from msabert.storage.patents.patents import Patent
 
@@ -15,6 +15,7 @@ _CLAIMED = (
     "us-related-documents/us-provisional-application/document-id/date",
     "pct-or-regional-filing-data/document-id/date",
 )
+_NAME, _INVENTOR = ("orgname", "first-name", "last-name"), "applicant-inventor"
 
 
 def read_xml4(root: etree._Element) -> Patent:
@@ -32,6 +33,8 @@ def read_xml4(root: etree._Element) -> Patent:
         *(code.text or "" for code in front.iterfind("classification-ipc/main-classification")),
         *(code.text or "" for code in front.iterfind("classification-ipc/further-classification")),
     ]
+    # Before 2012 every inventor was listed as an applicant, and that names no owner.
+    applicants = (p for p in front.iter("us-applicant", "applicant") if p.get("app-type") != _INVENTOR)
     return make_patent(
         number=front.findtext("publication-reference/document-id/doc-number", ""),
         kind=front.findtext("publication-reference/document-id/kind", ""),
@@ -39,6 +42,7 @@ def read_xml4(root: etree._Element) -> Patent:
         application=front.findtext("application-reference/document-id/doc-number", ""),
         filed=front.findtext("application-reference/document-id/date", ""),
         claimed=(day.text or "" for path in _CLAIMED for day in front.iterfind(path)),
+        owners=names(front.iterfind("assignees/assignee"), *_NAME) or names(applicants, *_NAME),
         sections=(
             paragraphs(front.iterfind("invention-title")),
             paragraphs(root.iterfind("abstract")),

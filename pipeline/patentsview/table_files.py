@@ -1,7 +1,8 @@
-"""The USPTO's tables of outcomes as files: finding them in a folder, and opening them."""
+"""The USPTO's tables as files: finding them in a folder, and opening them."""
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,13 +25,32 @@ TABLES = (
     "pg_published_application",
     FEES,
 )
+_CITATIONS = ("g_patent", "g_us_patent_citation", "g_us_application_citation")
+CROSSWALK = "pg_granted_pgpubs_crosswalk"
+NEEDS = {
+    "us_citations_5y": (*_CITATIONS, CROSSWALK),
+    "us_citation_percentile": (*_CITATIONS, CROSSWALK, "g_wipo_technology"),
+    "us_top_cited": (*_CITATIONS, CROSSWALK, "g_wipo_technology"),
+    "us_renewed_8y": (FEES,),
+    "us_granted": ("g_patent", CROSSWALK, "pg_published_application"),
+    "us_claims": ("g_patent",),
+    "us_references": _CITATIONS,
+    "us_subclasses": ("g_cpc_current",),
+}
+"""The tables without which a column is null."""
+
+ABSTRACTS, OWNERS = "g_patent_abstract", "g_assignee_disambiguated"
+FRONT_PAGE = ("g_patent", ABSTRACTS, "g_application", "g_cpc_current", OWNERS)
+"""What `--route tables` always reads."""
+BY_YEAR = {"claims": "g_claims_{}", "description": "g_detail_desc_text_{}"}
+_KNOWN = [*TABLES, ABSTRACTS, OWNERS, *(name.format(r"\d{4}") for name in BY_YEAR.values())]
 MAX_TABLE_BYTES = 64 * 2**30
 """Unpacked. The largest table has 150 million rows of under 100 bytes."""
 DEPTH = 3
 
 _COPY = r"(?: ?\(\d+\))?"
 _NAME = re.compile(
-    rf"({'|'.join(TABLES)})(?:(?<={FEES})_(\d{{8}}))?{_COPY}(?:(?:\.tsv|\.txt){_COPY}(?:\.zip)?|\.zip)",
+    rf"({'|'.join(_KNOWN)})(?:(?<={FEES})_(\d{{8}}))?{_COPY}(?:(?:\.tsv|\.txt){_COPY}(?:\.zip)?|\.zip)",
     re.IGNORECASE | re.ASCII,
 )
 
@@ -41,7 +61,7 @@ def served_name(table: str) -> str:
 
 def table_in_name(name: str) -> str | None:
     found = _NAME.fullmatch(name)
-    return next((table for table in TABLES if found and found[1].lower() == table.lower()), None)
+    return found and (FEES if found[1].lower() == FEES.lower() else found[1].lower())
 
 
 def date_in_name(name: str) -> str:
@@ -90,27 +110,26 @@ def table_paths(folder: Path) -> dict[str, list[Path]]:
             (path for rank, path in ranked[table] if rank == best[table]),
             key=lambda path: path.suffix.lower() != ".zip",
         )
-        for table in TABLES
-        if table in ranked
+        for table in ranked
     }
 
 
-def find_table_files(folder: str) -> dict[str, TableFile]:
+def find_table_files(folder: str, tables: Sequence[str] = TABLES) -> dict[str, TableFile]:
     fetch = f"`msabert fetch-outcomes --outcomes {folder}`"
     if not Path(folder).is_dir():
         raise MsabertError(
             f"{folder} is no folder. Point `--outcomes` at the folder with the USPTO's tables, "
             f"download them with {fetch}, or drop it with `--forget outcomes`."
         )
-    found = {}
-    for table, paths in table_paths(Path(folder)).items():
-        found[table], *copies = (TableFile.at(path, table) for path in paths)
+    found, paths = {}, table_paths(Path(folder))
+    for table in filter(paths.get, tables):
+        found[table], *copies = (TableFile.at(path, table) for path in paths[table])
         if other := next((copy for copy in copies if copy.size != found[table].size), None):
             raise MsabertError(
                 f"{found[table].path} and {other.path} are different releases of {table}, or one is "
                 "cut short. Keep one of them."
             )
-    if not found:
+    if not paths:
         seen = ", ".join(sorted(path.name for path in Path(folder).iterdir())[:6]) or "nothing"
         raise MsabertError(
             f"{folder} has none of the USPTO's tables, such as {served_name(TABLES[0])} or "

@@ -18,6 +18,7 @@ SERIES, SERIES_STEP = ["", "D", "RE", "PP", "H", "T"], 10**12
 LAST_UTILITY = 19_999_999
 _PUBLICATION_YEAR = 10**7
 _USUAL = r"^(?:US)?(?P<series>D|RE|PP|)0*(?P<serial>1\d{7}|[1-9]\d{0,6})(?:[AB]\d)?$"
+_NULLS = pa.array(["NULL", "\\N"])
 _FLAGS = dict.fromkeys(("0", "0.0", "false"), False) | dict.fromkeys(("1", "1.0", "true"), True)
 
 Reader = Callable[[pa.Array], pa.Array]
@@ -65,6 +66,10 @@ def _number(text: str) -> int | None:
     return SERIES.index(found[1]) * SERIES_STEP + int(found[2]) if found else None
 
 
+def id_of(number: int) -> str:
+    return f"US{SERIES[number // SERIES_STEP]}{number % SERIES_STEP}"
+
+
 def _day(text: str) -> date | None:
     day = date.fromisoformat(text[:10].replace("/", "-"))
     return day if 1900 <= day.year <= 2100 else None
@@ -92,6 +97,8 @@ class Kind:
     may_be_empty: bool = False
     tolerance: float = 0.01
     """The share of rows in which it may be wrong. Those values are counted and left out."""
+    optional: bool = False
+    """Whether a table may lack the column."""
 
 
 NUMBER = Kind(document_numbers, "a patent number like 7861515")
@@ -104,5 +111,7 @@ CLAIMS = replace(COUNT, may_be_empty=True)
 FIELD = replace(COUNT, tolerance=0.25)
 FLAG = Kind(each_distinct(lambda t: _FLAGS.get(t.lower()), pa.bool_()), "0 or 1", may_be_empty=True)
 TEXT = Kind(pc.utf8_trim_whitespace, "text", may_be_empty=True)
+REMARK = replace(TEXT, optional=True)
+PROSE = Kind(lambda texts: pc.if_else(pc.is_in(texts, _NULLS), "", texts), "text", may_be_empty=True)
 SUBCLASS = Kind(each_distinct(_subclass, pa.int32()), "a subclass like H01M")
 SYMBOL = Kind(_symbols, "a CPC symbol like H01M4/13")

@@ -20,6 +20,7 @@ GET_A_KEY = (
     "Get a free key at https://data.uspto.gov/myodp (it needs a USPTO.gov account verified through "
     "ID.me, and lapses after 90 idle days) and put it in USPTO_API_KEY."
 )
+WITHOUT_A_KEY = "Grants up to 2024 need none: give `--outcomes DIR --fetch-outcomes` to build-dataset."
 RESUME = "What is finished is kept, so run the command again later."
 TRIES = 8
 FIRST_PAUSE = 1.0
@@ -60,7 +61,7 @@ class Portal:
 
     def __init__(self) -> None:
         url = (os.environ.get("USPTO_API_URL") or OFFICIAL_URL).strip().rstrip("/")
-        if not (origin := _origin(url)):
+        if not (origin := origin_of(url)):
             raise MsabertError(f"USPTO_API_URL is no web address. It looks like {OFFICIAL_URL}.")
         self.origin = origin
         self._base = url if urlsplit(url).path else url + urlsplit(OFFICIAL_URL).path
@@ -121,9 +122,9 @@ class Portal:
 
     def _stream(self, url: str, name: str, file: IO[bytes], limit: int, turn: Turn) -> None:
         try:
-            response = self._send("GET", url, _origin(url) == self.origin)
+            response = self._send("GET", url, origin_of(url) == self.origin)
             turn.counts = response.ok
-            if not response.ok and response.status_code != 404 and _origin(url) == self.origin:
+            if not response.ok and response.status_code != 404 and origin_of(url) == self.origin:
                 with response:
                     self._check(response, capped=name)
             for _ in range(MAX_REDIRECTS):
@@ -137,7 +138,7 @@ class Portal:
                     raise AbsentFileError(f"The portal does not have {name} (HTTP 404).")
                 if response.status_code != 200:
                     why = f"its download link failed or had expired (HTTP {response.status_code})"
-                    raise TryAgain(why, _pause_after(response))
+                    raise TryAgain(why, pause_after(response))
                 file.seek(0)
                 file.truncate()
                 for block in response.iter_content(2**20):
@@ -145,10 +146,10 @@ class Portal:
                         raise BadFileError(f"{name} is larger than the expected {limit:,} bytes.")
                     file.write(block)
         except requests.RequestException as error:
-            raise TryAgain(_broken(error)) from None
+            raise TryAgain(broken(error)) from None
 
     def _send(self, method: str, url: str, with_key: bool, **options: Any) -> requests.Response:
-        if not _origin(url):
+        if not origin_of(url):
             raise AbsentFileError("The portal named a file by something that is no web address.")
         headers = {"X-API-KEY": _key()} if with_key else {}
         return self._session.request(
@@ -175,9 +176,9 @@ class Portal:
         elif status == 429:
             cap = f", as it does once a key has fetched {capped} {YEARLY_DOWNLOADS} times in a year"
             why = f"the portal answers HTTP 429 (too many requests){cap if capped else ''}"
-            raise TryAgain(why, _pause_after(response))
+            raise TryAgain(why, pause_after(response))
         elif status >= 500 or status == 408:
-            raise TryAgain(f"the portal answers HTTP {status}", _pause_after(response))
+            raise TryAgain(f"the portal answers HTTP {status}", pause_after(response))
         else:
             raise MsabertError(f"{self._base} rejected a request (HTTP {status}). Check USPTO_API_URL.")
 
@@ -188,7 +189,7 @@ class Portal:
                 try:
                     return attempt(turn)
                 except requests.RequestException as error:
-                    fault = TryAgain(_broken(error))
+                    fault = TryAgain(broken(error))
                 except TryAgain as error:
                     fault = error
                 last = tried == TRIES - 1
@@ -198,16 +199,20 @@ class Portal:
         raise fault.kind(f"Gave up on {what} at {self.origin} after {TRIES} tries: {fault}. {RESUME}")
 
 
+def has_key() -> bool:
+    return bool(os.environ.get("USPTO_API_KEY", "").strip())
+
+
 def _key() -> str:
     key = os.environ.get("USPTO_API_KEY", "").strip()
     if not key:
-        raise MsabertError(f"Fetching from the USPTO needs an API key. {GET_A_KEY}")
+        raise MsabertError(f"Fetching from the USPTO needs an API key. {GET_A_KEY} {WITHOUT_A_KEY}")
     if not re.fullmatch(r"[!-~]+", key):
         raise MsabertError(f"USPTO_API_KEY holds spaces or unusual characters. {GET_A_KEY}")
     return key
 
 
-def _origin(url: str) -> str | None:
+def origin_of(url: str) -> str | None:
     with suppress(ValueError, KeyError):
         parts = urlsplit(url)
         usual = {"http": 80, "https": 443}[parts.scheme]
@@ -217,12 +222,12 @@ def _origin(url: str) -> str | None:
     return None
 
 
-def _broken(error: requests.RequestException) -> str:
+def broken(error: requests.RequestException) -> str:
     """The exception's own text is left out, because it may hold a signed URL."""
     return f"the connection failed or was cut ({type(error).__name__})"
 
 
-def _pause_after(response: requests.Response) -> float:
+def pause_after(response: requests.Response) -> float:
     asked = response.headers.get("Retry-After", "")
     until, now = parsedate_tz(asked), parsedate_tz(response.headers.get("Date", ""))
     seconds = mktime_tz(until) - mktime_tz(now) if until and now else 0

@@ -89,9 +89,12 @@ class Holdings:
     unreadable: dict[str, Skipped]
 
 
-def read_holdings(dataset: Dataset, text: str) -> Holdings:
+def read_holdings(dataset: Dataset, text: str, full_text: bool = False) -> Holdings:
+    """With `full_text`, what was read from the tables does not count."""
     holdings = Holdings(set(), {})
     for source in filter(None, (read_source(dataset, key) for key in source_order(dataset).keys)):
+        if full_text and source.revision < 0:
+            continue
         holdings.unreadable.update((item.document, item) for item in source.skipped)
         for manifest in (read_manifest(dataset, shard) for shard in source.shards):
             holdings.ids.update(
@@ -124,7 +127,7 @@ class Planner:
         return self._plan(sorted(set(ids)), None)
 
     def _plan(self, ids: list[str], hits: dict[str, Hit] | None) -> Plan:
-        holdings = read_holdings(self.dataset, self.text)
+        holdings = read_holdings(self.dataset, self.text, full_text=bool(self.route))
         needed = [patent for patent in ids if patent not in holdings.ids]
         plan = Plan(ids=ids, held=len(ids) - len(needed))
         hits = search.find_numbers(self.portal, needed) if hits is None else hits

@@ -1,8 +1,8 @@
 """Downloading the PatentsView tables and the newest fee events into a folder of the user's."""
 
 import math
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,9 @@ from pathlib import Path
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
 from msabert.pipeline.patentsview.table_files import (
+    FEES,
     MAX_TABLE_BYTES,
+    NEEDS,
     TABLES,
     TableFile,
     date_in_name,
@@ -18,6 +20,8 @@ from msabert.pipeline.patentsview.table_files import (
     table_in_name,
     table_paths,
 )
+from msabert.pipeline.portal import archive
+from msabert.pipeline.portal.archive import Archive, ArchivedFile, record_of
 from msabert.pipeline.portal.bulk import list_files
 from msabert.pipeline.portal.client import BadFileError, Portal
 from msabert.pipeline.portal.downloads import zip_fault
@@ -27,6 +31,7 @@ from msabert.storage.downloads import table_downloads
 from msabert.storage.downloads.table_downloads import Download
 
 PRODUCTS = ("PVGPATDIS", "PVPGPUBDIS", "PTMNFEE2")
+MD5 = "md5:"
 MAX_ZIP_BYTES = 16 * 2**30
 
 
@@ -35,9 +40,10 @@ class ListedTable:
     table: str
     name: str
     size: int
-    url: str
     release: str
-    """The listing's dates and size, in an order in which a later release sorts last."""
+    """The portal's dates and size, so that a later release sorts last; or the archive's checksum."""
+    source: str | ArchivedFile
+    """The portal's address, or the archive's file."""
 
 
 @dataclass
@@ -47,32 +53,46 @@ class TablePlan:
     warnings: list[str] = field(default_factory=list)
 
     def describe(self) -> str:
-        size = sum(file.size for file in self.due)
-        minutes = math.ceil((len(self.due) * FILE_SECONDS + size / BYTES_A_SECOND) / 60)
-        text = (
-            f"Plan: {len(self.due)} tables to download, about {size / 1e9:,.2f} GB and {minutes} min."
+        size, archived = sum(f.size for f in self.due), any(f.release.startswith(MD5) for f in self.due)
+        seconds = len(self.due) * FILE_SECONDS + size / (
+            archive.BYTES_A_SECOND if archived else BYTES_A_SECOND
         )
+        text = f"Plan: {len(self.due)} tables to download{' from the archive' * archived}, "
+        text += f"about {size / 1e9:,.2f} GB and {math.ceil(seconds / 60)} min."
         text += f" {self.held} are already held." if self.held else ""
         return "\n".join([text, *(f"  {f.name} ({f.size / 1e6:,.1f} MB)" for f in self.due)])
 
 
-def fetch_tables(portal: Portal, folder: Path, dry_run: bool = False) -> list[str]:
+def fetch_tables(
+    origin: Portal | Archive, folder: Path, dry_run: bool = False, tables: Sequence[str] = TABLES
+) -> list[str]:
     """Returns the names of the files that were downloaded, or that would be."""
     if folder.exists() and not folder.is_dir():
         raise MsabertError(f"{folder} is a file. Give --outcomes a folder.")
-    if dry_run:
-        return [file.name for file in _announced_plan(portal, folder).due]
     failures = []
-    with table_downloads.downloading_into(folder):
-        due = _announced_plan(portal, folder).due
-        for file in due:
+    with nullcontext() if dry_run else table_downloads.downloading_into(folder):
+        say((plan := plan_tables(origin, folder, tables)).describe())
+        for warning in plan.warnings:
+            warn(warning)
+        for file in () if dry_run else plan.due:
             try:
-                _download(portal, folder, file)
+                _download(origin, folder, file)
             except BadFileError as error:
                 failures.append(str(error))
     if failures:
         raise MsabertError(" ".join(failures))
-    return [file.name for file in due]
+    return [file.name for file in plan.due]
+
+
+def came_from_archive(folder: Path) -> bool:
+    return any(file.release.startswith(MD5) for file in table_downloads.read_downloads(folder).values())
+
+
+def list_archived(origin: Archive, tables: Sequence[str]) -> dict[str, ListedTable]:
+    files = (
+        item for record in sorted(set(map(record_of, tables))) for item in origin.files(record).items()
+    )
+    return {table: ListedTable(table, f.name, f.size, MD5 + f.md5, f) for table, f in files}
 
 
 def list_tables(portal: Portal) -> dict[str, ListedTable]:
@@ -82,22 +102,28 @@ def list_tables(portal: Portal) -> dict[str, ListedTable]:
         name, size = file.get("fileName") or "", int(file.get("fileSize") or 0)
         if (table := table_in_name(name)) and name.lower().endswith(".zip"):
             release = f"{file.get('fileDataToDate', '')} {file.get('fileReleaseDate', '')} {size}"
-            files.append(ListedTable(table, name, size, file.get("fileDownloadURI") or "", release))
+            files.append(ListedTable(table, name, size, release, file.get("fileDownloadURI") or ""))
     return {f.table: f for f in sorted(files, key=lambda f: (date_in_name(f.name), f.release))}
 
 
-def plan_tables(portal: Portal, folder: Path) -> TablePlan:
-    if not (listed := list_tables(portal)):
-        raise MsabertError(
-            f"The portal lists none of the tables in its products {', '.join(PRODUCTS)}. Download "
-            f"them from data.uspto.gov into {folder}."
-        )
+def plan_tables(origin: Portal | Archive, folder: Path, tables: Sequence[str] = TABLES) -> TablePlan:
     plan, paths, ours = TablePlan(), table_paths(folder), dict(_our_files(folder))
-    for table in TABLES:
+    if isinstance(origin, Archive):
+        # Its records never change, and are older than the portal's tables: it replaces nothing.
+        place, absent = "archive", [table for table in tables if table not in paths]
+        listed, ours = list_archived(origin, [table for table in absent if table != FEES]), {}
+        plan.held, tables = len(tables) - len(absent), absent
+    else:
+        place, listed = "portal", list_tables(origin)
+        if not listed:
+            raise MsabertError(
+                f"The portal lists none of the tables in its products {', '.join(PRODUCTS)}. Download "
+                f"them from data.uspto.gov into {folder}."
+            )
+    for table in tables:
         held = paths[table][0] if table in paths else None
         if not (file := listed.get(table)):
-            if not held:
-                plan.warnings.append(f"The portal does not list {served_name(table)}.")
+            plan.warnings += [] if held else [_unlisted(place, table)]
         elif (
             not held
             or date_in_name(held.name) < date_in_name(file.name)
@@ -115,12 +141,13 @@ def plan_tables(portal: Portal, folder: Path) -> TablePlan:
     return plan
 
 
-def _announced_plan(portal: Portal, folder: Path) -> TablePlan:
-    plan = plan_tables(portal, folder)
-    say(plan.describe())
-    for warning in plan.warnings:
-        warn(warning)
-    return plan
+def _unlisted(place: str, table: str) -> str:
+    if (place, table) == ("archive", FEES):
+        return "Fee events are not in the archive, so renewals (us-renewed-8y) need a USPTO key."
+    lost = ", ".join(column.replace("_", "-") for column, needs in NEEDS.items() if table in needs)
+    return f"The {place} does not list {served_name(table)}." + f" It is needed for {lost}." * bool(
+        lost
+    )
 
 
 def _our_files(folder: Path) -> Iterator[tuple[Path, Download]]:
@@ -132,12 +159,16 @@ def _our_files(folder: Path) -> Iterator[tuple[Path, Download]]:
                 yield folder / name, download
 
 
-def _download(portal: Portal, folder: Path, file: ListedTable) -> None:
+def _download(origin: Portal | Archive, folder: Path, file: ListedTable) -> None:
     say(f"Downloading {file.name} ({file.size / 1e6:,.1f} MB).")
-    with table_downloads.open_unfinished(folder) as target:
-        fault = partial(zip_fault, file.name, limit=MAX_TABLE_BYTES)
-        portal.download(file.url, file.name, target, MAX_ZIP_BYTES, fault)
+    if isinstance(origin, Archive) and isinstance(file.source, ArchivedFile):
+        with table_downloads.open_unfinished(folder, file.source.md5) as target:
+            origin.download(file.source, target)
+    elif isinstance(origin, Portal):
+        with table_downloads.open_unfinished(folder) as target:
+            fault = partial(zip_fault, file.name, limit=MAX_TABLE_BYTES)
+            origin.download(str(file.source), file.name, target, MAX_ZIP_BYTES, fault)
     content = TableFile.at(Path(target.name), file.table).content
     outdated = [path.name for path, _ in _our_files(folder) if table_in_name(path.name) == file.table]
     download = Download(release=file.release, content=content)
-    table_downloads.keep_download(folder, file.name, download, outdated)
+    table_downloads.keep_download(Path(target.name), file.name, download, outdated)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from msabert.errors import MsabertError
@@ -25,7 +26,14 @@ def export_tables(dataset: Dataset, what: str, run_name: str | None) -> Iterator
         frame = read_labels(dataset).frame.dropna(axis=1, how="all")
     else:
         frame = _with_folds(dataset, run).table("out_of_fold")
+    if "owners" not in frame and (owners := _owners(dataset)).notna().any():
+        frame = frame.assign(owners=owners.reindex(frame["id"]).array)
     return iter([pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()])
+
+
+def _owners(dataset: Dataset) -> pd.Series:
+    frame = read_catalogue(dataset).frame(["id", "owners"]).set_index("id")
+    return frame["owners"].map("; ".join).astype("string").replace("", None)
 
 
 def _with_folds(dataset: Dataset, run: Run | None) -> Run:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,7 @@ from msabert.storage.patents.patents import Patent, read_shard
 CANDIDATES = 100
 """The engine gives this many by vector and as many by words."""
 QUERY_TERMS = 32
+KEPT_SHARDS = 2048
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Hit:
     cpc: str | None
     shard: str
     row: int
+    owners: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Searcher:
         self.dataset, self.info = dataset, info
         self.index = IndexReader(dataset, info, partial(_inventions, dataset))
         self.ranker = Ranker(self.index)
+        self._owners = lru_cache(KEPT_SHARDS)(lambda shard: read_shard(dataset, shard, ["owners"])[0])
 
     @cached_property
     def novelty(self) -> NoveltyMeter:
@@ -115,7 +118,11 @@ class Searcher:
         rows = self.candidates(entry, scope, top)
         scores = self.ranker.scores(entry, rows)
         best = np.argsort(-scores, kind="stable")[:top]
-        return _hits(rows.take(best), scores[best])
+        hits = _hits(rows.take(best), scores[best])
+        return [replace(hit, owners=self.owners(hit.shard, hit.row)) for hit in hits]
+
+    def owners(self, shard: str, row: int) -> tuple[str, ...]:
+        return tuple(self._owners(shard)[row].as_py() or ())
 
     @cached_property
     def pooler(self) -> Pooler:

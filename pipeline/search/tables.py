@@ -31,7 +31,7 @@ _ELEMENT = {
 }
 _QUERY = {"before": pa.string(), "searched": pa.int64(), **novelty.COLUMNS}
 WIDTH = 90
-SHOWN = (0, 1, 5, 3, 2)
+SHOWN = (0, 1, 5, 3, 2, 6)
 """A terminal's columns of `hit_table`."""
 
 
@@ -50,7 +50,7 @@ def result_table(result: Result, by_claim: bool) -> pa.Table:
         columns = {"claim": pa.int64(), **_HIT, **_ELEMENT}
     else:
         rows, columns = [_hit_row(hit, rank) for rank, hit in enumerate(result.hits, 1)], _HIT
-    schema = pa.schema({"query": pa.string(), **columns, **_QUERY})
+    schema = pa.schema({"query": pa.string(), **columns, **_QUERY, "owners": pa.string()})
     return pa.Table.from_pylist([shared | line for line in rows], schema)
 
 
@@ -61,11 +61,13 @@ def result_frame(results: Iterable[Result], by_claim: bool) -> pd.DataFrame:
 def hit_table(hits: Sequence[Hit], named: Callable[[Hit], Sequence[Cell | str]] | None = None) -> Table:
     """`named` gives a page's cells for the id and the title."""
     names = map(named or (lambda hit: (hit.id, _short(hit.title))), hits)
+    owned = any(hit.owners for hit in hits)
     rows = [
-        row(rank, *name, str(hit.published or ""), hit.cpc, hit.score)
+        row(rank, *name, str(hit.published or ""), hit.cpc, hit.score, *["; ".join(hit.owners)] * owned)
         for rank, (hit, name) in enumerate(zip(hits, names, strict=True), 1)
     ]
-    return Table("Closest patents", ["rank", "id", "title", "published", "CPC", "score"], rows)
+    headings = ["rank", "id", "title", "published", "CPC", "score", *["owners"] * owned]
+    return Table("Closest patents", headings, rows)
 
 
 def result_lines(result: Result, by_claim: bool) -> Iterator[str]:
@@ -92,7 +94,7 @@ def result_lines(result: Result, by_claim: bool) -> Iterator[str]:
 
 def _hit_row(hit: Hit, rank: int | None) -> dict[str, Any]:
     values = (rank, hit.id, hit.score, hit.title, hit.published and str(hit.published), hit.cpc)
-    return dict(zip(_HIT, values, strict=True))
+    return dict(zip(_HIT, values, strict=True)) | {"owners": "; ".join(hit.owners) or None}
 
 
 def _chart_rows(chart: ClaimChart) -> Iterator[dict[str, Any]]:

@@ -43,10 +43,12 @@ CODES = {
 }
 
 
-def write_table(folder: Path, table: str, rows: Iterable[Mapping[str, object]]) -> Path:
+def write_table(
+    folder: Path, table: str, rows: Iterable[Mapping[str, object]], header: str = ""
+) -> Path:
     """A column that a row leaves out is empty."""
     text = io.StringIO()
-    columns = HEADERS[table].split()
+    columns = (header or HEADERS[table]).split()
     writer = csv.DictWriter(
         text, columns, delimiter="\t", quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
     )

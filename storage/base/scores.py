@@ -56,17 +56,22 @@ class Spool:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._sizes: list[int] = []
+        self._ends = [0]
 
-    def append(self, batch: pa.Table) -> None:
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, batch.schema) as writer:
+    def append(self, batch: pa.Table) -> int:
+        """Returns the batch's number."""
+        sink, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="lz4")
+        with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
             writer.write_table(batch)
-        self._sizes.append(self._file.write(sink.getvalue()))
+        self._ends.append(self._file.seek(self._ends[-1]) + self._file.write(sink.getvalue()))
+        return len(self._ends) - 2
+
+    def __getitem__(self, number: int) -> pa.Table:
+        size = self._ends[number + 1] - self._file.seek(self._ends[number])
+        return pa.ipc.open_stream(self._file.read(size)).read_all()
 
     def __iter__(self) -> Iterator[pa.Table]:
-        self._file.seek(0)
-        return (pa.ipc.open_stream(self._file.read(size)).read_all() for size in self._sizes)
+        return map(self.__getitem__, range(len(self._ends) - 1))
 
 
 def _inert(cell: object) -> object:

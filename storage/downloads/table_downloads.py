@@ -17,7 +17,7 @@ UNFINISHED = ".msabert-download.partial"
 
 class Download(Record):
     release: str
-    """What the portal's listing said of the file. It changes when the file does."""
+    """What the listing said of the file. It changes when the file does."""
     content: str
     """The fingerprint of the zip's checksums. A file with another is not ours."""
 
@@ -47,23 +47,26 @@ def downloading_into(folder: Path) -> Iterator[None]:
                 (folder / UNFINISHED).unlink()
 
 
-def open_unfinished(folder: Path) -> IO[bytes]:
+def open_unfinished(folder: Path, md5: str = "") -> IO[bytes]:
+    """The start of a file whose checksum is known stays for the next run, which goes on from there."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        return (folder / UNFINISHED).open("w+b")
+        (path := folder / f"{UNFINISHED}{md5 and '-'}{md5}").touch()
+        return path.open("r+b" if md5 else "w+b")
     except OSError as error:
         raise MsabertError(f"Cannot write in {folder}: {error.strerror}. Check --outcomes.") from None
 
 
-def keep_download(folder: Path, name: str, download: Download, outdated: list[str]) -> None:
+def keep_download(unfinished: Path, name: str, download: Download, outdated: list[str]) -> None:
     """Give the unfinished file its name, in the place of our `outdated` files.
 
     In this order, a kill at any point leaves no file of ours that the record does not know.
     """
+    folder = unfinished.parent
     for old in outdated:
         (folder / old).unlink(missing_ok=True)
     if os.path.lexists(folder / name):
         raise MsabertError(f"{folder / name} was not written by msabert, and is left. Move it away.")
     kept = {file: entry for file, entry in read_downloads(folder).items() if file not in outdated}
     Folder(str(folder)).write_record(FILE, Downloads(files=kept | {name: download}))
-    (folder / UNFINISHED).rename(folder / name)
+    unfinished.rename(folder / name)

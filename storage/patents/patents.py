@@ -42,6 +42,8 @@ class Patent:
     format: str = ""
     source: str = ""
     priority_date: date | None = None
+    owners: tuple[str, ...] = ()
+    """Its assignees, or else its applicants."""
     cells: Mapping[str, str | None] = field(default_factory=dict, compare=False, repr=False)
     """For a table's row, its cells other than the four sections, by column. They are not stored."""
 
@@ -58,9 +60,10 @@ class Patent:
         return {name: getattr(self, name) for name in SCHEMA.names}
 
 
-_CODES = pa.list_(pa.string())
 DATES = ("priority_date", "filing_date", "publication_date")
-_TYPES = {"cpc": _CODES, "ipc": _CODES} | dict.fromkeys(DATES, pa.date32())
+_TYPES = dict.fromkeys(("cpc", "ipc", "owners"), pa.list_(pa.string())) | dict.fromkeys(
+    DATES, pa.date32()
+)
 SCHEMA = pa.schema(
     [(n, _TYPES.get(n, pa.string())) for n in Patent.__dataclass_fields__ if n != "cells"]
 )
@@ -131,6 +134,7 @@ def write_source(
     revision: int = 0,
     files: Sequence[str] = (),
     selection: str = "",
+    most: int | None = None,
 ) -> SourceRecord:
     """Store a source's patents in shards, unless that is done. `key` fingerprints the input.
 
@@ -140,7 +144,7 @@ def write_source(
         return record
     skipped: list[Skipped] = []
     shards, count = [], 0
-    for number, patents in enumerate(_shard_loads(documents, skipped)):
+    for number, patents in enumerate(_shard_loads(documents, skipped, most or SHARD_PATENTS)):
         shard = f"{key}-{number:05d}"
         if not dataset.parsed.exists(f"{shard}.json"):
             _write_shard(dataset, shard, key, patents)
@@ -168,17 +172,14 @@ def read_shard(dataset: Dataset, shard: str, columns: list[str] | None = None) -
     """A column that came after the shard was written is empty."""
     schema = pa.schema([SCHEMA.field(name) for name in columns or SCHEMA.names])
     table = dataset.parsed.read_table(f"{shard}.parquet", schema.names)
-    return pa.table(
-        [
-            table[f.name] if f.name in table.schema.names else pa.nulls(len(table), f.type)
-            for f in schema
-        ],
-        schema=schema,
-    )
+    for column in (f for f in schema if f.name not in table.schema.names):
+        empty = pa.scalar([] if pa.types.is_list(column.type) else None, column.type)
+        table = table.append_column(column, pa.repeat(empty, len(table)))
+    return table.select(schema.names).cast(schema)
 
 
 def _shard_loads(
-    documents: Iterable[Patent | Skipped], skipped: list[Skipped]
+    documents: Iterable[Patent | Skipped], skipped: list[Skipped], most: int
 ) -> Iterator[list[Patent]]:
     load: list[Patent] = []
     characters = 0
@@ -188,7 +189,7 @@ def _shard_loads(
             continue
         load.append(document)
         characters += sum(map(len, document.sections))
-        if len(load) == SHARD_PATENTS or characters >= SHARD_CHARACTERS:
+        if len(load) == most or characters >= SHARD_CHARACTERS:
             yield load
             load, characters = [], 0
     if load:

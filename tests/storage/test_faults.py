@@ -47,12 +47,13 @@ def build(tmp_path, tiny_encoder, monkeypatch):
 @pytest.mark.parametrize(
     "fault", [OSError(errno.ENOSPC, "No space left on device"), Killed()], ids=repr
 )
+@pytest.mark.parametrize("every", [7, pytest.param(1, marks=pytest.mark.slow)])
 def test_after_a_fault_at_any_write_the_rerun_ends_as_an_undisturbed_run(
-    tmp_path, build, monkeypatch, fault
+    tmp_path, build, monkeypatch, fault, every
 ):
     build(tmp_path / "undisturbed")
     rename = Path.replace
-    for allowed in itertools.count():
+    for allowed in itertools.count(0, every):
         path, writes = tmp_path / str(allowed), itertools.count()
 
         def failing(partial, target, writes=writes, allowed=allowed):

@@ -38,7 +38,8 @@ def scatter(data, random):
     return {place(p): p.read_bytes() for p in paths if not p.exists() and "out_of" not in p.name}
 
 
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, 1])
 def test_scattered_files_survive_every_writing_command_and_a_repair(released, msabert, portal, seed):
     data = released / "data"
     ours = sorted(p for p in data.rglob("*") if p.is_file() and p.name[0] != ".")

@@ -32,6 +32,11 @@ NAMES = {
     "ipc": """mainipc mainipcrlabel ipc ipcrclassifications ipcclassifications ipcclassification ipcr
         ipccodes ipccode ipcrlabels internationalclassification internationalpatentclassification
         internationalpatentclassificationipc ipcinternationalclassification""",
+    "owners": """owners owner currentowners currentowner currentassignees currentassignee assignees
+        assignee assigneename assigneenames patentassignees patentassignee assigneeharmonized
+        assigneeorganization disambigassigneeorganization assigneestandardized assigneeapplicant
+        originalassignees originalassignee applicants applicant applicantname applicantnames
+        applicantassignee""",
     "claim_number": "claimsequence claimnumber",
     "code_number": "cpcsequence",
 }

@@ -52,7 +52,7 @@ def shape_of(table: TableFile) -> Shape:
     has_ids = any(row.numbers() for row in rows)
     return Shape(
         frozenset(sections),
-        has_ids and bool(sections or columns.of("cpc", "ipc", *DATES)),
+        has_ids and bool(sections or columns.of("cpc", "ipc", "owners", *DATES)),
         has_ids
         and bool(claims)
         and (repeated or sections == {"claims"} or "claim_number" in columns.fields),
@@ -194,6 +194,7 @@ def _merged(parts: list[tuple[Patent, bool]], where: str) -> Patent | Skipped:
         claims="\n".join(claims) or first(part.claims for part in reversed(patents)) or "",
         cpc=cpc or ipc,
         ipc=ipc,
+        owners=tuple(dict.fromkeys(owner for part in patents for owner in part.owners)),
         cpc_source="document" if cpc else "ipc" if ipc else None,
         cells={
             name: text

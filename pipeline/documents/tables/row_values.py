@@ -20,6 +20,7 @@ FIRST_PATENT = date(1790, 1, 1)
 # Orbit heads each family member's text with its number, and Patentscope each language with its code.
 _MEMBER = re.compile(r"(?m)^\(([A-Z]{2,4}[\d/-]{6,16} ?[A-Z]?\d?)\)")
 _LANGUAGE = re.compile(r"(?:^|(?<=\s))[(\[](EN|FR|DE|ES|PT|IT|RU|JA|ZH|KO|AR)[)\]]")
+_OWNER_REMARK = re.compile(r"\[[A-Z]{2}\]|\(\d{4}-\d\d-\d\d\)")
 _WHOLE_DATE = re.compile(r"(?<![\w/.-])(?:\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}|\d{8})(?![\w/-])")
 
 
@@ -97,6 +98,7 @@ class RowReader:
             filing_date=filing,
             publication_date=publication,
             priority_date=priority,
+            owners=owners_in(row.text("owners")),
             cells={
                 name: text for name, text in row.cells.items() if name not in read or _is_count(text)
             },
@@ -166,6 +168,12 @@ class RowReader:
                 return min(known)
             self._pass_over(row, column, f"{text[:40]!r} is no patent's date. Write it as YYYY-MM-DD.")
         return None
+
+
+def owners_in(cell: str) -> tuple[str, ...]:
+    """Without the countries and dates that databases add. A comma is part of a name."""
+    names = (" ".join(_OWNER_REMARK.sub("", name).split()) for name in re.split(r"[;|\n]", cell))
+    return tuple(dict.fromkeys(filter(None, names)))
 
 
 def section_text(row: TableRow, section: str, identity: str) -> str:

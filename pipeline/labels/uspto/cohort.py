@@ -2,21 +2,21 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from msabert.errors import MsabertError
+from msabert.notices import warn
 from msabert.pipeline.labels.label_source import Funnel
 from msabert.pipeline.labels.splits import draw
-from msabert.pipeline.labels.uspto.database import temporary_database
 from msabert.pipeline.labels.uspto.join import joined_edition, lacking
 from msabert.pipeline.labels.uspto.labels import CITATIONS, PERCENTILE, RENEWED, needs
-from msabert.pipeline.patentsview.reader import load_table
-from msabert.pipeline.patentsview.table_files import TableFile, find_table_files, served_name
-from msabert.pipeline.patentsview.values import NUMBER, SYMBOL
+from msabert.pipeline.patentsview.selection import with_codes
+from msabert.pipeline.patentsview.table_files import find_table_files, served_name
 from msabert.settings.labels import FIRST_YEAR, CohortSettings, Years
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.cohort import CohortInfo
@@ -36,7 +36,7 @@ def us_cohort(dataset: Dataset, settings: CohortSettings, size: int) -> tuple[pd
     edition = joined_edition(dataset, files)
     task = _label(edition)
     years = Years(settings.years.first or FIRST_YEAR, settings.years.last)
-    coded = _coded(files, settings.cpc) if settings.cpc else None
+    coded = with_codes(files["g_cpc_current"], settings.cpc) if settings.cpc else None
 
     def key(patent: str) -> bytes:
         return draw(settings.seed, f"cohort:{patent}")
@@ -49,12 +49,14 @@ def us_cohort(dataset: Dataset, settings: CohortSettings, size: int) -> tuple[pd
         if "g_application" in files:
             funnel.within(rows["filing_year"], years)
         if coded is not None:
-            has_code = pd.Series(pc.is_in(pa.array(rows.index, pa.string()), coded), rows.index)
+            has_code = pd.Series(np.isin(rows.index.str[2:].astype(np.int64), coded), rows.index)
             funnel.step(f"with a code in {', '.join(settings.cpc)}", {"other codes": ~has_code})
-        reasons = {"withdrawn": rows["withdrawn"], "too recent, or unknown": rows[task.column].isna()}
-        funnel.step(f"with {task.name}", reasons)
+        reasons = {"withdrawn": rows["withdrawn"]}
+        reasons |= {"too recent, or unknown": rows[task.column].isna()} if task else {}
+        funnel.step(f"with {task.name}" if task else "not withdrawn", reasons)
         counts.append(funnel.steps)
-        pool = pd.concat([cohort, rows.loc[funnel.kept, ["filing_year", task.column]]])
+        kept = ["filing_year", *([task.column] if task else [])]
+        pool = pd.concat([cohort, rows.loc[funnel.kept, kept]])
         cohort = pool.loc[heapq.nsmallest(size, pool.index.tolist(), key=key)]
 
     steps = [_added(parts) for parts in zip(*counts, strict=True)]
@@ -78,29 +80,23 @@ def us_cohort(dataset: Dataset, settings: CohortSettings, size: int) -> tuple[pd
     return cohort, info
 
 
-def _label(edition: Edition) -> Task:
+def _label(edition: Edition) -> Task | None:
     """The first of these that the tables give."""
     for task in (PERCENTILE, CITATIONS, RENEWED):
         if not lacking(edition, task.column):
             return task
     missing = " ".join(str(needs(edition, task.column, task.name)) for task in (PERCENTILE, RENEWED))
-    raise MsabertError(f"A cohort is drawn from patents with a label, and there are none. {missing}")
+    if "g_patent" not in edition.files:
+        raise MsabertError(
+            f"A cohort is drawn from patents with a label, and there are none. {missing}"
+        )
+    warn(f"The tables give no label, so the cohort is drawn from all utility grants. {missing}")
+    return None
 
 
 def _utility_grants(rows: pa.Table) -> pa.Table:
     utility = pc.match_substring_regex(rows["id"], r"^US\d{1,8}$")
     return rows.filter(pc.and_(utility, pc.is_valid(rows["grant_date"])))
-
-
-def _coded(files: Mapping[str, TableFile], codes: Sequence[str]) -> pa.Array:
-    """The patents with a symbol that is one of `codes`, or lies in its section, class or main group."""
-    # With a slash after both, H01M4 takes H01M4/13 and not H01M40/00, and H01M4/13 not H01M4/131.
-    starts = [code + "/" * (len(code) > len("H01M")) for code in codes]
-    wanted = " OR ".join(["starts_with(cpc_group || '/', ?)"] * len(starts))
-    with temporary_database() as database:
-        load_table(database, "cpc", files["g_cpc_current"], {"patent_id": NUMBER, "cpc_group": SYMBOL})
-        ids = database.sql(f"SELECT DISTINCT id_of(patent_id) FROM cpc WHERE {wanted}", params=starts)
-        return ids.to_arrow_table().column(0).combine_chunks()
 
 
 def _added(parts: Sequence[Step]) -> Step:

@@ -2,7 +2,7 @@
 
 import errno
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from msabert.errors import MsabertError
-from msabert.pipeline.patentsview.values import LAST_UTILITY, SERIES, SERIES_STEP
+from msabert.pipeline.patentsview.reader import read_table
+from msabert.pipeline.patentsview.table_files import TableFile
+from msabert.pipeline.patentsview.values import LAST_UTILITY, SERIES, SERIES_STEP, Kind
 
 Database = Any
 """A DuckDB connection. The library loads only when there are tables to join."""
@@ -50,6 +52,16 @@ def temporary_database() -> Iterator[Database]:
             if isinstance(error.__cause__, KeyboardInterrupt):  # DuckDB wraps Ctrl-C.
                 raise error.__cause__ from None
             raise
+
+
+def load_table(
+    database: Database, table: str, file: TableFile | None, layout: Mapping[str, Kind]
+) -> list[str]:
+    """Create `table`, empty if there is no file. Returns notes on what could not be read."""
+    notes: list[str] = []
+    with closing(read_table(file, layout, notes)) as parts:
+        fill_table(database, table, parts)
+    return notes
 
 
 def fill_table(database: Database, table: str, parts: Iterator[pa.Table]) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from msabert.notices import say
-from msabert.pipeline.labels.uspto.database import Database, temporary_database
+from msabert.pipeline.labels.uspto.database import Database, load_table, temporary_database
 from msabert.pipeline.labels.uspto.fees import fees_until, load_fees
 from msabert.pipeline.labels.uspto.releases import check_releases
-from msabert.pipeline.patentsview.reader import LAYOUTS, load_table
-from msabert.pipeline.patentsview.table_files import FEES, TableFile
+from msabert.pipeline.patentsview.reader import LAYOUTS
+from msabert.pipeline.patentsview.table_files import CROSSWALK, FEES, NEEDS, TableFile
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.labels.us_outcomes import Edition, read_edition, write_outcomes
@@ -17,20 +17,6 @@ JOIN_VERSION = 1
 CITATION_YEARS, RENEWAL_YEARS, DECISION_YEARS = 5, 8, 8
 GROUP_ROWS = 250_000
 SLICE_ROWS = 1_000_000
-
-_CITATIONS = ("g_patent", "g_us_patent_citation", "g_us_application_citation")
-_CROSSWALK = "pg_granted_pgpubs_crosswalk"
-NEEDS = {
-    "us_citations_5y": (*_CITATIONS, _CROSSWALK),
-    "us_citation_percentile": (*_CITATIONS, _CROSSWALK, "g_wipo_technology"),
-    "us_top_cited": (*_CITATIONS, _CROSSWALK, "g_wipo_technology"),
-    "us_renewed_8y": (FEES,),
-    "us_granted": ("g_patent", _CROSSWALK, "pg_published_application"),
-    "us_claims": ("g_patent",),
-    "us_references": _CITATIONS,
-    "us_subclasses": ("g_cpc_current",),
-}
-"""The tables without which a column is null."""
 
 # Each statement has the whole memory limit to itself.
 _STEPS = f"""
@@ -53,7 +39,7 @@ SELECT cited, number, (grant_date - INTERVAL {CITATION_YEARS} YEAR)::DATE AS ope
     (grant_date + INTERVAL {CITATION_YEARS} YEAR)::DATE AS closes
 FROM (
     SELECT number AS cited, number, grant_date FROM grants
-    UNION ALL SELECT pgpub_id, number, grant_date FROM {_CROSSWALK} JOIN grants ON patent_id = number
+    UNION ALL SELECT pgpub_id, number, grant_date FROM {CROSSWALK} JOIN grants ON patent_id = number
 );
 
 CREATE TABLE timely AS
@@ -77,7 +63,7 @@ FROM (SELECT DISTINCT patent_id, cpc_subclass FROM g_cpc_current) GROUP BY numbe
 CREATE TABLE publications AS
 SELECT pgpub_id AS number, application_id AS application,
     patent_id IS NOT NULL AND gone.number IS NULL AS issued
-FROM {_CROSSWALK}
+FROM {CROSSWALK}
 LEFT JOIN (SELECT number FROM patents WHERE withdrawn) gone ON patent_id = gone.number;
 """
 _FACTS = f"""
@@ -93,7 +79,7 @@ FROM (
     UNION ALL BY NAME FROM fields
     UNION ALL BY NAME FROM classes
     UNION ALL BY NAME FROM publications
-    UNION ALL BY NAME SELECT patent_id AS number, application_id AS application FROM {_CROSSWALK}
+    UNION ALL BY NAME SELECT patent_id AS number, application_id AS application FROM {CROSSWALK}
     UNION ALL BY NAME SELECT patent_id AS number, filing_date FROM g_application
     UNION ALL BY NAME SELECT pgpub_id AS number, filing_date FROM pg_published_application
     UNION ALL BY NAME SELECT patent_id AS number, grant_date AS fee_grant_date, second_fee_paid

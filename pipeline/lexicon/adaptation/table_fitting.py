@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
-from scipy import sparse
+from scipy import fft, sparse
 from torch.nn import functional
 
 from msabert.pipeline.embedding.table import damped_counts, token_counts
@@ -58,10 +58,14 @@ def fit_to_teacher(rows: np.ndarray, passages: sparse.csr_matrix, targets: np.nd
 
 
 def principal_axes(rows: np.ndarray, documents: sparse.csr_matrix, width: int) -> np.ndarray:
-    """(the rows' width, `width`): the directions that hold most of the documents' vectors."""
+    """(the rows' width, `width`): the space that holds most of the documents' vectors.
+
+    Its axes are mixed, as a network scales each to one variance and would magnify the weakest.
+    """
     vectors = unit(documents @ rows)
     moments = vectors.T @ vectors + PRIOR_DOCUMENTS * rows.T @ rows / np.square(rows).sum()
-    return np.linalg.eigh(moments)[1][:, ::-1][:, :width].copy()
+    axes = np.linalg.eigh(moments)[1][:, ::-1][:, :width]
+    return fft.dct(axes, norm="ortho").astype(np.float32)
 
 
 def contrast(

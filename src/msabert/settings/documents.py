@@ -7,7 +7,7 @@ from msabert.settings.base import REQUIRED, Settings, option
 COLUMN_FIELDS = (
     *("id", "title", "abstract", "claims", "description", "cpc", "ipc"),
     *("priority_date", "filing_date", "publication_date"),
-    *("application_number", "kind", "country", "claim_number"),
+    *("application_number", "kind", "country", "claim_number", "owners"),
 )
 
 

@@ -7,8 +7,9 @@ from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from msabert.settings.base import FlowSettings, option
+from msabert.settings.base import option
 from msabert.settings.documents import ColumnSettings
+from msabert.settings.outcomes import CodeChoice, OriginChoice
 
 _PERIOD = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?|(\d{4})(\d\d)(\d\d)")
 
@@ -37,7 +38,7 @@ def parse_span(text: str) -> tuple[date, date]:
     return first, last
 
 
-class FetchSettings(ColumnSettings, FlowSettings):
+class FetchSettings(ColumnSettings, CodeChoice, OriginChoice):
     files: list[str] = option([], "A file, a glob, or a folder of USPTO or JSON files.", "path")
     patents: str | None = option(
         None,
@@ -45,7 +46,12 @@ class FetchSettings(ColumnSettings, FlowSettings):
         "path",
     )
     granted: str | None = option(None, "Fetch all grants of FROM..TO, as in 2023-01-01..2023-01-31.")
-    route: Literal["api", "bulk"] | None = option(None, "How to fetch (default: the cheaper way).")
+    route: Literal["api", "bulk", "tables"] | None = option(
+        None, "How to fetch (default: the cheaper way; without a key, from the tables in `--outcomes`)."
+    )
+    with_text: list[Literal["claims", "description"]] = option(
+        [], "A section to read from the tables beside title and abstract.", "saved"
+    )
     text: Literal["granted", "as-filed"] = option(
         "granted", "Read a grant as granted, or its published application.", "saved"
     )
@@ -62,4 +68,6 @@ class FetchSettings(ColumnSettings, FlowSettings):
     def _one_request(self) -> Self:
         if self.patents and self.granted:
             raise ValueError("Give --patents or --granted, not both. Run twice to hold both sets.")
+        if self.route == "tables" and not self.outcomes:
+            raise ValueError("--route tables reads the tables in a folder: give --outcomes DIR.")
         return self

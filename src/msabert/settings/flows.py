@@ -48,7 +48,7 @@ FLOWS = {
     "fetch-outcomes": FlowEntry(
         "outcomes",
         FetchOutcomesSettings,
-        "Download the USPTO's citation and fee tables.",
+        "Download the tables of US patents, citations and fees.",
         needs_data=False,
     ),
     "build-labels": FlowEntry("labels", LabelSettings, "Join labels and place patents in splits."),

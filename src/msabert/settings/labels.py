@@ -7,7 +7,7 @@ from pydantic import field_validator, model_validator
 
 from msabert.settings.base import option
 from msabert.settings.documents import ColumnSettings
-from msabert.settings.outcomes import OutcomesChoice
+from msabert.settings.outcomes import CodeChoice, OutcomesChoice
 
 Rule = Literal["thesis", "arts"]
 KINDS = ("binary", "multiclass", "regression", "log", "skip")
@@ -73,29 +73,18 @@ class TableSettings(OutcomesChoice):
         return parse_years(self.filing_years) if self.filing_years else Years()
 
 
-class CohortSettings(TableSettings):
+class CohortSettings(TableSettings, CodeChoice):
     sample: int | None = option(
         None, "How many patents to choose from the tables (10,500 with `--preset thesis`).", ge=1
     )
     balanced: bool = option(False, "Choose as many patents of acceptance 0 as of 1.")
-    cpc: list[str] = option(
-        [], "Choose only patents with this CPC code, such as H01M or H01M4/13. Needs `--outcomes`."
-    )
     draw_from: Literal["oecd", "outcomes"] | None = option(
         None, "The tables to choose from if both are known (default: the OECD's, unless `--cpc`)."
     )
 
-    @field_validator("cpc")
-    @classmethod
-    def _valid_codes(cls, texts: list[str]) -> list[str]:
-        codes = ["".join(code.split()).upper() for text in texts for code in re.split("[,;]", text)]
-        if not all(re.fullmatch(r"[A-HY](\d\d([A-Z](\d{1,4}(/\d{2,6})?)?)?)?", c) for c in codes):
-            raise ValueError("write a CPC code or its start, as in H, H01, H01M, H01M4 or H01M4/13")
-        return codes
-
     @model_validator(mode="after")
     def _codes_need_sample(self) -> Self:
-        if self.cpc and self.sample is None:
+        if self.cpc and not any(getattr(self, name, None) for name in ("sample", "granted", "patents")):
             raise ValueError("--cpc narrows a cohort, so give its size too: --sample N.")
         return self
 

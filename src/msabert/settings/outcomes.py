@@ -1,6 +1,7 @@
 """Settings of `fetch-outcomes`."""
 
-from typing import Self
+import re
+from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
 
@@ -9,7 +10,7 @@ from msabert.settings.base import FlowSettings, option
 
 class OutcomesChoice(FlowSettings):
     outcomes: str | None = option(
-        None, "The folder with the USPTO's citation and fee tables.", "saved", "path"
+        None, "The folder with PatentsView's tables and the USPTO's fee events.", "saved", "path"
     )
 
     @field_validator("outcomes")
@@ -20,7 +21,30 @@ class OutcomesChoice(FlowSettings):
         return path
 
 
-class FetchOutcomesSettings(OutcomesChoice):
+class CodeChoice(OutcomesChoice):
+    cpc: list[str] = option(
+        [], "Choose only patents with this CPC code, such as H01M or H01M4/13. Needs `--outcomes`."
+    )
+
+    @field_validator("cpc")
+    @classmethod
+    def _valid_codes(cls, texts: list[str]) -> list[str]:
+        codes = ["".join(code.split()).upper() for text in texts for code in re.split("[,;]", text)]
+        if not all(re.fullmatch(r"[A-HY](\d\d([A-Z](\d{1,4}(/\d{2,6})?)?)?)?", c) for c in codes):
+            raise ValueError("write a CPC code or its start, as in H, H01, H01M, H01M4 or H01M4/13")
+        return codes
+
+
+class OriginChoice(OutcomesChoice):
+    origin: Literal["portal", "archive"] | None = option(
+        None, "Where the tables come from (default: the portal with a key, and the archive without)."
+    )
+
+
+class FetchOutcomesSettings(OriginChoice):
+    route: Literal["api", "bulk", "tables"] | None = option(
+        None, "How patents will be fetched. `tables`, the default without a key, adds their text."
+    )
     dry_run: bool = option(False, "Print the plan and stop.")
 
     @model_validator(mode="after")
@@ -30,7 +54,7 @@ class FetchOutcomesSettings(OutcomesChoice):
         return self
 
 
-class BuildOutcomesSettings(OutcomesChoice):
+class BuildOutcomesSettings(OriginChoice):
     """What `build-dataset` adds."""
 
     fetch_outcomes: bool = option(False, "First download the USPTO's tables into `--outcomes`.")

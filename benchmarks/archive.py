@@ -1,0 +1,137 @@
+"""From zipped tables to a searchable index and a trained run, on synthetic patents.
+
+    python -m benchmarks.archive --folder DIR --patents 100000 1000000
+
+Abstracts have 110 words, as real ones do, drawn by Zipf's law from 60,000. The tables are generated
+once, and kept in DIR. Each stage is a command of its own.
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import psutil
+import pyarrow as pa
+import pyarrow.compute as pc
+
+import msabert
+from benchmarks.outcomes import FIRST, GRANTS, Population, generate, joined, text
+from msabert.pipeline.text.encoder_files import resolve_encoder
+from msabert.pipeline.text.tokenizing import plain_tokenizer
+from msabert.settings.embedding import SMALL_ENCODER
+
+ROWS_A_PATENT = {
+    "g_patent": 1,
+    "g_application": 1,
+    "g_us_patent_citation": 3,
+    "g_us_application_citation": 1,
+    "g_wipo_technology": 1,
+    "g_cpc_current": 6,
+    "pg_granted_pgpubs_crosswalk": 1,
+}
+WORDS, VOCABULARY, TOPICS = 110, 60_000, 2_000
+random = np.random.default_rng(0)
+
+
+@cache
+def vocabulary() -> pa.Array:
+    """The encoder's own words, and then pairs of them, which it must split."""
+    tokens = plain_tokenizer(resolve_encoder(SMALL_ENCODER)).get_vocab()
+    words = [word for word in sorted(tokens, key=tokens.get) if word.isalpha() and len(word) > 1]
+    return pa.array([*words, *map("".join, random.choice(words, (VOCABULARY - len(words), 2)))])
+
+
+def abstracts(population: Population, table: str, rows: np.ndarray, count: int) -> dict:
+    ranks = (VOCABULARY ** random.random((len(rows), WORDS), np.float32)).astype(np.int32) - 1
+    ranks[:, ::3] = (
+        ranks[:, ::3] % 100 + random.integers(TOPICS, size=(len(rows), 1)) * 10
+    ) % VOCABULARY
+    words = pa.ListArray.from_arrays(np.arange(len(rows) + 1) * WORDS, vocabulary().take(ranks.ravel()))
+    shuffled = population.number(rows * 7919 % count)
+    return {"patent_id": shuffled, "patent_abstract": pc.binary_join(words, " ")}
+
+
+def owners(population: Population, table: str, rows: np.ndarray, count: int) -> dict:
+    names = joined("Synthetic firm ", text(random.zipf(1.3, len(rows)) % 100_000))
+    return {"patent_id": population.number(rows), "disambig_assignee_organization": names}
+
+
+def stage(*arguments: object) -> tuple[float, float]:
+    """Seconds, and the peak of the largest process in GB."""
+    start, peak = time.perf_counter(), 0
+    with subprocess.Popen([sys.executable, "-m", "msabert", *map(str, arguments)]) as command:
+        while command.poll() is None:
+            with suppress(psutil.Error):
+                top = psutil.Process(command.pid)
+                peak = max(peak, *(p.memory_info().rss for p in [top, *top.children(True)]))
+            time.sleep(0.25)
+    if command.returncode:
+        raise SystemExit(f"{arguments[0]} failed")
+    return time.perf_counter() - start, peak / 1e9
+
+
+def disk(folder: Path) -> int:
+    """Whole blocks, and a file with two names once."""
+    return sum({(s := path.stat()).st_ino: 512 * s.st_blocks for path in folder.rglob("*")}.values())
+
+
+def warm_search(data: Path, count: int) -> tuple[float, float]:
+    folder, matrix = msabert.open_dataset(data), np.ones((count, 256), np.float32)
+    searches, products = [], []
+    for number in range(12):
+        start = time.perf_counter()
+        folder.search(patent=f"US{FIRST + count // 2 // 12 * 12 + 12 * number}")
+        searches.append((middle := time.perf_counter()) - start)
+        matrix @ matrix[0]
+        products.append(time.perf_counter() - middle)
+    return median(searches[2:]), median(products)
+
+
+def measure(folder: Path, count: int, encoder: str) -> float:
+    tables, data = folder / f"synthetic-{count}", folder / f"data-{count}"
+    population = Population(count / GRANTS)
+    for table, rows in ROWS_A_PATENT.items():
+        generate(tables, table, rows * count, population.rows)
+    generate(tables, "g_patent_abstract", count, partial(abstracts, population))
+    generate(tables, "g_assignee_disambiguated", count, partial(owners, population))
+    shutil.rmtree(data, ignore_errors=True)
+    total = 0.0
+    for line in (
+        f"build-dataset --outcomes {tables} --route tables --granted 1976.. "
+        f"--preset fast --encoder {encoder}",
+        "build-index",
+        "train --task us-citation-percentile --control year --preset best --epochs 1",
+    ):
+        seconds, peak = stage(*line.split(), "--data", data)
+        total += seconds
+        size = disk(data) / count / 1e3
+        print(
+            f"{count:,} patents, {line.split()[0]}: {seconds:.0f} s, {peak:.2f} GB, {size:.2f} kB each",
+            flush=True,
+        )
+    search, product = warm_search(data, count)
+    print(
+        f"A warm search: {search * 1e3:.0f} ms, {search / product:.1f} times a bare product", flush=True
+    )
+    return total
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", type=Path, required=True)
+    parser.add_argument("--patents", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--encoder", default=SMALL_ENCODER, help="a teacher, or a table in hand")
+    options = parser.parse_args()
+    totals = [measure(options.folder, count, options.encoder) for count in options.patents]
+    print(f"The largest takes {totals[-1] / totals[0]:.1f} times as long as the smallest.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,158 @@
+"""`--route tables`: take patents from PatentsView's tables into a data folder."""
+
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from msabert.errors import MsabertError
+from msabert.notices import say, warn
+from msabert.pipeline.patentsview.assembly import FORMAT, Sorter
+from msabert.pipeline.patentsview.selection import grants, with_codes, within
+from msabert.pipeline.patentsview.table_files import (
+    ABSTRACTS,
+    BY_YEAR,
+    FRONT_PAGE,
+    TableFile,
+    find_table_files,
+    served_name,
+)
+from msabert.pipeline.patentsview.values import document_numbers, id_of
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import checksum, fingerprint
+from msabert.storage.patents.catalogue import add_sources, read_catalogue
+from msabert.storage.patents.patents import Skipped, read_manifest, read_source, write_source
+
+BUCKET_PATENTS = {"abstract": 50_000, "claims": 10_000, "description": 2_000}
+"""How many are in memory at once, by their longest section."""
+SHORT_SHARD_PATENTS = 2_000
+REVISION = -1
+"""Below that of any file, so that a patent's full text always wins."""
+
+
+@dataclass(frozen=True)
+class TableRoute:
+    dataset: Dataset
+    folder: str
+    sections: Sequence[str]
+    """Of `claims` and `description`."""
+    codes: Sequence[str]
+    download: Callable[[list[str]], object]
+    """Is told which tables are about to be read."""
+
+    def take(self, wanted: Sequence[str] | tuple[date, date], dry_run: bool = False) -> list[Skipped]:
+        """The patents with these ids, or of these days. Returns those that the tables lack."""
+        self.download(list(FRONT_PAGE))
+        files = find_table_files(self.folder, FRONT_PAGE)
+        for table in FRONT_PAGE:
+            if table in files:
+                continue
+            lacking = f"{self.folder} has no {served_name(table)}"
+            if table in ("g_patent", ABSTRACTS) or (self.codes and table == "g_cpc_current"):
+                raise MsabertError(f"{lacking}. Run `msabert fetch-outcomes --outcomes {self.folder}`.")
+            warn(f"{lacking}, so the patents lack what it holds.")
+        numbers, years, missing = self._choose(files, wanted)
+        due = self._lacking(numbers, dict.fromkeys(np.unique(years).tolist(), self.sections))
+        long = {
+            BY_YEAR[s].format(y): (s, y) for s in self.sections for y in np.unique(years[due]).tolist()
+        }
+        self.download(list(long))
+        if dry_run:
+            say(f"Plan: read {due.sum():,} patents from the tables; {(~due).sum():,} are held.")
+            return missing
+        files |= find_table_files(self.folder, list(long))
+        if absent := [served_name(table) for table in long if table not in files]:
+            warn(f"{self.folder} has no {', '.join(absent)}, so those years lack that text.")
+        read = {
+            y: [s for s in self.sections if BY_YEAR[s].format(y) in files] for _, y in long.values()
+        }
+        due &= self._lacking(numbers, read) if absent else True
+        kinds = {table: long[table][0] if table in long else table for table in files}
+        formats = {y: "+".join([FORMAT, *read.get(y, ())]) for y in np.unique(years).tolist()}
+        keys = self._write(numbers[due], files, kinds, formats) if due.any() else []
+        add_sources(self.dataset, keys)
+        say(f"Read {due.sum():,} patents from the tables; {(~due).sum():,} were held already.")
+        return missing
+
+    def _choose(
+        self, files: dict[str, TableFile], wanted: Sequence[str] | tuple[date, date]
+    ) -> tuple[np.ndarray, np.ndarray, list[Skipped]]:
+        """Their numbers in ascending order, and their years of grant."""
+        (numbers, days, withdrawn), missing = grants(files["g_patent"]), []
+        end = f"which end on {days.max()}"
+        if isinstance(wanted, tuple):
+            chosen = within(days, wanted)
+            if count := (chosen & withdrawn).sum():
+                say(f"Left out {count:,} withdrawn patents.")
+            if np.datetime64(wanted[1]) - days.max() >= 7:
+                warn(f"Later grants are not in the tables, {end}. Add the USPTO's weekly files.")
+            chosen &= ~withdrawn
+        else:
+            asked = np.asarray(document_numbers(pa.array(wanted, pa.string())).fill_null(0))
+            chosen, absent = np.isin(numbers, asked), np.flatnonzero(~np.isin(asked, numbers)).tolist()
+            missing = [
+                Skipped(document=wanted[n], reason="not in the tables", detail=end) for n in absent
+            ]
+        if self.codes:
+            coded = np.isin(numbers, with_codes(files["g_cpc_current"], self.codes))
+            say(
+                f"Left out {(chosen & ~coded).sum():,} patents with no code in {', '.join(self.codes)}."
+            )
+            chosen &= coded
+        if not chosen.any():
+            example = f", such as {missing[0].document}" if missing else ""
+            raise MsabertError(f"None of the patents asked for{example} is in the tables, {end}.")
+        return numbers[chosen], days[chosen].astype("datetime64[Y]").astype(int) + 1970, missing
+
+    def _lacking(self, numbers: np.ndarray, sections: Mapping[int, Sequence[str]]) -> np.ndarray:
+        """Which patents are not held, or were read from the tables without their year's `sections`."""
+        catalogue, held = read_catalogue(self.dataset), [np.zeros(0, np.int64)]
+        for shard, positions in catalogue.by_shard():
+            listed = read_manifest(self.dataset, shard)
+            whole = [
+                listed.ids[row]
+                for row in catalogue.rows[positions].tolist()
+                if listed.variants[row] == "granted"
+                and (
+                    not listed.formats[row].startswith(FORMAT)
+                    or all(s in listed.formats[row] for s in sections.get(listed.years[row] or 0, ()))
+                )
+            ]
+            bare = pa.array([patent.removeprefix("US") for patent in whole], pa.string())
+            held.append(np.asarray(document_numbers(bare).fill_null(0)))
+        return ~np.isin(numbers, np.concatenate(held))
+
+    def _write(
+        self,
+        numbers: np.ndarray,
+        files: dict[str, TableFile],
+        kinds: dict[str, str],
+        formats: dict[int, str],
+    ) -> list[str]:
+        """The keys of a source for each bucket. A killed run keeps the finished ones."""
+        size = min(BUCKET_PATENTS[section] for section in ("abstract", *self.sections))
+        contents = {table: file.content for table, file in files.items()}
+        buckets = {
+            fingerprint(FORMAT, contents, checksum(some.tobytes())): some
+            for some in np.split(numbers, range(size, len(numbers), size))
+        }
+        if not (due := {k: some for k, some in buckets.items() if not read_source(self.dataset, k)}):
+            return list(buckets)
+        with tempfile.TemporaryFile() as scratch:
+            sorter, folder = Sorter(list(due.values()), scratch), Path(self.folder).name
+            for table, file in files.items():
+                say(f"Reading {file.path.name} ({file.size / 1e6:,.0f} MB of text).")
+                for note in sorter.add(kinds[table], file):
+                    warn(note)
+            for bucket, (key, some) in enumerate(due.items()):
+                name = f"{folder}, {id_of(some[0])} to {id_of(some[-1])}"
+                patents, most = sorter.patents(bucket, formats, folder), SHORT_SHARD_PATENTS
+                write_source(
+                    self.dataset, key, name, patents, REVISION, most=None if self.sections else most
+                )
+                say(f"Stored part {bucket + 1:,} of {len(due):,}.")
+        return list(buckets)

@@ -1,0 +1,88 @@
+"""A stand-in for Zenodo on loopback, with synthetic tables, and the faults that its users report."""
+
+import hashlib
+import json
+import random
+import re
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from msabert.pipeline.portal.archive import record_of
+from msabert.pipeline.synthetic.patents import inventions
+from msabert.pipeline.synthetic.us_tables import OTHERS, write_table, write_us_tables
+
+ASSIGNEE = (
+    "patent_id assignee_sequence disambig_assignee_individual_name_first "
+    "disambig_assignee_individual_name_last disambig_assignee_organization"
+)
+
+
+def write_archive(parent, patents=60):
+    """Returns the folder and its patents. Every table of text is shuffled."""
+    folder, made = write_us_tables(parent, patents), list(inventions(patents * (1 + OTHERS), 0))
+    next(folder.glob("Maint*")).unlink()
+
+    def write(table, header, rows):
+        random.Random(0).shuffle(rows)
+        write_table(folder, table, [dict(zip(header.split(), r, strict=True)) for r in rows], header)
+
+    write("g_patent_abstract", "patent_id patent_abstract", [(str(p.number), p.abstract) for p in made])
+    owners = [
+        (str(p.number), n, "", "", f"Synthetic firm {p.number % 5 + n}") for p in made for n in (0, 1)
+    ]
+    write("g_assignee_disambiguated", ASSIGNEE, owners)
+    for year in {p.granted.year for p in made}:
+        some = [p for p in made if p.granted.year == year]
+        claims = [
+            (str(p.number), n, f'{n + 1}. A "lid"\nof kind {n}.') for p in some for n in range(11)
+        ]
+        write(f"g_claims_{year}", "patent_id claim_sequence claim_text", claims)
+        texts = [(str(p.number), f'A 5" pipe.\n\nIt is {p.number}.', 9) for p in some]
+        write(f"g_detail_desc_text_{year}", "patent_id description_text description_length", texts)
+    return folder, made
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server = self.server
+        server.asked.append((self.path, dict(self.headers)))
+        record, name = re.match(r"(?:/api)?/records/(\d+)(?:/files/([^/?]+))?", self.path).groups()
+        files = {n: c for n, c in server.files.items() if record_of(n) == int(record)}
+        if not name:
+            listed = [
+                {"key": n, "size": len(c), "checksum": f"md5:{hashlib.md5(c).hexdigest()}"}
+                for n, c in files.items()
+            ]
+            return self.answer(200, json.dumps({"id": int(record), "files": listed}).encode())
+        fault, content = server.faults.pop(0) if server.faults else None, files[name]
+        if isinstance(fault, int):
+            return self.answer(fault, b"<html>Try later</html>")
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1]) * (fault != "ignore range")
+        start = start // 2 if fault == "other range" else start
+        body = content[start:][:: -1 if fault == "garble" else 1]
+        span = {"Content-Range": f"bytes {start}-{len(content) - 1}/{len(content)}"}
+        return self.answer(206 if start else 200, body, span if start else {}, fault == "cut")
+
+    def answer(self, status, body, headers=(), cut=False):
+        self.send_response(status)
+        for header in {"Retry-After": 17, "Content-Length": len(body), **dict(headers)}.items():
+            self.send_header(*header)
+        self.end_headers()
+        self.wfile.write(body[: len(body) // 2] if cut else body)
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def serving_archive(folder, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.files = {path.name: path.read_bytes() for path in folder.iterdir()}
+        server.asked, server.faults = [], []
+        monkeypatch.setenv("MSABERT_ARCHIVE_URL", f"http://127.0.0.1:{server.server_port}")
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

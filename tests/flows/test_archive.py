@@ -1,0 +1,51 @@
+"""From nothing to a scored run and a search, with no key, on synthetic tables."""
+
+import pandas as pd
+
+import msabert as package
+from msabert.storage.runs.runs import open_run
+from tests.archive import serving_archive, write_archive
+from tests.oecd import family, member, write_oecd
+from tests.token_tables import small_table
+
+
+def test_a_cohort_is_drawn_read_trained_on_and_searched(msabert, tmp_path, monkeypatch):
+    folder, made = write_archive(tmp_path / "served")
+    monkeypatch.chdir(tmp_path)
+    with serving_archive(folder, monkeypatch) as server:
+        for line in (
+            "build-dataset --outcomes uspto --fetch-outcomes --cpc G --cpc H --sample 60 "
+            f"--with-text claims --preset fast --encoder {small_table()}",
+            "train --task us-citation-percentile --control year --preset best --epochs 1 --name run",
+            "build-index",
+            "export --what labels --out labels.csv",
+        ):
+            result = msabert(*line.split(), "--data", "data")
+            assert result.code == 0, result.err
+    data = package.open_dataset("data")
+    patents, asked = data.patents(), {path.split("/")[5] for path, _ in server.asked if "files" in path}
+    years = {f"g_claims_{day.year}.tsv.zip" for day in patents["publication_date"]}
+    assert {name for name in asked if name[-12:-8].isdigit()} == years
+    assert len(patents) == 60 and patents["claims"].str.startswith("1. ").all()
+    assert open_run("data/runs/run").metrics.test["patents"] == 9
+    for table in (data.search(text=made[0].title), pd.read_csv("labels.csv")):
+        assert table["owners"].str.startswith("Synthetic firm").all()
+
+
+def test_an_oecd_cohort_needs_no_key_and_own_files_need_no_tables_of_text(
+    msabert, tmp_path, monkeypatch
+):
+    folder, made = write_archive(tmp_path / "served", 5)
+    members = [
+        member(n, f"US{number}") for n, number in enumerate([*(p.number for p in made), 9999999])
+    ]
+    write_oecd(tmp_path / "oecd", core=[family(n) for n in range(len(members))], members=members)
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame({"id": [made[0].number], "title": ["A pot"]}).to_csv("own.csv", index=False)
+    build = ["build-dataset", "--outcomes", "uspto", "--fetch-outcomes", "--encoder", small_table()]
+    with serving_archive(folder, monkeypatch) as server:
+        assert msabert(*build, "--data", "own", "--files", "own.csv").code == 0
+        assert "abstract" not in str(server.asked)
+        result = msabert(*build, "--data", "data", "--oecd", "oecd", "--sample", 31)
+    assert result.code == 0 and "US9999999" in result.err, result.err
+    assert package.open_dataset("data").labels()["acceptance"].count() == 30
