@@ -83,7 +83,7 @@ def rate(folder: Path, files: list[str]) -> None:
     theirs = tokens / median(_timed(partial(peer.encode, texts, max_length=4096)) for _ in range(3))
     print(f"model2vec's encode: {theirs:,.0f} tokens/s; ours is {tokens / took / theirs:.2f} of it")
     short = [Patent(p.id, title=p.title, abstract=p.abstract) for p in patents]
-    _rate(folder / "rate", short, EmbeddingChoice(encoder=table, max_tokens=254, window=512))
+    _rate(folder / "rate", short, EmbeddingChoice(encoder=table, max_tokens=512, window=512))
     size = sum(f.stat().st_size for f in (folder / "rate/embeddings").rglob("*") if f.is_file())
     print(f"A title and abstract take {size / len(short):,.0f} bytes of embeddings")
 

@@ -26,7 +26,7 @@ def small_teacher():
     torch.manual_seed(0)
     shape = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
     network = BertForMaskedLM(
-        BertConfig(len(tokens), num_hidden_layers=1, initializer_range=0.2, **shape)
+        BertConfig(vocab_size=len(tokens), num_hidden_layers=1, initializer_range=0.2, **shape)
     )
     network.cls.predictions.transform.dense.bias.data.normal_(std=0.02)
     network.save_pretrained(folder)

@@ -69,7 +69,7 @@ def open_route(route: Route, limit: int = MAX_UNPACKED_BYTES) -> Iterator[IO[byt
             yield stack.enter_context(open_file(route[0]))
             return
         archive = stack.enter_context(open_archive(route[:-1], limit))
-        if suffix(route[-2]) == ".zip":
+        if suffix(route[-2]) != ".7z":
             yield stack.enter_context(archive.open(route[-1]))
             return
         # py7zr only pushes bytes, so a member goes through the disk rather than through memory.
@@ -85,7 +85,7 @@ def open_route(route: Route, limit: int = MAX_UNPACKED_BYTES) -> Iterator[IO[byt
 def open_archive(route: Route, limit: int = MAX_UNPACKED_BYTES) -> Iterator[Any]:
     name = route[-1]
     with open_route(route) as file:
-        if suffix(name) == ".zip":
+        if suffix(name) != ".7z":
             with open_zip(file, name, limit) as archive:
                 yield archive
             return

@@ -110,7 +110,7 @@ def distil(
     pairs = ((bags.take(short), bags.take(long)) for short, long in batches)
     rows = fitting.contrast(rows, weights, pairs, settings.seed, rate)
     advance(100 - TEACHER_PERCENT)
-    table = TokenTable(rows * weights[:, None], vocabulary.to_str())
+    table = TokenTable(fitting.mixed(rows * weights[:, None]), vocabulary.to_str())
     return table, {"steps": len(batches), "figures": figures, "patents": len(patents)}
 
 

@@ -58,14 +58,10 @@ def fit_to_teacher(rows: np.ndarray, passages: sparse.csr_matrix, targets: np.nd
 
 
 def principal_axes(rows: np.ndarray, documents: sparse.csr_matrix, width: int) -> np.ndarray:
-    """(the rows' width, `width`): the space that holds most of the documents' vectors.
-
-    Its axes are mixed, as a network scales each to one variance and would magnify the weakest.
-    """
+    """(the rows' width, `width`): the directions that hold most of the documents' vectors."""
     vectors = unit(documents @ rows)
     moments = vectors.T @ vectors + PRIOR_DOCUMENTS * rows.T @ rows / np.square(rows).sum()
-    axes = np.linalg.eigh(moments)[1][:, ::-1][:, :width]
-    return fft.dct(axes, norm="ortho").astype(np.float32)
+    return np.linalg.eigh(moments)[1][:, ::-1][:, :width].copy()
 
 
 def contrast(
@@ -90,6 +86,11 @@ def contrast(
         table.grad = torch.from_numpy(counts.T @ sums.grad.numpy())  # type: ignore[union-attr]
         optimiser.step()
     return table.numpy()
+
+
+def mixed(rows: np.ndarray) -> np.ndarray:
+    """Rotated, as a network scales each axis to one variance and would magnify the weakest."""
+    return fft.dct(rows, norm="ortho")
 
 
 def distinct(texts: Sequences, vocabulary: int) -> Sequences:

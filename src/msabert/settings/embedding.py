@@ -31,7 +31,7 @@ class TokenizeSettings(FlowSettings):
         "thesis": {"encoder": DEFAULT_ENCODER, "max_tokens": 4096},
         "small": {"encoder": SMALL_ENCODER, "max_tokens": 254},
         # The encoder is only the teacher: the flows put the folder's token table in its place.
-        "fast": {"encoder": SMALL_ENCODER, "max_tokens": 254},
+        "fast": {"encoder": SMALL_ENCODER, "max_tokens": 512},
     }
 
     encoder: str = option(
