@@ -10,10 +10,12 @@ from msabert.flows.outcomes import fetch_outcomes, reads_tables
 from msabert.flows.runtime.stage import run_stage, stage
 from msabert.notices import say
 from msabert.pipeline.labels.next_step import next_step
+from msabert.pipeline.patentsview.needs import grants_within, needs
 from msabert.pipeline.patentsview.table_files import find_table_files
 from msabert.pipeline.portal.client import has_key
 from msabert.pipeline.text.encoder_files import resolve_encoder
 from msabert.pipeline.text.fast_preset import folder_table
+from msabert.settings.fetch import parse_span
 from msabert.settings.flows import BuildSettings
 from msabert.storage.base.dataset import Dataset
 
@@ -55,11 +57,14 @@ def _origin(settings: BuildSettings) -> dict[str, str]:
 def _plan(settings: BuildSettings) -> None:
     if _fetch_outcomes(settings) and (settings.sample or reads_tables(settings)):
         say("The cohort and its downloads can be planned once these tables are there.")
+        span = parse_span(settings.granted) if settings.granted else None
+        if reads_tables(settings) and (count := grants_within(span) if span else settings.sample):
+            say(needs(count, settings.with_text))
         return
     if not settings.sample:
-        run_stage(fetch_patents, settings)
+        run_stage(fetch_patents, settings, **_origin(settings))
         return
     say("A dry run draws its cohort in a temporary folder, so the plan counts nothing as held.")
     with TemporaryDirectory() as folder:
         run_stage(select_cohort, settings, data=folder)
-        run_stage(fetch_patents, settings, data=folder)
+        run_stage(fetch_patents, settings, data=folder, **_origin(settings))

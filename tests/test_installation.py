@@ -34,7 +34,7 @@ def test_the_packaging_lists_every_package():
         ".".join(("msabert", *init.parent.relative_to(base).parts))
         for base, tops in (
             (ROOT, SOURCE[:2] + SOURCE[3:5]),
-            (ROOT / "src/msabert", ["cli", "settings", "web"]),
+            (ROOT / "src/msabert", ["api", "cli", "settings", "web"]),
         )
         for top in tops
         for init in (base / top).rglob("__init__.py")

@@ -12,6 +12,7 @@ import pyarrow as pa
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
 from msabert.pipeline.patentsview.assembly import FORMAT, Sorter
+from msabert.pipeline.patentsview.needs import needs
 from msabert.pipeline.patentsview.selection import grants, with_codes, within
 from msabert.pipeline.patentsview.table_files import (
     ABSTRACTS,
@@ -63,6 +64,7 @@ class TableRoute:
         self.download(list(long))
         if dry_run:
             say(f"Plan: read {due.sum():,} patents from the tables; {(~due).sum():,} are held.")
+            say(needs(int(due.sum()), self.sections))
             return missing
         files |= find_table_files(self.folder, list(long))
         if absent := [served_name(table) for table in long if table not in files]:

@@ -49,3 +49,15 @@ def test_an_oecd_cohort_needs_no_key_and_own_files_need_no_tables_of_text(
         result = msabert(*build, "--data", "data", "--oecd", "oecd", "--sample", 31)
     assert result.code == 0 and "US9999999" in result.err, result.err
     assert package.open_dataset("data").labels()["acceptance"].count() == 30
+
+
+def test_a_dry_run_of_all_grants_names_the_disk_and_time_and_writes_nothing(
+    msabert, tmp_path, monkeypatch
+):
+    folder, _ = write_archive(tmp_path / "served", 1)
+    line = f"--data {tmp_path}/d --outcomes {tmp_path}/u --granted 1976-01-01..2024-12-31 --dry-run"
+    with serving_archive(folder, monkeypatch):
+        said = msabert("build-dataset", "--fetch-outcomes", *line.split()).err
+    assert "10 tables to download from the archive" in said
+    assert "9,28" in said and "GB of disk" in said and "hours" in said
+    assert [path.name for path in tmp_path.iterdir()] == ["served"]

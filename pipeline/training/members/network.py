@@ -8,7 +8,6 @@ import numpy as np
 import torch
 
 from msabert.notices import advance
-from msabert.pipeline.embedding.device import pick_device
 from msabert.pipeline.models.body import Body, Reading
 from msabert.pipeline.training.data.corpus import Inputs
 from msabert.pipeline.training.members.member import Member, Tensors, Training, under
@@ -63,4 +62,4 @@ class Network(Member):
         with torch.random.fork_rng(devices=[]):
             body = Body(config.model, config.recipe, config.embedding.width if config.embedding else 0)
         body.load_state_dict({key: torch.tensor(v) for key, v in under("body", tensors).items()})
-        return super().load(config, tensors, body=body.to(pick_device()))
+        return super().load(config, tensors, body=body)

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import pandas as pd
 
+from msabert.pipeline.embedding.device import pick_device
 from msabert.pipeline.models.batch import Batch
 from msabert.pipeline.models.controls import control_features
 from msabert.pipeline.models.sections import section_shares
@@ -34,6 +35,8 @@ class RunModel:
             raise DamagedRunError(run.folder.at(WEIGHTS)) from None
         if blend.members.keys() != run.metrics.calibration.weights.keys():
             raise DamagedRunError(run.folder.at(WEIGHTS))
+        if blend.network:
+            blend.network.body.to(pick_device())
         return cls(run, blend)
 
     @cached_property

@@ -25,7 +25,9 @@ def test_landmarks_stand_in_for_the_whole_kernel(largest, error):
     means, weights = random.normal(size=(300, 1, 3)).astype(np.float32), random.uniform(0.2, 2, 300)
     targets = np.sign(means[:, 0, :1] * means[:, 0, 1:2])
     landmarks = Landmarks.at(means[:largest])
-    solve = ridge.kernel_solver(landmarks, landmarks.directions(means), targets, weights)
+    solve = ridge.kernel_solver(
+        landmarks.kernel, landmarks.points, landmarks.directions(means), targets, weights
+    )
     centred = means[:, 0] - landmarks.centre
     directions = centred / np.linalg.norm(centred, axis=1, keepdims=True)
     expected = (
