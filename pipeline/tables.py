@@ -1,15 +1,20 @@
 """A table for a page or a terminal, as LaTeX, and with its figures unrounded as CSV."""
 
 import math
+import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
+
 from msabert.storage.base.scores import csv_bytes
 from msabert.terminal import aligned, one_line
 
 Plain = str | float | None
+_BREAK = r" \\ "
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -64,14 +69,26 @@ class Table:
         return aligned([[one_line(line[n]) for n in places] for line in texts])
 
     def latex(self) -> str:
-        """A `tabular` for the booktabs package, with the figures as the page rounds them."""
-        heading, *rows = (
-            " & ".join(one_line(text).translate(_LATEX) for text in texts) + r" \\"
-            for texts in [self.headings, *([cell.text for cell in row.cells] for row in self.rows)]
+        """A `tabular` for the booktabs package, with the page's rounded figures and its note."""
+        numeric, kinds = self.numeric, "".join("lr"[numeric] for numeric in self.numeric)
+        heading = " & ".join(map(_stacked, self.headings, kinds)) + r" \\"
+        rows = (" & ".join(_latex(cell.text) for cell in row.cells) + r" \\" for row in self.rows)
+        note = textwrap.wrap(one_line(self.note), 90, break_on_hyphens=False)
+        notes = (
+            rf"\multicolumn{{{len(numeric)}}}{{l}}{{\footnotesize {_latex(line)}}} \\" for line in note
         )
-        start = f"\\begin{{tabular}}{{{''.join('lr'[numeric] for numeric in self.numeric)}}}"
-        lines = [start, r"\toprule", heading, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""]
-        return "\n".join(lines)
+        start = f"\\begin{{tabular}}{{{kinds}}}"
+        lines = [
+            start,
+            r"\toprule",
+            heading,
+            r"\midrule",
+            *rows,
+            r"\bottomrule",
+            *notes,
+            r"\end{tabular}",
+        ]
+        return "\n".join([*lines, ""])
 
     def records(self) -> Iterator[list[Plain]]:
         """The heading, then the rows. A column of `mean ± deviation` becomes two."""
@@ -86,6 +103,21 @@ class Table:
 
     def _columns(self) -> list[list[Cell]]:
         return [[row.cells[index] for row in self.rows] for index in range(len(self.headings))]
+
+
+def _latex(text: str) -> str:
+    """Letters that pdfLaTeX has no font for become question marks."""
+    escaped = re.sub(r"(?<!\S)-(?=\d)", "$-$", one_line(text).translate(_LATEX))
+    return re.sub("[^ -~\u00c0-\u00cf\u00d1-\u00dd\u00df-\u00ef\u00f1-\u00fd“”‘’–—°]", "?", escaped)
+
+
+def _stacked(heading: str, kind: str) -> str:
+    """A long heading takes several lines, so that the table fits a page."""
+    lines = [
+        _latex(line)
+        for line in textwrap.wrap(heading, 12, break_long_words=False, break_on_hyphens=False)
+    ]
+    return rf"\shortstack[{kind}]{{{_BREAK.join(lines)}}}" if len(lines) > 1 else "".join(lines)
 
 
 def row(*values: Cell | Plain, baseline: bool = False) -> Row:
@@ -107,4 +139,5 @@ def figure(value: float) -> str:
     """Counts in full, and other numbers to three decimals unless that would hide them."""
     if isinstance(value, int) or abs(value) >= 1000:
         return f"{value:,.0f}"
-    return f"{value:.2g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
+    small = 1e-9 < abs(value) < 0.001
+    return np.format_float_positional(value, 2, fractional=False) if small else f"{value:z.3f}"

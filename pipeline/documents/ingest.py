@@ -19,7 +19,7 @@ from msabert.storage.patents.patents import Patent, Skipped, SourceRecord, write
 
 READER_VERSION = (1, 1)
 """Part of every source's key. Raising it has a file read again when it is next given, and no other."""
-OWN_READER_VERSION = 2
+OWN_READER_VERSION = 3
 """The same, for tables and drafts alone."""
 SMALL_BYTES = 1_000_000
 MANY_FILES = 20

@@ -30,7 +30,8 @@ _DRAWING = threading.Lock()  # matplotlib has one set of settings for all thread
 class Line:
     name: str
     """Lines with one name share a colour and a legend entry."""
-    x: Sequence[float]
+    x: Sequence[Any]
+    """Numbers, or the names of categories, which no line joins."""
     y: Sequence[float]
     seed: int | None = None
 
@@ -79,18 +80,27 @@ class Chart:
         if self.diagonal:
             ends = [pick(x for line in self.lines for x in line.x) for pick in (min, max)]
             axes.plot(ends, ends, color="#9aa4b1", linestyle="--", linewidth=1)
+        named = sorted({x for line in self.lines for x in line.x if isinstance(x, str)})
+        if named:
+            axes.xaxis.update_units(named)
         for line in self.lines:
             colour = _COLOURS[names.index(line.name) % len(_COLOURS)]
             marker = "o" if len(line.x) <= 15 else None
             (handles[line.name],) = axes.plot(
-                line.x, line.y, color=colour, linewidth=1.4, marker=marker, markersize=3, alpha=0.9
+                line.x,
+                line.y,
+                color=colour,
+                linewidth=1.4 * (not named),
+                marker=marker,
+                markersize=3 + 3 * bool(named),
+                alpha=0.9,
             )
         if self.cutoff is not None and (right := axes.get_xlim()[1]) > self.cutoff:
             axes.axvspan(self.cutoff, right, color="#e9ecf1", zorder=0)
             axes.set_xlim(right=right)
         if all(isinstance(x, int) for line in self.lines for x in line.x):
             axes.locator_params(axis="x", integer=True, min_n_ticks=1, nbins=7)
-        axes.ticklabel_format(useOffset=False)
+        axes.ticklabel_format(useOffset=False, axis="y" if named else "both")
         axes.set(xlabel=self.x_label, ylabel=self.y_label)
         axes.grid(color="#e9ecf1")
         labels = [_printable(name) for name in handles]

@@ -22,8 +22,10 @@ from msabert.storage.patents.patents import SECTIONS, Patent, read_manifest, tex
 FAMILY = "family:"
 SAME_TEXT = "text:"
 """Ties patents that have no abstract, and whose other sections are equal."""
-KEYS = ("id", "application", "abstract", "family")
-"""The columns of a run's `learned` table. `abstract` holds the `text_link`."""
+KEYS = ("id", "application", "abstract", "family", "own_family")
+"""The columns of a run's `learned` table. `abstract` holds the `text_link`, `family` is the
+OECD's, and `own_family` that of the user's tables."""
+OWN_FAMILY = "own family:"
 INVENTION = "same_invention_as"
 """A column of the labels, where it differs from `group`: the groups without the ties of titles."""
 
@@ -90,7 +92,7 @@ def related(links: np.ndarray, own: np.ndarray) -> np.ndarray:
 
 
 def ties_of(*links: pd.Series) -> pd.DataFrame:
-    """The links that several patents share: `patent`, `link` (a number), `family` and `same_text`.
+    """The links that several patents share: `patent`, `link` (a number), and its kind as booleans.
 
     Each series holds links, indexed by position. Two series never hold the same link.
     """
@@ -98,7 +100,7 @@ def ties_of(*links: pd.Series) -> pd.DataFrame:
     for series in links:
         numbers, names = pd.factorize(series := series.dropna().astype("string"))
         shared = np.bincount(numbers)[numbers] > 1
-        kinds = {"family": FAMILY, "same_text": SAME_TEXT}
+        kinds = {"family": FAMILY, "own_family": OWN_FAMILY, "same_text": SAME_TEXT}
         columns = {
             name: series[shared].str.startswith(start).to_numpy(bool) for name, start in kinds.items()
         }

@@ -31,6 +31,8 @@ class Found:
     subclasses: pd.Series = field(default_factory=lambda: pd.Series(dtype="string"))
     """For the patents whose documents have no code."""
     class_notes: list[str] = field(default_factory=list)
+    own: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["family", "split"]))
+    """By id, with a row for each of a table's: the families and splits that the user gives."""
     report: dict[str, Any] = field(default_factory=dict)
     """Further fields of the join report."""
 

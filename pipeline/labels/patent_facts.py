@@ -11,11 +11,12 @@ from msabert.storage.patents.catalogue import Catalogue
 SYNTHETIC_PREFIX = "synthetic-"
 """Starts the name of every generated file of patents."""
 
-_READ = ("id", "cpc", "ipc", "cpc_source", "filing_date", "publication_date")
+_READ = ("id", "cpc", "ipc", "cpc_source", "filing_date", "publication_date", "family", "own_split")
 
 
 def held_patents(catalogue: Catalogue) -> pd.DataFrame:
-    """By id: `text_link`, `application_link`, `subclass`, `by_ipc`, `day` and `filing_year`.
+    """By id: `text_link`, `application_link`, `subclass`, `by_ipc`, `day`, `filing_year`,
+    and the `family` and `split` that the user's table gave.
 
     `day` is that of the filing, or else of the publication.
     """
@@ -31,6 +32,8 @@ def _facts(table: pa.Table) -> pa.Table:
     return pa.table(
         {
             "id": table["id"],
+            "family": table["family"],
+            "split": table["own_split"],
             "subclass": pc.coalesce(cpc, ipc),
             "by_ipc": pc.if_else(cpc.is_valid(), borrowed, ipc.is_valid()),
             "day": pc.coalesce(table["filing_date"], table["publication_date"]).cast(pa.timestamp("s")),

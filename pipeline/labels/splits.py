@@ -17,9 +17,9 @@ from msabert.storage.labels.labels import SPLITS, SplitInfo
 LINKS_SPLITS = "would link two splits"
 NO_DATE = "no date for a time split"
 UNPLACED = -1
-REASONS = {-2: LINKS_SPLITS, -3: NO_DATE}
+REASONS = {-2: LINKS_SPLITS, -3: NO_DATE, -4: "no value in the column of splits"}
 """A split is a number in `SPLITS`. These stand for a patent that is left out."""
-LINKING, UNDATED = REASONS
+LINKING, UNDATED, UNNAMED = REASONS
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,21 @@ class Placement:
     info: SplitInfo
 
 
-def families_contradict(candidates: SplitCandidates, earlier: np.ndarray) -> bool:
-    return bool((candidates.ties["family"] & _across_splits(candidates.ties, earlier)).any())
+def families_contradict(candidates: SplitCandidates, earlier: np.ndarray, chosen: bool) -> bool:
+    """The user's own families count only if `chosen` by `--column`, and not found by their name."""
+    ties = candidates.ties
+    return bool(
+        ((ties["family"] | (ties["own_family"] & chosen)) & _across_splits(ties, earlier)).any()
+    )
+
+
+def place_as_given(candidates: SplitCandidates, given: np.ndarray, info: SplitInfo) -> Placement:
+    """A patent without a split of its own follows its group."""
+    ties, cut = candidates.ties, _across_splits(candidates.ties, given)
+    splits = np.where(given >= 0, given, _follow(ties[~cut], given))
+    if count := ties["link"][cut].nunique():
+        warn(f"Your split cuts {count:,} families or equal texts, which flatters test figures.")
+    return Placement(np.where(splits == UNPLACED, UNNAMED, splits), leaders(ties, splits >= 0), info)
 
 
 def place(candidates: SplitCandidates, earlier: np.ndarray, info: SplitInfo) -> Placement:
@@ -66,6 +79,8 @@ def place(candidates: SplitCandidates, earlier: np.ndarray, info: SplitInfo) -> 
         firsts, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
         counts = np.bincount(splits[splits >= 0], minlength=len(SPLITS)).tolist()
         splits[fresh] = _deal(frame.iloc[firsts], sizes, counts, info)[numbers]
+    # A family that the stored split cuts still stays together in folds and intervals.
+    ties = candidates.ties[candidates.ties["own_family"] | candidates.ties.index.isin(ties.index)]
     return Placement(splits, leaders(ties, splits >= 0), info)
 
 
@@ -76,11 +91,15 @@ def _across_splits(ties: pd.DataFrame, earlier: np.ndarray) -> pd.Series:
 
 
 def _keeping_placed_twins(ties: pd.DataFrame, earlier: np.ndarray) -> pd.DataFrame:
-    """Format version 1 could put equal texts in different splits. They stay there, and are not tied."""
-    apart = ties["same_text"] & _across_splits(ties, earlier)
-    if count := ties["link"][apart].nunique():
-        warn(f"{count:,} texts lie in two splits, which flatters test figures. A new --seed ties them.")
-    return ties[~apart]
+    """Earlier releases could cut equal texts and the user's families. Those stay where they are."""
+    cut = _across_splits(ties, earlier)
+    for kind, name in (("same_text", "texts"), ("own_family", "of your families")):
+        if count := ties["link"][cut & ties[kind]].nunique():
+            warn(
+                f"{count:,} {name} lie in two splits, which flatters test figures. The stored split is "
+                "kept; `msabert build-labels --resplit` makes a new one."
+            )
+    return ties[~(cut & (ties["same_text"] | ties["own_family"]))]
 
 
 def _follow(ties: pd.DataFrame, earlier: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msabert.pipeline.metrics.figures import NAMES
 from msabert.pipeline.metrics.statistics import summarise
+from msabert.pipeline.metrics.verdicts import full_name
 from msabert.pipeline.tables import Cell, Row, Table, cell, row
 from msabert.storage.runs.runs import Figures, Result, Target, Tested
 
@@ -29,7 +30,10 @@ def result_row(
 
 def beside_baselines(name: str, tested: Tested, metrics: Sequence[str], mark: str) -> Table:
     rows = [result_row([name], tested, metrics)]
-    rows += [result_row([n + mark], result, metrics, True) for n, result in tested.baselines.items()]
+    rows += [
+        result_row([full_name(n, tested) + mark], result, metrics, True)
+        for n, result in tested.baselines.items()
+    ]
     return Table("How well the model does", ["model", *map(NAMES.__getitem__, metrics)], rows)
 
 

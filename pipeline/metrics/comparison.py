@@ -11,7 +11,13 @@ import pandas as pd
 from msabert.pipeline.metrics.figures import selection_score
 from msabert.pipeline.metrics.predictions import measured_predictions
 from msabert.pipeline.metrics.statistics import Summary, summarise
-from msabert.pipeline.metrics.verdicts import PatentScores, Standing, leads_over, patent_scores
+from msabert.pipeline.metrics.verdicts import (
+    PatentScores,
+    Standing,
+    full_name,
+    leads_over,
+    patent_scores,
+)
 from msabert.storage.runs.runs import Result, Run, RunConfig, Target
 
 
@@ -81,7 +87,8 @@ class Comparison:
         """Runs with other controls have other baselines, each named after the first run to have it."""
         found: dict[str, dict[str, Result]] = defaultdict(dict)
         for group in self.groups:
-            for name, result in group.runs[0].metrics.baselines.items():
+            for key, result in (metrics := group.runs[0].metrics).baselines.items():
+                name = full_name(key, metrics)
                 if result not in found[name].values():
                     found[name][group.name] = result
         return {

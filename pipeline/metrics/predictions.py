@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from msabert.storage.patents.patents import SECTIONS
 from msabert.storage.runs.runs import Run, Target
 
 
@@ -20,8 +21,10 @@ def as_measured(table: pd.DataFrame, target: Target, prior_shift: float = 0.0) -
     """
     table = table.set_index("id").sort_index()
     frame = table[["label", "prediction", *(c for c in table if c.startswith("baseline_"))]]
+    frame = frame.astype(float).apply(np.log1p) if target.task.log else frame
+    frame = frame.join(table.filter(["group"]))
     if not target.classes:
-        return frame.astype(float).apply(np.log1p) if target.task.log else frame
+        return frame
     probabilities = table[[f"probability_{name}" for name in target.classes]].to_numpy(copy=True)
     probabilities[:, -1] *= np.exp(-prior_shift)
     probabilities /= probabilities.sum(1, keepdims=True)
@@ -30,3 +33,10 @@ def as_measured(table: pd.DataFrame, target: Target, prior_shift: float = 0.0) -
         confidence=probabilities.max(1),
         probability=probabilities[:, -1],
     )
+
+
+def section_weights(table: pd.DataFrame) -> dict[str, tuple[float, int]]:
+    """Each section's mean weight among the patents that have it, and their count."""
+    columns = {name: table[f"weight_{name}"].dropna() for name in SECTIONS}
+    present = {name: weights[weights > 0] for name, weights in columns.items() if len(weights)}
+    return {name: (float(own.sum()) / max(len(own), 1), len(own)) for name, own in present.items()}

@@ -23,7 +23,7 @@ def comparison(config: RunConfig, tested: Tested, patents: str = "test patents")
     lines += [f"  {line}" for line in beside_baselines(config.label, tested, names, "").lines()]
     if config.controls:
         controls = ", ".join(control.name for control in config.controls)
-        lines.append(f"The model and tf-idf read the text and the controls ({controls}).")
+        lines.append(f"The controls are {controls}.")
     return "\n".join([*lines, *Standing(tested, config.target).sentences(config.label)])
 
 
@@ -34,11 +34,21 @@ def run_summary(run: Run) -> str:
         lines.append("These are the balanced cohort's figures; scores are at the population's rate.")
     if metrics.pooled:
         lines.append(comparison(config, metrics.pooled, f"patents, pooled over {config.folds} folds"))
+        lines.append(folds_note(run))
     if config.folds:
         lines.append(f"Out-of-fold predictions: {run.folder.at('out_of_fold.parquet')}")
     if _words_may_help(run):
         lines.append("TF-IDF comes close on validation, so `--preset best`, which adds it, may help.")
     return "\n".join(filter(None, [*lines, f"Run: {run.folder}"]))
+
+
+def folds_note(run: Run) -> str:
+    if run.metrics.split == "time":
+        return (
+            "The folds go forward in time: each learned only from earlier patents, so the earliest "
+            "patents have no score. An AUC compares patents of the same fold."
+        )
+    return "The folds are random, so a patent's model has seen patents of its own time and later ones."
 
 
 def seeds_summary(runs: Sequence[Run]) -> str:

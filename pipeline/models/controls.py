@@ -12,8 +12,8 @@ from scipy import sparse
 from msabert.storage.runs.runs import Control
 
 KNOTS = 32
-MOST_LEVELS = 2000
 LEAST_PATENTS = 3
+"""For a number to get an effect of its own. A category gets one whenever it recurs."""
 CROSSED_BINS = 8
 MOST_CROSSED = 8
 """Pairs of the first so many controls also get an effect for each pair of coarse values."""
@@ -38,7 +38,8 @@ def describe(name: str, column: pd.Series, built_in: bool = False) -> Control:
     """It reads no label, so `column` may cover all splits."""
     values = as_values(column).dropna()
     counts = values.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    levels = [level_of(value) for value in counts.index[counts >= LEAST_PATENTS][:MOST_LEVELS]]
+    least = 2 if values.dtype == object else LEAST_PATENTS
+    levels = [level_of(value) for value in counts.index[counts >= least]]
     shared = {"name": name, "built_in": built_in, "levels": levels, "gaps": len(values) < len(column)}
     if values.dtype == object:
         return Control.model_validate(shared | {"kind": "category", "typical": counts.index[0]})
@@ -87,6 +88,8 @@ class ControlValues:
     controls: Sequence[Control] = ()
     values: pd.DataFrame = field(default_factory=pd.DataFrame)
     """By position in the catalogue, a column of `as_values` for each control."""
+    notes: Sequence[str] = ()
+    """What a reader of the figures must know about them."""
 
     def features(self, positions: np.ndarray) -> sparse.csr_matrix:
         return control_features(self.controls, self.values.reindex(positions))

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from msabert.errors import MsabertError
 from msabert.pipeline.html.charts import Chart
 from msabert.pipeline.html.pages import render
 from msabert.pipeline.metrics.comparison import Comparison, compare
 from msabert.pipeline.report import curves, joins, overview, results
+from msabert.pipeline.report.methods import methods
+from msabert.pipeline.report.slices import by_year_and_field
 from msabert.pipeline.tables import Table
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.cohort import read_cohort_info
@@ -16,9 +18,10 @@ from msabert.storage.labels.labels import JoinReport, LabelInfo, has_labels, rea
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
 from msabert.storage.runs.evaluations import list_evaluations
 from msabert.storage.runs.report import write_report_files
-from msabert.storage.runs.runs import Run, open_run, run_folders
+from msabert.storage.runs.runs import CONTROLS, Run, open_run, run_folders
 
 SYNTHETIC = "These figures come from synthetic data. They say nothing about real patents."
+MARK = " The data is synthetic."
 NAMED_MODELS = 6
 
 
@@ -39,6 +42,8 @@ class Section:
     answer: str = ""
     method: Sequence[Table | Sequence[Chart]] = ()
     """The parts that stand behind a fold."""
+    paragraphs: Sequence[str] = ()
+    """The methods, for a paper."""
 
 
 @dataclass(frozen=True)
@@ -70,13 +75,15 @@ def gather_report(dataset: Dataset) -> Contents:
     runs, notices = _readable_runs(dataset)
     comparisons = compare(runs)
     catalogue = read_catalogue(dataset)
+    mark = MARK * (dataset.info().synthetic or any(comparison.synthetic for comparison in comparisons))
     summary = overview.summary(comparisons)
+    summary = replace(summary, note=summary.note + mark)
     sections = [
-        *(_task(comparison, _stem(comparison, comparisons)) for comparison in comparisons),
-        Section("Transfer", _filled([overview.transfer_matrix(comparisons)])),
-        Section("Evaluations", _filled([overview.evaluations(list_evaluations(dataset))])),
-        _data(dataset, catalogue),
-        Section("Runs", _filled([overview.all_runs(runs)])),
+        *(_task(comparison, catalogue, _stem(comparison, comparisons)) for comparison in comparisons),
+        Section("Transfer", _filled([overview.transfer_matrix(comparisons)], mark)),
+        Section("Evaluations", _filled([overview.evaluations(list_evaluations(dataset))], mark)),
+        _data(dataset, catalogue, mark),
+        Section("Runs", _filled([overview.all_runs(runs)], mark)),
     ]
     sections = [section for section in sections if section.parts]
     if dataset.info().synthetic:
@@ -108,16 +115,18 @@ def _stem(comparison: Comparison, comparisons: Sequence[Comparison]) -> str:
     return stem if stem and stems.count(stem) == 1 else f"{stem or 'task'}_{number + 1}"
 
 
-def _task(comparison: Comparison, stem: str) -> Section:
+def _task(comparison: Comparison, catalogue: Catalogue, stem: str) -> Section:
     confusions = [
         results.confusion(group, f"{stem}-confusion-{number + 1}.csv", folded=number > 0)
         for number, group in enumerate(comparison.groups[: curves.MOST_GROUPS])
         if comparison.target.classes
     ]
-    parts = [
+    parts: list[Table | Sequence[Chart]] = [
         results.gains(comparison, f"{stem}-gains.csv"),
         results.results(comparison, f"{stem}-results.csv"),
         results.pooled(comparison, f"{stem}-pooled.csv"),
+        *by_year_and_field(comparison, catalogue, stem),
+        results.section_weights(comparison, f"{stem}-weights.csv"),
     ]
     method: list[Table | Sequence[Chart]] = [
         [
@@ -129,20 +138,21 @@ def _task(comparison: Comparison, stem: str) -> Section:
         results.pairs(comparison, f"{stem}-pairs.csv"),
         results.t_tests(comparison, f"{stem}-t-tests.csv"),
         results.blend_members(comparison, f"{stem}-blend.csv"),
-        results.section_weights(comparison, f"{stem}-weights.csv"),
         *confusions,
     ]
     notes = {run.metrics.note: None for group in comparison.groups for run in group.runs}
     notices = _verdicts(comparison) + [Notice(note) for note in notes if note]
-    meaning = comparison.target.task.meaning
+    meaning, best = comparison.target.task.meaning, comparison.groups[0].runs[0]
+    counts = f"N = {best.metrics.test['patents']:,.0f} in the test split.{MARK * comparison.synthetic}"
     return Section(
         comparison.name,
-        _filled(parts),
+        _filled(parts, counts),
         meaning,
         notices,
         comparison.synthetic,
         overview.answer(comparison),
-        _filled(method),
+        _filled(method, counts),
+        methods(best, any(source.revision < 0 for source in catalogue.sources)),
     )
 
 
@@ -150,13 +160,16 @@ def _verdicts(comparison: Comparison) -> list[Notice]:
     best, *others = comparison.groups
     first, *rest = best.standing.sentences(best.name + ", the best model on validation," * bool(others))
     notices = [Notice(first, "good" if best.standing.beats else "warn"), *map(Notice, rest)]
+    controlled = next((g for g in comparison.groups if CONTROLS in g.standing.tested.leads), best)
+    if controlled is not best:
+        notices.append(Notice(f"{controlled.name}: {controlled.standing.sentences('')[1]}"))
     if behind := [group.name for group in others if group.standing.lead and not group.standing.beats]:
         names = ", ".join(behind) if len(behind) <= NAMED_MODELS else f"{len(behind)} other models"
         notices.append(Notice(f"No clear lead over the strongest baseline: {names}.", "warn"))
     return notices
 
 
-def _data(dataset: Dataset, catalogue: Catalogue) -> Section:
+def _data(dataset: Dataset, catalogue: Catalogue, mark: str) -> Section:
     labels = read_labels(dataset).info if has_labels(dataset) else LabelInfo(tasks=[])
     cohort = info.report if (info := read_cohort_info(dataset)) else JoinReport()
     parts: list[Table | Sequence[Chart]] = [
@@ -166,11 +179,19 @@ def _data(dataset: Dataset, catalogue: Catalogue) -> Section:
         joins.balance(labels.report),
         [joins.grant_rates(labels.report if labels.report.grant_rates else cohort)],
     ]
-    return Section("Data", _filled(parts), synthetic=any(task.synthetic for task in labels.tasks))
+    return Section("Data", _filled(parts, mark), synthetic=any(task.synthetic for task in labels.tasks))
 
 
-def _filled(parts: Sequence[Table | Sequence[Chart]]) -> list[Table | Sequence[Chart]]:
-    kept = [part if isinstance(part, Table) else [c for c in part if c.lines] for part in parts]
+def _filled(
+    parts: Sequence[Table | Sequence[Chart]], remark: str = ""
+) -> list[Table | Sequence[Chart]]:
+    """Those that show something. Each table's note gets the remark, which so reaches its LaTeX."""
+    kept = [
+        replace(part, note=f"{part.note.strip()} {remark}".strip())
+        if isinstance(part, Table)
+        else [chart for chart in part if chart.lines]
+        for part in parts
+    ]
     return [part for part in kept if (part.rows if isinstance(part, Table) else part)]
 
 

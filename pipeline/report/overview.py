@@ -7,8 +7,8 @@ from msabert.pipeline.metrics.comparison import Comparison, Group
 from msabert.pipeline.metrics.figures import NAMES, headline
 from msabert.pipeline.metrics.verdicts import Standing
 from msabert.pipeline.report import thesis
-from msabert.pipeline.report.results import thesis_cell
-from msabert.pipeline.tables import Cell, Table, cell, figure, row
+from msabert.pipeline.report.results import LEAD, thesis_cell
+from msabert.pipeline.tables import Cell, Table, cell, row
 from msabert.storage.runs.evaluations import Evaluation
 from msabert.storage.runs.runs import Run
 
@@ -21,32 +21,14 @@ def summary(comparisons: Sequence[Comparison]) -> Table:
         baseline = tested.baselines[group.standing.strongest]
         metric = headline(comparison.target, baseline.test)
         task = comparison.name + " (synthetic)" * comparison.synthetic
-        figures = (tested.test[metric], _interval(group, metric), int(tested.test["patents"]))
-        rows.append(
-            row(
-                task,
-                group.name,
-                NAMES[metric],
-                *figures,
-                baseline.test[metric],
-                group.standing.verdict,
-                len(group.runs),
-            )
-        )
-    headings = [
-        "task",
-        "model",
-        "metric",
-        "test",
-        "95% interval",
-        "test patents",
-        "strongest baseline",
-        "verdict",
-        "seeds",
-    ]
+        figures = [tested.test[metric], baseline.test[metric], *_lead(group, metric)]
+        count, verdict = int(tested.test["patents"]), group.standing.verdict
+        rows.append(row(task, group.name, NAMES[metric], *figures, count, verdict, len(group.runs)))
+    headings = ["task", "model", "metric", "test", "strongest baseline", *LEAD, "N", "verdict", "seeds"]
     note = (
         "For each task, the model that did best on the validation split, as the mean of its seeds. The "
-        "interval is over test patents. A baseline is a simple method that the model should beat."
+        "interval is that of its lead on the N test patents. "
+        "A baseline is a simple method that the model should beat."
     )
     return Table("Summary", headings, rows, note, "summary.csv")
 
@@ -70,19 +52,16 @@ def answer(comparison: Comparison) -> str:
     return f"{start} explains none of the variance."
 
 
-def _interval(group: Group, metric: str) -> str:
-    """That of R² follows from that of the MSE, with the labels' variance taken as known."""
-    found = group.scores.interval() if group.scores else None
-    if not found or found.low is None or found.high is None:
-        return ""
-    ends = [found.low, found.high]
-    if metric == "r2":
-        ends = [min(1.0, 1 + end / group.predictions[0]["label"].var(ddof=0)) for end in ends]
-    elif metric == "mse":
-        ends = [max(0.0, -end) for end in reversed(ends)]
-    else:
-        ends = [min(1.0, max(0.0, end)) for end in ends]
-    return " to ".join(map(figure, ends))
+def _lead(group: Group, metric: str) -> list[float | None]:
+    """That in R² follows from that in the MSE, with the labels' variance taken as known."""
+    lead, scale = (
+        group.standing.lead,
+        group.predictions[0]["label"].var(ddof=0) if metric == "r2" else 1,
+    )
+    return [
+        None if v is None else v / scale
+        for v in ((lead.lead, lead.low, lead.high) if lead else [None] * 3)
+    ]
 
 
 def transfer_matrix(comparisons: Sequence[Comparison]) -> Table:
@@ -92,25 +71,27 @@ def transfer_matrix(comparisons: Sequence[Comparison]) -> Table:
     headings = ["body trained on", "model"]
     baselines: list[Cell] = []
     for comparison, cite in zip(targets, cited, strict=True):
-        headings += [f"→ {comparison.name} ({NAMES[comparison.metric]})"]
+        headings += [f"→ {comparison.name} ({NAMES[comparison.metric]})", f"{comparison.name}: verdict"]
         headings += [
             f"{comparison.name}: {thesis.MARK}{' (accuracy)' * (comparison.metric == 'auc')}"
         ] * cite
         standing = comparison.transfers[0].standing
-        baselines += [cell(standing.tested.baselines[standing.strongest].test[comparison.metric])]
+        baselines += [
+            cell(standing.tested.baselines[standing.strongest].test[comparison.metric]),
+            Cell(),
+        ]
         baselines += [Cell()] * cite
     rows = []
     for body in sorted({body for groups in found for body in groups}):
         cells = []
         for comparison, groups, cite in zip(targets, found, cited, strict=True):
-            cells += _transfer_cells(comparison, groups.get(body))[: 1 + cite]
+            cells += _transfer_cells(comparison, groups.get(body))[: 2 + cite]
         rows.append(row(*body, *cells))
     if rows:
         rows.append(row("", "strongest baseline", *baselines, baseline=True))
     note = (
         "Test figures of one linear layer on a frozen body; a lower MSE is better. "
-        "† marks a model that does not beat the strongest baseline: the 95% interval of its lead "
-        f"reaches zero. {thesis.NOTE if any(cited) else ''}"
+        f"Each verdict is against the strongest baseline. {thesis.NOTE if any(cited) else ''}"
     )
     return Table("Transfer matrix", headings, rows, note, "transfer.csv")
 
@@ -123,10 +104,9 @@ def _body(group: Group) -> tuple[str, str]:
 
 def _transfer_cells(comparison: Comparison, group: Group | None) -> list[Cell]:
     if group is None:
-        return [Cell(), Cell()]
+        return [Cell()] * 3
     mean = mean_cell([result.test for result in group.results], comparison.metric)
-    mark = "† " * (not group.standing.beats)
-    return [Cell(mark + mean.text, mean.value, None, mean.deviation), thesis_cell(group)]
+    return [mean, Cell(group.standing.verdict), thesis_cell(group)]
 
 
 def evaluations(found: Sequence[Evaluation]) -> Table:

@@ -1,5 +1,6 @@
 """The tables that compare the models of one task."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import pandas as pd
@@ -8,7 +9,9 @@ from msabert.pipeline.html.names import named_code
 from msabert.pipeline.metrics.cells import mean_cell, metrics_of, scale_note
 from msabert.pipeline.metrics.comparison import Comparison, Group
 from msabert.pipeline.metrics.figures import NAMES
+from msabert.pipeline.metrics.predictions import section_weights as section_weights_of
 from msabert.pipeline.metrics.statistics import t_test
+from msabert.pipeline.metrics.summary import folds_note
 from msabert.pipeline.metrics.verdicts import CONTROLS, Standing, verdict
 from msabert.pipeline.report import thesis
 from msabert.pipeline.tables import Cell, Table, cell, row
@@ -16,10 +19,11 @@ from msabert.storage.patents.patents import SECTIONS
 from msabert.storage.runs.runs import Lead
 
 LONG = 10
-LEAD = ["lead", "lead from", "lead to"]
+INTERVAL = ["95% low", "95% high"]
+LEAD = ["lead", *INTERVAL]
 PAIRED = (
     "The lead is paired, patent by patent, averaged over the seeds, and positive where the model is "
-    "better. Intervals are 95% over test patents."
+    "better. The 95% intervals count the patents of one invention together."
 )
 MATRIX_CLASSES = 12
 CONFUSIONS_LISTED = 20
@@ -45,7 +49,9 @@ def results(comparison: Comparison, file: str) -> Table:
         "Mean ± standard deviation over seeds; models in the order of their validation figure. "
         f"{scale_note(comparison.target)} {thesis.NOTE if cited else ''}"
     )
-    return Table("Test results", headings + [thesis.MARK] * cited, rows, note, file, sortable=True)
+    return Table(
+        "Test results", headings + [thesis.heading(main)] * cited, rows, note, file, sortable=True
+    )
 
 
 def thesis_cell(group: Group) -> Cell:
@@ -60,7 +66,7 @@ def intervals(comparison: Comparison, file: str) -> Table:
         if comparison.metric == "mse":
             own = [None if value is None else -value for value in (own[0], own[2], own[1])]
         rows.append(row(group.name, *own, *_numbers(group.standing.lead), group.standing.verdict))
-    headings = ["model", NAMES[comparison.metric], "from", "to", *LEAD, "verdict"]
+    headings = ["model", NAMES[comparison.metric], "its 95% low", "its 95% high", *LEAD, "verdict"]
     return Table("Against the strongest baseline", headings, rows, PAIRED, file)
 
 
@@ -72,24 +78,34 @@ def gains(comparison: Comparison, file: str) -> Table:
         for patents, tested in [("test", group.standing.tested), *pooled[:1]]:
             if gain := tested.leads.get(CONTROLS):
                 figures = (tested.baselines[CONTROLS].test[metric], tested.test[metric])
-                rows.append(row(group.name, names, patents, *figures, *_numbers(gain)))
+                rows.append(
+                    row(
+                        group.name,
+                        names,
+                        patents,
+                        int(tested.test["patents"]),
+                        *figures,
+                        *_numbers(gain),
+                    )
+                )
     figures_of = [f"{NAMES[metric]}, controls", f"{NAMES[metric]}, with text"]
-    headings = ["model", "controls", "patents", *figures_of, "gain", "gain from", "gain to"]
+    headings = ["model", "controls", "patents", "N", *figures_of, "gain", *INTERVAL]
     return Table(
         "What the text adds to the controls", headings, rows, PAIRED.replace("lead", "gain"), file
     )
 
 
 def pooled(comparison: Comparison, file: str) -> Table:
-    rows, metric = [], comparison.metric
+    rows, metric, notes = [], comparison.metric, dict[str, None]()
     for group in comparison.groups:
         for run in group.runs:
             if (tested := run.metrics.pooled) and metric in tested.test:
                 standing = Standing(tested, comparison.target)
                 figures = (tested.test[metric], tested.baselines[standing.strongest].test[metric])
-                rows.append(row(run.name, *figures, *_numbers(standing.lead), standing.verdict))
-    headings = ["run", NAMES[metric], "strongest baseline", *LEAD, "verdict"]
-    note = "Every labelled patent, scored by the fold's model and baselines that did not see it."
+                count, notes = int(tested.test["patents"]), notes | {folds_note(run): None}
+                rows.append(row(run.name, count, *figures, *_numbers(standing.lead), standing.verdict))
+    headings = ["run", "N", NAMES[metric], "strongest baseline", *LEAD, "verdict"]
+    note = " ".join(["Each patent is scored by a model and baselines that did not see it.", *notes])
     return Table("Pooled over the folds", headings, rows, note, file)
 
 
@@ -152,12 +168,23 @@ def section_weights(comparison: Comparison, file: str) -> Table:
     rows = []
     for group in comparison.groups:
         if group.runs[0].metrics.section_weights:
-            seeds = [run.metrics.section_weights for run in group.runs]
+            found = [
+                section_weights_of(run.table("predictions").query("split == 'test'"))
+                for run in group.runs
+            ]
+            counts = {section: count for section, (_, count) in found[0].items()}
+            seeds = [{name: mean for name, (mean, count) in seed.items() if count} for seed in found]
             means = [mean_cell(seeds, section) for section in SECTIONS]
-            rows.append(row(group.name, *(cell(m.value, m.value, m.deviation) for m in means)))
+            cells = (
+                Cell("not in the data") if m.value is None else replace(m, share=m.value) for m in means
+            )
+            rows += [
+                row(group.name, *cells),
+                row("test patents with it", *counts.values(), baseline=True),
+            ]
     if rows and (weights := thesis.SECTION_WEIGHTS.get(comparison.target.task.name)):
         rows.append(row(f"msabert ({thesis.MARK})", *(cell(w, w) for w in weights), baseline=True))
-    note = "The mean share of each section in the document vector, over test patents."
+    note = "A section's mean share in the document vector, among the test patents that have it."
     return Table(
         "Section weights", ["model", *SECTIONS], rows, note, file, folded=len(rows) > LONG, fill="bar"
     )

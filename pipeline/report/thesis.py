@@ -41,3 +41,7 @@ def published(config: RunConfig) -> tuple[float, float | None] | None:
         return (single[column], None) if single else None
     repeated = _ACCURACY.get((config.task, config.recipe.cpc_input))
     return repeated[column] if repeated else None
+
+
+def heading(metric: str) -> str:
+    return MARK + " (accuracy)" * (metric == "auc")

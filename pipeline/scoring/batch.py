@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from msabert.notices import warn
 from msabert.pipeline.models.sections import stored_rows
 from msabert.pipeline.scoring.cautions import Cautions
-from msabert.pipeline.scoring.run_columns import RunColumns, load_run_columns
+from msabert.pipeline.scoring.run_columns import OECD_FAMILY, RunColumns, load_run_columns
 from msabert.pipeline.scoring.table import Embedded, score_table, to_frame
 from msabert.pipeline.training.data.controls import stored_name
 from msabert.storage.base.dataset import Dataset
@@ -43,14 +44,25 @@ def stored_batches(
         )
         for scored_run in scored_runs
     }
-    controls, stream = _controls(catalogue, scored_runs), catalogue.patents(positions)
+    stream = stored_patents(catalogue, positions, scored_runs)
     positions = positions[catalogue.stored_order(positions)]
     for start in range(0, len(positions) + 1, BATCH_PATENTS):
         batch = positions[start : start + BATCH_PATENTS]
-        values = controls.loc[batch[controls.index.get_indexer(batch) >= 0]]
+        yield list(islice(stream, len(batch))), {key: read(batch) for key, read in readers.items()}
+
+
+def stored_patents(
+    catalogue: Catalogue, positions: np.ndarray, scored_runs: Sequence[RunColumns]
+) -> Iterator[Patent]:
+    """In stored order, with their family and their controls from the labels."""
+    controls = _controls(catalogue, scored_runs)
+    for some, table in catalogue.placed_tables(chosen=positions):
+        values = controls.loc[some[controls.index.get_indexer(some) >= 0]]
         cells = values.astype(object).where(values.notna(), None).to_dict("index")
-        patents = [replace(next(stream), cells=cells.get(position, {})) for position in batch]
-        yield patents, {key: read(batch) for key, read in readers.items()}
+        for position, row in zip(some, table.to_pylist(), strict=True):
+            own = cells.get(position, {})
+            row["family"] = own.pop("own_family", None) or row["family"]
+            yield replace(Patent.from_row(row), cells=own)
 
 
 def _controls(catalogue: Catalogue, scored_runs: Sequence[RunColumns]) -> pd.DataFrame:
@@ -60,4 +72,6 @@ def _controls(catalogue: Catalogue, scored_runs: Sequence[RunColumns]) -> pd.Dat
         return pd.DataFrame()
     frame = read_labels(catalogue.dataset).held(catalogue)
     controls = {name: frame[stored] for name in names if (stored := stored_name(frame, name))}
-    return pd.DataFrame({"family_id": frame["family_id"]} | controls)
+    return pd.DataFrame(
+        {OECD_FAMILY: frame["family_id"], "own_family": frame.get("own_family")} | controls
+    )

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from msabert.errors import MsabertError
+from msabert.pipeline.documents.claim_measures import CLAIM_MEASURES, measures_of
 from msabert.pipeline.documents.columns.values import is_missing, parse_dates, parse_numbers
 from msabert.pipeline.labels.cpc import main_subclass
 from msabert.pipeline.models.controls import TRUTH, as_values
@@ -37,6 +38,9 @@ def read_control(control: Control, patents: Sequence[Patent]) -> tuple[pd.Series
 def _from_document(control: Control, patent: Patent) -> str | None:
     if not control.built_in:
         return None
+    if control.name in CLAIM_MEASURES:
+        value = dict(zip(CLAIM_MEASURES, measures_of(patent.claims), strict=True))[control.name]
+        return None if value is None else str(value)
     day = patent.filing_date or patent.publication_date
     return cpc_section(patent) if control.name == "field" else str(day.year) if day else None
 

@@ -22,6 +22,11 @@ def export_tables(dataset: Dataset, what: str, run_name: str | None) -> Iterator
     run = find_run(dataset, run_name) if run_name else None
     if what == "vectors":
         return _vectors(dataset, (run and run.config.embedding) or _only_embeddings(dataset))
+    if what == "all":
+        from msabert.pipeline.scoring.analysis_table import analysis_table
+
+        runs = [_with_folds(dataset, run)] if run else [r for r in list_runs(dataset) if r.config.folds]
+        return iter([analysis_table(read_catalogue(dataset).require(), runs, _owners(dataset))])
     if what == "labels":
         frame = read_labels(dataset).frame.dropna(axis=1, how="all")
     else:

@@ -22,6 +22,8 @@ from msabert.storage.embeddings.embeddings import DocumentRows
 from msabert.storage.patents.patents import SECTIONS, Patent
 from msabert.storage.runs.runs import Run, Target
 
+OECD_FAMILY = "OECD family_id"
+"""The cell in which a stored patent brings it along."""
 SYNTHETIC = "Trained on synthetic data, so it says nothing about real patents."
 
 
@@ -100,7 +102,8 @@ class RunColumns:
         links["id"] = [
             p.id if patent_id(p.id) or titles.get(p.id) == p.title else None for p in patents
         ]
-        return among(links.assign(family=[p.cells.get("family_id") for p in patents]), learned)
+        links["family"] = [patent.cells.get(OECD_FAMILY) for patent in patents]
+        return among(links.assign(own_family=[patent.family for patent in patents]), learned)
 
     def at_edge(self, value: float | None) -> bool:
         """Whether a predicted value was cut off at the range of the training labels."""

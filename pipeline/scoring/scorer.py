@@ -1,18 +1,25 @@
 """Score documents from their text, a bounded batch at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from msabert.errors import MsabertError
 from msabert.notices import warn
 from msabert.pipeline.embedding.embedder import Embedder
+from msabert.pipeline.models.sections import RowReader, stored_rows
+from msabert.pipeline.scoring.batch import stored_patents
 from msabert.pipeline.scoring.cautions import Cautions
 from msabert.pipeline.scoring.moved_encoder import relocate
 from msabert.pipeline.scoring.run_columns import RunColumns, load_run_columns
 from msabert.pipeline.scoring.table import Document, Embedded, score_table
-from msabert.storage.embeddings.embeddings import NO_ROWS
+from msabert.storage.embeddings.embeddings import NO_ROWS, DocumentRows, EmbeddingStore
+from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.patents.patents import SECTIONS, Patent, Skipped
 
 BATCH_DOCUMENTS = 64
@@ -32,6 +39,18 @@ class Scorer:
         stored = list({spec: None for r in self.scored_runs if (spec := r.run.config.embedding)})
         specs = relocate(stored, encoder) if encoder and stored else stored
         self._embedders = {old.key: Embedder(spec) for old, spec in zip(stored, specs, strict=True)}
+        self._stored: dict[str, Callable[[Sequence[Patent]], list[DocumentRows]]] = {}
+
+    def folder_patents(self, catalogue: Catalogue) -> Iterator[Patent]:
+        """All of a data folder's patents. Where it has their embeddings, `score` then reads those."""
+        for run in self.scored_runs:
+            spec, dataset = run.run.config.embedding, catalogue.dataset
+            if spec and not EmbeddingStore(dataset, spec).locate(catalogue.text_hashes).missing.any():
+                rows = stored_rows(catalogue, spec, run.model.unseen, memory=0)
+                self._stored[run.embedding_key] = partial(
+                    _by_id, catalogue.ids_at(catalogue.positions()), rows
+                )
+        return stored_patents(catalogue, catalogue.positions(), self.scored_runs)
 
     def embedder(self, scored_run: RunColumns) -> Embedder | None:
         spec = scored_run.run.config.embedding
@@ -60,7 +79,10 @@ class Scorer:
         embedded, read = {}, set()
         for key, run in {run.embedding_key: run for run in self.scored_runs}.items():
             texts, embedder = [run.readable(p).sections for p in patents.values()], self.embedder(run)
-            rows = embedder.embed(texts) if embedder and texts else [NO_ROWS] * len(texts)
+            if key in self._stored:
+                rows = self._stored[key](list(patents.values()))
+            else:
+                rows = embedder.embed(texts) if embedder and texts else [NO_ROWS] * len(texts)
             embedded[key] = dict(zip(patents, rows, strict=True))
             read |= {i for i, patent in patents.items() if run.reads(patent, embedded[key][i])}
         unread = {i: self._skipped(patent) for i, patent in patents.items() if i not in read}
@@ -74,6 +96,10 @@ class Scorer:
         return Skipped(
             document=patent.id, reason="none of the sections that the run learned from", detail=read
         )
+
+
+def _by_id(ids: pd.Series, rows: RowReader, patents: Sequence[Patent]) -> list[DocumentRows]:
+    return rows(np.array([bisect_left(ids.array, patent.id) for patent in patents], np.int64))
 
 
 def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:

@@ -12,10 +12,12 @@ from msabert.settings.scoring import ScoreSettings
 from msabert.storage.patents.patents import Skipped
 
 
-def documents_of(files: Sequence[str], settings: ScoreSettings) -> Iterator[Document]:
+def documents_of(
+    files: Sequence[str], settings: ScoreSettings, stored: Iterator[Document] | None = None
+) -> Iterator[Document]:
     """Reads ahead, so that a lone bad document is refused before any model is loaded."""
     listed = _listed(settings.patents, settings) if settings.patents else ()
-    stream: Iterator[Document] = chain(
+    stream: Iterator[Document] = stored or chain(
         listed, file_documents(files, settings.columns, not settings.patents)
     )
     if settings.id:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -55,7 +55,7 @@ class Scope:
 class Searcher:
     def __init__(self, dataset: Dataset, info: IndexInfo) -> None:
         self.dataset, self.info = dataset, info
-        self.index = IndexReader(dataset, info, partial(_inventions, dataset))
+        self.index = IndexReader(dataset, info, lambda: self._inventions["first"])
         self.ranker = Ranker(self.index)
         self._owners = lru_cache(KEPT_SHARDS)(lambda shard: read_shard(dataset, shard, ["owners"])[0])
 
@@ -70,7 +70,18 @@ class Searcher:
         if self._asymmetric:
             vectors = encoded_vectors(self.pooler, patents, "document")
             entries = [replace(e, as_document=v) for e, v in zip(entries, vectors, strict=True)]
-        return [replace(e, links=0 * e.links) if e.patent.format == TEXT else e for e in entries]
+        return list(map(self._with_family, entries))
+
+    @cached_property
+    def _inventions(self) -> pd.DataFrame:
+        return _inventions(self.dataset)
+
+    def _with_family(self, entry: Entry) -> Entry:
+        if entry.patent.format == TEXT:
+            return replace(entry, links=0 * entry.links)
+        known, family = self._inventions, entry.patent.family
+        firsts = known["first"][known["own_family"] == family] if family else ()
+        return replace(entry, links=np.append(entry.links[:-1], key_of(next(iter(firsts), None))))
 
     def holds(self, id: str) -> bool:
         return bool(len(self._places(id)))
@@ -133,13 +144,17 @@ class Searcher:
         return self.pooler.pooling.prompt("query") != self.pooler.pooling.prompt("document")
 
 
-def _inventions(dataset: Dataset) -> pd.Series:
-    """By id, for the patents that `build-labels` tied to others, the first of their group."""
+def _inventions(dataset: Dataset) -> pd.DataFrame:
+    """By id, for the patents that have a group or a family: the group's `first`, and `own_family`."""
     if not has_labels(dataset):
-        return pd.Series(dtype="string")
+        return pd.DataFrame(columns=["first", "own_family"])
     frame = read_labels(dataset).frame.set_index("id")
-    firsts = frame.get(INVENTION, frame["group"])
-    return firsts[firsts.duplicated(keep=False)]
+    known = (
+        frame.get(INVENTION, frame["group"])
+        .to_frame("first")
+        .assign(own_family=frame.get("own_family"))
+    )
+    return known[known["first"].duplicated(keep=False) | known["own_family"].notna()]
 
 
 def _hits(rows: pa.Table, scores: np.ndarray) -> list[Hit]:

@@ -31,6 +31,7 @@ from msabert.storage.runs.runs import Result, Run
 def evaluate(dataset: Dataset, run: Run, on: str = "test") -> Evaluation:
     catalogue, labels, config = read_catalogue(dataset), read_labels(dataset), run.config
     frame = patents_to_test(catalogue, labels, run, on)
+    frame = frame.assign(group=labels.held(catalogue, ["group"])["group"])
     truth = encoded(frame["label"], config.target)
     if config.target.classes and (unknown := int((truth < 0).sum())):
         warn(f"{unknown:,} test patents are of classes that the run does not know, and count as wrong.")

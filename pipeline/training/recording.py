@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from msabert.notices import say
-from msabert.pipeline.metrics.predictions import as_measured
+from msabert.pipeline.metrics.predictions import as_measured, section_weights
 from msabert.pipeline.metrics.verdicts import leads_over
 from msabert.pipeline.models.sections import section_shares
 from msabert.pipeline.training.data.corpus import Corpus
@@ -17,13 +16,12 @@ from msabert.pipeline.training.fit.fitting import Fit
 from msabert.pipeline.training.fit.folds import OutOfFold
 from msabert.pipeline.training.fit.predictions import predict, with_coverage
 from msabert.pipeline.training.members.blend import Blend
-from msabert.pipeline.training.members.outputs import alone
+from msabert.pipeline.training.members.outputs import WITHOUT_TEXT, alone
 from msabert.pipeline.training.plan import Planned
 from msabert.pipeline.training.solvers.calibration import blended
-from msabert.storage.patents.patents import SECTIONS
 from msabert.storage.runs import runs
 from msabert.storage.runs.checkpoints import Progress
-from msabert.storage.runs.runs import CONTROLS, Run, RunMetrics, TableName
+from msabert.storage.runs.runs import Run, RunMetrics, TableName
 
 REFIT_NOTE = (
     "The weights were refitted on all labelled patents. The metrics, the calibration and "
@@ -36,6 +34,7 @@ class Recorder:
     corpus: Corpus
     learned: pd.DataFrame
     notes: Sequence[str] = ()
+    split: str = ""
 
     def record(
         self,
@@ -81,8 +80,8 @@ class Recorder:
             n: max(s, 1e-6)
             for n, s in section_shares(self.corpus.texts.catalogue, problem.patents("train")).items()
         }
-        weights = {name: float(test[f"weight_{name}"].mean()) for name in SECTIONS}
-        of_text = [name for name in members if name != CONTROLS]
+        weights = {name: mean for name, (mean, _) in section_weights(test).items()}
+        of_text = [name for name in members if name not in WITHOUT_TEXT]
         metrics = RunMetrics(
             validation=result.validation,
             test=with_coverage(result.test, test),
@@ -98,7 +97,8 @@ class Recorder:
             calibration=fit.calibration,
             history=progress.history,
             best_epoch=progress.best_epoch or None,
-            section_weights={name: weight for name, weight in weights.items() if not np.isnan(weight)},
+            section_weights=weights,
+            split=self.split,
             train_patents=len(problem.patents("train")),
             class_shares={
                 str(c): share for c, share in zip(target.classes, problem.shares(), strict=True)

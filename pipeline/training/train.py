@@ -10,7 +10,7 @@ from msabert.pipeline.training.data.corpus import Corpus, Texts
 from msabert.pipeline.training.data.overlap import identities, seen_by_encoder
 from msabert.pipeline.training.data.problem import Problem
 from msabert.pipeline.training.fit.fitting import Fitter
-from msabert.pipeline.training.fit.folds import OutOfFold, fold_problems, group_order, out_of_fold
+from msabert.pipeline.training.fit.folds import OutOfFold, out_of_fold, plan_folds
 from msabert.pipeline.training.members.blend import Blend
 from msabert.pipeline.training.plan import Planned, plan_training, problems_of
 from msabert.pipeline.training.recording import Recorder
@@ -50,25 +50,26 @@ def _train(
     spec = planned[0].config.embedding
     checkpoints = checkpoint_folder(catalogue.dataset, planned[0].config.fingerprint)
     by_encoder = seen_by_encoder(spec)
-    notes = []
+    notes = list(problems[0].controls.notes)
     known = np.setdiff1d(catalogue.find(by_encoder), [-1])
     if seen := len(np.intersect1d(known, problems[0].patents("test"))):
-        notes = [f"The encoder was adapted on {seen:,} test patents, so test figures may be too good."]
-        warn(notes[0])
+        notes += [f"The encoder was adapted on {seen:,} test patents, so test figures may be too good."]
+    for note in notes:
+        warn(note)
     texts = Texts.of(catalogue, np.unique(np.concatenate([p.patents("train") for p in problems])))
     corpus = Corpus.open(texts, labels, planned[0].config, problems[0].controls)
     fitter = Fitter(corpus, planned[0].config.recipe, settings.seed)
     release_memory()
     tables: Sequence[OutOfFold | None] = [None] * len(problems)
     if settings.folds:
-        order = group_order(labels.held(catalogue, ["group"])["group"], problems, settings.seed, known)
+        folds = plan_folds(catalogue, labels, problems, settings.folds, settings.seed, known)
         if count := len(known):
             notes.append(
                 f"The encoder learned from {count:,} patents, so they and their families "
                 "get no out-of-fold score."
             )
             warn(notes[-1])
-        tables = out_of_fold(fitter, fold_problems(problems, order, settings.folds), order, checkpoints)
+        tables = out_of_fold(fitter, problems, folds, checkpoints)
     fits = fitter.fit(problems, Checkpoint(checkpoints, "fit"))
     refitted: Sequence[Blend | None] = [None] * len(problems)
     if settings.refit:
@@ -76,7 +77,8 @@ def _train(
 
     splits = ("train", "validation", *["test"] * settings.refit)
     learned = np.concatenate([problem.patents(*splits) for problem in problems])
-    recorder = Recorder(corpus, identities(catalogue, labels, learned, by_encoder), notes)
+    split = labels.info.split.method if labels.info.split else ""
+    recorder = Recorder(corpus, identities(catalogue, labels, learned, by_encoder), notes, split)
     release_memory()
     runs = []
     for plan, fit, blend, table in zip(planned, fits, refitted, tables, strict=True):

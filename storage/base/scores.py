@@ -19,6 +19,8 @@ from msabert.storage.base.folder import MARK, Folder
 # Spreadsheets in some locales also start a new cell after a semicolon, a tab or a line break.
 _FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[=+\-@＝＋－＠])|^(?=[\t\r\n])")
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
+LABEL = b"label"
+"""The key, in a column's metadata, of what the column means."""
 _GROUP_ROWS = 2_000
 _SHEET_ROWS = 2**20
 
@@ -129,7 +131,7 @@ def _write_workbook(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Tab
 
 
 def _write_stata(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
-    """Stata's names allow less, so each column's own name is kept as its label."""
+    """Stata's names allow less, so a column without a label of its own keeps its name as one."""
     frame = pa.concat_tables(batches).to_pandas(ignore_metadata=True, date_as_object=False)
     for column in schema:
         if pa.types.is_boolean(column.type) or pa.types.is_null(column.type):
@@ -137,7 +139,7 @@ def _write_stata(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]
         elif pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
             frame[column.name] = frame[column.name].fillna("").astype(object)
     with warnings.catch_warnings(action="ignore"):
-        labels = {name: name[:80] for name in schema.names}
+        labels = {c.name: (c.metadata or {}).get(LABEL, c.name.encode()).decode()[:80] for c in schema}
         frame.to_stata(file, write_index=False, version=118, variable_labels=labels)
 
 

@@ -44,6 +44,9 @@ class Patent:
     priority_date: date | None = None
     owners: tuple[str, ...] = ()
     """Its assignees, or else its applicants."""
+    family: str | None = None
+    own_split: str | None = None
+    """Both as the user's table gives them. The labels hold the split that counts."""
     cells: Mapping[str, str | None] = field(default_factory=dict, compare=False, repr=False)
     """For a table's row, its cells other than the four sections, by column. They are not stored."""
 

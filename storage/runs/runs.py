@@ -29,6 +29,10 @@ TableName = Literal["predictions", "patents", "learned", "out_of_fold"]
 FILES = (METRICS, CONFIG, WEIGHTS, *(f"{name}.parquet" for name in get_args(TableName)))
 CONTROLS = "controls"
 """The member of a blend, and the baseline, that reads no text."""
+GIVEN_TEXT = "given_text"
+"""The member that corrects the controls' effects for what the text explains too."""
+PLAIN_WORDS = "tf-idf without controls"
+"""A baseline of the runs with controls, whose `tf-idf` reads the controls."""
 Figures = dict[str, float]
 """`patents`, then `accuracy`, `balanced_accuracy`, `auc`, `average_precision`, `top5`, `log_loss`,
 `ece`, or `mse`, `r2`, `mae`, `interval_coverage`. An undefined figure is absent."""
@@ -143,6 +147,8 @@ class Lead(Record):
     lead: float
     low: float | None = None
     high: float | None = None
+    too_few: bool = False
+    """There are too few patents, groups or patents of one class to judge by."""
 
 
 class Tested(Result):
@@ -170,8 +176,10 @@ class RunMetrics(Stored, Tested):
     history: list[Epoch] = []
     best_epoch: int | None = None
     section_weights: dict[str, float] = {}
-    """Means over the test split."""
+    """Means over the test patents that have the section."""
     train_patents: int
+    split: str = ""
+    """`random`, `time` or `own`. Folds go forward in time under `time`. Early runs do not say."""
     class_shares: dict[str, float] = {}
     refit: bool = False
     note: str | None = None
@@ -210,7 +218,8 @@ class Run:
         return self._read(name, columns).to_pandas()
 
     def learned(self, key: str) -> pa.ChunkedArray:
-        return self._read("learned", [key])[key]
+        """Empty for a key that came after the run."""
+        return next(iter(self._read("learned", [key]).columns), pa.chunked_array([], pa.string()))
 
     def vectors(self) -> Iterator[np.ndarray]:
         """Blocks of (patents, width), in the order of the `patents` table."""

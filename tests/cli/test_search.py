@@ -73,7 +73,8 @@ def test_filters_act_before_ranking_and_no_hit_is_on_or_after_the_cutoff(data, d
 
 def test_the_query_and_its_known_family_are_left_out(data):
     hits = data.search(patent="us 8,000,001 B2", top=1000)
-    assert set(hits["id"]) == {patent.id for patent in dated_patents(160)}
+    # US8000003 shares only the title and the priority date.
+    assert set(hits["id"]) == {"US8000003", *(patent.id for patent in dated_patents(160))}
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,11 @@ NAMES = {
         assigneeorganization disambigassigneeorganization assigneestandardized assigneeapplicant
         originalassignees originalassignee applicants applicant applicantname applicantnames
         applicantassignee""",
+    "family": """familyid familynumber patentfamilyid docdbfamilyid docdbfamilynumber simplefamilyid
+        simplefamilynumber inpadocfamilyid inpadocfamilynumber extendedfamilyid fampatfamilynumber
+        questeluniquefamilyidfan familyaccessionnumber dwpiaccessionnumber simplefamilymembers
+        inpadocfamilymembers""",
+    "split": "",
     "claim_number": "claimsequence claimnumber",
     "code_number": "cpcsequence",
 }

@@ -28,7 +28,16 @@ from msabert.storage.patents.patents import DATES, SECTIONS, Patent, Skipped
 
 _SPARE_ROWS = 1000
 """Rows that were not asked for also show a table's columns and its way of writing dates."""
-_SINGLE = ("kind", "application_number", "title", "abstract", "description", *DATES)
+_SINGLE = (
+    "kind",
+    "application_number",
+    "title",
+    "abstract",
+    "description",
+    "family",
+    "own_split",
+    *DATES,
+)
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,7 @@ def shape_of(table: TableFile) -> Shape:
     has_ids = any(row.numbers() for row in rows)
     return Shape(
         frozenset(sections),
-        has_ids and bool(sections or columns.of("cpc", "ipc", "owners", *DATES)),
+        has_ids and bool(sections or columns.of("cpc", "ipc", "owners", "family", *DATES)),
         has_ids
         and bool(claims)
         and (repeated or sections == {"claims"} or "claim_number" in columns.fields),

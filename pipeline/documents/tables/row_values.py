@@ -98,6 +98,8 @@ class RowReader:
             filing_date=filing,
             publication_date=publication,
             priority_date=priority,
+            family=family_in(row.text("family")),
+            own_split=row.text("split") or None,
             owners=owners_in(row.text("owners")),
             cells={
                 name: text for name, text in row.cells.items() if name not in read or _is_count(text)
@@ -168,6 +170,12 @@ class RowReader:
                 return min(known)
             self._pass_over(row, column, f"{text[:40]!r} is no patent's date. Write it as YYYY-MM-DD.")
         return None
+
+
+def family_in(cell: str) -> str | None:
+    """A number, or a list of members in any order. Databases write 0 or -1 for none."""
+    names = {"".join(name.upper().split()).removesuffix(".0") for name in re.split(r"[;|\n]", cell)}
+    return ";".join(sorted(names - {"", "0", "-1"})) or None
 
 
 def owners_in(cell: str) -> tuple[str, ...]:

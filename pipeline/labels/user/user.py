@@ -10,7 +10,9 @@ import pandas as pd
 
 from msabert.errors import MsabertError
 from msabert.notices import say
+from msabert.pipeline.documents.columns.values import is_missing
 from msabert.pipeline.documents.remembered import recall_columns, remember_columns
+from msabert.pipeline.documents.tables.row_values import family_in
 from msabert.pipeline.labels.identity import INVENTION
 from msabert.pipeline.labels.label_source import Found, Funnel, Joined, agreed
 from msabert.pipeline.labels.oecd.quality import INDICATORS
@@ -31,9 +33,9 @@ from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.patents.patents import DATES, SECTIONS
 
 TAKEN = {"split", "group", "filing_year", "family_id", "acceptance", "quality", "cpc_section"}
-TAKEN |= {"id", "cpc_subclass", INVENTION, *INDICATORS}
+TAKEN |= {"id", "cpc_subclass", "own_family", INVENTION, *INDICATORS}
 _DOCUMENT = ("title", "abstract", "claims", "description", "kind", "cpc", "ipc")
-_KEYS = ("id", "application_number", *DATES)
+_KEYS = ("id", "application_number", "family", "split", *DATES)
 _KEY_NAME = re.compile(
     r"(.*[ _.-])?(id|key|nbr|date)|date[ _.-].*|permno|permco|gvkey|cik|cusip|unnamed: \d+"
 )
@@ -80,7 +82,7 @@ def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSett
         values = settled.reindex(ids).where(funnel.kept)
         labels[stored], task = as_task(values, stored, kind, f"The column {column} of {files}.")
         tasks.append(task)
-    frame = pd.DataFrame(labels)
+    frame = pd.DataFrame(labels, ids)
     funnel.step("labelled", {"empty or disagreeing values": frame.isna().all(axis=1)})
     for table in tables:
         for column, values in _other_columns(table, names):
@@ -89,7 +91,19 @@ def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSett
             frame[stored] = frame[stored].combine_first(settled) if stored in frame else settled
     remember_columns(catalogue.dataset, choices)
     source = "Your labels: " + ", ".join(table.name for table in tables)
-    return Found([Joined(frame, tasks, Join(source=source, steps=funnel.steps, notes=notes))])
+    own = _of_held(pd.concat(map(_families_and_splits, tables)), ids)
+    return Found([Joined(frame, tasks, Join(source=source, steps=funnel.steps, notes=notes))], own=own)
+
+
+def _families_and_splits(table: UserTable) -> pd.DataFrame:
+    def column(field: str) -> pd.Series:
+        cells = table.cells.reindex(columns=table.columns.of(field)[:1] or [None]).iloc[:, 0]
+        return cells.mask(cells.map(is_missing, "ignore").fillna(True).astype(bool))
+
+    return pd.DataFrame(
+        {"family": column("family").map(family_in, "ignore").array, "split": column("split").array},
+        table.cells.index,
+    )
 
 
 def _of_held(rows: Any, ids: pd.Index) -> Any:
@@ -117,7 +131,7 @@ def _label_columns(table: UserTable, kinds: dict[str, str]) -> tuple[dict[str, p
                 usable[column] = values
         if reason:
             passed.append(f"{column} ({reason})")
-    if not usable:
+    if not usable and not table.columns.of("family", "split"):
         raise MsabertError(
             f"{table.name} has no column of labels: {', '.join(passed)}. "
             "Add one, or force one with `--label-kind COLUMN=KIND`."

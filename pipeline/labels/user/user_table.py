@@ -61,7 +61,8 @@ def read_label_table(path: str, ids: pd.Index, columns: Choices | None = None) -
                 f"Name the column of numbers with --column id=NAME (found: {listing(found.names)})."
             )
         raise no_match(path, keys, ids, f"{advice} {table.notes}".strip())
-    reading = f"{found.describe(KEY_FIELDS) or 'no column is named as the id'}. {table.notes}".strip()
+    keys_read = found.describe([*KEY_FIELDS, "family", "split"])
+    reading = f"{keys_read or 'no column is named as the id'}. {table.notes}".strip()
     rows = count + (sieve.dropped if sieve else 0)
     return UserTable(
         file_name(path), table.kind, rows, cells.where(cells.notna(), None), found, reading

@@ -30,7 +30,10 @@ _LAYOUT = (
 _LINE = r"^.{13} .{8} . .{8} .{8} .{8} [A-Z][^ ]{1,4}$"
 _BY_PATENT = """
 CREATE TABLE fees AS
-SELECT patent_id, min(granted) AS grant_date, bool_or(list_contains($codes, code)) AS second_fee_paid
+SELECT patent_id, min(granted) AS grant_date,
+    -- Without a lapse, an unpaid fee may have been paid on the patent's reissue.
+    CASE WHEN bool_or(list_contains($codes, code)) THEN true
+        WHEN bool_or(code = 'EXP.') THEN false END AS second_fee_paid
 FROM fee_events WHERE fault IS NULL GROUP BY patent_id
 """
 

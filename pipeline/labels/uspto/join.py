@@ -12,7 +12,7 @@ from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.labels.us_outcomes import Edition, read_edition, write_outcomes
 
-JOIN_VERSION = 1
+JOIN_VERSION = 2
 """Raise it when the same tables give other outcomes."""
 CITATION_YEARS, RENEWAL_YEARS, DECISION_YEARS = 5, 8, 8
 GROUP_ROWS = 250_000

@@ -45,7 +45,7 @@ RENEWED = _task(
     "us_renewed_8y",
     "binary",
     "1 means that the owner paid the second US maintenance fee, which keeps a patent in force beyond "
-    "eight years from its grant, and 0 that the fee was not paid.",
+    "eight years from its grant, and 0 that the patent lapsed without it.",
 )
 GRANTED = _task(
     "us_granted",
@@ -119,7 +119,7 @@ def _renewals(edition: Edition, rows: pd.DataFrame, years: Years) -> Joined:
         due = rows["grant_date"] + pd.DateOffset(years=RENEWAL_YEARS)
         reasons = {
             "granted under eight years before the file ends": due > pd.Timestamp(edition.fees_until),
-            "no event in the fee file": ~rows["has_fee_events"],
+            "neither the payment nor a lapse in the fee file": ~rows["has_fee_events"],
         }
         funnel.step(f"with {RENEWED.name}", reasons)
         columns[RENEWED.column] = rows[RENEWED.column].where(funnel.kept)

@@ -20,6 +20,8 @@ _BASELINES = {
     "majority": "always giving the commonest answer",
     "mean": "always giving the average",
     "controls": "the controls without the text",
+    "tf-idf with controls": "a simple model that counts words and reads the controls",
+    "tf-idf without controls": "a simple model that counts words, without the controls",
 }
 
 
@@ -75,7 +77,7 @@ def track_record(scored_run: RunColumns) -> str:
     metric, name = headline(scored_run.target, metrics.test), standing.strongest
     lines = [
         f"Test {NAMES[metric]} {figure(metrics.test[metric])}, against "
-        f"{figure(metrics.baselines[name].test[metric])} for the strongest baseline, {name}.",
+        f"{figure(metrics.baselines[name].test[metric])} for the strongest baseline, {standing.rival}.",
         *standing.sentences("This model"),
     ]
     if metrics.refit:
@@ -96,10 +98,11 @@ class ModelCard:
     @property
     def trust(self) -> str:
         standing = Standing.of(self.scored_run.run)
-        name = standing.strongest
+        name, lead = standing.rival, standing.lead
         other = _BASELINES.get(name, f"a guess from the {name.replace('-', ' ')}")
         patents = f"{standing.tested.test['patents']:,.0f} patents that it had never seen"
         did = "did clearly better" if standing.beats else "did not do clearly better"
+        did = "did clearly worse" if lead and (lead.high or 0) < 0 else did
         return (
             f"On {patents}, this model {did} than {other}."
             + " Read its scores with care." * self.beaten

@@ -7,17 +7,25 @@ import pyarrow.compute as pc
 
 from msabert.errors import MsabertError
 from msabert.notices import warn
+from msabert.pipeline.documents.claim_measures import CLAIM_MEASURES, claim_measures
 from msabert.pipeline.labels.identity import INVENTION
 from msabert.pipeline.models.controls import ControlValues, as_values, describe
 from msabert.storage.labels.labels import Labels, Task, name_key
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.runs.runs import Control
 
-BUILT_IN = ("year", "field")
-NO_CONTROLS = ("id", "split", "group", "family_id", INVENTION)
+BUILT_IN = ("year", "field", *CLAIM_MEASURES)
+NO_CONTROLS = ("id", "split", "group", "family_id", "own_family", INVENTION)
 LEAST_REPEATS = 10
 _INDICES = {"quality_index_4", "quality_index_6"}
 _INDEX_PARTS = {"family_size", "claims", "generality", "bwd_cits", "grant_lag"}
+_IN_BOTH = {"family_size", "generality", "claims", "us_claims", "claim_count", "claims_bwd"}
+PARTS = {
+    "quality_index_4": _IN_BOTH,
+    "quality_index_6": {*_IN_BOTH, "bwd_cits", "us_references", "grant_lag"},
+    "claims": {"claim_count"},
+}
+"""What the OECD computes each label from, and our measures of the same."""
 SAME_ORIGIN = (
     {"cpc_section", "cpc_subclass"},
     {
@@ -45,7 +53,7 @@ def load_controls(
         return ControlValues()
     frame = labels.held(catalogue)
     labelled = frame[[task.column for task in tasks]].notna().any(axis=1)
-    controls, values = [], {}
+    controls, values, notes = [], {}, []
     for name in sorted({name_key(name.strip()): name.strip() for name in names}.values(), key=name_key):
         stored = stored_name(frame, name)
         column = frame[stored] if stored else _built_in(catalogue, frame, name)
@@ -57,6 +65,11 @@ def load_controls(
             raise MsabertError(f"No labelled patent has a value of the control {name}. Leave it out.")
         for task in tasks:
             _refuse_leak(name, column, task, frame[task.column])
+            if name_key(name).removeprefix("user_") in PARTS.get(task.column, ()):
+                notes.append(
+                    f"The control {name} is a part of the label {task.name}, so the controls explain "
+                    "some of the label by definition."
+                )
         # The name as the table has it, so that its spelling on the command line changes nothing.
         name = stored[-len(name) :] if stored else name_key(name)
         controls.append(describe(name, column[labelled], built_in=not stored))
@@ -65,7 +78,7 @@ def load_controls(
             raise MsabertError(
                 f"The control {name} is text in which no value is common. Group its values."
             )
-    return ControlValues(controls, pd.DataFrame(values))
+    return ControlValues(controls, pd.DataFrame(values), notes)
 
 
 def values_in(catalogue: Catalogue, labels: Labels, controls: Sequence[Control]) -> ControlValues:
@@ -108,6 +121,8 @@ def stored_name(frame: pd.DataFrame, name: str) -> str | None:
 def _built_in(catalogue: Catalogue, frame: pd.DataFrame, name: str) -> pd.Series:
     if name_key(name) == "field":
         return frame["cpc_section"]
+    if name_key(name) in CLAIM_MEASURES:
+        return claim_measures(catalogue)[name_key(name)].reindex(frame.index)
     if name_key(name) == "year":
         filed, published = years(catalogue)
         return filed.fillna(published).reindex(frame.index).rename("year")

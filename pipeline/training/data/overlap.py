@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from msabert.errors import MsabertError
-from msabert.pipeline.labels.identity import among, held_links
+from msabert.pipeline.labels.identity import KEYS, among, held_links
 from msabert.pipeline.training.data.problem import labelled
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.labels.labels import Labels
@@ -20,13 +20,21 @@ def identities(
     catalogue: Catalogue, labels: Labels, patents: np.ndarray, others: Sequence[str] = ()
 ) -> pd.DataFrame:
     """The keys of these patents and of their groups. Of `others` that are not held, only the id."""
-    found, known = catalogue.find(others), labels.held(catalogue, ["group", "family_id"])
-    patents, groups = np.union1d(patents, found[found >= 0]), pd.factorize(known["group"])[0]
+    found, known = catalogue.find(others), _families(catalogue, labels)
+    patents, groups = (
+        np.union1d(patents, found[found >= 0]),
+        known.groupby(["group", "split"]).ngroup().to_numpy(),
+    )
     mates = known.index[np.isin(groups, groups[known.index.isin(patents)])]
-    frame = held_links(catalogue, np.union1d(patents, mates)).assign(family=known["family_id"])
+    frame = held_links(catalogue, np.union1d(patents, mates)).join(known[list(KEYS[3:])])
     absent = sorted({patent for patent, place in zip(others, found, strict=True) if place < 0})
     frame = pd.concat([frame, pd.DataFrame({"id": absent}, dtype="string")], ignore_index=True)
     return frame.astype("string").replace("", None)
+
+
+def _families(catalogue: Catalogue, labels: Labels) -> pd.DataFrame:
+    known = labels.held(catalogue, ["group", "split", "family_id", "own_family"])
+    return known.rename(columns={"family_id": "family"})
 
 
 def seen_by_encoder(spec: EmbeddingSpec | None) -> list[str]:
@@ -54,10 +62,10 @@ def patents_to_test(catalogue: Catalogue, labels: Labels, run: Run, on: str) -> 
 
 def refuse_overlap(run: Run, catalogue: Catalogue, labels: Labels, patents: np.ndarray) -> None:
     """A text or family that this folder's stored split cuts was warned of, and is passed over."""
-    known = labels.held(catalogue, ["split", "family_id"]).rename(columns={"family_id": "family"})
+    known = _families(catalogue, labels)
     known["abstract"] = pd.factorize(catalogue.text_hashes[known.index])[0]
-    test = held_links(catalogue, patents).assign(family=known["family"])
-    for key in ("abstract", "family"):
+    test = held_links(catalogue, patents).join(known[list(KEYS[3:])])
+    for key in KEYS[2:]:
         test[key] = test[key].mask(known.groupby(key)["split"].transform("nunique")[test.index] > 1)
     shared, where = among(test, run.learned), catalogue.dataset
     if not shared.any():

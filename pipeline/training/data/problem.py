@@ -1,6 +1,7 @@
 """One task on one data folder: its labelled patents, their split, and their labels as numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,9 +12,10 @@ import pandas as pd
 from msabert.errors import MsabertError
 from msabert.pipeline.models.controls import ControlValues
 from msabert.pipeline.training.data.controls import load_controls
+from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
-from msabert.storage.labels.labels import SPLITS, Labels, Task
-from msabert.storage.patents.catalogue import Catalogue
+from msabert.storage.labels.labels import SPLITS, Labels, Task, has_labels, read_labels
+from msabert.storage.patents.catalogue import Catalogue, read_catalogue
 from msabert.storage.runs.runs import Target
 
 CPC_COLUMNS = ("cpc_section", "cpc_subclass")
@@ -27,7 +29,7 @@ MOST_VALIDATED = 10_000
 class Problem:
     target: Target
     frame: pd.DataFrame
-    """By position: `id`, `split`, `filing_year`, `cpc_section`, `label` and its number, `truth`."""
+    """By position: `id`, `split`, `filing_year`, `cpc_section`, `group`, `label`, and `truth`."""
     data: str
     controls: ControlValues = field(default_factory=ControlValues)
 
@@ -42,9 +44,11 @@ class Problem:
 
     @property
     def starts_from_controls(self) -> bool:
-        """Whether the text learns what a model of the controls leaves, be that only a constant."""
-        few_classes = len(self.target.classes) <= 2 and self.task.column not in CPC_COLUMNS
-        return few_classes or bool(self.controls.controls)
+        """Whether the text adds to a model of the controls, be that only a constant.
+
+        Many classes are learned from the text alone, and weighed against any controls afterwards.
+        """
+        return len(self.target.classes) <= 2 and self.task.column not in CPC_COLUMNS
 
     @property
     def counting(self) -> tuple[int, bool]:
@@ -156,4 +160,18 @@ def load_problem(catalogue: Catalogue, labels: Labels, name: str) -> Problem:
     target = Target(task=task, classes=classes)
     texts = catalogue.text_hashes[frame.index]
     data = fingerprint(task.kind, task.log, frame.to_csv(index=False), texts)
-    return Problem(target, frame.assign(truth=encoded(frame["label"], target)), data).scaled()
+    groups = labels.held(catalogue, ["group"])["group"].reindex(frame.index)
+    data = fingerprint(data, groups.to_csv(index=False)) if "own_family" in labels.frame else data
+    frame = frame.assign(truth=encoded(frame["label"], target), group=groups)
+    return Problem(target, frame, data).scaled()
+
+
+def current_data(dataset: Dataset, tasks: Iterable[str]) -> dict[str, str]:
+    """For each task that can be trained, the `data` that a run trained now would have."""
+    if not (tasks := set(tasks)) or not has_labels(dataset):
+        return {}
+    catalogue, labels, found = read_catalogue(dataset), read_labels(dataset), {}
+    for task in tasks:
+        with suppress(MsabertError):
+            found[task] = load_problem(catalogue, labels, task).data
+    return found

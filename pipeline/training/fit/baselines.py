@@ -1,10 +1,13 @@
 """The simple models that every run stands beside, on the same split."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from msabert.pipeline.metrics.figures import measure
+from msabert.pipeline.models.controls import ControlValues
 from msabert.pipeline.models.sections import stored_rows
 from msabert.pipeline.training.data.corpus import Corpus, Texts
 from msabert.pipeline.training.data.problem import CPC_COLUMNS, Problem
@@ -17,9 +20,9 @@ from msabert.settings.training import RecipeSettings
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.runs.baselines import Baselines, read_baselines, write_baselines
 from msabert.storage.runs.recipe import Recipe
-from msabert.storage.runs.runs import CONTROLS, Result, Target
+from msabert.storage.runs.runs import CONTROLS, PLAIN_WORDS, Result, Target
 
-METHOD = 2
+METHOD = 3
 """Raise it when a baseline changes, so that stored ones are fitted again."""
 Estimates = dict[str, np.ndarray]
 
@@ -42,9 +45,10 @@ def baselines_for(
     if stored := read_baselines(dataset, key):
         return stored
     estimates, unfitted = simple_baselines(texts, problem)
-    corpus, fit = fit_words(texts, problem, subclasses)
-    outputs = fit.blend.outputs(corpus, problem.patents("validation", "test"))
-    estimates |= blend_baselines(problem, outputs, fit.calibration.weights)
+    for name, variant in word_problems(problem).items():
+        corpus, fit = fit_words(texts, variant, subclasses)
+        outputs = fit.blend.outputs(corpus, problem.patents("validation", "test"))
+        estimates |= blend_baselines(name, variant, outputs, fit.calibration.weights)
     if prior_shift:
         estimates = {name: shifted(values, prior_shift) for name, values in estimates.items()}
     results = {name: result_of(problem, values) for name, values in estimates.items()}
@@ -53,16 +57,26 @@ def baselines_for(
     return baselines
 
 
+def word_problems(problem: Problem) -> dict[str, Problem]:
+    """By the name of each TF-IDF baseline, what it is fitted on."""
+    plain = (
+        {PLAIN_WORDS: replace(problem, controls=ControlValues())} if problem.controls.controls else {}
+    )
+    return {"tf-idf": problem} | plain
+
+
 def fit_words(texts: Texts, problem: Problem, subclasses: bool) -> tuple[Corpus, Fit]:
-    """`--model tf-idf`, which gets what the model gets: the controls and the subclasses."""
+    """`--model tf-idf`, which is taught the subclasses if the model is."""
     corpus = Corpus("tf-idf", 0, stored_rows(texts.catalogue, None), texts, None, problem.controls)
     return corpus, Fitter(corpus, Recipe.of(RecipeSettings(subclasses=subclasses))).fit([problem])[0]
 
 
-def blend_baselines(problem: Problem, outputs: Estimates, weights: dict[str, float]) -> Estimates:
+def blend_baselines(
+    name: str, problem: Problem, outputs: Estimates, weights: dict[str, float]
+) -> Estimates:
     """From the outputs of the members of `fit_words`."""
     blends = {CONTROLS: {CONTROLS: 1.0}} if problem.controls.controls else {}
-    return {n: blended(outputs, w, problem.target) for n, w in (blends | {"tf-idf": weights}).items()}
+    return {n: blended(outputs, w, problem.target) for n, w in (blends | {name: weights}).items()}
 
 
 def simple_baselines(texts: Texts, problem: Problem) -> tuple[Estimates, dict[str, str]]:

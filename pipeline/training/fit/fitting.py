@@ -6,13 +6,16 @@ from typing import Any
 
 from msabert.pipeline.training.data.corpus import Corpus
 from msabert.pipeline.training.data.problem import Problem
-from msabert.pipeline.training.members.blend import Blend
+from msabert.pipeline.training.members.blend import MEMBERS, Blend
+from msabert.pipeline.training.members.controls import GivenText
 from msabert.pipeline.training.members.member import Training
 from msabert.pipeline.training.solvers.calibration import calibrate
+from msabert.pipeline.training.solvers.joint import fit_given_text
+from msabert.pipeline.training.solvers.logistic import fit_controls
 from msabert.pipeline.training.solvers.soft_targets import soft_targets_of
 from msabert.storage.runs.checkpoints import Checkpoint
 from msabert.storage.runs.recipe import Recipe
-from msabert.storage.runs.runs import CONTROLS, Calibration
+from msabert.storage.runs.runs import CONTROLS, GIVEN_TEXT, Calibration
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,17 @@ class Fitter:
 
     def _training(self, problem: Problem, tunings: dict[str, Any]) -> Training:
         codes = self.corpus.texts.subclasses if self.recipe.subclasses else None
-        penalty = tunings[CONTROLS].penalty if CONTROLS in tunings else None
-        targets = soft_targets_of(problem, codes, penalty)
-        return Training(self.corpus, self.recipe, self.seed, problem, targets, tunings)
+        training = Training(
+            self.corpus, self.recipe, self.seed, problem, soft_targets_of(problem, codes)
+        )
+        if not (problem.starts_from_controls or problem.controls.controls):
+            return replace(training, tunings=tunings)
+        penalties = {name: tunings[name].penalty for name in tunings.keys() & {CONTROLS, GIVEN_TEXT}}
+        start = alone = fit_controls(problem, penalties.get(CONTROLS))
+        training = replace(training, controls=alone, tunings=tunings)
+        if not problem.starts_from_controls:
+            return training
+        if GivenText.wanted(training):
+            texts = (kind.linear_features(training) for kind in MEMBERS if kind.wanted(training))
+            start = fit_given_text(problem, list(filter(None, texts)), penalties.get(GIVEN_TEXT))
+        return replace(training, targets=replace(training.targets, controls=start))

@@ -18,7 +18,7 @@ def predict(
         raw_outputs = blend.read(corpus.inputs(patents[some]))
         scores.append(columns(outputs(blend, raw_outputs, target, calibration), target).set_axis(some))
         blocks.append(raw_outputs.members)
-    known = frame.filter(["id", "split", "fold", "label"]).reset_index(drop=True)
+    known = frame.filter(["id", "split", "group", "fold", "label"]).reset_index(drop=True)
     members = {name: in_place(places, [block[name] for block in blocks]) for name in blocks[0]}
     return pd.concat([known, pd.concat(scores).sort_index()], axis=1), members
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from msabert.pipeline.models.body import Reading
 from msabert.pipeline.training.data.corpus import Corpus, Inputs, in_place
-from msabert.pipeline.training.members.controls import Controls
+from msabert.pipeline.training.members.controls import Controls, GivenText
 from msabert.pipeline.training.members.kernel import Kernel
 from msabert.pipeline.training.members.member import Member, Tensors, Training
 from msabert.pipeline.training.members.network import Network
@@ -15,7 +15,7 @@ from msabert.pipeline.training.members.words import Words
 from msabert.storage.runs.checkpoints import Checkpoint
 from msabert.storage.runs.runs import RunConfig
 
-MEMBERS: tuple[type[Member], ...] = (Controls, Network, Kernel, Words)
+MEMBERS: tuple[type[Member], ...] = (Controls, GivenText, Network, Kernel, Words)
 
 
 @dataclass(frozen=True)

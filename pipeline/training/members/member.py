@@ -9,6 +9,7 @@ import numpy as np
 from msabert.pipeline.models.readout import Readout
 from msabert.pipeline.training.data.corpus import Corpus, Inputs
 from msabert.pipeline.training.data.problem import Problem
+from msabert.pipeline.training.solvers.logistic import ControlsModel
 from msabert.pipeline.training.solvers.ridge import Solver, Tuning, tune
 from msabert.pipeline.training.solvers.soft_targets import SoftTargets
 from msabert.storage.runs.checkpoints import Checkpoint
@@ -27,6 +28,8 @@ class Training:
     seed: int
     problem: Problem
     targets: SoftTargets
+    controls: ControlsModel | None = None
+    """The controls fitted alone. `targets` has them as they are given the text."""
     tunings: dict[str, Any] = field(default_factory=dict)
     """In a refit: what each member chose on validation the first time."""
 
@@ -59,6 +62,11 @@ class Member:
     @classmethod
     def fit(cls, training: Training) -> Self:
         raise NotImplementedError
+
+    @classmethod
+    def linear_features(cls, training: Training) -> Callable[[np.ndarray], Any] | None:
+        """A cheap stand-in for what it reads of the text, beside which the controls are fitted."""
+        return None
 
     def features(self, inputs: Inputs) -> Any:
         raise NotImplementedError

@@ -1,7 +1,8 @@
 """MSABERT, or one of the networks that it is compared with."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 from msabert.notices import advance
 from msabert.pipeline.models.body import Body, Reading
 from msabert.pipeline.training.data.corpus import Inputs
+from msabert.pipeline.training.members.kernel import Landmarks
 from msabert.pipeline.training.members.member import Member, Tensors, Training, under
 from msabert.pipeline.training.solvers.epochs import run_epochs
 from msabert.pipeline.training.solvers.network import Trainer
@@ -17,6 +19,7 @@ from msabert.settings.training import TRAITS
 from msabert.storage.runs.checkpoints import Checkpoint
 from msabert.storage.runs.runs import RunConfig
 
+CENTRE_PATENTS = 1024
 DROPOUT_DRAWS = 24
 LEAST_DROPOUT = 0.1
 
@@ -42,6 +45,11 @@ class Network(Member):
         progress = run_epochs(trainer, [each.problem for each in trainings], checkpoint)
         advance(first.recipe.epochs - recipe.epochs)
         return [cls(readout, progress, trainer.result.body) for readout in trainer.result.readouts()]
+
+    @classmethod
+    def linear_features(cls, training: Training) -> Callable[[np.ndarray], np.ndarray]:
+        marks = Landmarks.at(training.corpus.means(training.problem.sample(CENTRE_PATENTS)))
+        return partial(training.corpus.means, reduce=marks.directions)
 
     def features(self, inputs: Inputs) -> np.ndarray:
         return inputs.read_by(self.body).features

@@ -12,7 +12,9 @@ from msabert.pipeline.models.readout import FLOOR
 from msabert.pipeline.training.members.blend import Blend, RawOutputs
 from msabert.pipeline.training.solvers.calibration import blended
 from msabert.storage.patents.patents import SECTIONS
-from msabert.storage.runs.runs import CONTROLS, Calibration, Target
+from msabert.storage.runs.runs import CONTROLS, GIVEN_TEXT, Calibration, Target
+
+WITHOUT_TEXT = (CONTROLS, GIVEN_TEXT)
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Outputs:
 
 def alone(name: str, members: Container[str], weight: float = 1.0) -> dict[str, float]:
     """The weights for one member without the others, on top of the controls if there are any."""
-    return ({CONTROLS: 1.0} if CONTROLS in members else {}) | {name: weight}
+    return {start: 1.0 for start in WITHOUT_TEXT if start in members} | {name: weight}
 
 
 def shifted(probabilities: np.ndarray, shift: float) -> np.ndarray:
@@ -64,7 +66,9 @@ def outputs(blend: Blend, raw_outputs: RawOutputs, target: Target, calibration: 
         effect = _effect(estimates, for_use(blended(members, {CONTROLS: 1.0}, target)))
     uncertainty = np.full(len(estimates), np.nan)
     if blend.network:
-        text_weight = sum(weight for name, weight in calibration.weights.items() if name != CONTROLS)
+        text_weight = sum(
+            weight for name, weight in calibration.weights.items() if name not in WITHOUT_TEXT
+        )
         factors = alone("network", members, 1.0 if "kernel" in members else text_weight)
         draws = blend.network.draws(raw_outputs.network)
         values = (for_use(blended(members | {"network": draw}, factors, target)) for draw in draws)

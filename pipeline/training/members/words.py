@@ -1,5 +1,6 @@
 """A linear model of TF-IDF. Words are hashed, so a vocabulary is two arrays of numbers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -67,6 +68,12 @@ class Words(Member):
         words = Vocabulary.of(counts := texts.counts(train, *counting), counting[1])
         solve = linear_solver(words(counts), *working_targets(training.targets, train))
         return cls(*training.ridge(cls.name, solve, lambda p: words(texts.counts(p, *counting))), words)
+
+    @classmethod
+    def linear_features(cls, training: Training) -> Callable[[np.ndarray], sparse.csr_matrix]:
+        texts, counting = training.corpus.texts, training.problem.counting
+        words = Vocabulary.of(texts.counts(training.problem.sample(), *counting), counting[1])
+        return lambda patents: words(texts.counts(patents, *counting))
 
     def features(self, inputs: Inputs) -> sparse.csr_matrix:
         return self.vocabulary(inputs.counts(*self.vocabulary.counting))

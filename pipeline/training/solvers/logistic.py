@@ -40,7 +40,7 @@ def fit_controls(problem: Problem, penalty: float | None = None) -> ControlsMode
         bias = np.log(np.maximum(problem.shares(), np.exp(UNSEEN_LOGIT))) if classes else np.zeros(1)
         return ControlsModel(Readout(np.zeros((0, len(bias))), bias, np.arange(classes)), controls)
     if penalty:
-        return ControlsModel(next(_path(problem, train, [penalty])), controls, penalty)
+        return ControlsModel(next(path(problem, train, [penalty])), controls, penalty)
     validation = controls.features(tuned.patents("validation"))
     penalty, readout = tuned_layer(tuned, train, validation, CONTROL_PENALTIES, rescale=False)
     return ControlsModel(readout, controls, penalty)
@@ -51,7 +51,7 @@ def tuned_layer(
 ) -> tuple[float, Readout]:
     """Ever less penalty, until the validation loss rises. With `rescale`, at its best temperature."""
     truth, tried = problem.validation_targets(), []
-    for penalty, readout in zip(penalties, _path(problem, train, penalties), strict=False):
+    for penalty, readout in zip(penalties, path(problem, train, penalties), strict=False):
         outputs = readout(validation)
         terms, offsets = (outputs, 0 * outputs) if rescale else (0 * outputs, outputs)
         tried.append((best_loss(terms, truth, offsets), penalty, readout))
@@ -60,7 +60,7 @@ def tuned_layer(
     return min(tried, key=lambda entry: entry[0])[1:]
 
 
-def _path(problem: Problem, features: Any, penalties: Sequence[float]) -> Iterator[Readout]:
+def path(problem: Problem, features: Any, penalties: Sequence[float]) -> Iterator[Readout]:
     """`features` covers the training sample."""
     from sklearn.linear_model import LogisticRegression, Ridge
 

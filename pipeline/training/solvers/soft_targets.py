@@ -1,14 +1,14 @@
 """What a model is taught about its training patents."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from msabert.pipeline.training.data.problem import CPC_COLUMNS, Problem
-from msabert.pipeline.training.solvers.logistic import ControlsModel, fit_controls
+from msabert.pipeline.training.solvers.logistic import ControlsModel
 
 MAIN_SHARE = 0.5
 LEAST_PATENTS = 3
@@ -41,10 +41,8 @@ class SoftTargets:
         return np.log(counts / counts.sum())
 
 
-def soft_targets_of(problem: Problem, codes: Codes | None, penalty: float | None = None) -> SoftTargets:
-    """With `codes`, a CPC task is taught by subclass. `penalty` is the controls', if chosen."""
-    if problem.starts_from_controls:
-        return replace(label_targets(problem), controls=fit_controls(problem, penalty))
+def soft_targets_of(problem: Problem, codes: Codes | None) -> SoftTargets:
+    """With `codes`, a CPC task is taught by subclass."""
     if problem.task.column in CPC_COLUMNS and codes:
         return subclass_targets(problem, codes)
     return label_targets(problem)

@@ -13,7 +13,9 @@ from msabert.errors import MsabertError
 from msabert.notices import collected, say, warn
 from msabert.pipeline.documents.read import expand
 from msabert.settings.scoring import ScoreSettings
+from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.scores import Spool, write_scores
+from msabert.storage.patents.catalogue import read_catalogue
 from msabert.storage.patents.patents import Skipped
 from msabert.storage.runs.runs import open_run
 from msabert.storage.upkeep.outputs import check_outputs, locate, write_page
@@ -23,14 +25,17 @@ if TYPE_CHECKING:
 
 
 def score(settings: ScoreSettings) -> None:
-    files = expand(settings.files)
+    folders = [Dataset.at(path) for path in settings.files if Dataset.at(path).exists()]
+    if folders and (len(settings.files) > 1 or settings.patents):
+        raise MsabertError(f"{folders[0]} is a data folder. Score it alone, without other files.")
+    files = [] if folders else expand(settings.files)
     check_outputs(settings.out, settings.explain, [*files, settings.patents])
     for run in settings.run:
         open_run(run)
     from msabert.pipeline.scoring.sources import documents_of
 
     with collected() as cautions, tempfile.TemporaryFile() as file:
-        documents = documents_of(files, settings)
+        documents = iter(()) if folders else documents_of(files, settings)
         from msabert.pipeline.scoring.input_columns import with_input_columns
         from msabert.pipeline.scoring.scorer import Scorer
         from msabert.pipeline.scoring.views.document_page import document_page
@@ -38,6 +43,9 @@ def score(settings: ScoreSettings) -> None:
         from msabert.pipeline.scoring.views.terminal import legend, terminal_lines
 
         scorer = Scorer(settings.run, settings.encoder)
+        if folders:
+            stored = scorer.folder_patents(read_catalogue(folders[0]).require())
+            documents = documents_of([str(folders[0])], settings, stored)
         portfolio = Portfolio(scorer.scored_runs, Spool(file))
         tally = _RowCounter(portfolio.add if settings.explain else lambda _: None)
         tables = tally.follow(scorer.score(documents, settings.min_confidence))

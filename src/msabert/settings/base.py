@@ -1,5 +1,6 @@
 """What all settings share: how one is declared, and the options of every flow."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -46,3 +47,8 @@ class FlowSettings(Settings):
     workers: int | None = option(
         None, "Workers of the local cluster (default: one per GPU, or one for the CPU).", ge=1
     )
+
+    @classmethod
+    def overruled(cls, given: Mapping[str, Any]) -> set[str]:
+        """The remembered settings that these flags set aside."""
+        return set()

@@ -7,7 +7,7 @@ from msabert.settings.base import REQUIRED, Settings, option
 COLUMN_FIELDS = (
     *("id", "title", "abstract", "claims", "description", "cpc", "ipc"),
     *("priority_date", "filing_date", "publication_date"),
-    *("application_number", "kind", "country", "claim_number", "owners"),
+    *("application_number", "kind", "country", "claim_number", "owners", "family", "split"),
 )
 
 
@@ -21,7 +21,7 @@ def _choice(entry: str) -> tuple[str, str]:
 
 class ColumnSettings(Settings):
     column: list[str] = option(
-        [], "FIELD=NAME says which of a table's columns is the id, a section, a code or a date."
+        [], "FIELD=NAME says which of a table's columns holds a field, such as id, abstract or family."
     )
 
     @field_validator("column")

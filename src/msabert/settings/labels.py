@@ -1,12 +1,16 @@
 """Settings of `select-cohort` and `build-labels`."""
 
 import re
+from collections.abc import Mapping
+from datetime import date
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import field_validator, model_validator
 
+from msabert.errors import MsabertError
 from msabert.settings.base import option
 from msabert.settings.documents import ColumnSettings
+from msabert.settings.fetch import parse_period
 from msabert.settings.outcomes import CodeChoice, OutcomesChoice
 
 Rule = Literal["thesis", "arts"]
@@ -40,6 +44,13 @@ def parse_shares(text: str) -> tuple[float, float, float]:
         raise ValueError("give three positive numbers for train/validation/test, as in 70/15/15")
     train, validation, test = (round(float(p) / sum(map(float, parts)), 9) for p in parts)
     return train, validation, test
+
+
+def parse_starts(text: str) -> tuple[date, date]:
+    days = [parse_period(part)[0] for part in re.split(r"[,;]|\.\.", text)]
+    if len(days) != 2 or days[0] >= days[1]:
+        raise ValueError("give two days in order, as in 2012-01-01,2014-01-01")
+    return days[0], days[1]
 
 
 class TableSettings(OutcomesChoice):
@@ -111,8 +122,12 @@ class LabelSettings(ColumnSettings, TableSettings):
         "random", "`time` trains on the earliest filings and tests on the latest.", "saved"
     )
     split_shares: str = option("70/15/15", "Relative sizes of train/validation/test.", "saved")
-    forget: list[Literal["oecd", "outcomes", "labels", "label-kind", "filing-years"]] = option(
-        [], "Drop an option that the data folder remembers."
+    split_dates: str | None = option(
+        None, "A,B: a time split whose validation starts on day A, and whose test on day B.", "saved"
+    )
+    resplit: bool = option(False, "Place every patent afresh, as a new folder would.")
+    forget: list[Literal["oecd", "outcomes", "labels", "label-kind", "filing-years", "split-dates"]] = (
+        option([], "Drop an option that the data folder remembers.")
     )
 
     @field_validator("split_shares")
@@ -134,7 +149,23 @@ class LabelSettings(ColumnSettings, TableSettings):
     @classmethod
     def _forgotten(cls, values: dict[str, Any]) -> dict[str, Any]:
         names = (str(name).replace("-", "_") for name in values.get("forget", ()))
-        return values | {n: cls.model_fields[n].default for n in names if n in cls.model_fields}
+        values = values | {n: cls.model_fields[n].default for n in names if n in cls.model_fields}
+        return values | ({"split": "time"} if values.get("split_dates") else {})
+
+    @classmethod
+    def overruled(cls, given: Mapping[str, Any]) -> set[str]:
+        if given.get("split") == "random" and given.get("split_dates"):
+            raise MsabertError("--split-dates makes a time split. Leave out --split random.")
+        return {"split_dates"} if given.get("split") == "random" else set()
+
+    @field_validator("split_dates")
+    @classmethod
+    def _valid_dates(cls, text: str | None) -> str | None:
+        return text and ",".join(map(str, parse_starts(text)))
+
+    @property
+    def starts(self) -> tuple[date, date] | None:
+        return parse_starts(self.split_dates) if self.split_dates else None
 
     @property
     def shares(self) -> tuple[float, float, float]:

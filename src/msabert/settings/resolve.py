@@ -46,6 +46,7 @@ def locate(kind: type[FlowSettings], flags: Mapping[str, Any]) -> str:
 def resolve(kind: type[F], flags: Mapping[str, Any], saved: Mapping[str, Any]) -> F:
     given, fields = _given(kind, flags), kind.model_fields
     values = {k: v for k, v in saved.items() if k in fields and marked(fields[k], "saved")}
+    values |= dict.fromkeys(kind.overruled(given))
     for base in reversed(kind.__mro__):
         values |= vars(base).get("presets", {}).get(given.get("preset"), {})
     return validate(kind, values | given)

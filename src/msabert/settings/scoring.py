@@ -46,10 +46,10 @@ class ScoreSettings(PrecisionSettings, ColumnSettings):
 
 class ExportSettings(Settings):
     data: str = option("data", "The data folder, local or s3://bucket/prefix.", "path")
-    what: Literal["labels", "folds", "vectors"] = option(
-        REQUIRED, "The labels and splits, a run's out-of-fold scores, or a vector for each patent."
+    what: Literal["labels", "folds", "vectors", "all"] = option(
+        REQUIRED, "Labels and splits, out-of-fold scores, vectors, or `all` facts of each patent."
     )
     run: str | None = option(
-        None, "For folds, the run. For vectors, a run whose embeddings to use.", "path"
+        None, "For folds and all, the run. For vectors, a run whose embeddings to use.", "path"
     )
     out: str = option(REQUIRED, "The .csv, .xlsx, .parquet, .jsonl or .dta table to write.", "path")

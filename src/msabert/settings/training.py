@@ -127,7 +127,8 @@ class _Named(Settings):
 
 class _Fitting(RecipeSettings):
     control: list[str] = option(
-        [], "A column of your labels, `year` or `field`. The run shows what the text adds to these."
+        [],
+        "A column of your labels, `year`, `field` or a claim measure, to which the text is added.",
     )
     keep_better: bool = option(
         False, "Keep the run that has this name if the new one is clearly worse."

@@ -22,6 +22,7 @@ from msabert.pipeline.search.queries import TEXT_CHARACTERS, typed_query
 from msabert.pipeline.search.searcher import Searcher
 from msabert.pipeline.search.session import Result, Search, checked_info
 from msabert.pipeline.tables import Table, row
+from msabert.pipeline.training.data.problem import current_data
 from msabert.settings.operating import ServeSettings
 from msabert.settings.search import SearchOptions
 from msabert.storage.base.dataset import Dataset
@@ -190,10 +191,19 @@ class Workbench:
 
 
 def _best_runs(dataset: Dataset) -> list[Run]:
-    """For each task, the best on validation. Of equals, the one refitted on all labels."""
+    """For each task, the best on validation among runs that can be compared.
 
-    def rank(run: Run) -> tuple[float, bool]:
-        return selection_score(run.config.target, run.metrics.validation), run.config.refit
+    Those are the runs of today's data, or else of the most data. A draft has no controls, so of
+    these the runs with the fewest count. Of equals, the one that was refitted on all labels wins.
+    """
+    runs = list_runs(dataset)
+    current = current_data(dataset, (run.config.task for run in runs))
 
-    best = {run.config.task: run for run in sorted(list_runs(dataset), key=rank)}
+    def rank(run: Run) -> tuple[object, ...]:
+        config, controls = run.config, [control.name for control in run.config.controls]
+        data = config.data == current.get(config.task), run.metrics.train_patents, config.data
+        score = selection_score(config.target, run.metrics.validation)
+        return *data, -len(controls), controls, score, config.refit
+
+    best = {run.config.task: run for run in sorted(runs, key=rank)}
     return [best[task] for task in sorted(best, key=lambda task: (task.startswith("cpc-"), task))]

@@ -6,7 +6,6 @@ import pytest
 
 from msabert.pipeline.labels.report import report_text
 from msabert.pipeline.labels.uspto import join as us_join
-from msabert.pipeline.report import joins
 from msabert.pipeline.synthetic.us_tables import write_fees
 from msabert.storage.labels.labels import read_labels
 from msabert.storage.labels.us_outcomes import US_COLUMNS
@@ -102,8 +101,7 @@ def test_every_patent_without_a_label_is_counted_under_a_reason(labels):
 
 def test_the_reports_explain_each_label_in_its_stored_words(labels):
     printed = " ".join(report_text(labels.info.report, labels.info.tasks).split())
-    shown = [row.cells[1].text for row in joins.meanings(labels.info.tasks).rows]
-    assert shown == [task.meaning for task in labels.info.tasks]
+    shown = [task.meaning for task in labels.info.tasks]
     assert all(meaning.replace("- ", "-") in printed.replace("- ", "-") for meaning in shown)
 
 

@@ -1,0 +1,82 @@
+"""A model's results by filing year and by field, beside those of its strongest baseline."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from msabert.pipeline.html.charts import Chart, Line
+from msabert.pipeline.labels.cpc import main_subclass
+from msabert.pipeline.metrics.comparison import Comparison
+from msabert.pipeline.metrics.figures import NAMES
+from msabert.pipeline.metrics.predictions import as_measured
+from msabert.pipeline.metrics.verdicts import patent_scores
+from msabert.pipeline.tables import Table, row
+from msabert.storage.patents.catalogue import Catalogue
+from msabert.storage.runs.runs import Target
+
+UNKNOWN = "unknown"
+NOTE = (
+    "For {}, the best model on validation. Without a filing date, the year is that of publication. A "
+    "figure is left out where the patents are too few to judge."
+)
+
+
+def by_year_and_field(
+    comparison: Comparison, catalogue: Catalogue, stem: str
+) -> Iterator[Table | Sequence[Chart]]:
+    group, target = comparison.groups[0], comparison.target
+    run, standing, metric = group.runs[0], group.standing, NAMES[target.metric]
+    columns = {
+        "model": (group.predictions[0], None),
+        standing.rival: (group.predictions[0], standing.strongest),
+    }
+    if run.config.folds:
+        table = run.table("out_of_fold").dropna(subset="label")
+        columns["out of fold"] = as_measured(table, target, run.metrics.calibration.prior_shift), None
+    facts = _facts(catalogue, pd.concat([frame for frame, _ in columns.values()]).index.unique())
+    charts, note = [], NOTE.format(group.name)
+    for kind, values in facts.items():
+        if (values == UNKNOWN).all() or (kind == "field" and target.task.column == "cpc_section"):
+            continue
+        results = {
+            name: {
+                key: (len(part), _figure(part, target, baseline)) for key, part in frame.groupby(values)
+            }
+            for name, (frame, baseline) in columns.items()
+        }
+        rows = []
+        for key in sorted(values.unique()):
+            model, rival, *folds = (result.get(key, (0, None)) for result in results.values())
+            rows.append(row(key, *model, rival[1], *(value for pair in folds for value in pair)))
+        headings = [kind, "N, test", f"{metric}, model", f"{metric}, {standing.rival}"]
+        headings += ["N, out of fold", f"{metric}, out of fold"] * bool(run.config.folds)
+        title, file = f"Results by {kind}", f"{stem}-by-{kind.split()[-1]}"
+        yield Table(title, headings, rows, note, f"{file}.csv", folded=len(rows) > 12)
+        lines = [line for name, result in results.items() if (line := _line(name, result, kind)).x]
+        charts.append(
+            Chart(title, "The table has the counts.", kind, metric, lines, f"{file}-chart.csv")
+        )
+    yield charts
+
+
+def _line(name: str, results: dict[str, tuple[int, float | None]], kind: str) -> Line:
+    known = {key: value for key, (_, value) in results.items() if value is not None and key != UNKNOWN}
+    return Line(name, [key if kind == "field" else int(key) for key in known], list(known.values()))
+
+
+def _figure(frame: pd.DataFrame, target: Target, baseline: str | None) -> float | None:
+    scores = patent_scores([frame], target, baseline)
+    return None if not scores or (found := scores.interval()).too_few else abs(found.lead)
+
+
+def _facts(catalogue: Catalogue, ids: pd.Index) -> pd.DataFrame:
+    positions = catalogue.find(ids)
+    table = catalogue.table(["filing_date", "publication_date", "cpc"], positions[positions >= 0])
+    years = pc.year(pc.coalesce(table[0], table[1])).cast("string").to_pylist()
+    fields = [(main_subclass(codes or ()) or "")[:1] or None for codes in table["cpc"].to_pylist()]
+    frame = pd.DataFrame(
+        {"filing year": years, "field": fields}, ids[np.flatnonzero(positions >= 0)], dtype=object
+    )
+    return frame.reindex(ids).fillna(UNKNOWN)
