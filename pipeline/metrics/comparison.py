@@ -73,7 +73,7 @@ class Comparison:
 
     @property
     def synthetic(self) -> bool:
-        return self.groups[0].config.synthetic or self.target.task.synthetic
+        return any(group.config.synthetic for group in self.groups) or self.target.task.synthetic
 
     @property
     def metric(self) -> str:

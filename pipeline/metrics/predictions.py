@@ -8,10 +8,15 @@ from msabert.storage.runs.runs import Run, Target
 
 
 def measured_predictions(run: Run, split: str = "test") -> pd.DataFrame:
-    table = run.table("predictions")
+    table = with_groups(run, run.table("predictions"))
     return as_measured(
         table[table["split"] == split], run.config.target, run.metrics.calibration.prior_shift
     )
+
+
+def with_groups(run: Run, table: pd.DataFrame) -> pd.DataFrame:
+    """Runs before format version 3 store none."""
+    return table.merge(run.table("patents", ["id", "group"]), "left", "id")
 
 
 def as_measured(table: pd.DataFrame, target: Target, prior_shift: float = 0.0) -> pd.DataFrame:

@@ -100,7 +100,7 @@ def _readable_runs(dataset: Dataset) -> tuple[list[Run], list[Notice]]:
     for folder in run_folders(dataset.runs):
         try:
             run = open_run(folder)
-            run.table("predictions", ["id"])
+            run.table("predictions", ["id"]), run.table("patents", ["id"])
             runs.append(run)
         except MsabertError as error:
             notices.append(Notice(f"Left out of this report: {error}", "warn"))
@@ -187,7 +187,7 @@ def _filled(
 ) -> list[Table | Sequence[Chart]]:
     """Those that show something. Each table's note gets the remark, which so reaches its LaTeX."""
     kept = [
-        replace(part, note=f"{part.note.strip()} {remark}".strip())
+        replace(part, note=f"{remark} {part.note}".strip())
         if isinstance(part, Table)
         else [chart for chart in part if chart.lines]
         for part in parts

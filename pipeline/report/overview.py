@@ -24,10 +24,20 @@ def summary(comparisons: Sequence[Comparison]) -> Table:
         figures = [tested.test[metric], baseline.test[metric], *_lead(group, metric)]
         count, verdict = int(tested.test["patents"]), group.standing.verdict
         rows.append(row(task, group.name, NAMES[metric], *figures, count, verdict, len(group.runs)))
-    headings = ["task", "model", "metric", "test", "strongest baseline", *LEAD, "N", "verdict", "seeds"]
+    headings = [
+        "task",
+        "model",
+        "metric",
+        "test",
+        "strongest baseline",
+        *LEAD,
+        "test patents",
+        "verdict",
+        "seeds",
+    ]
     note = (
         "For each task, the model that did best on the validation split, as the mean of its seeds. The "
-        "interval is that of its lead on the N test patents. "
+        "interval is that of its lead on the test patents. "
         "A baseline is a simple method that the model should beat."
     )
     return Table("Summary", headings, rows, note, "summary.csv")

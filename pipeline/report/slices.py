@@ -10,7 +10,7 @@ from msabert.pipeline.html.charts import Chart, Line
 from msabert.pipeline.labels.cpc import main_subclass
 from msabert.pipeline.metrics.comparison import Comparison
 from msabert.pipeline.metrics.figures import NAMES
-from msabert.pipeline.metrics.predictions import as_measured
+from msabert.pipeline.metrics.predictions import as_measured, with_groups
 from msabert.pipeline.metrics.verdicts import patent_scores
 from msabert.pipeline.tables import Table, row
 from msabert.storage.patents.catalogue import Catalogue
@@ -33,7 +33,7 @@ def by_year_and_field(
         standing.rival: (group.predictions[0], standing.strongest),
     }
     if run.config.folds:
-        table = run.table("out_of_fold").dropna(subset="label")
+        table = with_groups(run, run.table("out_of_fold").dropna(subset="label"))
         columns["out of fold"] = as_measured(table, target, run.metrics.calibration.prior_shift), None
     facts = _facts(catalogue, pd.concat([frame for frame, _ in columns.values()]).index.unique())
     charts, note = [], NOTE.format(group.name)

@@ -49,7 +49,7 @@ class Recorder:
         metrics = metrics.model_copy(update={"refit": bool(refitted), "note": note, "pooled": pooled})
         blend = refitted or fit.blend
         frames: dict[TableName, pd.DataFrame | None] = {
-            "predictions": predictions,
+            "predictions": predictions.drop(columns="group"),
             "learned": self.learned,
             "out_of_fold": out_of_fold.table if out_of_fold else None,
         }
@@ -108,7 +108,7 @@ class Recorder:
 
     def _patents(self, frame: pd.DataFrame, blend: Blend) -> Iterator[pa.Table]:
         for places in self.corpus.blocks(frame.index.to_numpy()):
-            rows = frame[["id", "split", "label"]].iloc[places]
+            rows = frame[["id", "split", "group", "label"]].iloc[places]
             titles = self.corpus.texts.catalogue.table(["title"], patents := rows.index.to_numpy())
             table = pa.Table.from_pandas(rows, preserve_index=False).append_column("title", titles[0])
             if blend.network:

@@ -194,7 +194,7 @@ class Run:
     - `predictions`: validation and test patents. `id`, `split`, `label`, the columns of
       `RunModel.columns`, and each baseline's prediction as `baseline_<name>`, for two classes
       with `baseline_probability_<name>`.
-    - `patents`: every labelled patent. `id`, `split`, `title`, `label`, `vector`.
+    - `patents`: every labelled patent. `id`, `split`, `group`, `title`, `label`, `vector`.
     - `learned`: what the weights, the calibration or the encoder have seen.
     - `out_of_fold`: with `--folds`, a prediction for every patent.
     """

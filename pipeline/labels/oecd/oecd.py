@@ -27,7 +27,7 @@ def oecd_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSett
         uncoded = joined.frame["family_id"][patents["subclass"].isna()].dropna()
         subclasses, notes = family_classes(tables, uncoded)
         report = {"grant_rates": triadic.grant_rates, "last_year": last}
-        found = Found([source], triadic.families(), subclasses, notes, report)
+        found = Found([source], triadic.families(), subclasses, notes, report=report)
     if "quality" in tables:
         quality = quality_labels(tables["quality"], filed, years, settings.kinds)
         found.joins.append(quality)

@@ -97,8 +97,10 @@ def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSett
 
 def _families_and_splits(table: UserTable) -> pd.DataFrame:
     def column(field: str) -> pd.Series:
-        cells = table.cells.reindex(columns=table.columns.of(field)[:1] or [None]).iloc[:, 0]
-        return cells.mask(cells.map(is_missing, "ignore").fillna(True).astype(bool))
+        cells = next((table.cells[name] for name in table.columns.of(field)), [None] * len(table.cells))
+        return pd.Series(
+            [None if not cell or is_missing(cell) else cell for cell in cells], dtype=object
+        )
 
     return pd.DataFrame(
         {"family": column("family").map(family_in, "ignore").array, "split": column("split").array},

@@ -1,14 +1,17 @@
 """Fit on the validation split: each member's weight, a regression's interval, a cohort's correction."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import optimize, special
 
 from msabert.pipeline.training.data.problem import Problem
-from msabert.storage.runs.runs import CONTROLS, Calibration, Target
+from msabert.storage.runs.runs import CONTROLS, GIVEN_TEXT, Calibration, Target
 
 INTERVAL = 0.9
 WEIGHT_RANGE = (0.01, 10.0)
 WEIGHT_PENALTY = 0.5
+WHOLE_PENALTY = 5.0
 
 
 def log_loss(log_probabilities: np.ndarray, truth: np.ndarray) -> float:
@@ -16,12 +19,15 @@ def log_loss(log_probabilities: np.ndarray, truth: np.ndarray) -> float:
 
 
 def fit_blend_weights(
-    members: list[np.ndarray], truth: np.ndarray, offsets: np.ndarray | float = 0.0
+    members: list[np.ndarray],
+    truth: np.ndarray,
+    offsets: np.ndarray | float = 0.0,
+    whole: Sequence[bool] = (False,),
 ) -> tuple[np.ndarray, float]:
     """The weights on the members' outputs that, added to `offsets`, give the least loss; and that loss.
 
     With one member this is temperature scaling. The penalty keeps a small validation split with no
-    error in it from giving certainty.
+    error in it from giving certainty. A weight marked `whole` is pulled towards 1.
     """
     stacked = np.stack(members, -1)  # (patents, classes or 1, members)
     rows, regression = np.arange(len(truth)), stacked.shape[1] == 1
@@ -38,9 +44,10 @@ def fit_blend_weights(
 
     def penalised(weights: np.ndarray) -> tuple[float, np.ndarray]:
         loss, errors = fit(weights)
-        pull = WEIGHT_PENALTY * weights
+        apart = weights - np.array(whole)
+        pull = np.where(whole, WHOLE_PENALTY, WEIGHT_PENALTY) * apart
         slope = np.einsum("pc,pcm->m", errors, stacked) + 2 * pull
-        return loss + pull @ weights / len(truth), slope / len(truth)
+        return loss + pull @ apart / len(truth), slope / len(truth)
 
     start = np.full(len(members), 1 / len(members))
     found = optimize.minimize(penalised, start, jac=True, bounds=[WEIGHT_RANGE] * len(members))
@@ -66,7 +73,10 @@ def calibrate(problem: Problem, members: dict[str, np.ndarray]) -> Calibration:
     text = {name: outputs for name, outputs in members.items() if name != CONTROLS}
     weights, offsets = dict.fromkeys(members, 1.0), members.get(CONTROLS, 0.0)
     if text:
-        factors, _ = fit_blend_weights(list(text.values()), problem.validation_targets(), offsets)
+        whole = [name == GIVEN_TEXT for name in text]
+        factors, _ = fit_blend_weights(
+            list(text.values()), problem.validation_targets(), offsets, whole
+        )
         weights |= zip(text, factors.tolist(), strict=True)
     if target.classes:
         return Calibration(weights=weights, prior_shift=prior_shift(problem))

@@ -91,7 +91,7 @@ def test_every_patent_without_a_label_is_counted_under_a_reason(labels):
         "not in the tables": 1,
         "withdrawn": 1,
         "granted under eight years before the file ends": 6,
-        "no event in the fee file": 1,
+        "neither the payment nor a lapse in the fee file": 1,
     }
     assert left(labels, "US applications") == {
         "not a published application": 16,
@@ -233,7 +233,8 @@ def with_pandas(grants, withdrawn, citations, published, events):
     ranked = live.index.str.isdigit() & (live["day"].groupby(year).transform("max") + five <= end)
     peers = counts[ranked].groupby([year, live["fields"].str[0]])
     rank = ((peers.rank() - 0.5) / peers.transform("size")).dropna()
-    fees = pd.Series(events).str.contains("M[123]552|M274").astype(int)
+    fees = pd.Series(events)[lambda codes: codes.str.contains(r"M[123]552|M274|EXP\.")]
+    fees = fees.str.contains("M[123]552|M274").astype(int)
     payers = live.index[live.index.str.isdigit() & (live["day"] + eight <= pd.Timestamp(END))]
     return {
         "us_citations_5y": counts[live["day"] + five <= end],

@@ -83,8 +83,9 @@ def test_one_run_gets_its_figures_baselines_and_charts_on_a_self_contained_page(
     assert {name[-3:] for name in page.xpath("//a/@download")} == {"csv", "tex", "svg"}
     assert set(table(folder, "cpc-section-learning.csv")["seed"]) == {0}
     (summary,) = table(folder, "summary.csv").to_dict("records")
-    low, high = map(float, summary["95% interval"].split(" to "))
-    assert low < summary["test"] < high and summary["test patents"] == run.metrics.test["patents"]
+    assert summary["95% low"] <= summary["lead"] <= summary["95% high"]
+    assert summary["lead"] == pytest.approx(summary["test"] - summary["strongest baseline"])
+    assert summary["test patents"] == run.metrics.test["patents"]
     assert "H (Electricity)" in page.text_content()
 
 

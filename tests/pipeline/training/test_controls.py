@@ -62,7 +62,7 @@ def test_the_text_learns_what_bending_and_missing_controls_leave(trained, datase
     assert run.metrics.baselines["controls"].test["mse"] == pytest.approx(2.29, abs=0.8)
     assert max(run.metrics.test["mse"], run.metrics.baselines["tf-idf"].test["mse"]) < 0.8
     assert run.metrics.leads["controls"].low > 0
-    assert "What the text adds to the controls: fall in MSE +" in run_summary(run)
+    assert "What the text adds to the controls: MSE -" in run_summary(run)
     scores = Predictor.load(run.folder.url).predict(documents(frame, 40))
     effects = scores["text_effect"].groupby(frame["planted"].to_numpy()[:40]).mean()
     assert effects.tolist() == pytest.approx([-1.5, 1.5], abs=0.4)
@@ -83,7 +83,7 @@ def test_the_effect_on_two_classes_is_in_log_odds_and_the_report_gives_the_gain(
     build_report(dataset)
     (row,) = pd.read_csv(dataset.report.at("high-gains.csv")).to_dict("records")
     assert row["gain"] == pytest.approx(row["AUC, with text"] - row["AUC, controls"])
-    assert row["gain from"] < row["gain"] < row["gain to"]
+    assert row["95% low"] < row["gain"] < row["95% high"]
     assert transfer(dataset, run, "planted").config.controls == []
 
 

@@ -147,9 +147,9 @@ def correlated(tmp_path_factory):
 )
 def test_a_correlated_control_lowers_no_model(correlated, model, task, given, metric):
     without, added = (
-        trained(correlated, model, task=[task], control=c) for c in (given, [*given, "proxy"])
+        trained(correlated, model, task=[task], control=c, folds=2) for c in (given, [*given, "proxy"])
     )
-    assert added.metrics.test[metric] > without.metrics.test[metric] - 0.025
+    assert added.metrics.pooled.test[metric] > without.metrics.pooled.test[metric] - 0.02
     assert "tf-idf without controls" in added.metrics.baselines
 
 
@@ -203,7 +203,20 @@ def test_the_report_has_slices_methods_and_tables_for_a_paper(reported):
 
 def test_all_is_exported_with_statas_labels_and_the_folder_can_be_scored(reported, command, tmp_path):
     dataset, run = reported
-    assert command("export", "--data", dataset, "--what", "all", "--out", tmp_path / "a.dta").code == 0
+    assert (
+        command(
+            "export",
+            "--data",
+            dataset,
+            "--what",
+            "all",
+            "--run",
+            run.folder,
+            "--out",
+            tmp_path / "a.dta",
+        ).code
+        == 0
+    )
     with pd.read_stata(tmp_path / "a.dta", iterator=True) as file:
         meanings, table = file.variable_labels(), file.read()
     measures = ["claim_count", "independent_claims", "first_claim_words", "shortest_independent_words"]
