@@ -3,6 +3,7 @@
 import math
 import re
 import textwrap
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -60,7 +61,11 @@ class Table:
     def files(self) -> dict[str, bytes]:
         if not self.file:
             return {}
-        return {self.file: csv_bytes(self.records()), f"{self.file[:-4]}.tex": self.latex().encode()}
+        content = csv_bytes(self.records())
+        return {
+            self.file: BOM_UTF8 * (not content.isascii()) + content,
+            f"{self.file[:-4]}.tex": self.latex().encode(),
+        }
 
     def lines(self, columns: Sequence[int] | None = None) -> list[str]:
         """For a terminal: all columns, or those at these places."""

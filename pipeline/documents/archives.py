@@ -6,7 +6,7 @@ import struct
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -19,6 +19,8 @@ MAX_PACKING_RATIO = 500
 """Patent text packs about 6 to 1, and a week unpacks to about 1 GB."""
 ALWAYS_UNPACKED_BYTES = 2**26
 MAX_NESTING = 3
+MAX_XML_BYTES, MAX_XML_ELEMENTS = 2**26, 1_500_000
+"""For the parts of a Word file or workbook that are parsed whole, all together."""
 Route = tuple[str, ...]
 """A path, then the member's name in each archive on the way."""
 
@@ -55,6 +57,25 @@ def _zip_file(file: IO[bytes]) -> zipfile.ZipFile:
     if any(member.header_offset < 0 for member in archive.infolist()):
         raise zipfile.BadZipFile("a file lies before its start")
     return archive
+
+
+def check_parts(
+    archive: zipfile.ZipFile, name: str, parts: Iterable[zipfile.ZipInfo], scale: int = 1
+) -> None:
+    """An XML element takes some hundred bytes of memory, however well it packs."""
+    size = elements = 0
+    for part in parts:
+        with archive.open(part) as file:
+            if (head := file.read(512)).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1] not in b"<":
+                continue
+            size, elements = size + part.file_size, elements + head.count(b"<")
+            while size <= scale * MAX_XML_BYTES and (block := file.read(2**22)):
+                elements += block.count(b"<") - block.count(b"</")
+        if size > scale * MAX_XML_BYTES or elements > scale * MAX_XML_ELEMENTS:
+            raise MsabertError(
+                f"{name} unpacks past the limit of {scale * MAX_XML_BYTES >> 20} MB or "
+                f"{scale * MAX_XML_ELEMENTS:,} elements of XML, in {part.filename}. Shorten it."
+            )
 
 
 def visible_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from msabert.pipeline.documents.claims_text import independent_claims, numbered_claims
+from msabert.pipeline.documents.claims import independent_claims, numbered_claims
 from msabert.storage.patents.catalogue import Catalogue
 
 CLAIM_MEASURES = {

@@ -13,9 +13,10 @@ from msabert.errors import MsabertError
 from msabert.pipeline.formats.record import MAX_DOCUMENT_BYTES
 
 _READ_AS = {"ascii": "utf-8-sig", "utf-8": "utf-8-sig", "utf-8-sig": "utf-8-sig", "utf-16": "utf-16"}
-_READ_AS |= {"windows-1252": "cp1252"}
+_READ_AS |= {"windows-1252": "cp1252", "macroman": "mac_roman"}
+_GUESSES = {"cp1252": "Windows-1252", "mac_roman": "MacRoman"}
 # These are told apart only to be refused: on a few words, the guess among them is often wrong.
-_OTHER_ENCODINGS = ("mac_roman", "cp1251", "cp932", "gb18030", "cp949")
+_OTHER_ENCODINGS = ("cp1251", "cp932", "gb18030", "cp949")
 
 
 def filesystem(path: str) -> Any:
@@ -77,11 +78,11 @@ def text_encoding(file: IO[bytes], name: str) -> tuple[str, str]:
     found = chardet.detect(
         sample, include_encodings=[*_READ_AS, *_OTHER_ENCODINGS], no_match_encoding="utf-8"
     )["encoding"]
-    if not (encoding := _READ_AS.get((found or "utf-8").lower())):
+    if not (encoding := _READ_AS.get((found or "utf-8").lower().replace("_", ""))):
         raise MsabertError(f"{name} is not UTF-8 text; it may be {found}. Save it again as UTF-8.")
-    word = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", sample[:200].decode("cp1252", "replace"))
-    doubt = f"Read as Windows-1252: if {word and word[0]!r} is misspelt, save the file as UTF-8."
-    return encoding, doubt if encoding == "cp1252" else ""
+    word = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", sample[:200].decode(encoding, "replace"))
+    doubt = f"if {word and word[0]!r} is misspelt, save the file as UTF-8."
+    return encoding, f"Read as {_GUESSES[encoding]}: {doubt}" if encoding in _GUESSES else ""
 
 
 @contextmanager

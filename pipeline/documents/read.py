@@ -1,5 +1,6 @@
 """The entry to every reader: which files a path means, and the documents in a file."""
 
+import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack, suppress
@@ -157,7 +158,7 @@ def _kind(file: IO[bytes], name: str, ending: str, columns: Choices | None) -> s
         with open_zip(file, name) as archive:
             if "xl/workbook.xml" in archive.namelist():
                 return "table"
-            if "word/document.xml" in archive.namelist():
+            if any(re.fullmatch(r"word/[^/]*document[^/]*\.xml", part) for part in archive.namelist()):
                 return "word"
             if _holds_uspto(archive):
                 return "uspto-zip"

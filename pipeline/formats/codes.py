@@ -18,6 +18,7 @@ _EXPORTED = re.compile(
     r"(?:[ -]{0,5}(\d{1,4}) ?[/:] ?(\d{1,6}(?:/\d{1,4})?)|([ -]{0,5})(\d+))?",
     re.ASCII,
 )
+_DERWENT = re.compile(r" - (?:current|original|dwpi)", re.I)
 _REMARK = re.compile(r"\([^()]{0,200}\)|\[[^][;,']{0,40}\]")
 
 
@@ -35,11 +36,14 @@ def symbols(texts: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(symbol, texts))))
 
 
-def exported_symbols(text: str) -> tuple[list[str], list[str]]:
+def exported_symbols(text: str, column: str = "") -> tuple[list[str], list[str]]:
     """As much of each code in a cell as is certain (`A47J27/21`, `A47J27`, `E06C`), and the rest."""
+    zeros = "0" if _DERWENT.search(column) else "000"
     codes, unread = [], []
     for piece in re.split(r"[;|\n]", _REMARK.sub(" ", text.upper())):
-        found = [f"{m[1]}{m[2]}{m[3]}{_group(*m.groups('')[3:])}" for m in _EXPORTED.finditer(piece)]
+        found = [
+            f"{m[1]}{m[2]}{m[3]}{_group(zeros, *m.groups('')[3:])}" for m in _EXPORTED.finditer(piece)
+        ]
         codes += found
         if not found and re.search(r"\w", piece):
             unread.append(piece.strip())
@@ -56,9 +60,9 @@ def fullest(codes: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(within.get(code, code) for code in codes))
 
 
-def _group(group: str, subgroup: str, gap: str, digits: str) -> str:
-    if len(digits) == 10 or (digits.startswith("0") and 6 <= len(digits) < 10):
-        # The group is padded to four digits.
+def _group(zeros: str, group: str, subgroup: str, gap: str, digits: str) -> str:
+    if len(digits) == 10 or (digits.startswith(zeros) and 6 <= len(digits) < 10):
+        # The group is padded to four digits, as Derwent always does. Others may pad to three.
         group, subgroup = digits[:4], digits[4:].rstrip("0") or "00"
     elif len(digits) <= 2 or (len(digits) <= 4 and (digits[0] == "0" or gap)):
         group = group or digits

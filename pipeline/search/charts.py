@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from msabert.pipeline.documents.claims_text import Claim, independent_claims
+from msabert.notices import advance, warn
+from msabert.pipeline.documents.claims import Claim, charted_claims
 from msabert.pipeline.embedding.vectors import TextVectors, unit
 from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.passages import Passage, passages_of
@@ -17,6 +18,7 @@ WELL = 0.5
 """A passage matches an element well from this value on."""
 BY_WORDS = 3
 """For each element, the encoder reads this many passages of a patent, and the title and abstract."""
+MOST_CHARTED, MOST_ELEMENTS = 30, 200
 ELSEWHERE = 3
 """An element that no listed patent matches is searched for alone, in this many more patents."""
 
@@ -70,8 +72,14 @@ class Charter:
         self._sources: dict[str, _Source] = {}
 
     def charts(self, entry: Entry, scope: Scope, top: int) -> list[ClaimChart]:
-        charts = []
-        for claim in independent_claims(entry.patent.claims):
+        charts, claims = [], charted_claims(entry.patent.claims)
+        if len(claims) > MOST_CHARTED:
+            warn(f"Only the first {MOST_CHARTED} of {len(claims):,} independent claims are charted.")
+        for claim in claims[:MOST_CHARTED]:
+            if len(claim.elements) > MOST_ELEMENTS:
+                warn(f"Claim {claim.number} has over {MOST_ELEMENTS} elements, and is not charted.")
+                continue
+            advance(0)  # Lets a page that is no longer open stop the work.
             hits = self._searcher.closest(self.part_of(entry, claim.text), scope, top)
             rows = zip(claim.elements, self._matches(claim.elements, hits), strict=True)
             elements = [self._looked_for(Element(*row), entry, scope) for row in rows]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from msabert.pipeline.documents.claims_text import numbered_claims
+from msabert.pipeline.documents.claims import numbered_claims
 from msabert.storage.patents.patents import SECTIONS, Patent
 
 PASSAGE_WORDS = (12, 70)

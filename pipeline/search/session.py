@@ -8,7 +8,7 @@ from itertools import islice
 
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
-from msabert.pipeline.documents.claims_text import independent_claims
+from msabert.pipeline.documents.claims import charted_claims
 from msabert.pipeline.documents.tables.summary import warn_by_reason
 from msabert.pipeline.lexicon.fields import Field
 from msabert.pipeline.search.charts import Charter, ClaimChart
@@ -81,7 +81,7 @@ class Search:
         if kind and not self._before.of(patent):
             dates = "priority or filing" if kind == "priority" else kind
             self._skip(patent, f"it has no {dates} date", "give --before YYYY-MM-DD")
-        elif self._options.by_claim and not independent_claims(patent.claims):
+        elif self._options.by_claim and not charted_claims(patent.claims):
             self._skip(patent, "it has no independent claim")
         else:
             self._counts["by filing"] += kind == "priority" and not patent.priority_date

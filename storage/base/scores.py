@@ -5,6 +5,7 @@ import io
 import json
 import re
 import warnings
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import PurePosixPath
@@ -14,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from msabert.errors import MsabertError
+from msabert.notices import warn
 from msabert.storage.base.folder import MARK, Folder
 
 # Spreadsheets in some locales also start a new cell after a semicolon, a tab or a line break.
@@ -23,6 +25,8 @@ LABEL = b"label"
 """The key, in a column's metadata, of what the column means."""
 _GROUP_ROWS = 2_000
 _SHEET_ROWS = 2**20
+_CELL_CHARACTERS, _CUT = 32_767, " [cut]"
+_NOT_XML = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
@@ -83,14 +87,14 @@ def _inert(cell: object) -> object:
 
 
 def _write_csv(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
-    file.write(csv_bytes([schema.names]))
+    file.write(BOM_UTF8 + csv_bytes([schema.names]))  # Without the mark, Excel garbles accents.
     for batch in batches:
         file.write(csv_bytes(zip(*batch.to_pydict().values(), strict=True)))
 
 
 def _write_lines(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
     for batch in batches:
-        file.writelines(json.dumps(row).encode() + b"\n" for row in batch.to_pylist())
+        file.writelines(json.dumps(row, default=str).encode() + b"\n" for row in batch.to_pylist())
 
 
 def _write_parquet(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
@@ -108,15 +112,21 @@ def _write_parquet(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Tabl
 
 def _write_workbook(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
     from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.cell.cell import WriteOnlyCell
 
     book = Workbook(write_only=True)
-    sheet = book.create_sheet("msabert")
+    sheet, cut = book.create_sheet("msabert"), list[int]()
 
     def cell(value: object) -> object:
         if not isinstance(value, str):
             return None if value != value else value
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
+        if (
+            len(value) > _CELL_CHARACTERS // 2
+            and len(units := value.encode("utf-16-le")) > 2 * _CELL_CHARACTERS
+        ):
+            value = units[: 2 * (_CELL_CHARACTERS - len(_CUT))].decode("utf-16-le", "ignore") + _CUT
+            cut.append(1)
+        text = WriteOnlyCell(sheet, _NOT_XML.sub(" ", value))
         text.data_type = "s"  # Else text that starts with = would be a formula.
         return text
 
@@ -128,6 +138,11 @@ def _write_workbook(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Tab
             sheet.append(list(map(cell, row)))
     finally:
         book.save(file)  # Also removes openpyxl's temporary file.
+    if cut:
+        warn(
+            f"{len(cut):,} texts are too long for Excel, and end in{_CUT}. "
+            "CSV and Parquet hold them whole."
+        )
 
 
 def _write_stata(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:

@@ -12,8 +12,8 @@ NAMES = {
         standardizedpublicationnumbers familypublicationdetails publicationdetails applicationid""",
     "country": """jurisdiction authority publnauth patentoffice publicationcountry
         publicationcountrycode""",
-    "title": "title inventiontitle patenttitle titleofinvention titleoftheinvention applntitle",
-    "abstract": "abstract patentabstract applnabstract applicationabstract",
+    "title": "title inventiontitle patenttitle titleofinvention titleoftheinvention applntitle ti",
+    "abstract": "abstract patentabstract applnabstract applicationabstract ab",
     "claims": "claims claim patentclaims claimtxt independentclaims firstclaim",
     "description": "description detaileddescription fulldescription patentdescription specification",
     "kind": "kind kindcode wipokind publicationkindcode publnkind",
@@ -31,12 +31,12 @@ NAMES = {
         cooperativeclassification cpccooperativeclassification""",
     "ipc": """mainipc mainipcrlabel ipc ipcrclassifications ipcclassifications ipcclassification ipcr
         ipccodes ipccode ipcrlabels internationalclassification internationalpatentclassification
-        internationalpatentclassificationipc ipcinternationalclassification""",
+        internationalpatentclassificationipc ipcinternationalclassification ip""",
     "owners": """owners owner currentowners currentowner currentassignees currentassignee assignees
         assignee assigneename assigneenames patentassignees patentassignee assigneeharmonized
         assigneeorganization disambigassigneeorganization assigneestandardized assigneeapplicant
         originalassignees originalassignee applicants applicant applicantname applicantnames
-        applicantassignee""",
+        applicantassignee ae""",
     "family": """familyid familynumber patentfamilyid docdbfamilyid docdbfamilynumber simplefamilyid
         simplefamilynumber inpadocfamilyid inpadocfamilynumber extendedfamilyid fampatfamilynumber
         questeluniquefamilyidfan familyaccessionnumber dwpiaccessionnumber simplefamilymembers
@@ -48,6 +48,11 @@ NAMES = {
 
 QUALIFIERS = ("english", "en", "text", "localized", "current", "original", "language", "dwpi")
 """Words that leave a name's meaning as it is, as in `Title - DWPI`. The earlier is preferred."""
+
+ABBREVIATIONS = {"dt": "date", "nr": "number", "nbr": "number", "prio": "priority", "abs": "abstract"}
+ABBREVIATIONS |= {"pub": "publication", "publ": "publication", "pat": "patent", "desc": "description"}
+ABBREVIATIONS |= dict.fromkeys(("app", "appl", "appln"), "application")
+ABBREVIATIONS |= dict.fromkeys(("class", "classes", "codes", "symbol", "symbols"), "code")
 
 SOMEONES_COUNTRY = ("countrycode", "country")
 """The patent office in some tables, and in others where the inventor or the owner lives."""

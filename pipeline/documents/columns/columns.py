@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from msabert.pipeline.documents.columns.column_names import (
+    ABBREVIATIONS,
     NAMES,
     PATENTSVIEW,
     QUALIFIERS,
@@ -98,12 +99,23 @@ def meaning(name: str) -> tuple[str, int, int] | None:
     field, rank = _MEANINGS.get("".join(words), ("", 0))
     if field:
         return field, rank, 0
+    if len(words) > 1:
+        field, rank = _MEANINGS.get("".join(ABBREVIATIONS.get(word, word) for word in words), ("", 0))
+        if field and words[-1] != "id":
+            return field, rank, 1
+    if number := claim_column(name):
+        return "claims", len(_MEANINGS), number
     # Such as claimtext, written as one word
     words = [re.sub(r"(?<=.)(?:text|en)$", "", word) if len(words) == 1 else word for word in words]
     field, rank = _MEANINGS.get("".join(w for w in words if w not in QUALIFIERS), ("", 0))
     if field not in ("title", "abstract", "claims", "description", "cpc", "ipc"):
         return None
     return field, rank, 1 + max((QUALIFIERS.index(w) for w in words if w in QUALIFIERS), default=0)
+
+
+def claim_column(name: str) -> int | None:
+    """2 for a column such as `Claim 2`."""
+    return int(found[1]) if (found := re.fullmatch(r"claim(\d{1,3})(?:text)?", plain(name))) else None
 
 
 @lru_cache(maxsize=1024)

@@ -5,8 +5,12 @@ from typing import IO
 
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
-from msabert.pipeline.documents.drafts.headings import DraftLine, split_sections
-from msabert.pipeline.documents.drafts.pdf import pdf_lines
+from msabert.pipeline.documents.claims import MAX_CLAIMS, check_claims
+from msabert.pipeline.documents.claims_text import claim_number
+from msabert.pipeline.documents.drafts.headings import DraftLine, claims_of, split_sections
+from msabert.pipeline.documents.drafts.line_numbers import without_line_numbers
+from msabert.pipeline.documents.drafts.pdf import pdf_lines, pdf_pages
+from msabert.pipeline.documents.drafts.published import read_published
 from msabert.pipeline.documents.drafts.word import word_lines
 from msabert.pipeline.documents.files import as_text, check_size, stem, text_encoding
 from msabert.pipeline.formats.numbers import patent_id
@@ -29,17 +33,27 @@ _MARKDOWN = (
 
 def read_draft(file: IO[bytes], name: str, kind: str) -> Patent:
     """`kind` is `text`, `markdown`, `word` or `pdf`."""
-    if kind in ("word", "pdf"):
-        lines = (word_lines if kind == "word" else pdf_lines)(file, name)
+    if kind == "pdf":
+        if published := read_published(pages := pdf_pages(file, name), name):
+            check_claims(published.claims, name)
+            return published
+        lines = pdf_lines(pages, name)
     else:
-        lines = _text_lines(_text(file, name), kind == "markdown")
-    sections = split_sections(lines)
+        lines = (
+            word_lines(file, name)
+            if kind == "word"
+            else _text_lines(_text(file, name), kind == "markdown")
+        )
+    if sum(map(bool, map(claim_number, (line.text for line in lines)))) > 10 * MAX_CLAIMS:
+        raise MsabertError(f"{name} is past the limit of {MAX_CLAIMS:,} claims. Shorten it.")
+    sections = split_sections(lines, name)
     if not sections:
         raise MsabertError(
             f"{name} has no recognisable section. Put text under headings such as Title, Abstract, "
             "Claims and Description, each on a line of its own."
         )
     title, abstract, claims, description = sections
+    check_claims(claims, name)
     if missing := [part for part, text in (("claims", claims), ("abstract", abstract)) if not text]:
         warn(
             f"{name}: found no {' and no '.join(missing)}. Each section needs its heading, such as "
@@ -54,6 +68,12 @@ def read_draft(file: IO[bytes], name: str, kind: str) -> Patent:
         format=f"draft-{kind}",
         source=name,
     )
+
+
+def typed_claims(text: str, name: str) -> str:
+    """Claims from a box of a page, a claim on each line."""
+    check_claims(claims := claims_of(_text_lines(text, False), [], name), name)
+    return claims
 
 
 def _text(file: IO[bytes], name: str) -> str:
@@ -71,7 +91,7 @@ def _text_lines(text: str, markdown: bool) -> list[DraftLine]:
         text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", text)
     lines: list[DraftLine] = []
     after_text = False
-    for line in (" ".join(raw.split()) for raw in text.splitlines()):
+    for line in (" ".join(raw.split()) for raw in without_line_numbers(text.splitlines())):
         if markdown and _CONTENTS_ENTRY.fullmatch(line):
             continue
         if not line or _UNDERLINE.fullmatch(line):

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from msabert.pipeline.documents.claims_text import claim_number, one_claim_a_line
+from msabert.notices import warn
+from msabert.pipeline.documents.claims_text import claim_number, parse_claims
 from msabert.storage.patents.patents import SECTIONS, Sections
 
 _OF = r"(?: of(?: the)?(?: present)? (?:invention|disclosure|application))?"
@@ -50,6 +51,8 @@ _FORM_LINE = re.compile(
     r"|(?:attorney |atty\.? )?docket\b|(?:application|serial|customer) (?:no\b|number)",
     re.IGNORECASE,
 )
+_CLAIM_LIKE = re.compile(r"(?i)\b(?:compris|consist|wherein|characteri[sz]ed|claim \d)")
+_JOINING = re.compile(r"(?i)\b(?:an?|the|of|for|and|or|with|in|to|by|that|is|having|using)$")
 _PARAGRAPH_NUMBER = re.compile(r"^\[\d{3,5}\] ?")
 
 
@@ -71,12 +74,17 @@ class DraftLine:
     listed: ListLevel | None = None
 
 
-def split_sections(lines: list[DraftLine]) -> Sections | None:
+def split_sections(lines: list[DraftLine], name: str) -> Sections | None:
     """None if no usual heading has text under it."""
+    lines = _with_claims_heading(lines)
     parts: dict[str, list[DraftLine]] = {name: [] for name in ("front", *SECTIONS)}
     section, level, recognised = "front", None, False
     for line, after in zip(lines, [*lines[1:], None], strict=False):
-        heading = _heading(line)
+        heading = (
+            None
+            if section == "claims" and re.search(r"(?i)claims? \d", line.text[:30])
+            else _heading(line)
+        )
         if section == "front" and _is_cover(line, heading, after):
             continue
         if heading and heading[0] == "title" and parts["title"]:
@@ -96,6 +104,11 @@ def split_sections(lines: list[DraftLine]) -> Sections | None:
                 continue
             section, line = "description", DraftLine(line.text, level=1)
         ends = level is not None and line.level is not None and line.level <= level
+        ends &= not (
+            section == "claims"
+            and re.search(r"(?i)claim \d", line.text)
+            and bool(claim_number(line.text))
+        )
         if ends and (section != "title" or parts["title"]):
             section = "description"
         elif section == "title" and parts["title"] and (line.apart or ":" in line.text):
@@ -109,10 +122,45 @@ def split_sections(lines: list[DraftLine]) -> Sections | None:
         title, front = _first_line(front)
     return (
         title,
-        "\n".join(_paragraphs(parts["abstract"])),
-        one_claim_a_line(_numbered(parts["claims"])),
-        "\n".join(_paragraphs(front) + _paragraphs(parts["description"])),
+        "\n".join(paragraphs_of(parts["abstract"])),
+        claims_of(parts["claims"], parts["description"], name),
+        "\n".join(paragraphs_of(front) + paragraphs_of(parts["description"])),
     )
+
+
+def claims_of(lines: list[DraftLine], description: list[DraftLine], name: str) -> str:
+    """Says how many it read, and where it stopped, if there may be more."""
+    found = parse_claims(_numbered(lines), [line.apart for line in lines])
+    count, due = len(found.claims), found.claims[-1].last + 1 if found.claims else 0
+    later = (
+        line.text
+        for line in description
+        if claim_number(line.text) == due and _CLAIM_LIKE.search(line.text)
+    )
+    if stop := next(later, found.stopped_at.strip("* ")):
+        warn(f"{name}: read {count:,} claim{'s' * (count != 1)}, and stopped at {stop[:60]!r}.")
+    elif count > 1 and not found.claims[0].mark:
+        warn(
+            f"{name}: read {count:,} claims by their full stops, as they have no numbers. Number them."
+        )
+    return str(found)
+
+
+def _with_claims_heading(lines: list[DraftLine]) -> list[DraftLine]:
+    """Claims without a heading are known by their wording, at the top or where claim 1 is cited."""
+    sections = [heading[0] for line in lines if (heading := _heading(line))]
+    if "claims" in sections:
+        return lines
+    cited = next((n for n, line in enumerate(lines) if re.search(r"(?i)\w claim 1\b", line.text)), -1)
+    for place, line in reversed(list(enumerate(lines[: max(cited + 1, 2)]))):
+        start = " ".join(each.text for each in lines[place : place + 3])
+        numbered = claim_number(line.text) == 1 or (
+            line.listed and not (place and lines[place - 1].listed)
+        )
+        bare = not (place or sections) and re.match(r"An? [^.]{0,200}\b(?:compris|consist)", start)
+        if bare or (numbered and _CLAIM_LIKE.search(start) and (cited >= 0 or not sections)):
+            return [*lines[:place], DraftLine("Claims"), *lines[place:]]
+    return lines
 
 
 def _name(text: str) -> str:
@@ -175,16 +223,26 @@ def _first_line(front: list[DraftLine]) -> tuple[str, list[DraftLine]]:
     if start is None or len(front[start].text) > 500:
         return "", front
     end = start + 1
-    while end in places[:9] and front[start].text.isupper() and front[end].text.isupper():
-        if front[end].apart:
-            break
+    while end in places[:9] and not front[end].apart and _title_goes_on(*front[end - 1 : end + 1]):
         end += 1
     title = " ".join(line.text for line in front[start:end])
     found = _COVER_BEFORE_TITLE.fullmatch(title)
     return found[2] if found and _COVER.fullmatch(found[1]) else title, front[:start] + front[end:]
 
 
-def _paragraphs(lines: list[DraftLine]) -> list[str]:
+def _title_goes_on(before: DraftLine, line: DraftLine) -> bool:
+    if before.level is not None or before.text.endswith(".") or re.match(r"(?i)by\b", line.text):
+        return False
+    if before.text.isupper() or line.text.endswith("."):
+        return before.text.isupper() and line.text.isupper()
+    return (
+        bool(_JOINING.search(before.text))
+        or line.text[0].islower()
+        or (len(before.text) >= 35 and "," not in line.text)
+    )
+
+
+def paragraphs_of(lines: list[DraftLine]) -> list[str]:
     paragraphs: list[list[str]] = []
     goes_on = False
     for line in lines:

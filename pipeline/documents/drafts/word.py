@@ -7,22 +7,31 @@ from typing import IO, Any
 from lxml import etree
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.archives import open_zip
+from msabert.pipeline.documents.archives import check_parts, open_zip
 from msabert.pipeline.documents.drafts.headings import DraftLine, ListLevel
-from msabert.pipeline.documents.files import check_size
 
-MAX_WORD_BYTES = 2**29
+MAX_WORD_BYTES = 2**28
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
 _SIGNS = {f"{_W}tab": " ", f"{_W}br": "\n", f"{_W}cr": "\n", f"{_W}noBreakHyphen": "-"}
 _STYLE_DEPTH = 20
+_RAISED = "\x01"
+_POWER = re.compile(rf"(?<=\d){_RAISED}(?=[-−–+]?\d)")
+_SYMBOL = dict(
+    zip(
+        b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+        b"\xa2\xa3\xa5\xae\xb3\xb4\xb8\xb9\xbb\xd6\xd7\xe5",
+        "αβχδεφγηιϕκλµνοπθρστυϖωξψζΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ′≤∞→≥×÷≠≈√·∑",
+        strict=True,
+    )
+)
 
 
 def word_lines(file: IO[bytes], name: str) -> list[DraftLine]:
     import docx
 
     with open_zip(file, name, MAX_WORD_BYTES) as archive:
-        check_size(archive.getinfo("word/document.xml").file_size, name)
+        check_parts(archive, name, archive.infolist())
     try:
         return list(_lines(docx.Document(file)))
     except Exception:  # On a damaged file, the library raises errors of every kind.
@@ -35,18 +44,36 @@ def _lines(document: Any) -> Iterator[DraftLine]:
     numbering = _Numbering(document)
     body = document.element.body
     etree.strip_elements(body, f"{_W}del", f"{_W}moveFrom", f"{_W}txbxContent", _FALLBACK)
-    for paragraph in body.iter(f"{_W}p"):
+    for paragraph in filter(len, body.iter(f"{_W}p")):
         inherited = _style_chain(styles, paragraph.style)
         style = (_value(inherited[:1], "name") or "").lower()
         if re.fullmatch(r"toc \d", style):
             continue
         heading = re.fullmatch(r"title|heading (\d)", style)
         listed = numbering.level(paragraph, inherited)
-        parts = paragraph.iter("{*}t", *_SIGNS)
-        text = "".join(_SIGNS.get(part.tag) or part.text or "" for part in parts)
+        text = _POWER.sub("^", "".join(_texts(paragraph, styles))).replace(_RAISED, "")
         for line in filter(None, (" ".join(raw.split()) for raw in text.split("\n"))):
             yield DraftLine(line, level=int(heading[1] or 0) if heading else None, listed=listed)
             listed = None
+
+
+def _texts(paragraph: Any, styles: dict[Any, Any]) -> Iterator[str]:
+    """Without hidden text. Word stores a sign of the Symbol font as the Latin letter in its place."""
+    raised = False
+    for part in paragraph.iter("{*}t", f"{_W}sym", *_SIGNS):
+        run, text = part.getparent(), _SIGNS.get(part.tag) or part.text or ""
+        formats = [run, *_style_chain(styles, _value([run], "rPr/rStyle"))]
+        hidden = next((v for f in formats if (v := f.find(f"{_W}rPr/{_W}vanish")) is not None), None)
+        if hidden is not None and hidden.get(f"{_W}val") not in ("0", "false", "off"):
+            continue
+        fonts = run.find(f"{_W}rPr/{_W}rFonts")
+        font = None if fonts is None else fonts.get(f"{_W}ascii")
+        if part.tag == f"{_W}sym":
+            font, text = part.get(f"{_W}font"), chr(int(part.get(f"{_W}char"), 16))
+        if font == "Symbol":
+            text = "".join(_SYMBOL.get(ord(sign) % 256, chr(ord(sign) % 256)) for sign in text)
+        before, raised = raised, _value(formats, "rPr/vertAlign") == "superscript"
+        yield _RAISED * (raised and not before) + re.sub("[\uf000-\uf0ff]", " ", text)
 
 
 class _Numbering:

@@ -1,5 +1,6 @@
 """A patent from a table's row. A value that cannot be read is left empty, and counted."""
 
+import html
 import re
 from collections import Counter
 from datetime import date
@@ -7,7 +8,7 @@ from datetime import date
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
 from msabert.pipeline.documents.claims_text import claim_number, one_claim_a_line, tidy_lines
-from msabert.pipeline.documents.columns.columns import Columns, listing
+from msabert.pipeline.documents.columns.columns import Columns, claim_column, listing
 from msabert.pipeline.documents.columns.rows import ABROAD, TableRow, numbers_in, one_number
 from msabert.pipeline.documents.columns.values import century_before, day_comes_first, parse_date
 from msabert.pipeline.documents.tables.table_reader import TableFile
@@ -20,7 +21,10 @@ FIRST_PATENT = date(1790, 1, 1)
 # Orbit heads each family member's text with its number, and Patentscope each language with its code.
 _MEMBER = re.compile(r"(?m)^\(([A-Z]{2,4}[\d/-]{6,16} ?[A-Z]?\d?)\)")
 _LANGUAGE = re.compile(r"(?:^|(?<=\s))[(\[](EN|FR|DE|ES|PT|IT|RU|JA|ZH|KO|AR)[)\]]")
-_OWNER_REMARK = re.compile(r"\[[A-Z]{2}\]|\(\d{4}-\d\d-\d\d\)")
+_ENTITY = re.compile(r"&#?\w{1,10};")
+_POWER, _BREAK = re.compile(r"(?i)(?<=\d)<sup>(?=[-−+]?\d)"), re.compile(r"(?i)</?p>|<br ?/?>")
+_FORMATTING = re.compile(r"(?i)</?(?:su[bp]|[biu]|em|strong)>")
+_OWNER_REMARK = re.compile(r"\([A-Z]{4}-[\w-]+\)|\[[A-Z]{2}\]|\(\d{4}-\d\d-\d\d\)")
 _WHOLE_DATE = re.compile(r"(?<![\w/.-])(?:\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}|\d{8})(?![\w/-])")
 
 
@@ -123,7 +127,7 @@ class RowReader:
     def _codes(self, row: TableRow, field: str) -> tuple[str, ...]:
         found = []
         for column, text in row.filled(field):
-            codes, unread = exported_symbols(text)
+            codes, unread = exported_symbols(text, column)
             found += codes
             for piece in unread:
                 self._pass_over(row, column, f"{piece[:40]!r} is no code, such as A47J 27/21.")
@@ -185,8 +189,15 @@ def owners_in(cell: str) -> tuple[str, ...]:
 
 
 def section_text(row: TableRow, section: str, identity: str) -> str:
-    cells = (text for _, text in row.filled(section) if section != "claims" or not _is_count(text))
-    text = next(cells, "")
+    cells = [
+        (name, text) for name, text in row.filled(section) if section != "claims" or not _is_count(text)
+    ]
+    text = cells[0][1] if cells else ""
+    if section == "claims" and cells and claim_column(cells[0][0]):
+        text = "\n".join(t if claim_number(t) else f"{claim_column(name)}. {t}" for name, t in cells)
+    for _ in range(2):  # Some exports escape their text twice.
+        text = _ENTITY.sub(lambda found: html.unescape(found[0]), text)
+    text = _FORMATTING.sub("", _BREAK.sub("\n", _POWER.sub("^", text))) if "<" in text else text
     if _MEMBER.match(text):
         numbers, texts = (parts := _MEMBER.split(text))[1::2], parts[2::2]
         ids = list(map(patent_id, numbers))

@@ -1,13 +1,15 @@
 """The filled rows of an Excel workbook, as text."""
 
 import io
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from typing import IO, Any
 
 from msabert.errors import MsabertError
-from msabert.pipeline.documents.archives import open_zip
+from msabert.pipeline.documents.archives import check_parts, open_zip
 from msabert.pipeline.documents.tables.records import cell_text
 
 HEADER_WITHIN = 30
@@ -15,6 +17,12 @@ MAX_XLSX_BYTES = 2**31
 MAX_XLS_BYTES = 2**28
 MAX_ROWS = 2**20
 """Excel's own limit."""
+MAX_ROW_BYTES = 2**22
+MAX_EMPTY_CELLS, EMPTY_FOR_EACH = 20_000_000, 200
+"""Before the last filled cell of each row: so many, and so many more for each filled one."""
+_SHEET = r"xl/worksheets/[^/]+\.xml"
+_EMPTY_CELL = re.compile(rb'<c r="\w+"[^<>]*(?:/>|></c>|><v ?/></c>)')
+_EMPTY_ROW = re.compile(rb'<row r="\d+"[^<>]*(?:/>|></row>)')
 NumberedCells = tuple[int, list[str]]
 _Sheet = tuple[bool, Iterable[Sequence[object]]]
 """Whether it is visible, and its rows."""
@@ -23,13 +31,13 @@ _Sheet = tuple[bool, Iterable[Sequence[object]]]
 def sheet_lines(
     file: IO[bytes], name: str, kind: str, is_name: Callable[[str], bool]
 ) -> Iterator[NumberedCells]:
-    """The first visible sheet that has a known column, else the first with any row."""
+    """The first visible sheet with two known columns, else with one, else with any row."""
     try:
         ranked = []
         for visible, rows in (_xlsx_sheets if kind == "xlsx" else _xls_sheets)(file, name):
             lines = _filled(iter(rows), name)
             top = list(islice(lines, HEADER_WITHIN))
-            known = any(is_name(text) for _, cells in top for text in cells)
+            known = min(2, max((sum(map(is_name, cells)) for _, cells in top), default=0))
             ranked.append(((visible, known, bool(top)), chain(top, lines)))
         yield from max(ranked, key=lambda sheet: sheet[0])[1]
     except MsabertError:
@@ -42,7 +50,7 @@ def sheet_lines(
 
 
 def _filled(rows: Iterator[Sequence[object]], name: str) -> Iterator[NumberedCells]:
-    number = 0
+    number = spare = 0
     while True:
         # openpyxl warns of each feature that it would lose on saving.
         with warnings.catch_warnings(action="ignore"):
@@ -50,8 +58,13 @@ def _filled(rows: Iterator[Sequence[object]], name: str) -> Iterator[NumberedCel
                 return
         for row in some:
             number += 1
-            if any(cells := [cell_text(value) or "" for value in row]):
+            if any(cells := ["" if value is None else cell_text(value) or "" for value in row]):
                 yield number, cells
+            spare += len(cells) - EMPTY_FOR_EACH * (len(cells) - cells.count(""))
+        if spare > MAX_EMPTY_CELLS:
+            raise MsabertError(
+                f"{name} has its cells spread over thousands of empty columns. Save it as CSV."
+            )
         if number > MAX_ROWS:
             raise MsabertError(f"{name} is past the limit of {MAX_ROWS:,} rows. Save it as CSV.")
 
@@ -59,12 +72,39 @@ def _filled(rows: Iterator[Sequence[object]], name: str) -> Iterator[NumberedCel
 def _xlsx_sheets(file: IO[bytes], name: str) -> Iterator[_Sheet]:
     import openpyxl
 
-    with open_zip(file, name, MAX_XLSX_BYTES), warnings.catch_warnings(action="ignore"):
+    with open_zip(file, name, MAX_XLSX_BYTES) as archive, warnings.catch_warnings(action="ignore"):
+        whole = [part for part in archive.infolist() if not re.fullmatch(_SHEET, part.filename)]
+        check_parts(archive, name, [part for part in whole if "sharedStrings" not in part.filename])
+        check_parts(archive, name, [part for part in whole if "sharedStrings" in part.filename], 8)
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
     for sheet in book.worksheets:
         # Some programs declare a wrong size, and openpyxl would stop there.
         sheet.reset_dimensions()
+        sheet._get_source = partial(_FilledCells, sheet._get_source, name)
         yield sheet.sheet_state == "visible", sheet.values
+
+
+class _FilledCells(io.RawIOBase):
+    """A sheet's XML without empty cells and rows, for each of which openpyxl would pad out a row.
+
+    It has no public way to take that, which is why pyproject.toml bounds its version.
+    """
+
+    def __init__(self, source: Callable[[], IO[bytes]], name: str) -> None:
+        self._source, self._name, self._rest = source(), name, b""
+
+    def read(self, size: int = -1) -> bytes:
+        while block := self._source.read(2**16):
+            rows, end, self._rest = (self._rest + block).rpartition(b"row>")
+            if rows := _EMPTY_ROW.sub(b"", _EMPTY_CELL.sub(b"", rows + end)):
+                return rows
+            self._rest = _EMPTY_ROW.sub(b"", self._rest)
+            if len(self._rest) > MAX_ROW_BYTES:
+                raise MsabertError(
+                    f"{self._name} has a row past the limit of {MAX_ROW_BYTES >> 20} MB."
+                )
+        rest, self._rest = self._rest, b""
+        return rest
 
 
 def _xls_sheets(file: IO[bytes], name: str) -> Iterator[_Sheet]:

@@ -14,7 +14,7 @@ from msabert.notices import collected, say, warn
 from msabert.pipeline.documents.read import expand
 from msabert.settings.scoring import ScoreSettings
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.scores import Spool, write_scores
+from msabert.storage.base.scores import Spool, table_format, write_scores
 from msabert.storage.patents.catalogue import read_catalogue
 from msabert.storage.patents.patents import Skipped
 from msabert.storage.runs.runs import open_run
@@ -52,7 +52,8 @@ def score(settings: ScoreSettings) -> None:
         if settings.out:
             tables = _with_progress(tables)
             if settings.keep_columns:
-                tables = with_input_columns((tally.last.documents, table) for table in tables)
+                typed = table_format(settings.out) != ".csv"  # There they stay as they were written.
+                tables = with_input_columns(((tally.last.documents, t) for t in tables), typed)
             write_scores(*locate(settings.out), tables)
             say("\n".join(legend(scorer.scored_runs)))
             say(f"Wrote {tally.total:,} row{'s' * (tally.total != 1)} to {settings.out}")

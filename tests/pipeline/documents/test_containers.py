@@ -61,7 +61,7 @@ def test_one_accent_in_windows_1252_is_read_and_shown(tmp_path, caplog, rows_bef
 
 @pytest.mark.parametrize(
     ("name", "encoding"),
-    [("Ткацкий станок", "cp1251"), ("自動織機の株式会社", "cp932"), ("Société Générale", "mac_roman")],
+    [("Ткацкий станок", "cp1251"), ("自動織機の株式会社", "cp932")],
 )
 def test_text_in_another_encoding_is_refused_and_not_garbled(tmp_path, name, encoding):
     with pytest.raises(MsabertError, match="not UTF-8"):

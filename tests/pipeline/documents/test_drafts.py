@@ -64,7 +64,7 @@ def test_word_gives_numbered_claims_tables_and_the_text_after_tracked_changes(tm
 
 def test_an_unusual_heading_after_the_claims_opens_the_description(tmp_path):
     patent = draft(tmp_path / "a.md", "## Claims\n### Claim 1\nA pot.\n## Trials\nIt worked.")
-    assert patent.sections == ("", "", "Claim 1 A pot.", "Trials\nIt worked.")
+    assert patent.sections == ("", "", "1. A pot.", "Trials\nIt worked.")
 
 
 @pytest.mark.parametrize("text", ["Dear all,\nlunch is at noon.", "Abstract\n\nClaims\n"])

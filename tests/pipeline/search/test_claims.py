@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from msabert.pipeline.documents.claims_text import Claim, independent_claims
+from msabert.pipeline.documents.claims import Claim, independent_claims
 from msabert.pipeline.search.passages import passages_of
 from msabert.storage.patents.patents import Patent
 
