@@ -12,7 +12,7 @@ import pandas as pd
 from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.ranking import WEIGHTS
 from msabert.pipeline.search.searcher import Scope, Searcher
-from msabert.pipeline.search.session import checked_info
+from msabert.pipeline.search.session import open_searcher
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.index.table import Filter
 
@@ -40,7 +40,7 @@ def main() -> None:
     parser.add_argument("--data", required=True, help="an indexed folder of the documents")
     options = parser.parse_args()
     dataset = Dataset.at(options.data)
-    searcher, rows = Searcher(dataset, checked_info(dataset)), []
+    searcher, rows = open_searcher(dataset), []
     for query, cited in pd.read_csv(options.citations).groupby("query")["cited"]:
         entry, half = searcher.stored(query), ("tuning", "test")[zlib.crc32(query.encode()) % 2]
         scope = searcher.scope(entry, Filter(entry.published))

@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 from msabert.flows.adapt import with_table
 from msabert.flows.embedding import embed, tokenize
 from msabert.flows.fetch import fetch_patents
+from msabert.flows.index import ensure_indexed
 from msabert.flows.labels import build_labels, select_cohort
 from msabert.flows.outcomes import fetch_outcomes, reads_tables
 from msabert.flows.runtime.stage import run_stage, stage
@@ -18,6 +19,7 @@ from msabert.pipeline.text.fast_preset import folder_table
 from msabert.settings.fetch import parse_span
 from msabert.settings.flows import BuildSettings
 from msabert.storage.base.dataset import Dataset
+from msabert.storage.index.index import read_info
 
 
 @stage("build-dataset", writes=True)
@@ -37,6 +39,8 @@ def build_dataset(dataset: Dataset, settings: BuildSettings) -> None:
     settings = with_table(dataset, settings)
     run_stage(tokenize, settings)
     run_stage(embed, settings)
+    if index := read_info(dataset):
+        ensure_indexed(dataset, settings, index.embedding)
     say(f"Built. {next_step(dataset)}")
 
 

@@ -4,7 +4,7 @@ import math
 import re
 import textwrap
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -33,6 +33,8 @@ class Cell:
     """From 0 to 1: how strongly the cell is coloured."""
     deviation: float | None = None
     link: str = ""
+    filters: str = ""
+    """The column of the page's listing that a click filters by this text."""
 
 
 @dataclass(frozen=True)
@@ -146,3 +148,14 @@ def figure(value: float) -> str:
         return f"{value:,.0f}"
     small = 1e-9 < abs(value) < 0.001
     return np.format_float_positional(value, 2, fractional=False) if small else f"{value:z.3f}"
+
+
+def inert_markdown(text: object) -> str:
+    """Users' text that stays text: it makes no link, image, tag or column."""
+    return re.sub(r"[\\`*_\[\]<>|&!#~$:]", r"\\\g<0>", " ".join(str(text).split()))
+
+
+def markdown_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [headings, ["---"] * len(headings), *rows]
+    cells = ([inert_markdown("" if text is None else text) for text in line] for line in lines)
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)

@@ -16,7 +16,8 @@ SHORTEST_ELEMENT = 3
 LONG_PIECE = 40
 _JOIN = r" ?(?:,? ?(?:or|and/or|and|to|through)|[,–—-]) ?(?:(?:of )?claims? ?)?"
 _REFERENCE = re.compile(
-    rf"\bclaims?(?:\(s\))? ?(?:no\.? ?|#)?(\d{{1,4}}(?:{_JOIN}\d{{1,4}}\b(?![.,]\d| ?(?:%|°|[mcnµμ]m\b)))*)"
+    rf"\bclaims?(?:\(s\))? ?(?:no\.? ?|#)?"
+    rf"(\d{{1,4}}(?:{_JOIN}\d{{1,4}}\b(?![.,]\d| ?(?:%|°|[mcnµμ]m\b)))*)"
     r"|\b(?:preceding|previous|foregoing|above)\s+claims?\b(?! ?\d)",
     re.I,
 )

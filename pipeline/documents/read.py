@@ -3,12 +3,12 @@
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.archives import open_zip, visible_members
-from msabert.pipeline.documents.columns.columns import Choices
+from msabert.pipeline.documents.columns.columns import Choices, Columns
 from msabert.pipeline.documents.containers import (
     GZIP,
     OLD_OFFICE,
@@ -69,6 +69,21 @@ def read_open_file(
             yield from _read_table(TableFile(file, name, ending, columns))
         else:
             yield read_draft(file, name, kind)
+
+
+@contextmanager
+def peek_table(packed: IO[bytes], name: str, columns: Choices | None) -> Iterator[TableFile]:
+    """An open file as a table or a list, whatever else it may be."""
+    with unpacked(packed, name) as (file, ending):
+        yield TableFile(file, name, ending, columns)
+
+
+def table_columns(packed: IO[bytes], name: str, columns: Choices | None) -> Columns | None:
+    """None for what is no table with rows."""
+    with suppress(MsabertError), unpacked(packed, name) as (file, ending):
+        if _kind(file, name, ending, columns) == "table":
+            return next((row.columns for row in TableFile(file, name, ending, columns).rows()), None)
+    return None
 
 
 def read_together(

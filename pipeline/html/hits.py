@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from msabert.pipeline.html.names import patent_link
-from msabert.pipeline.lexicon.fields import Field
-from msabert.pipeline.search.charts import WELL, ClaimChart, Match
+from msabert.pipeline.search.charts import ClaimChart, Element, Match
 from msabert.pipeline.search.searcher import Hit
 from msabert.pipeline.search.tables import hit_table
 from msabert.pipeline.tables import Cell, Table, row
@@ -16,28 +15,48 @@ from msabert.pipeline.tables import Cell, Table, row
 class SearchView:
     patents: int
     synthetic: bool
-    fields: Sequence[Field]
     live: bool = False
     """Under `serve`, a title leads to the patent's stored text."""
-    well: float = WELL
 
     def link(self, patent: str) -> str:
         return patent_link(patent, self.synthetic)
 
+    def inside(self, patent: str) -> str:
+        return f"/patent?{urlencode({'id': patent})}" * self.live
+
+    def named(self, hit: Hit) -> tuple[Cell, Cell]:
+        text = self.inside(hit.id) * bool(hit.shard)
+        return Cell(hit.id, link=self.link(hit.id)), Cell(hit.title or "(no title)", link=text)
+
     def listing(self, hits: Sequence[Hit]) -> Table:
-        return hit_table(hits, self._named)
+        return hit_table(hits, self.named)
 
     def chart(self, chart: ClaimChart) -> Table:
+        """A row for each element, so that few columns serve any claim."""
         rows = [
-            row(*self._named(hit), *(_matched(element.matches[n]) for element in chart.elements))
-            for n, hit in enumerate(chart.hits)
+            row(f"[{n}] {element.text}", *map(_matched, element.matches))
+            for n, element in enumerate(chart.elements, 1)
         ]
-        numbers = [f"[{n}]" for n in range(1, len(chart.elements) + 1)]
-        return Table(f"Chart of claim {chart.claim.number}", ["patent", "title", *numbers], rows)
+        columns = [str(n) for n in range(1, len(chart.hits) + 1)]
+        return Table(f"Chart of claim {chart.claim.number}", ["element", *columns], rows)
 
-    def _named(self, hit: Hit) -> tuple[Cell, Cell]:
-        text = f"/patent?{urlencode({'id': hit.id})}" * self.live
-        return Cell(hit.id, link=self.link(hit.id)), Cell(hit.title or "(no title)", link=text)
+    def charted(self, chart: ClaimChart) -> Table:
+        rows = [
+            row(
+                n,
+                *self.named(hit),
+                str(hit.published or "undated"),
+                f"{count} of {len(chart.elements)}",
+            )
+            for n, (hit, count) in enumerate(zip(chart.hits, chart.covered, strict=True), 1)
+        ]
+        headings = ["column", "id", "title", "published", "elements matched"]
+        return Table(f"Patents for claim {chart.claim.number}", headings, rows)
+
+    def facts(self, hits: Sequence[Hit], elements: Sequence[Element] = ()) -> dict[str, object]:
+        """What the page compares between two versions of a draft."""
+        matched = [(e.text, [match.hit.id for match in e.matches if match.good]) for e in elements]
+        return {"patents": [hit.id for hit in hits], "elements": matched}
 
 
 def _matched(match: Match) -> Cell:

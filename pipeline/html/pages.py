@@ -10,6 +10,8 @@ from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from msabert.pipeline.html.wording import message
+
 
 def render(template: str, live: bool = False, **values: object) -> Iterator[bytes]:
     """The page in pieces, so that a long table never has to be in memory. `live` is for `serve`."""
@@ -31,7 +33,7 @@ def policy(live: bool) -> str:
     return (
         "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "
         f"style-src {allowed('style.css')}; script-src {allowed('page.js')}"
-    ) + f" {allowed('live.js')}; connect-src 'self'" * live
+    ) + f" {allowed('live.js')} {allowed('draft.js')}; connect-src 'self'" * live
 
 
 @cache
@@ -54,5 +56,5 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(asset=_asset, policy=policy, version=version("msabert"))
-    environment.filters.update(data_uri=_data_uri, commas="{:,.0f}".format)
+    environment.filters.update(data_uri=_data_uri, commas="{:,.0f}".format, message=message)
     return environment

@@ -66,12 +66,18 @@ class _Use:
 
 
 def sample_fields(
-    dataset: Dataset, term: Term, codes: Sequence[str], wanted: int, plural: bool
+    dataset: Dataset,
+    term: Term,
+    codes: Sequence[str],
+    wanted: int,
+    plural: bool,
+    optional: bool = False,
 ) -> list[FieldSample]:
     """Up to `wanted` distinct abstracts for each code, at the term's first use in each.
 
     With `plural`, an abstract that has only the term's plural counts too. The draw is fixed by
-    the patents' ids. No abstract for any of the codes is an error.
+    the patents' ids. No abstract for any of the codes is an error. With `optional`, it is none if
+    one of the fields uses the term anywhere.
     """
     fields = list(dict.fromkeys(map(Field.parse, codes))) or [Field()]
     uses = sorted(_uses(dataset, term, plural), key=lambda use: fingerprint(use.passage.patent))
@@ -81,7 +87,7 @@ def sample_fields(
         enough = min(wanted, ENOUGH_ABSTRACTS)
         shortage = _shortage(term, field, uses, enough) if len(found) < enough else None
         samples.append(FieldSample(field, found[:wanted], len(found), shortage))
-    if not any(sample.passages for sample in samples):
+    if not any(s.passages or (optional and _is_used(dataset, term, s.field)) for s in samples):
         raise MsabertError(" ".join(sample.shortage or "" for sample in samples))
     return samples
 
@@ -102,6 +108,13 @@ def _uses(dataset: Dataset, term: Term, plural: bool) -> list[_Use]:
                 passage = MaskedPassage(text[: match.start()], text[match.end() :], patent=row["id"])
                 uses.append(_Use(passage, row["cpc"] or [], text))
     return uses
+
+
+def _is_used(dataset: Dataset, term: Term, field: Field) -> bool:
+    return any(
+        field.holds(patent.cpc) and any(map(term.pattern().search, patent.sections))
+        for patent in read_catalogue(dataset).patents()
+    )
 
 
 def _distinct(uses: Sequence[_Use], field: Field) -> list[MaskedPassage]:

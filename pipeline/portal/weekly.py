@@ -1,6 +1,8 @@
 """Which weeks an update owes: every listed one that is not finished as it now stands."""
 
+from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import cast
 
 from msabert.errors import MsabertError
 from msabert.notices import say
@@ -8,9 +10,37 @@ from msabert.pipeline.portal.bulk import FIRST_XML, Week, list_weeks
 from msabert.pipeline.portal.client import Portal
 from msabert.pipeline.portal.plan import Plan, Planner, week_key
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.patents.catalogue import source_order
-from msabert.storage.patents.patents import read_source
-from msabert.storage.patents.weekly import FinishedWeek, WeeklyState, read_state, write_state
+from msabert.storage.base.folder import fingerprint
+from msabert.storage.patents.catalogue import read_catalogue, source_order
+from msabert.storage.patents.patents import read_manifest, read_source
+from msabert.storage.patents.weekly import FinishedWeek, read_state, write_state
+
+
+@dataclass(frozen=True)
+class NewWeek:
+    day: date
+    file: str
+    ids: list[str]
+    given: bool = False
+    """Whether it came from the user's files."""
+
+
+def given_weeks(
+    dataset: Dataset, sources: list[str], runs: list[str], watch: list[str]
+) -> list[NewWeek]:
+    """The days of these sources that are not finished. A day has all the folder's patents of it."""
+    state, catalogue = read_state(dataset), read_catalogue(dataset)
+    write_state(dataset, state.model_copy(update={"runs": runs}))
+    days = catalogue.frame(["id", "publication_date"]).groupby("publication_date")["id"]
+    records = (source for source in catalogue.sources if source.key in sources)
+    given = {id for record in records for s in record.shards for id in read_manifest(dataset, s).ids}
+    weeks = [
+        NewWeek(cast(date, day), fingerprint(sorted(ids), watch), list(ids), given=True)
+        for day, ids in days
+        if not given.isdisjoint(ids)
+    ]
+    finished = {day: (week.file, week.runs) for day, week in state.given.items()}
+    return [week for week in weeks if finished.get(week.day) != (week.file, runs)]
 
 
 def due_weeks(portal: Portal, dataset: Dataset, since: date | None, runs: list[str]) -> list[Week]:
@@ -26,7 +56,7 @@ def due_weeks(portal: Portal, dataset: Dataset, since: date | None, runs: list[s
             raise MsabertError("The portal lists no weekly file of grants. Check USPTO_API_URL.")
         since = max(weeks)
         say(f"Starting with the latest week, {since}. Give --since DATE to start earlier.")
-    state = WeeklyState(since=since, runs=runs or state.runs, weeks=state.weeks)
+    state = state.model_copy(update={"since": since, "runs": runs or state.runs})
     dataset.save()
     write_state(dataset, state)
     finished = {day: (week.file, week.runs) for day, week in state.weeks.items()}
@@ -45,8 +75,8 @@ def plan_week(planner: Planner, week: Week) -> Plan:
     return planner.granted((week.day, week.day))
 
 
-def finish_week(dataset: Dataset, week: Week, patents: int) -> None:
-    state = read_state(dataset)
-    finished = FinishedWeek(file=week.name, runs=state.runs, patents=patents)
-    weeks = dict(sorted((state.weeks | {week.day: finished}).items()))
-    write_state(dataset, state.model_copy(update={"weeks": weeks}))
+def finish_week(dataset: Dataset, week: NewWeek) -> None:
+    state, kind = read_state(dataset), "given" if week.given else "weeks"
+    finished = FinishedWeek(file=week.file, runs=state.runs, patents=len(week.ids))
+    weeks = dict(sorted((getattr(state, kind) | {week.day: finished}).items()))
+    write_state(dataset, state.model_copy(update={kind: weeks}))

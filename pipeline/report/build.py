@@ -11,7 +11,7 @@ from msabert.pipeline.metrics.comparison import Comparison, compare
 from msabert.pipeline.report import curves, joins, overview, results
 from msabert.pipeline.report.methods import methods
 from msabert.pipeline.report.slices import by_year_and_field
-from msabert.pipeline.tables import Table
+from msabert.pipeline.tables import Table, inert_markdown, markdown_table
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.cohort import read_cohort_info
 from msabert.storage.labels.labels import JoinReport, LabelInfo, has_labels, read_labels
@@ -90,8 +90,7 @@ def gather_report(dataset: Dataset) -> Contents:
         notices.insert(0, Notice(SYNTHETIC, "warn"))
     if not runs:
         notices.append(Notice("No model has been trained here yet. Run msabert train."))
-    name = str(dataset).rstrip("/").rpartition("/")[2]
-    return Contents(name, len(catalogue), len(runs), notices, summary, sections)
+    return Contents(dataset.name, len(catalogue), len(runs), notices, summary, sections)
 
 
 def _readable_runs(dataset: Dataset) -> tuple[list[Run], list[Notice]]:
@@ -198,17 +197,16 @@ def _filled(
 def _markdown(
     name: str, path: str, notices: list[Notice], summary: Table, sections: list[Section]
 ) -> str:
-    lines = [f"# Report on {_escaped(name)}", *(f"\n**{_escaped(n.text)}**" for n in notices), ""]
+    lines = [
+        f"# Report on {inert_markdown(name)}",
+        *(f"\n**{inert_markdown(n.text)}**" for n in notices),
+        "",
+    ]
     if summary.rows:
-        cells = [summary.headings, *([cell.text for cell in row.cells] for row in summary.rows)]
-        table = ["| " + " | ".join(map(_escaped, texts)) + " |" for texts in cells]
-        lines += [table[0], "|" + "---|" * len(summary.headings), *table[1:], ""]
+        cells = ([cell.text for cell in row.cells] for row in summary.rows)
+        lines += [markdown_table(summary.headings, cells), ""]
     for section in sections:
         if section.meaning:
             text = " ".join([section.meaning, *(notice.text for notice in section.notices)])
-            lines.append(f"- **{_escaped(section.title)}**: {_escaped(text)}")
-    return "\n".join([*lines, "", f"The full report is {_escaped(path)}"])
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&!#~$:]", r"\\\g<0>", " ".join(text.split()))
+            lines.append(f"- **{inert_markdown(section.title)}**: {inert_markdown(text)}")
+    return "\n".join([*lines, "", f"The full report is {inert_markdown(path)}"])

@@ -7,8 +7,7 @@ from msabert.notices import say
 from msabert.pipeline.documents.claim_measures import CLAIM_MEASURES, claim_measures
 from msabert.pipeline.search.distances import NEIGHBOURS
 from msabert.pipeline.search.novelty import novelty_table
-from msabert.pipeline.search.searcher import Searcher
-from msabert.pipeline.search.session import checked_info
+from msabert.pipeline.search.session import open_searcher
 from msabert.pipeline.training.data.controls import years
 from msabert.settings.search import MIN_POOL
 from msabert.storage.base.scores import LABEL
@@ -64,7 +63,7 @@ def analysis_table(catalogue: Catalogue, runs: list[Run], owners: pd.Series) -> 
     if not runs:
         say("There are no out-of-fold scores. For those, train with `--folds 5`.")
     if read_info(dataset):
-        novelty = novelty_table(Searcher(dataset, checked_info(dataset)).index, MIN_POOL)
+        novelty = novelty_table(open_searcher(dataset).index, MIN_POOL)
         parts.append(novelty.to_pandas().set_index("id"))
     else:
         say("There is no novelty. For that, run `msabert build-index`.")

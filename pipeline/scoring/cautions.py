@@ -1,7 +1,7 @@
 """What a reader should know before trusting some scores. Each is said once, with its count."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
@@ -32,11 +32,14 @@ class Cautions:
                 self._counts[scored_run.name, text] += int(count)
 
     def sentences(self) -> list[str]:
+        runs: dict[tuple[str, int], list[str]] = defaultdict(list)
+        for (name, text), count in self._counts.items():
+            runs[text, count].append(name)
         return [
-            f"{name}, {count:,} of {self._documents:,} documents: {text}"
+            f"{' and '.join(names)}, {count:,} of {self._documents:,} documents: {text}"
             if self._documents > 1
-            else f"{name}: {text}"
-            for (name, text), count in self._counts.items()
+            else f"{' and '.join(names)}: {text}"
+            for (text, count), names in runs.items()
             if count
         ]
 

@@ -13,7 +13,6 @@ from msabert.errors import MsabertError
 from msabert.pipeline.documents.columns.values import parse_dates, parse_numbers
 from msabert.pipeline.scoring.table import Document
 from msabert.storage.base.scores import Spool
-from msabert.storage.patents.patents import Patent
 
 PREFIX = "input_"
 LONGEST_VALUE = 30
@@ -32,7 +31,7 @@ def with_input_columns(
         spool, own = Spool(file), []
         for documents, table in batches:
             rows, own = (
-                [d.cells if isinstance(d, Patent) else {} for d in documents],
+                [d.cells for d in documents],
                 table.column_names,
             )
             for column in dict.fromkeys(column for row in rows for column in row):

@@ -65,13 +65,15 @@ class Scorer:
         if min_confidence and not any(scored_run.target.classes for scored_run in self.scored_runs):
             warn("A regression has no confidence, so nothing abstains. See its interval.")
         cautions = Cautions()
-        for batch in _batches(documents):
-            batch, embedded = self._embed(batch)
-            table = score_table(self.scored_runs, batch, embedded, min_confidence)
-            cautions.add(self.scored_runs, [d for d in batch if isinstance(d, Patent)], table)
-            yield Scored(batch, embedded, table)
-        for sentence in cautions.sentences():
-            warn(sentence)
+        try:
+            for batch in _batches(documents):
+                batch, embedded = self._embed(batch)
+                table = score_table(self.scored_runs, batch, embedded, min_confidence)
+                cautions.add(self.scored_runs, [d for d in batch if isinstance(d, Patent)], table)
+                yield Scored(batch, embedded, table)
+        finally:  # They hold for what was scored, even if the rest is not.
+            for sentence in cautions.sentences():
+                warn(sentence)
 
     def _embed(self, documents: list[Document]) -> tuple[list[Document], Embedded]:
         """A document of which no run reads anything is skipped, not scored as a blank."""
@@ -91,10 +93,13 @@ class Scorer:
 
     def _skipped(self, patent: Patent) -> Skipped:
         if (scored_run := self.scored_runs[0]).readable(patent) == patent:
-            return Skipped(document=patent.id, reason="no text")
+            return Skipped(document=patent.id, reason="no text", cells=patent.cells)
         read = ", ".join(name for name in SECTIONS if name not in scored_run.model.unseen)
         return Skipped(
-            document=patent.id, reason="none of the sections that the run learned from", detail=read
+            document=patent.id,
+            reason="none of the sections that the run learned from",
+            detail=read,
+            cells=patent.cells,
         )
 
 

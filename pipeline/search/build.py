@@ -8,19 +8,17 @@ import pyarrow as pa
 
 from msabert.notices import advance
 from msabert.pipeline.embedding.vectors import Pooler
-from msabert.pipeline.search.entries import Entry
+from msabert.pipeline.search.entries import Entry, index_rows, row_key
 from msabert.pipeline.search.vectors import document_vectors, encoded_vectors, index_pooler
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.embeddings.reader import EmbeddingReader
 from msabert.storage.index.index import folder_state, read_info
-from msabert.storage.index.table import key_of, schema
 from msabert.storage.index.writer import IndexWriter
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
 from msabert.storage.patents.patents import Patent
 
 READER_BYTES = 2**28
-TITLE_CHARACTERS = 500
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ def update_index(dataset: Dataset, spec: EmbeddingSpec) -> IndexUpdate:
     writer = IndexWriter(dataset, spec, pooler.pooling.mark, pooler.width)
     held = writer.keys()
     places = zip(catalogue.shards, catalogue.rows, strict=True)
-    wanted = np.fromiter((_key(catalogue.shard_names[s], row) for s, row in places), np.int64)
+    wanted = np.fromiter((row_key(catalogue.shard_names[s], row) for s, row in places), np.int64)
     stale, new = held[~np.isin(held, wanted)], np.flatnonzero(~np.isin(wanted, held))
     advance(len(catalogue) - len(new))
     writer.remove(stale)
@@ -53,14 +51,10 @@ def update_index(dataset: Dataset, spec: EmbeddingSpec) -> IndexUpdate:
     return IndexUpdate(len(new), len(stale), writer.finish(state).patents)
 
 
-def _key(shard: str, row: int) -> int:
-    return key_of(f"{shard}/{row}")
-
-
 def _rows(catalogue: Catalogue, pooler: Pooler, new: np.ndarray) -> Iterator[pa.Table]:
     reader = EmbeddingReader(catalogue, pooler.spec, READER_BYTES)
     for positions, table in catalogue.placed_tables(chosen=new):
-        shard, rows = catalogue.shard_names[catalogue.shards[positions[0]]], []
+        shard = catalogue.shard_names[catalogue.shards[positions[0]]]
         patents = list(map(Patent.from_row, table.to_pylist()))
         if pooler.reads_rows:  # One at a time, as a patent's rows may take megabytes.
             vectors = document_vectors(
@@ -68,27 +62,6 @@ def _rows(catalogue: Catalogue, pooler: Pooler, new: np.ndarray) -> Iterator[pa.
             )
         else:
             vectors = encoded_vectors(pooler, patents, "document")
-        for row, patent, vector in zip(
-            catalogue.rows[positions].tolist(), patents, vectors, strict=True
-        ):
-            entry = Entry.of(patent, vector)
-            rows.append(
-                {
-                    "key": _key(shard, row),
-                    "id": patent.id,
-                    "title": patent.title[:TITLE_CHARACTERS],
-                    "shard": shard,
-                    "row": row,
-                    "published": entry.published,
-                    "filed": entry.filed,
-                    "section": entry.section,
-                    "codes": "".join(f" {code}" for code in patent.cpc),
-                    "links": entry.links,
-                    "vector": entry.vector,
-                    "terms": entry.terms.slots,
-                    "counts": entry.terms.counts,
-                    "words": entry.terms.words(),
-                }
-            )
-        yield pa.Table.from_pylist(rows, schema(pooler.width))
-        advance(len(rows))
+        entries = list(map(Entry.of, patents, vectors))
+        yield index_rows(entries, pooler.width, shard, catalogue.rows[positions].tolist())
+        advance(len(entries))

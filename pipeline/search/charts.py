@@ -12,12 +12,14 @@ from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.passages import Passage, passages_of
 from msabert.pipeline.search.searcher import Hit, Scope, Searcher
 from msabert.pipeline.search.terms import Terms
+from msabert.pipeline.text.encoder_files import folder_with_pooling, read_modules
+from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.patents.patents import Patent
 
-WELL = 0.5
-"""A passage matches an element well from this value on."""
+BARS = {"table": 0.59, "sentence encoder": 0.5, "other": 0.5}
+"""From where a match is good, by the kind of encoder. `benchmarks.matches` measures them."""
 BY_WORDS = 3
-"""For each element, the encoder reads this many passages of a patent, and the title and abstract."""
+"""For each element, the encoder reads this many passages of a patent, and the abstract."""
 MOST_CHARTED, MOST_ELEMENTS = 30, 200
 ELSEWHERE = 3
 """An element that no listed patent matches is searched for alone, in this many more patents."""
@@ -28,10 +30,7 @@ class Match:
     hit: Hit
     passage: Passage
     value: float
-
-    @property
-    def good(self) -> bool:
-        return self.value >= WELL
+    good: bool
 
 
 @dataclass(frozen=True)
@@ -40,11 +39,11 @@ class Element:
     matches: list[Match]
     """One for each of the chart's hits."""
     elsewhere: Match | None = None
-    """A good match in another patent, where those have none."""
+    """A good match outside the chart, where it has none. It is a lead, and enters no verdict."""
 
     @property
     def matched(self) -> bool:
-        return self.elsewhere is not None or any(match.good for match in self.matches)
+        return any(match.good for match in self.matches)
 
 
 @dataclass(frozen=True)
@@ -52,6 +51,23 @@ class ClaimChart:
     claim: Claim
     hits: list[Hit]
     elements: list[Element]
+    bar: float
+
+    @property
+    def covered(self) -> list[int]:
+        """For each hit, how many elements it matches well."""
+        return [sum(e.matches[n].good for e in self.elements) for n in range(len(self.hits))]
+
+    @property
+    def verdict(self) -> str:
+        total, matched = len(self.elements), sum(element.matched for element in self.elements)
+        text = f"{matched} of its {total} elements have a good match in these {len(self.hits)} patents."
+        if not matched:
+            return text
+        best = self.hits[self.covered.index(most := max(self.covered))]
+        return (
+            f"{text} The best single one, {best.id} of {best.published or 'no known date'}, has {most}."
+        )
 
 
 @dataclass(frozen=True)
@@ -66,7 +82,7 @@ class Charter:
     """Charts one query's claims. A patent or passage that several claims meet is read once."""
 
     def __init__(self, searcher: Searcher) -> None:
-        self._searcher = searcher
+        self._searcher, self.bar = searcher, BARS[encoder_kind(searcher.info.embedding)]
         self._queries = TextVectors(searcher.pooler, "query")
         self._passages = TextVectors(searcher.pooler, "document")
         self._sources: dict[str, _Source] = {}
@@ -83,7 +99,7 @@ class Charter:
             hits = self._searcher.closest(self.part_of(entry, claim.text), scope, top)
             rows = zip(claim.elements, self._matches(claim.elements, hits), strict=True)
             elements = [self._looked_for(Element(*row), entry, scope) for row in rows]
-            charts.append(ClaimChart(claim, hits, elements))
+            charts.append(ClaimChart(claim, hits, elements, self.bar))
         return charts
 
     def part_of(self, entry: Entry, text: str) -> Entry:
@@ -94,7 +110,10 @@ class Charter:
     def best_passages(self, elements: Sequence[str], patent: Patent) -> list[tuple[Passage, float]]:
         """A match is the mean of the vectors' cosine and the weighted share of the element's terms."""
         if patent.id not in self._sources:
-            passages = passages_of(patent) or [Passage("", "")]
+            # A title names a subject, and discloses no element.
+            passages = [p for p in passages_of(patent) if p.place != "title"] or [
+                Passage("no text", "")
+            ]
             slots = [Terms.of(passage.text).slots for passage in passages]
             owners = np.repeat(np.arange(len(slots)), list(map(len, slots)))
             self._sources[patent.id] = _Source(passages, np.concatenate(slots), owners)
@@ -104,7 +123,7 @@ class Charter:
             wanted = Terms.of(text).slots
             found, idf = np.isin(source.slots, wanted), ranker.weighting.idf
             np.add.at(share, source.owners[found], idf[source.slots[found]] / idf[wanted].sum())
-        front = [n for n, p in enumerate(source.passages) if p.place in ("title", "abstract")]
+        front = [n for n, p in enumerate(source.passages) if p.place == "abstract"]
         read = np.union1d(front, np.argsort(-shares, kind="stable")[:, :BY_WORDS]).astype(int)
         asked = unit(self._queries(elements) - ranker.centre)
         offered = unit(self._passages([source.passages[n].text for n in read]) - ranker.centre)
@@ -117,7 +136,10 @@ class Charter:
         patents = {patent.id: patent for patent in self._searcher.patents(unread)}
         found = [self.best_passages(elements, patents.get(hit.id) or Patent(hit.id)) for hit in hits]
         return [
-            [Match(hit, *best[n]) for hit, best in zip(hits, found, strict=True)]
+            [
+                Match(hit, *best[n], best[n][1] >= self.bar)
+                for hit, best in zip(hits, found, strict=True)
+            ]
             for n in range(len(elements))
         ]
 
@@ -129,3 +151,9 @@ class Charter:
         [matches] = self._matches([element.text], [h for h in hits if h.id not in listed][:ELSEWHERE])
         good = (match for match in matches if match.good)
         return replace(element, elsewhere=max(good, key=lambda match: match.value, default=None))
+
+
+def encoder_kind(spec: EmbeddingSpec) -> str:
+    if spec.is_table:
+        return "table"
+    return "sentence encoder" if read_modules(folder_with_pooling(spec.encoder))[1:] else "other"

@@ -1,16 +1,19 @@
 """What the search knows of a document, be it an indexed patent or a query."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 
 from msabert.pipeline.labels.identity import links_of
 from msabert.pipeline.search.terms import Terms
-from msabert.storage.index.table import NO_DAY, key_of
+from msabert.storage.index.table import NO_DAY, key_of, schema
 from msabert.storage.patents.patents import Patent
 
+TITLE_CHARACTERS = 500
 DESCRIPTION_CHARACTERS = 20_000
 """Words are indexed from this much of a description: as a rule, its background and summary."""
 
@@ -46,3 +49,33 @@ class Entry:
 
 def day_number(day: date | None) -> int:
     return day.toordinal() if day else NO_DAY
+
+
+def index_rows(
+    entries: Sequence[Entry], width: int, shard: str = "", rows: Sequence[int] = ()
+) -> pa.Table:
+    """`shard` and `rows` say where the patents are stored, if they are."""
+    records = [
+        {
+            "key": row_key(shard, row),
+            "id": entry.patent.id,
+            "title": entry.patent.title[:TITLE_CHARACTERS],
+            "shard": shard,
+            "row": row,
+            "published": entry.published,
+            "filed": entry.filed,
+            "section": entry.section,
+            "codes": "".join(f" {code}" for code in entry.patent.cpc),
+            "links": entry.links,
+            "vector": entry.vector if entry.as_document is None else entry.as_document,
+            "terms": entry.terms.slots,
+            "counts": entry.terms.counts,
+            "words": entry.terms.words(),
+        }
+        for entry, row in zip(entries, rows or range(len(entries)), strict=True)
+    ]
+    return pa.Table.from_pylist(records, schema(width))
+
+
+def row_key(shard: str, row: int) -> int:
+    return key_of(f"{shard}/{row}")

@@ -12,7 +12,7 @@ from msabert.notices import say, warn
 from msabert.pipeline.labels.identity import related
 from msabert.pipeline.metrics.statistics import percentiles
 from msabert.pipeline.search.distances import EXACT_POOL, NEIGHBOURS, distance, earlier_distances
-from msabert.pipeline.search.entries import Entry
+from msabert.pipeline.search.entries import Entry, day_number
 from msabert.settings.search import MIN_POOL
 from msabert.storage.index.table import NO_DAY, Facts, Filter, IndexReader, matrix
 
@@ -37,7 +37,10 @@ class Novelty:
             if self.percentile is not None
             else "too few patents of its time for a percentile"
         )
-        return f"Novelty {self.distance:.3f} against {self.earlier:,} earlier patents: {rank}."
+        return (
+            f"Novelty {self.distance:.3f} against {self.earlier:,} earlier patents: {rank}. "
+            f"Novelty is the distance from the {NEIGHBOURS} nearest of them; 0 is the same text."
+        )
 
 
 def novelty_table(index: IndexReader, min_pool: int) -> pa.Table:
@@ -84,9 +87,9 @@ class NoveltyMeter:
         self._small = index.info.patents <= EXACT_POOL
         self._peers: dict[tuple[int, int], tuple[np.ndarray, str]] = {}
 
-    def measure(self, entry: Entry) -> Novelty:
-        """An undated document counts as filed today."""
-        cutoff = entry.filed if entry.filed < NO_DAY else entry.published
+    def measure(self, entry: Entry, before: date | None = None) -> Novelty:
+        """An undated document counts as filed today. No patent from `before` on counts as earlier."""
+        cutoff = min(entry.filed if entry.filed < NO_DAY else entry.published, day_number(before))
         vector = entry.vector if entry.as_document is None else entry.as_document
         found, pool = self._distance(vector, cutoff, entry.links)
         if np.isnan(found):

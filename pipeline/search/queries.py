@@ -1,10 +1,14 @@
 """The documents to search for, and the cut-off of each."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import date
 
 from msabert.errors import MsabertError
 from msabert.pipeline.documents.columns.values import parse_date
+from msabert.pipeline.lexicon.fields import Field
+from msabert.settings.search import FilterOptions, SearchOptions
+from msabert.storage.index.table import NO_DAY, Facts, Filter
 from msabert.storage.patents.patents import Patent
 
 TEXT = "text"
@@ -14,30 +18,57 @@ _OWN_DATES = ("priority", "filing", "publication")
 
 
 @dataclass(frozen=True)
-class Before:
-    """`--before`: one day for all queries, or which of its own dates each query uses."""
+class Limits:
+    """Which patents may be found: `--cpc`, `--after` and `--before`."""
 
-    day: date | None = None
-    kind: str | None = None
+    fields: tuple[Field, ...] = ()
+    after: date | None = None
+    before: date | None = None
+    own_date: str | None = None
+    """Which of its own dates each query takes for `before`."""
 
     @classmethod
-    def parse(cls, typed: str | None) -> "Before":
-        if typed is None:
-            return cls()
-        if (word := typed.strip().lower()) in _OWN_DATES:
-            return cls(kind=word)
-        # A table may count days as a spreadsheet does, but five typed digits are a slip.
-        day = None if len(word) == 5 else parse_date(typed, None, "--before")
-        if not day:
-            raise MsabertError(
-                f"--before {typed[:40]} is no date. Write YYYY-MM-DD, priority, filing or publication."
-            )
-        return cls(day)
+    def parse(cls, options: FilterOptions) -> "Limits":
+        fields, word = tuple(dict.fromkeys(map(Field.parse, options.cpc))), options.before or ""
+        own = word.strip().lower() if isinstance(options, SearchOptions) else ""
+        after = _day(options.after, "--after")
+        if own in _OWN_DATES:
+            return cls(fields, after, own_date=own)
+        others = ", priority, filing or publication" * isinstance(options, SearchOptions)
+        return cls(fields, after, _day(options.before, "--before", others))
 
-    def of(self, patent: Patent) -> date | None:
-        if self.kind == "priority":
-            return patent.priority_date or patent.filing_date
-        return getattr(patent, f"{self.kind}_date") if self.kind else self.day
+    def of(self, patent: Patent) -> "Limits":
+        day = getattr(patent, f"{self.own_date}_date") if self.own_date else self.before
+        fallback = patent.filing_date if self.own_date == "priority" else None
+        return replace(self, before=day or fallback)
+
+    def filter(self) -> Filter:
+        before, after = (day.toordinal() if day else None for day in (self.before, self.after))
+        return Filter(before, tuple(field.prefix for field in self.fields), after)
+
+    def __str__(self) -> str:
+        """To follow "patents"."""
+        days = [f"on or after {self.after}"] * bool(self.after)
+        days += [f"before {self.before}"] * bool(self.before)
+        codes = " or ".join(field.prefix for field in self.fields)
+        under = f" with a code that starts with {codes}" * bool(codes)
+        return under + f"{',' * bool(codes)} published {' and '.join(days)}" * bool(days)
+
+    def unknown(self, facts: Facts) -> Iterator[str]:
+        dated = self.after or self.before or self.own_date
+        if dated and (undated := (facts.published == NO_DAY).sum()):
+            yield f"{undated:,} patents have no publication date"
+        if self.fields and (uncoded := (facts.section == 0).sum()):
+            yield f"{uncoded:,} patents have no CPC code"
+
+
+def _day(typed: str | None, flag: str, others: str = "") -> date | None:
+    if typed is None:
+        return None
+    # A table may count days as a spreadsheet does, but five typed digits are a slip.
+    if len(typed.strip()) != 5 and (day := parse_date(typed, None, flag)):
+        return day
+    raise MsabertError(f"{flag} {typed[:40]} is no date. Write YYYY-MM-DD{others}.")
 
 
 def typed_query(text: str, as_claim: bool) -> Patent:

@@ -57,15 +57,15 @@ def _crowding(vectors: np.ndarray) -> np.ndarray:
 
 def _codes(query: Entry, rows: pa.Table) -> np.ndarray:
     """A candidate without codes gets the mean of the others."""
-    if not (own := _levels(query.patent.cpc)):
+    if not (own := code_levels(query.patent.cpc)):
         return np.zeros(len(rows))
-    others = [_levels(codes.split()) for codes in rows["codes"].to_pylist()]
+    others = [code_levels(codes.split()) for codes in rows["codes"].to_pylist()]
     known = [len(own & other) / (len(own) * len(other)) ** 0.5 for other in others if other]
     values = np.full(len(rows), np.mean(known) if known else 0.0)
     values[np.array(list(map(bool, others)), bool)] = known
     return values
 
 
-def _levels(codes: Iterable[str]) -> set[str]:
+def code_levels(codes: Iterable[str]) -> set[str]:
     """Each code with its class, subclass and main group."""
     return {level for code in codes for level in (code[:3], code[:4], code.partition("/")[0], code)}

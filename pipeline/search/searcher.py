@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 
 from msabert.errors import MsabertError
+from msabert.pipeline.documents.tables.lists import us_number
 from msabert.pipeline.embedding.vectors import Pooler
-from msabert.pipeline.formats.numbers import patent_id
 from msabert.pipeline.labels.identity import INVENTION, related
 from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.novelty import NoveltyMeter
@@ -27,7 +27,7 @@ from msabert.storage.patents.patents import Patent, read_shard
 CANDIDATES = 100
 """The engine gives this many by vector and as many by words."""
 QUERY_TERMS = 32
-KEPT_SHARDS = 2048
+KEPT_SHARDS = 8192
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class Hit:
     shard: str
     row: int
     owners: tuple[str, ...] = ()
+    filed: date | None = None
+    codes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -84,15 +86,17 @@ class Searcher:
         return replace(entry, links=np.append(entry.links[:-1], key_of(next(iter(firsts), None))))
 
     def holds(self, id: str) -> bool:
-        return bool(len(self._places(id)))
+        return bool(self.places([id])[0] >= 0)
 
-    def _places(self, id: str) -> np.ndarray:
-        keys = [key_of(spelling) for spelling in (id, patent_id(id), id.strip()) if spelling]
-        return np.flatnonzero(np.isin(self.index.facts.links[:, 0], keys))[:1]
+    def places(self, ids: Sequence[str]) -> np.ndarray:
+        """Where each stands in the index, under any spelling of its number, or -1."""
+        keys = np.array([[key_of(s) for s in (id.strip(), us_number(id.strip()))] for id in ids], int)
+        found = self.index.places(keys.reshape(-1, 2))
+        return np.where(found[:, 0] >= 0, found[:, 0], found[:, 1])
 
     def stored(self, id: str) -> Entry:
         """An indexed patent as a query. It is encoded again only if a query has a prompt of its own."""
-        if len(places := self._places(id)):
+        if (places := self.places([id]))[0] >= 0:
             row = self.index.take(places)
             [patent] = self.patents(_hits(row, np.zeros(1)))
             if self._asymmetric:
@@ -129,11 +133,18 @@ class Searcher:
         rows = self.candidates(entry, scope, top)
         scores = self.ranker.scores(entry, rows)
         best = np.argsort(-scores, kind="stable")[:top]
-        hits = _hits(rows.take(best), scores[best])
-        return [replace(hit, owners=self.owners(hit.shard, hit.row)) for hit in hits]
+        return self.hits(rows.take(best), scores[best], scope.filter.prefixes)
 
-    def owners(self, shard: str, row: int) -> tuple[str, ...]:
-        return tuple(self._owners(shard)[row].as_py() or ())
+    def hits(self, rows: pa.Table, scores: np.ndarray, prefixes: tuple[str, ...] = ()) -> list[Hit]:
+        """Each shows its first code under one of `prefixes`, if there are any."""
+        return [
+            replace(
+                hit,
+                owners=tuple(self._owners(hit.shard)[hit.row].as_py() or ()) if hit.shard else (),
+                cpc=next((code for code in hit.codes if code.startswith(prefixes)), hit.cpc),
+            )
+            for hit in _hits(rows, scores)
+        ]
 
     @cached_property
     def pooler(self) -> Pooler:
@@ -158,7 +169,7 @@ def _inventions(dataset: Dataset) -> pd.DataFrame:
 
 
 def _hits(rows: pa.Table, scores: np.ndarray) -> list[Hit]:
-    shown = rows.select(["id", "title", "published", "codes", "shard", "row"]).to_pylist()
+    shown = rows.select(["id", "title", "published", "filed", "codes", "shard", "row"]).to_pylist()
     return [
         Hit(
             id=row["id"],
@@ -168,6 +179,8 @@ def _hits(rows: pa.Table, scores: np.ndarray) -> list[Hit]:
             cpc=next(iter(row["codes"].split()), None),
             shard=row["shard"],
             row=row["row"],
+            filed=date.fromordinal(row["filed"]) if row["filed"] < NO_DAY else None,
+            codes=tuple(row["codes"].split()),
         )
         for row, score in zip(shown, scores, strict=True)
     ]

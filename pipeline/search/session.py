@@ -3,23 +3,20 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import date
 from itertools import islice
 
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
 from msabert.pipeline.documents.claims import charted_claims
 from msabert.pipeline.documents.tables.summary import warn_by_reason
-from msabert.pipeline.lexicon.fields import Field
 from msabert.pipeline.search.charts import Charter, ClaimChart
 from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.novelty import Novelty
-from msabert.pipeline.search.queries import TEXT, Before
+from msabert.pipeline.search.queries import TEXT, Limits
 from msabert.pipeline.search.searcher import Hit, Searcher
 from msabert.settings.search import SearchOptions
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.index.index import IndexInfo, folder_state, require_info
-from msabert.storage.index.table import NO_DAY, Filter
+from msabert.storage.index.index import folder_state, require_info
 from msabert.storage.patents.patents import Patent, Skipped
 
 BATCH = 32
@@ -29,14 +26,15 @@ CAVEAT = "Only the patents in this data folder were searched. This is no legal o
 @dataclass(frozen=True)
 class Result:
     query: Patent
-    before: date | None
+    limits: Limits
     searched: int
     hits: list[Hit]
     novelty: Novelty | None
     charts: list[ClaimChart]
 
 
-def checked_info(dataset: Dataset) -> IndexInfo:
+def open_searcher(dataset: Dataset, opened: Searcher | None = None) -> Searcher:
+    """`opened` is kept for as long as the index does not change."""
     info = require_info(dataset)
     if info.state != folder_state(dataset):
         warn(
@@ -45,15 +43,14 @@ def checked_info(dataset: Dataset) -> IndexInfo:
         )
     if dataset.info().synthetic:
         warn(f"{dataset} holds synthetic patents.")
-    return info
+    return opened if opened and opened.info.files == info.files else Searcher(dataset, info)
 
 
 class Search:
     def __init__(self, options: SearchOptions, charted: bool = False) -> None:
         """Checks the options. `charted` asks for claim charts also without `by_claim`."""
         self._options, self._charted = options, charted or options.by_claim
-        self._before = Before.parse(options.before)
-        self.fields = list(dict.fromkeys(map(Field.parse, options.cpc)))
+        self._limits = Limits.parse(options)
         self._skipped: list[Skipped] = []
         self._counts: Counter[str] = Counter()
 
@@ -77,8 +74,8 @@ class Search:
         self._account(searcher)
 
     def _usable(self, patent: Patent) -> bool:
-        kind = self._before.kind
-        if kind and not self._before.of(patent):
+        kind = self._limits.own_date
+        if kind and not self._limits.of(patent).before:
             dates = "priority or filing" if kind == "priority" else kind
             self._skip(patent, f"it has no {dates} date", "give --before YYYY-MM-DD")
         elif self._options.by_claim and not charted_claims(patent.claims):
@@ -92,40 +89,26 @@ class Search:
         self._skipped.append(Skipped(document=patent.id, reason=reason, detail=detail))
 
     def _searched(self, searcher: Searcher, entries: Iterable[Entry]) -> Iterator[Result]:
-        prefixes, top = tuple(field.prefix for field in self.fields), self._options.top
+        top = self._options.top
         for entry in entries:
-            day = self._before.of(entry.patent)
-            scope = searcher.scope(entry, Filter(day.toordinal() if day else None, prefixes))
+            limits, typed = self._limits.of(entry.patent), entry.patent.format == TEXT
+            scope = searcher.scope(entry, limits.filter())
             if not scope.size:
-                self._skip(entry.patent, "no patent is left to find", self._filters(searcher, day))
+                self._skip(entry.patent, "no patent is left to find", _why_none(searcher, limits))
                 continue
             self._counts.update(searched=1, family=len(scope.family))
             yield Result(
                 query=entry.patent,
-                before=day,
+                limits=limits,
                 searched=scope.size,
                 hits=searcher.closest(entry, scope, top),
-                novelty=None if entry.patent.format == TEXT else searcher.novelty.measure(entry),
+                novelty=None if typed else searcher.novelty.measure(entry, limits.before),
                 charts=Charter(searcher).charts(entry, scope, top) if self._charted else [],
             )
 
-    def _filters(self, searcher: Searcher, day: date | None) -> str:
-        flags = [*([f"--before {day}"] if day else []), *(f"--cpc {field}" for field in self.fields)]
-        cause = (
-            f"nothing outside its family passes {' '.join(flags)}" if flags else "all are its family"
-        )
-        return "; ".join([cause, *self._unknown(searcher)])
-
-    def _unknown(self, searcher: Searcher) -> Iterator[str]:
-        facts = searcher.index.facts
-        if self._options.before and (undated := (facts.published == NO_DAY).sum()):
-            yield f"{undated:,} patents have no publication date"
-        if self.fields and (uncoded := (facts.section == 0).sum()):
-            yield f"{uncoded:,} patents have no CPC code"
-
     def _account(self, searcher: Searcher) -> None:
         warn_by_reason("Did not search for", self._skipped)
-        for fact in self._unknown(searcher):
+        for fact in self._limits.unknown(searcher.index.facts):
             warn(f"{fact}, so they were left out.")
         if count := self._counts["by filing"]:
             warn(
@@ -134,3 +117,8 @@ class Search:
             )
         if count := self._counts["family"]:
             say(f"Left out as a query itself or its family: {count:,}.")
+
+
+def _why_none(searcher: Searcher, limits: Limits) -> str:
+    cause = f"outside its family there is no patent{limits}" if str(limits) else "all are its family"
+    return "; ".join([cause, *limits.unknown(searcher.index.facts)])

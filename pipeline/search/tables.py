@@ -13,7 +13,7 @@ from msabert.pipeline.search.session import Result
 from msabert.pipeline.tables import Cell, Table, row
 from msabert.terminal import one_line
 
-_HIT = {
+HIT_COLUMNS = {
     "rank": pa.int64(),
     "id": pa.string(),
     "score": pa.float64(),
@@ -39,7 +39,7 @@ def result_table(result: Result, by_claim: bool) -> pa.Table:
     """A row for each hit, or with `by_claim` for each claim, hit and element."""
     shared: dict[str, Any] = {
         "query": result.query.id,
-        "before": result.before and str(result.before),
+        "before": result.limits.before and str(result.limits.before),
         "searched": result.searched,
     }
     if found := result.novelty:
@@ -47,9 +47,9 @@ def result_table(result: Result, by_claim: bool) -> pa.Table:
         shared |= dict(zip(novelty.COLUMNS, values, strict=True))
     if by_claim:
         rows = [line for chart in result.charts for line in _chart_rows(chart)]
-        columns = {"claim": pa.int64(), **_HIT, **_ELEMENT}
+        columns = {"claim": pa.int64(), **HIT_COLUMNS, **_ELEMENT}
     else:
-        rows, columns = [_hit_row(hit, rank) for rank, hit in enumerate(result.hits, 1)], _HIT
+        rows, columns = [hit_row(hit, rank) for rank, hit in enumerate(result.hits, 1)], HIT_COLUMNS
     schema = pa.schema({"query": pa.string(), **columns, **_QUERY, "owners": pa.string()})
     return pa.Table.from_pylist([shared | line for line in rows], schema)
 
@@ -66,35 +66,41 @@ def hit_table(hits: Sequence[Hit], named: Callable[[Hit], Sequence[Cell | str]] 
         row(rank, *name, str(hit.published or ""), hit.cpc, hit.score, *["; ".join(hit.owners)] * owned)
         for rank, (hit, name) in enumerate(zip(hits, names, strict=True), 1)
     ]
-    headings = ["rank", "id", "title", "published", "CPC", "score", *["owners"] * owned]
+    headings = ["rank", "id", "title", "published", "CPC/IPC", "score", *["owners"] * owned]
     return Table("Closest patents", headings, rows)
 
 
 def result_lines(result: Result, by_claim: bool) -> Iterator[str]:
     query = result.query
-    cutoff = f" published before {result.before}" if result.before else ""
     yield one_line(query.id) + (f": {_short(query.title)}" if query.title else "")
-    yield f"Searched {result.searched:,} patents{cutoff}."
+    yield f"Searched {result.searched:,} patents{result.limits}."
     if result.novelty:
         yield str(result.novelty)
     if not by_claim:
         yield from ("", *hit_table(result.hits).lines(SHOWN))
     for chart in result.charts if by_claim else ():
-        yield from ("", f"Claim {chart.claim.number}", *hit_table(chart.hits).lines(SHOWN))
+        yield from (
+            "",
+            f"Claim {chart.claim.number}",
+            *hit_table(chart.hits).lines(SHOWN),
+            chart.verdict,
+        )
         for number, element in enumerate(chart.elements, 1):
             yield f"  [{number}] {_short(element.text)}"
-            best = element.elsewhere or max(element.matches, key=lambda match: match.value)
+            best = max(element.matches, key=lambda match: match.value)
             where = f"{one_line(best.hit.id)}, {best.passage.place} ({best.value:.2f})"
             if best.good:
                 yield f"      {where}: {_short(best.passage.text)}"
             else:
                 yield f"      NO GOOD MATCH. The closest is {where}."
+            if lead := element.elsewhere:
+                yield f"      Outside these: {one_line(lead.hit.id)}, {_short(lead.passage.text)}"
     yield ""
 
 
-def _hit_row(hit: Hit, rank: int | None) -> dict[str, Any]:
+def hit_row(hit: Hit, rank: int | None) -> dict[str, Any]:
     values = (rank, hit.id, hit.score, hit.title, hit.published and str(hit.published), hit.cpc)
-    return dict(zip(_HIT, values, strict=True)) | {"owners": "; ".join(hit.owners) or None}
+    return dict(zip(HIT_COLUMNS, values, strict=True)) | {"owners": "; ".join(hit.owners) or None}
 
 
 def _chart_rows(chart: ClaimChart) -> Iterator[dict[str, Any]]:
@@ -109,7 +115,7 @@ def _chart_rows(chart: ClaimChart) -> Iterator[dict[str, Any]]:
     for rank, n, match in cells:
         passage = match.passage
         values = (n, chart.elements[n - 1].text, passage.text, passage.place, match.value, match.good)
-        found = _hit_row(match.hit, rank) | ({} if rank else {"score": None})
+        found = hit_row(match.hit, rank) | ({} if rank else {"score": None})
         yield {"claim": chart.claim.number, **found, **dict(zip(_ELEMENT, values, strict=True))}
 
 

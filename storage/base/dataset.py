@@ -26,6 +26,10 @@ class Dataset:
         return self.root.url
 
     @property
+    def name(self) -> str:
+        return self.root.url.rstrip("/").rpartition("/")[2]
+
+    @property
     def raw(self) -> Folder:
         return self.root / "raw"
 

@@ -23,6 +23,8 @@ _FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[=+\-@＝＋－＠])|^(?=[\
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
 LABEL = b"label"
 """The key, in a column's metadata, of what the column means."""
+NOTES = b"notes"
+"""The key, in a table's metadata, of the lines for a workbook's second sheet."""
 _GROUP_ROWS = 2_000
 _SHEET_ROWS = 2**20
 _CELL_CHARACTERS, _CUT = 32_767, " [cut]"
@@ -136,6 +138,10 @@ def _write_workbook(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Tab
             if number > _SHEET_ROWS:
                 raise MsabertError(f"A sheet holds {_SHEET_ROWS:,} rows. Write .csv or .parquet.")
             sheet.append(list(map(cell, row)))
+        if notes := (schema.metadata or {}).get(NOTES):
+            sheet = book.create_sheet("Notes")
+            for line in notes.decode().splitlines():
+                sheet.append([cell(line)])
     finally:
         book.save(file)  # Also removes openpyxl's temporary file.
     if cut:

@@ -29,7 +29,7 @@ TERM_SLOTS = 2**22
 PROBED_SHARE = 0.45
 """The share of the approximate index's clusters that a search without a filter reads."""
 CACHE_BYTES = 512 * 2**20
-_FOUND = ["id", "title", "published", "codes", "links", "shard", "row", "vector", "terms", "counts"]
+_FOUND = "id title published filed codes links shard row vector terms counts".split()  # noqa: SIM905
 
 
 def schema(width: int) -> pa.Schema:
@@ -110,12 +110,20 @@ class Filter:
     """Only patents published before this day."""
     prefixes: tuple[str, ...] = ()
     """Only patents with a code that starts with one of these."""
+    after: int | None = None
+    """Only patents published on or after this day."""
+
+    @property
+    def days(self) -> tuple[int, int] | None:
+        """The first day that passes, and the first that no longer does."""
+        dated = (self.after, self.before) != (None, None)
+        return (self.after or 0, NO_DAY if self.before is None else self.before) if dated else None
 
     def clause(self) -> str | None:
         if not all(prefix.replace("/", "").isalnum() for prefix in self.prefixes):
             raise ValueError(f"Unchecked codes: {self.prefixes}")
         codes = " OR ".join(f"codes LIKE '% {prefix}%'" for prefix in self.prefixes)
-        day = "" if self.before is None else f"published < {self.before:d}"
+        day = "published >= {:d} AND published < {:d}".format(*self.days) if self.days else ""
         return " AND ".join(f"({part})" for part in (day, codes) if part) or None
 
 
@@ -166,12 +174,32 @@ class IndexReader:
 
     def take(self, places: np.ndarray) -> pa.Table:
         """The rows at these places of `facts`."""
+        return self._take(places, _FOUND)
+
+    def words(self, places: np.ndarray) -> list[str]:
+        return self._take(places, ["words"])["words"].to_pylist()
+
+    @cached_property
+    def shuffled(self) -> np.ndarray:
+        """All places, by their ids' keys: an order that is random, and the same in every folder."""
+        return np.argsort(self.facts.links[:, 0])
+
+    def places(self, keys: np.ndarray) -> np.ndarray:
+        """Where the patents with these id keys stand in `facts`, or -1."""
+        own = self.facts.links[:, 0]
+        found = self.shuffled[np.searchsorted(own, keys, sorter=self.shuffled) % len(own)]
+        return np.where(own[found] == keys, found, -1)
+
+    def _take(self, places: np.ndarray, columns: list[str]) -> pa.Table:
+        if not len(places):
+            return schema(len(self.info.centre)).empty_table().select(columns)
         rows = self._table.take_offsets(list(map(int, places)), preserve_order=True)
-        return self._read(rows.select(_FOUND))
+        return self._read(rows.select(columns))
 
     def allowed(self, wanted: Filter) -> np.ndarray:
         """Which rows pass the filter."""
-        passed = self.facts.published < (NO_DAY + 1 if wanted.before is None else wanted.before)
+        first, end = wanted.days or (0, NO_DAY + 1)
+        passed = (first <= self.facts.published) & (self.facts.published < end)
         if wanted.prefixes and wanted.prefixes not in self._coded:
             codes = self.scan(["codes"])["codes"]
             found = [np.asarray(pc.match_substring(codes, f" {p}")) for p in wanted.prefixes]

@@ -132,6 +132,10 @@ def name_key(name: str) -> str:
     return name.casefold().replace("-", "_")
 
 
+def labels_state(dataset: Dataset) -> str:
+    return dataset.root.checksum_of(FILE) if has_labels(dataset) else ""
+
+
 def has_labels(dataset: Dataset) -> bool:
     return dataset.root.exists(FILE) and not dataset.root.is_foreign(FILE)
 

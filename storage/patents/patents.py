@@ -78,6 +78,8 @@ class Skipped(Record):
     document: str
     reason: str
     detail: str = ""
+    cells: Mapping[str, str | None] = Field(default={}, exclude=True, repr=False)
+    """As for a `Patent`."""
 
 
 class PatentShard(Stored):

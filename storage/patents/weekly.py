@@ -1,5 +1,6 @@
-"""`weekly.json`, which says how far `update-weekly` has come, and the score tables in `scores/`."""
+"""`weekly.json`, which says how far `update-weekly` has come, and each week's tables."""
 
+import re
 from datetime import date
 
 import pandas as pd
@@ -10,6 +11,7 @@ from msabert.storage.base.folder import Record, Stored
 from msabert.storage.base.scores import write_scores
 
 FILE = "weekly.json"
+WATCH = "watch"
 
 
 class FinishedWeek(Record):
@@ -23,6 +25,8 @@ class WeeklyState(Stored):
     since: date | None = None
     runs: list[str] = []
     weeks: dict[date, FinishedWeek] = {}
+    given: dict[date, FinishedWeek] = {}
+    """The weeks that came from the user's files. `file` fingerprints their patents and the watch."""
 
 
 def read_state(dataset: Dataset) -> WeeklyState:
@@ -32,6 +36,13 @@ def read_state(dataset: Dataset) -> WeeklyState:
 
 def write_state(dataset: Dataset, state: WeeklyState) -> None:
     dataset.root.write_record(FILE, state)
+
+
+def write_week_watch(dataset: Dataset, day: date, name: str, table: pa.Table) -> str:
+    folder, file = dataset.root / WATCH, f"{day}-{re.sub(r'[^A-Za-z0-9_]+', '-', name)[:60]}.parquet"
+    folder.require_ours(file)
+    write_scores(folder, file, [table])
+    return folder.at(file)
 
 
 def write_week_scores(dataset: Dataset, day: date, scores: pd.DataFrame) -> str:

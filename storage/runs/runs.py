@@ -293,6 +293,11 @@ def run_folders(root: Folder) -> list[Folder]:
     return [root / name for name in root.names() if is_finished(root / name)]
 
 
+def runs_state(folders: Iterable[Folder]) -> str:
+    """Changes whenever one of them is trained again."""
+    return fingerprint([(f.url, f.exists(METRICS) and f.checksum_of(METRICS)) for f in folders])
+
+
 def list_runs(dataset: Dataset) -> list[Run]:
     """A run from a later release is named and left out."""
     runs = []

@@ -22,7 +22,7 @@ from msabert.storage.labels.cohort import CohortInfo
 from msabert.storage.labels.labels import LabelInfo
 from msabert.storage.patents import catalogue, frames, raw
 from msabert.storage.patents.patents import PatentShard
-from msabert.storage.patents.weekly import WeeklyState
+from msabert.storage.patents.weekly import WATCH, WeeklyState
 from msabert.storage.runs import adapted_encoders, checkpoints, evaluations, report, runs
 from msabert.storage.runs.baselines import BaselineResults
 
@@ -122,6 +122,8 @@ PARTS = (
     Part("weekly.json", WeeklyState, "run `msabert update-weekly --since DATE`", is_foreign=_MARKED),
     Part("scores", Stored, "score that week with `msabert score`", r"/\d{4}-\d\d-\d\d\.parquet",
          _MARKED),
+    Part(WATCH, Stored, "give `search` or `landscape` that week's dates",
+         r"/\d{4}-\d\d-\d\d-[\w-]+\.parquet", _MARKED),
 )
 # fmt: on
 

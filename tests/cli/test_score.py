@@ -183,7 +183,7 @@ def test_a_page_carries_every_warning_of_the_terminal(command, draft, abstract, 
     warnings = re.findall(r"(?m)^Warning: (.*)", result.err)
     text = lxml.html.parse(draft.with_suffix(".html")).getroot().text_content()
     assert any("found no claims" in warning for warning in warnings)
-    assert all(warning in text for warning in warnings)
+    assert all(warning.replace("`", "") in text for warning in warnings)
     assert ("not look like English" in text) == foreign
 
 

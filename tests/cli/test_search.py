@@ -159,7 +159,7 @@ def test_a_draft_is_more_novel_than_a_copy_of_old_text(data):
         (["--text", "pot", "--before", "20201"], "no date"),
         (["--text", "pot", "--before", "01/02/2020"], "day/month or month/day"),
         (["--text", "pot", "--before", "filing"], "no filing date"),
-        (["--patent", "US8000001", "--cpc", "C07D"], "passes --cpc C07D"),
+        (["--patent", "US8000001", "--cpc", "C07D"], "no patent with a code that starts with C07D"),
         (["--patent", "US1' OR '1"], "has no patent"),
         (["--patent", "US9000001", "--by-claim"], "no independent claim"),
         (["--text", "pot", "--out", "hits.doc"], "Cannot tell the format"),

@@ -7,15 +7,17 @@ from datetime import UTC, date, datetime, timedelta
 
 import pandas as pd
 import pytest
+from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.schedules import IntervalSchedule
 
+from msabert import open_dataset
 from msabert.flows.runtime.processes import free_port
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.patents.weekly import WeeklyState, write_state
 from tests.folders import wait_for
 from tests.portal import StandIn
-from tests.portal_documents import weekly_grants
+from tests.portal_documents import application_xml, grant_xml, weekly_grants
 from tests.scored_runs import trained
 
 pytest_plugins = ["tests.portal_fixtures"]
@@ -121,3 +123,39 @@ def test_a_real_schedule_fires_misses_a_week_and_catches_up(tmp_path, request):
             up.terminate()
     assert_each_patent_once(data)
     assert portal.delivered == {"ipg230103.zip": 1, "ipg230110.zip": 1, "ipg230117.zip": 1}
+
+
+def test_downloaded_weeks_are_indexed_and_watched_without_a_key(
+    msabert, tmp_path, tiny_encoder, monkeypatch
+):
+    monkeypatch.delenv("USPTO_API_KEY", raising=False)
+    data, (draft, seeds) = tmp_path / "data", (tmp_path / name for name in ("my draft.md", "seeds.txt"))
+    wordings = ["a vaccine against cancer in patients", "a loom that weaves", "a bridge", "a radio"]
+    grants = [replace(grant, wording=wordings[n % 4]) for n, grant in enumerate(GRANTS)]
+    (first := tmp_path / "first.xml").write_bytes(b"".join(map(grant_xml, grants[:16])))
+    (inbox := tmp_path / "inbox").mkdir()
+    (inbox / "ipg230117.xml").write_bytes(b"".join(map(grant_xml, grants[16:])))
+    draft.write_text("Abstract\nA loom that weaves.")
+    seeds.write_text("\n".join(IDS[:16:4]))
+    assert (
+        msabert("build-dataset", "--data", data, "--files", first, "--encoder", tiny_encoder).code == 0
+    )
+    weekly = ["update-weekly", "--data", data, "--files", inbox]
+    result = msabert(*weekly, "--watch", draft, "--watch", seeds)
+    assert result.code == 0, result.err
+    closest = pd.read_parquet(data / "watch/2023-01-17-my-draft.parquet")["id"]
+    assert set(closest) <= set(IDS[16:]) and set(closest[:2]) == set(IDS[17::4])
+    assert set(pd.read_parquet(data / "watch/2023-01-17-seeds.parquet")["id"]) <= set(IDS[16::4])
+    with get_client(sync_client=True) as client:
+        assert any(IDS[17] in a.data for a in client.read_artifacts() if "watch-my-draft" in str(a.key))
+    assert "No new week" in msabert(*weekly).err
+
+    published = replace(grants[1], number="11000099", published=date(2023, 1, 19))
+    (inbox / "ipa230119.xml").write_bytes(application_xml(published))
+    assert "New weeks: 2023-01-19." in msabert(*weekly).err
+    assert len(pd.read_parquet(data / "watch/2023-01-19-my-draft.parquet")) == 1
+    assert "no USPTO full text" in msabert("update-weekly", "--data", data, "--files", draft).err
+
+    later = msabert("build-dataset", "--data", data, "--files", draft, "--max-tokens", 8)
+    assert "Indexed 1 patents" in later.err
+    assert "my draft" in set(open_dataset(data).search(text="loom")["id"])

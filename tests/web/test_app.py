@@ -1,14 +1,18 @@
+import io
 import logging
+import shutil
 import threading
 
+import pandas as pd
 import pytest
 import requests
 
+from msabert.notices import advance
 from msabert.pipeline.search.build import update_index
 from msabert.storage.base.dataset import Dataset
 from msabert.web import guards, jobs, workbench
 from tests.folders import contents, wait_for
-from tests.scored_runs import trained
+from tests.scored_runs import PATENTS, trained
 from tests.serving import data_folder, serving
 
 SECRET = "zanzibarite"
@@ -98,6 +102,11 @@ def test_a_draft_reaches_neither_the_data_folder_nor_a_log(site, data, caplog, c
         ("/draft/closest", {"json": DRAFT | {"before": "soon"}}, "is no date"),
         ("/search", {"json": {"text": "wall", "cpc": "' OR 1"}}, "CPC"),
         ("/search", {"json": {"text": "US7000001"}}, "has no patent"),
+        ("/search", {"json": {"text": "EP 1 000 000 A1"}}, "has no patent"),
+        ("/search", {"json": {"text": "?"}}, "needs a word"),
+        ("/search", {"json": {"text": "wall", "after": "2030-01-01"}}, "on or after 2030"),
+        ("/draft/answers", {"json": {"cpc": "x", "title": "A wall"}}, "no CPC code"),
+        ("/landscape", {"json": {"seeds": "US9000001"}}, "two seeds"),
         ("/portfolios/none", {}, "no longer held"),
     ],
 )
@@ -105,14 +114,13 @@ def test_bad_input_gets_its_cause(site, monkeypatch, path, body, cause):
     monkeypatch.setattr(guards, "MOST_UPLOAD_BYTES", 2000)
     answer = post(site, path, "a.pdf", **body)
     assert answer.status_code == 400 and cause in answer.json()["error"]
+    assert "--" not in answer.json()["error"]
 
 
 def test_too_many_rows_are_refused(site, monkeypatch):
     monkeypatch.setattr(jobs, "MOST_ROWS", 1)
-    assert (
-        "takes up to 1 doc"
-        in finished(site, post(site, "/read", "a.csv", data=TABLE).json()["job"])["error"]
-    )
+    finished(site, job := post(site, "/read", "a.csv", data=TABLE).json()["job"])
+    assert "takes up to 1 doc" in requests.get(site + job).text
 
 
 def test_a_long_job_blocks_no_other_request_and_a_stop_keeps_what_is_scored(site, monkeypatch):
@@ -126,7 +134,10 @@ def test_a_long_job_blocks_no_other_request_and_a_stop_keeps_what_is_scored(site
     post(site, f"{job}/stop")
     go_on.set()
     assert finished(site, job)["done"] == 64
-    assert "Stopped after 64 of 500" in requests.get(site + job).text
+    page, workbook = requests.get(site + job).text, post(site, f"{job}/scores.xlsx", json={"rows": [3]})
+    notes = pd.read_excel(io.BytesIO(workbook.content), "Notes", header=None).to_csv()
+    for text in (page, notes):
+        assert "Stopped after 64 of 500" in text and "64 of 64 documents: the section" in text
 
 
 def test_without_a_run_it_searches_and_says_how_to_score(tmp_path):
@@ -142,3 +153,57 @@ def test_without_an_index_it_scores_and_takes_up_one_that_is_built_later(tmp_pat
         assert "chance" in post(site, "/draft/answers", json=DRAFT).json()["html"]
         update_index(Dataset.at(data), trained().config.embedding)
         assert "US9" in post(site, "/search", json={"text": "wall"}).json()["html"]
+
+
+@pytest.mark.parametrize(
+    "typed", ["US 9,000,002.", "9000002", "https://patents.google.com/patent/US9000002B2/en?q=x"]
+)
+def test_a_typed_number_shows_that_patent(site, typed):
+    answer = post(site, "/search", json={"text": typed}).json()
+    assert answer["title"] == "Search: US9000002" and PATENTS[2].abstract[:50] in answer["html"]
+
+
+@pytest.mark.parametrize(
+    ("text", "section"),
+    [("A pot comprising a lid.", "claims"), ("1. A pot.", "claims"), ("Pots get lids.", "abstract")],
+)
+def test_pasted_text_without_headings_is_one_section(site, text, section):
+    answer = post(site, "/paste", json={"text": text}).json()
+    assert {name: own for name, own in answer["draft"].items() if own} == {section: text}
+    assert f"taken as the {section}" in answer["html"]
+
+
+def test_a_subgroup_is_called_a_prefix_and_an_unknown_address_has_a_page(site):
+    assert (
+        'data-code="H01M4"'
+        in post(site, "/search", json={"text": "wall", "cpc": "H01M4/13"}).json()["html"]
+    )
+    lost = requests.get(f"{site}/none")
+    assert lost.status_code == 404 and "Go to the start page" in lost.text
+
+
+def test_runs_and_the_report_follow_the_folder(tmp_path, monkeypatch):
+    built, gather = [], workbench.gather_report
+    monkeypatch.setattr(workbench, "gather_report", lambda data: built.append(1) or gather(data))
+    with serving(data := data_folder(tmp_path / "data")) as site:
+        assert all("No model" in requests.get(f"{site}/report").text for _ in range(2))
+        shutil.copytree(trained().folder.url, data / "runs/mine")
+        assert "chance" in post(site, "/draft/answers", json=DRAFT).json()["html"]
+        assert "No model" not in requests.get(f"{site}/report").text and len(built) == 2
+        shutil.copytree(trained("value").folder.url, data / "runs/mine", dirs_exist_ok=True)
+        assert "Expect" in post(site, "/draft/answers", json=DRAFT).json()["html"]
+
+
+def test_work_ends_when_the_browser_has_left(site, monkeypatch):
+    ended = threading.Event()
+
+    def endless(*_):
+        try:
+            wait_for(lambda: advance(0))
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(workbench, "typed_query", lambda *_, **__: endless())
+    with pytest.raises(requests.Timeout):
+        requests.post(f"{site}/search", headers={"Origin": site}, json={"text": "wall"}, timeout=0.3)
+    assert ended.wait(20)

@@ -1,6 +1,7 @@
 """Every page in a real browser, on synthetic patents with markup and Japanese in their titles."""
 
 import shutil
+import subprocess
 
 import pandas as pd
 import pypdfium2
@@ -11,6 +12,8 @@ from playwright.sync_api import expect, sync_playwright
 from msabert.pipeline.report.build import build_report
 from msabert.pipeline.training.evaluate import evaluate
 from msabert.storage.base.dataset import Dataset
+from tests.firefox import firefox
+from tests.folders import wait_for
 from tests.scored_runs import MARKUP, SIGNAL, sentence, trained
 from tests.serving import data_folder, serving
 
@@ -32,13 +35,14 @@ A4_PIXELS = 703
 # The cells that are cut off, or that show without their column's heading.
 LOST = """() => [...document.querySelectorAll("td")].filter((cell) => {
   if (!cell.textContent.trim() || cell.parentElement.getClientRects().length === 0) return false;
+  if (cell.hidden) return false;
   const box = cell.getBoundingClientRect(), table = cell.closest("table");
   const labelled = getComputedStyle(cell, "::before").content !== "none";
   const headed = labelled || getComputedStyle(table).display === "table";
   return !box.width || box.right > cell.closest(".scroll").getBoundingClientRect().right + 1 || !headed
     || cell.scrollWidth > cell.clientWidth + 1;
 }).map((cell) => cell.dataset.label).slice(0, 5)"""
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=25_000)
 
 
 @pytest.fixture(scope="module")
@@ -71,10 +75,10 @@ def page(site):
         context = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_context(
             base_url=site
         )
-        context.set_default_timeout(120_000)
+        context.set_default_timeout(25_000)
         context.on("weberror", lambda error: faults.append(error.error))
         context.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
-        context.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        context.on("dialog", lambda dialog: "Replace the" in dialog.message or faults.append(dialog))
         context.on(
             "request",
             lambda r: r.url.startswith((site, "data:", "file:", "blob:")) or faults.append(r.url),
@@ -118,6 +122,12 @@ def drop(page, name, text):
     page.dispatch_event("#drop", "drop", {"dataTransfer": transfer})
 
 
+def column(page, name):
+    return page.locator(f".portfolio td[data-label='{name}']").evaluate_all(
+        "(cells) => cells.map((cell) => cell.textContent)"
+    )
+
+
 def portfolio(count):
     titles = [TITLE, *(f"{'vaccine' if n % 2 else 'valve'} {n}" for n in range(1, count))]
     return pd.DataFrame(
@@ -151,9 +161,7 @@ def test_a_pasted_draft_is_read_scored_searched_edited_and_saved(page, tmp_path)
 
     abstract.fill(sentence(1))
     page.get_by_role("button", name="Score and search").click()
-    expect(
-        page.locator(".change", has_text=f"Before you edited the abstract: {winner}")
-    ).to_be_visible()
+    expect(page.locator(".change", has_text=f"The score was: {winner}")).to_contain_text("the abstract")
     expect(page.locator(".change", has_text="Gone: US9")).to_be_visible()
     expect(page.locator(".waiting")).to_have_count(0)
     drop(page, "図面.pdf", "%PDF-1.4 cut")
@@ -161,48 +169,56 @@ def test_a_pasted_draft_is_read_scored_searched_edited_and_saved(page, tmp_path)
     expect(abstract).to_have_value(sentence(1))
     check_layout(page)
     assert saved(page, tmp_path).locator(".answer").count() == 3
+    page.once("dialog", lambda dialog: dialog.accept())
     drop(page, "other.txt", "Abstract\nA loom.")
     expect(abstract).to_have_value("A loom.")
     expect(page.locator("#reading")).to_contain_text("found no claims")
+    text = saved(page, tmp_path).locator("main").text_content()
+    assert "has not been scored" in text and "A loom." in text and "静かな弁" not in text
 
 
 def test_a_large_portfolio_is_searched_filtered_sorted_paged_explained_and_downloaded(page, tmp_path):
     portfolio(ROWS).to_csv(tmp_path / "export.csv", index=False)
     page.goto("/")
     page.set_input_files("#file", tmp_path / "export.csv")
-    expect(page.locator("#job")).to_contain_text(f"of {ROWS} documents")
-    shown, rows = page.locator("#shown"), page.locator(".portfolio tbody tr.on:not([hidden])")
+    expect(page.locator("#job")).to_contain_text(f"of {ROWS:,} documents")
+    shown, rows = page.locator("#shown"), page.locator(".portfolio tbody tr")
     expect(shown).to_have_text("1 to 50 of 10,000", timeout=600_000)
     for title in ("By field", "By year", "The spread of the scores", "The highest", "The lowest"):
         expect(page.locator("h3", has_text=title).first).to_be_visible()
     page.locator(".pager button").last.press("Enter")
     assert rows.first.locator("td").first.text_content() == "US7000050"
-    page.locator(".filters select").first.select_option("H (Electricity)")
+    page.locator(".listing select").first.select_option("H (Electricity)")
     expect(shown).to_have_text("1 to 50 of 5,000")
-    page.locator("#words").fill("=FIRM3 vaccine")
+    page.locator("[name=words]").fill("=FIRM3 vaccine")
     expect(shown).to_have_text(f"1 to 50 of {sum(n % 14 == 3 for n in range(ROWS))}")
 
     with page.expect_download() as download:
-        page.locator("a[download]").click()
+        page.locator("#workbook").click()
     table = pd.read_excel(download.value.path(), engine="openpyxl")
-    assert table["Owner"].tolist() == portfolio(ROWS)["Owner"].tolist()
-    best = table.iloc[3::14].sort_values("winner_probability_1").iloc[-1]
+    assert table["Owner"].tolist() == portfolio(ROWS)["Owner"][3::14].tolist()
+    best = table.sort_values("winner_probability_1").iloc[-1]
     page.locator(".portfolio th button", has_text="winner: chance").press("Enter")
     assert rows.first.locator("td").first.text_content() == best["id"]
-    with page.context.expect_page() as opened:
-        rows.first.locator("td").nth(2).click()
-    expect(opened.value.locator("h1")).to_have_text(best["title"])
-    expect(opened.value.locator("h2", has_text="The passages behind")).to_be_visible()
+    rows.first.locator("a").last.click()
+    expect(page.locator("h1")).to_have_text(best["title"])
+    expect(page.locator("h2", has_text="The passages behind")).to_be_visible()
+    page.go_back()
+    expect(shown).to_have_text(f"1 to 50 of {len(table)}")
+    assert rows.first.locator("td").first.text_content() == best["id"]
 
 
 def test_a_portfolio_can_be_stopped_and_saved(page, tmp_path):
     page.goto("/")
     drop(page, "export.csv", portfolio(ROWS).to_csv(index=False))
     expect(page.locator("#job progress")).not_to_have_js_property("value", 0)
+    page.go_back()
+    page.locator("#held a").first.click()
+    page.reload()
     page.get_by_role("button", name="Stop").click()
     expect(page.locator(".notice", has_text="Stopped after")).to_be_visible()
     copy = saved(page, tmp_path)
-    copy.locator("#words").fill("静か")
+    copy.locator("[name=words]").fill("静か")
     expect(copy.locator("#shown")).to_have_text("1 to 1 of 1")
 
 
@@ -213,13 +229,14 @@ def test_a_static_portfolio_keeps_every_column_on_paper(page, data, command, tmp
     runs = [word for run in sorted(data.glob("runs/*")) for word in ("--run", run)]
     assert command("score", tmp_path / "in.csv", *runs, "--explain", tmp_path / "p.html").code == 0
     page.goto((tmp_path / "p.html").as_uri())
+    assert page.locator(".portfolio th:visible").count() < 12
+    page.get_by_label("All columns").check()
     headings = page.locator(".portfolio th").all_text_contents()
     assert {"Owner", "winner: weight claims", "value: text effect"} <= set(headings)
     for _ in range(2):
         page.locator(".portfolio th button", has_text="value: lower").click()
-        assert (
-            page.locator(".portfolio tbody tr").last.locator("td").first.text_content() == "US7000002"
-        )
+        page.get_by_role("button", name="Next").click()
+        assert column(page, "id")[-1] == "US7000002"
     printed = " ".join(
         " ".join(
             p.get_textpage().get_text_range() for p in pypdfium2.PdfDocument(page.pdf(format="A4"))
@@ -233,16 +250,16 @@ def test_a_static_portfolio_keeps_every_column_on_paper(page, data, command, tmp
 def test_the_folder_is_searched_and_a_patent_is_read(page, tmp_path):
     page.goto("/search")
     page.get_by_label("Words, a claim").fill('"vaccine" AND antibody')
-    page.get_by_label("Only under this CPC code").fill("h01m")
+    page.get_by_label("CPC code").fill("h01m")
     page.keyboard.press("Enter")
     expect(page.locator(".hits tbody tr")).to_have_count(30)
-    assert set(page.locator(".hits [data-label=CPC]").all_text_contents()) == {"H01M4/13"}
+    assert set(page.locator(".hits [data-label='CPC/IPC']").all_text_contents()) == {"H01M4/13"}
     check_layout(page)
     assert saved(page, tmp_path).locator(".hits tbody tr").count() == 30
-    with page.context.expect_page() as opened:
-        page.locator(".hits a", has_text="<img").first.click()
-    expect(opened.value.locator("main")).to_contain_text("H01M4/13 (Electricity)")
-    check_layout(opened.value)
+    page.locator(".hits a", has_text="<img").first.click()
+    expect(page.locator("main")).to_contain_text("H01M4/13 (Electricity)")
+    expect(page.locator(".hits tbody tr")).to_have_count(10)
+    check_layout(page)
 
 
 @pytest.mark.parametrize("alone", [False, True], ids=["served", "sent alone"])
@@ -267,3 +284,165 @@ def test_a_static_draft_and_claim_chart(page, data, command, tmp_path):
         page.goto((tmp_path / "page.html").as_uri())
         assert "静かな弁 <img" in page.locator("main").text_content()
         check_layout(page)
+
+
+def examined(page, press=1):
+    for _ in range(press):
+        page.get_by_role("button", name="Score and search").press("Enter")
+    expect(page.get_by_role("heading", name="Search terms")).to_be_visible()
+    expect(page.locator(".waiting")).to_have_count(0)
+
+
+def test_an_amended_claim_survives_everything_and_its_changes_are_told(page, tmp_path):
+    page.goto("/")
+    page.get_by_label("Or paste a draft").fill(f"1. A device comprising: {sentence(3)[:-1]}; a lid.")
+    page.get_by_role("button", name="Read the draft").click()
+    examined(page)
+    claims, change = page.get_by_label("Claims", exact=True), page.locator("[data-step=claims] .change")
+    good = page.locator(".chart tbody tr", has_text="✓").count()
+    expect(page.locator("[data-thing='Claim 1']")).to_contain_text(f"{good} of its 3 elements")
+    claims.fill(
+        amended := "1. A device comprising: a juggling zebra; a lid.\n3. The device of claim 7."
+    )
+    text = saved(page, tmp_path).locator("main").text_content()
+    assert "has been edited since" in text and "juggling zebra" in text and sentence(3)[:-1] in text
+    examined(page, press=2)
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    with page.expect_event("dialog"):
+        drop(page, "other.txt", "Abstract\nA loom.")
+    for leave in (page.reload, lambda: (page.goto("/search"), page.go_back())):
+        leave()
+        expect(claims).to_have_value(amended)
+        expect(change).to_contain_text("Element [2] is new")
+        expect(change).to_contain_text("is gone. It matched well in US9000000")
+    assert "zebra" not in page.url + page.title()
+    expect(page.locator("[data-step=claims]")).to_contain_text("claim 7, which is missing")
+    expect(page.locator(".waiting")).to_have_count(0)
+    assert "Element [2] is new" in saved(page, tmp_path).locator("main").text_content()
+
+    page.route("**/draft/*", lambda route: route.abort())
+    claims.fill("1. A loom.")
+    examined(page)
+    expect(page.locator("[data-step=answers]")).to_contain_text("from before your last change")
+    assert page.locator(".answer").count() == 3
+
+
+def test_a_search_stands_in_the_address_and_a_late_answer_is_dropped(page):
+    held, rows = [], page.locator(".hits tbody tr")
+    page.goto("/search")
+    page.route("**/search", lambda route: held.append(route), times=1)
+    page.get_by_label("Words, a claim").fill("vaccine")
+    page.keyboard.press("Enter")
+    expect(page.locator(".waiting")).to_be_visible()
+    page.get_by_label("CPC code").fill("A61K")
+    page.keyboard.press("Enter")
+    expect(rows).to_have_count(30)
+    held[0].continue_()
+    for leave in (
+        lambda: page.wait_for_timeout(500),
+        page.reload,
+        lambda: (page.goto("/"), page.go_back()),
+    ):
+        leave()
+        expect(page.locator("#results")).to_contain_text("starts with A61K")
+        expect(page.get_by_label("Words, a claim")).to_have_value("vaccine")
+    page.get_by_label("CPC code").fill("nonsense")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("nonsense is no CPC code")
+    assert not rows.count() and "--" not in page.get_by_role("alert").text_content()
+    page.go_back()
+    expect(rows).to_have_count(30)
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+
+EXPORT = """id,Title,Gist,Value,Client
+A1,A valve,It opens.,-3,Smith
+A2,A wall,It stands.,"1,200.5",Smith
+A2,A wall,It stands.,-10,Jones
+A4,,,0.9,Smith
+A5,A fan,It turns.,1.5,Smith
+"""
+
+
+def test_a_column_is_chosen_and_the_downloads_hold_what_is_shown(page, tmp_path):
+    page.goto("/")
+    drop(page, "mine.csv", EXPORT)
+    expect(page.locator("main")).to_contain_text(
+        "not read as text, codes or dates: Gist, Value, Client"
+    )
+    page.get_by_label("Abstract").select_option("Gist")
+    page.get_by_role("button", name="Score again").click()
+    expect(page.locator("main")).to_contain_text("dates: Value, Client")
+    expect(page.locator("main")).to_contain_text("repeat the id")
+    page.locator(".portfolio th button", has_text="Value").last.click()
+    assert column(page, "Value") == ["1,200.5", "1.5", "0.9", "-3", "-10"]
+    page.locator("[name=words]").fill("smith")
+    copy = saved(page, tmp_path)
+    assert column(copy, "id") == ["A2", "A5", "A4", "A1"] and "Jones" not in copy.content()
+    assert "4 of the 5 rows pass" in copy.locator("main").text_content()
+    with page.expect_download() as download:
+        page.locator("#workbook").click()
+    assert download.value.suggested_filename == "Scores-of-mine-csv.xlsx"
+    download.value.save_as(book := tmp_path / "book.xlsx")
+    table, notes = pd.read_excel(book, None).values()
+    assert table["Value"].tolist() == [1200.5, 1.5, 0.9, -3] and table["abstract"][0] == "It stands."
+    assert "4 of the 5 rows" in notes.columns[0] and "repeat the id" in notes.to_csv()
+    if shutil.which("soffice"):
+        profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+        subprocess.run(["soffice", profile, "--convert-to", "csv", book], cwd=tmp_path, check=True)
+        assert pd.read_csv(tmp_path / "book.csv")["Value"].tolist() == table["Value"].tolist()
+
+
+def test_a_landscape_is_filtered_marked_undone_and_saved(page, tmp_path):
+    page.goto("/landscape")
+    page.get_by_label("List this many").fill("60")
+    drop(page, "seeds.txt", "".join(f"US{9_000_001 + 2 * n}\n" for n in range(9)))
+    expect(page.locator("#shown")).to_have_text("1 to 50 of 60")
+    first, second = column(page, "id")[:2]
+    page.get_by_role("button", name=f"Out: {first}").click()
+    expect(page.locator("#results")).to_contain_text("and 1 that do not belong")
+    page.get_by_role("button", name=f"In: {second}").click()
+    expect(page.locator("#results")).to_contain_text("From 10 seeds")
+    assert not {first, second} & set(column(page, "id"))
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save as exclude.txt").click()
+    assert download.value.path().read_text() == f"{first}\n"
+    page.go_back()
+    expect(page.locator("#results")).to_contain_text("From 9 seeds and 1")
+    check_layout(page)
+    topic = page.locator(".topics button").last
+    topic.click()
+    page.reload()
+    expect(page.locator(".filtered")).to_contain_text(name := topic.text_content())
+    assert set(column(page, "topic")) == {name}
+    ids = column(page, "id")
+    assert page.locator(".map a:not(.faint)").count() == len(ids)
+    assert column(saved(page, tmp_path), "id") == ids
+    page.locator(f"[data-point={ids[0]}] circle").dispatch_event("click")
+    expect(page.locator("h1 + p")).to_contain_text(ids[0])
+
+
+@pytest.mark.skipif(not shutil.which("firefox-esr"), reason="needs firefox-esr")
+def test_back_reload_and_saving_in_firefox(site, tmp_path):
+    with firefox(tmp_path) as browser:
+        browser.go(site)
+        browser.run(
+            "$('#paste').elements.text.value = arguments[0]; $('#paste').requestSubmit()", DRAFT
+        )
+        browser.until("!$('#draft').hidden")
+        browser.run(
+            "$('#draft').elements.abstract.value = 'An amended wall.'; $('#draft').requestSubmit()"
+        )
+        browser.go(f"{site}/search#text=vaccine&cpc=A61K")
+        for step in ("GetTitle", "Refresh"):
+            browser.send(step)
+            browser.until("$$('.hits tbody tr').length === 30 && $('[name=cpc]').value === 'A61K'")
+        for step in ("Back", "Refresh"):
+            browser.send(step)
+            browser.until(
+                "$('[name=abstract]').value === 'An amended wall.' && $('.chart') && !$('.waiting')"
+            )
+        browser.run("$('#save').click()")
+        wait_for(lambda: any(b"</html>" in file.read_bytes() for file in tmp_path.glob("*.html")))
+        browser.go(next(tmp_path.glob("*.html")).as_uri())
+        browser.until("$('.chart') && !$('form') && $('main').textContent.includes('An amended wall.')")

@@ -42,7 +42,7 @@ def read_numbers(path: str, columns: Choices | None = None) -> NumberList:
     ids: dict[str, None] = {}
     skipped = []
     with open_table(path, columns) as table:
-        for place, text in _entries(table):
+        for place, text in list_entries(table):
             if reason := _reason(text):
                 skipped.append(Skipped(document=text[:80] or place, reason=reason, detail=place))
             else:
@@ -55,6 +55,10 @@ def read_numbers(path: str, columns: Choices | None = None) -> NumberList:
 def us_number(text: str) -> str | None:
     """In a list of patents, five or six digits are one too. Fewer are more likely a count."""
     return patent_id(text) or (patent_id("US" + text) if re.match(r"\d[\d,]{3}\d", text) else None)
+
+
+def looks_like_number(text: str) -> bool:
+    return _reason(text) != "not a patent number"
 
 
 def _reason(text: str) -> str | None:
@@ -70,7 +74,7 @@ def _reason(text: str) -> str | None:
     return "an application number" if application_number(text) else "not a patent number"
 
 
-def _entries(table: TableFile) -> Iterator[tuple[str, str]]:
+def list_entries(table: TableFile) -> Iterator[tuple[str, str]]:
     if table.kind in ("json", "parquet", "dta") or _has_header(table):
         yield from _table_entries(table)
         return

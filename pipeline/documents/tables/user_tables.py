@@ -27,7 +27,10 @@ def row_documents(table: TableFile) -> Iterator[Patent | Skipped]:
         document = reader.document(row)
         if isinstance(document, Patent) and not any(document.sections):
             document = Skipped(
-                document=document.id, reason="no text", detail=f"{table.name}, {row.place}"
+                document=document.id,
+                reason="no text",
+                detail=f"{table.name}, {row.place}",
+                cells=document.cells,
             )
         yield document
     reader.report()

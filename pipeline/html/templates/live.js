@@ -1,154 +1,175 @@
-// What the pages of `serve` do. The server escapes all HTML that it sends; other text is set as text.
-const $ = (selector) => document.querySelector(selector);
-const SECTIONS = ["title", "abstract", "claims", "description"];
-const WAITING = {
-  answers: "Scoring…",
-  closest: "Searching…",
-  passages: "Finding the passages behind the score…",
-  claims: "Comparing the claims, element by element…",
-  terms: "Looking for search terms…",
-};
+// What the screens of `serve` share: work kept in the tab, one way to ask, one way to fail, and saving.
+const note = (className, ...content) => element("p", { className }, ...content);
+const valuesOf = (form) => Object.fromEntries([...new FormData(form)].filter(([, value]) => typeof value === "string"));
+const fill = (form, values) => Object.keys(valuesOf(form)).forEach((name) => (form.elements[name].value = values[name] ?? ""));
 
-function element(tag, className, textContent) {
-  return Object.assign(document.createElement(tag), { className, textContent });
+// For what must never stand in an address. If it does not fit, leaving the page asks first.
+const tab = {
+  unsaved: {},
+  get: (key) => tab.unsaved[key] ?? JSON.parse(sessionStorage.getItem(key)),
+  set(key, value) {
+    try {
+      sessionStorage.setItem(key, JSON.stringify(value));
+      delete tab.unsaved[key];
+    } catch {
+      sessionStorage.removeItem(key);
+      tab.unsaved[key] = value;
+    }
+  },
+};
+addEventListener("beforeunload", (event) => Object.keys(tab.unsaved).length && event.preventDefault());
+
+// A new request of one kind cancels the last, so a late answer cannot overwrite a newer one.
+const requests = {};
+function latest(kind) {
+  requests[kind]?.abort();
+  return (requests[kind] = new AbortController()).signal;
 }
 
 async function post(path, body, options = {}) {
+  if (body?.constructor === Object) body = JSON.stringify(body);
   const response = await fetch(path, { method: "POST", body, ...options }).catch((error) => {
     throw error.name === "AbortError" ? error : Error("msabert does not answer. Is it still running?");
   });
-  const answer = await response.json();
+  const answer = await (options.file && response.ok ? response.blob() : response.json());
   if (!response.ok) throw Error(answer.error);
   return answer;
 }
 
+const upload = (path, file) => post(path, file, { headers: { "X-File-Name": encodeURIComponent(file.name) }, signal: latest("file") });
+const worded = (text) => text.split("`").map((part, at) => (at % 2 ? element("code", {}, part) : part));
+
 // Whatever goes wrong is shown, and the forms keep what was typed.
-function on(target, type, action) {
-  target?.addEventListener(type, async (event) => {
-    event.preventDefault();
-    $("#error").hidden = true;
-    try {
-      await action(event);
-    } catch (error) {
-      Object.assign($("#error"), { textContent: error.message, hidden: false }).scrollIntoView({ block: "nearest" });
-    }
-  });
-}
-
-const valuesOf = (form) => Object.fromEntries(new FormData(form));
-
-async function read(file, name) {
-  const found = await post("/read", file, { headers: { "X-File-Name": encodeURIComponent(name) } });
-  if (found.job) return follow(found.job);
-  const form = $("#draft");
-  for (const section of SECTIONS) form.elements[section].value = found.draft[section];
-  $("#reading").replaceChildren(...found.warnings.map((text) => element("p", "notice warn", text)));
-  running?.abort();
-  earlier = null;
-  for (const part of $("#results").children) part.replaceChildren();
-  form.hidden = false;
-  form.elements.title.focus();
-}
-
-async function follow(job) {
-  const box = $("#job");
-  const [bar, text, stop] = box.children;
-  stop.onclick = () => post(`${job}/stop`);
-  box.hidden = false;
+async function attempt(action) {
+  $("#error").hidden = true;
   try {
-    for (;;) {
-      const { done, total, ended } = await post(job);
-      if (total) Object.assign(bar, { max: total, value: done });
-      text.textContent = total ? `Scored ${done} of ${total} documents.` : "Reading the file…";
-      if (ended) break;
-      await new Promise((resolve) => setTimeout(resolve, 400));
-    }
-  } finally {
-    box.hidden = true;
-  }
-  // A draft in this tab must not be lost, so then the portfolio gets a link.
-  if (!$("#draft").hidden || $("#paste textarea").value) {
-    const link = Object.assign(element("a", "", "Open the portfolio's scores"), { href: job, target: "_blank" });
-    $("#drop").append(link, " ");
-  } else location.assign(job);
-}
-
-let running = null;
-let earlier = null;
-
-async function examine() {
-  running?.abort();
-  const { signal } = (running = new AbortController());
-  const draft = valuesOf($("#draft"));
-  const parts = [...$("#results").children];
-  const before = earlier;
-  const now = (earlier = { draft, answers: {}, hits: null });
-  $("#heading").textContent = document.title = draft.title || "A draft";
-  for (const part of parts) part.replaceChildren(element("p", "soft waiting live", WAITING[part.dataset.step]));
-  $("#results").scrollIntoView();
-  for (const part of parts) {
-    try {
-      part.innerHTML = (await post(`/draft/${part.dataset.step}`, JSON.stringify(draft), { signal })).html;
-      compare(part, before, now);
-    } catch (error) {
-      if (signal.aborted) return;
-      const said = parts.some((other) => other.textContent === error.message);
-      part.replaceChildren(said ? "" : element("p", "notice warn", error.message));
-    }
+    await action();
+  } catch (error) {
+    if (error.name === "AbortError") return;
+    Object.assign($("#error"), { hidden: false }).replaceChildren(...worded(error.message));
   }
 }
 
-// Say what an edit changed: each answer as it was before, and which patents came and went.
-function compare(part, before, now) {
-  for (const answer of part.querySelectorAll(".answer")) {
-    const old = before?.answers[answer.dataset.run];
-    now.answers[answer.dataset.run] = answer.textContent;
-    if (!old) continue;
-    const edited = SECTIONS.filter((name) => before.draft[name] !== now.draft[name]).join(" and ");
-    const text = old === answer.textContent ? "the answer was the same." : old;
-    answer.after(element("p", "change", `Before ${edited ? `you edited the ${edited}` : "this"}: ${text}`));
-  }
-  if (!part.querySelector(".hits")) return;
-  const cells = [...part.querySelectorAll(".hits td:nth-child(2)")];
-  now.hits = cells.map((cell) => cell.textContent);
-  if (!before?.hits) return;
-  const added = now.hits.filter((id) => !before.hits.includes(id)).join(", ");
-  const gone = before.hits.filter((id) => !now.hits.includes(id)).join(", ");
-  const text = added || gone ? `New: ${added || "none"}. Gone: ${gone || "none"}.` : "These are the same patents as before.";
-  part.querySelector(".hits").before(element("p", "change", text));
+function on(target, type, action) {
+  target?.addEventListener(type, (event) => (event.preventDefault(), attempt(() => action(event))));
 }
 
-on($("#paste"), "submit", ({ target }) => read(target.elements.text.value, "pasted.md"));
-on($("#draft"), "submit", examine);
-on($("#file"), "change", async ({ target }) => {
-  const [file] = target.files;
-  if (file) await read(file, file.name).finally(() => (target.value = ""));
-});
-if ($("#drop")) {
+// Until its answer comes, a part of the page says that it waits. What it held is marked as earlier.
+function outdate(part, text, className = "waiting") {
+  for (const old of $$(":scope > .status", part)) old.remove();
+  part.classList.toggle("outdated", part.children.length > 0);
+  const earlier = part.children.length ? " What follows is from before your last change." : "";
+  part.prepend(note(`notice status ${className}`, ...worded(text + earlier)));
+}
+
+async function load(part, path, values, signal) {
+  const answer = await post(path, values, { signal });
+  part.innerHTML = answer.html; // The server has escaped it.
+  part.classList.remove("outdated");
+  return answer;
+}
+
+function name(title) {
+  $("h1").textContent = document.title = title;
+}
+
+function download(content, ending, title = document.title) {
+  const href = URL.createObjectURL(new Blob([content]));
+  element("a", { href, download: title.replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 60) + ending }).click();
+}
+
+function onFile(action) {
+  const input = $("#file");
+  on(input, "change", () => input.files[0] && action(input.files[0]).finally(() => (input.value = "")));
   addEventListener("dragover", (event) => event.preventDefault());
   addEventListener("drop", (event) => {
-    if (!event.dataTransfer.files.length) return;
-    event.preventDefault();
-    $("#file").files = event.dataTransfer.files;
-    $("#file").dispatchEvent(new Event("change"));
+    const [file] = event.dataTransfer.files;
+    if (file) event.preventDefault(), attempt(() => action(file));
   });
 }
-on($("#find"), "submit", async ({ target }) => {
-  const query = valuesOf(target);
-  $("#results").innerHTML = (await post("/search", JSON.stringify(query))).html;
-  $("#results").prepend(element("p", "", `You searched for: ${query.text}`));
+
+// Search and Landscape: the form stands in the address, and the results follow the address.
+const query = $("form[data-ask]");
+if (query) {
+  const [results, title, key] = [$("#results"), $("h1").textContent, `documents ${location.pathname}`];
+  const own = () => tab.get(key) ?? [];
+  async function follow() {
+    const signal = latest("query");
+    fill(query, address.read());
+    const values = { ...valuesOf(query), documents: own() };
+    const names = own().map((draft) => draft.title || draft.id).join("; ");
+    const forget = element("button", { className: "link", type: "button", onclick: () => (tab.set(key, []), attempt(follow)) }, "Remove them");
+    $("#documents")?.replaceChildren(...(names ? [`Also seeds, kept in this tab only and not in the saved list: ${names}. `, forget] : []));
+    try {
+      if (!(values.text || values.seeds || names)) return results.replaceChildren(), name(title);
+      outdate(results, query.dataset.waiting);
+      name((await load(results, query.dataset.ask, values, signal)).title);
+    } catch (error) {
+      if (!signal.aborted) results.replaceChildren(), name(title);
+      throw error;
+    } finally {
+      if (!signal.aborted) openListing();
+    }
+  }
+  const ask = () => (address.write(valuesOf(query), true), follow());
+  const add = (list, ids) => {
+    const lines = (box) => box.value.split("\n").filter((line) => line.trim() && !ids.includes(line.trim()));
+    for (const box of $$("textarea", query)) box.value = [...lines(box), ...(box.name === list ? ids : [])].join("\n");
+    return ask();
+  };
+  on(query, "submit", ask);
+  addEventListener("popstate", () => attempt(follow));
+  query.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && event.target.name === "text" && !event.shiftKey && !event.isComposing) event.preventDefault(), query.requestSubmit();
+  });
+  document.addEventListener("click", ({ target }) => {
+    if (target.matches(".mark")) attempt(() => add(target.name, [target.value]));
+    if (target.dataset.code) (query.elements.cpc.value = target.dataset.code), query.requestSubmit();
+    if (target.dataset.list) download(`${query.elements[target.dataset.list].value}\n`, ".txt", target.dataset.list);
+  });
+  if ($("#file"))
+    onFile(async (file) => {
+      const { ids, documents, html } = await upload("/landscape/read", file);
+      $("#reading").innerHTML = html;
+      tab.set(key, [...own(), ...documents]);
+      await add("seeds", ids);
+    });
+  attempt(follow);
+}
+
+// A portfolio's job has an address of its own, which shows its progress and then its scores.
+const job = $("#job");
+if (job)
+  attempt(async () => {
+    on($("button", job), "click", () => post(`${location.pathname}/stop`));
+    for (;;) {
+      const { done, total, ended } = await post(location.pathname);
+      if (ended) return location.reload();
+      if (total) Object.assign($("progress"), { max: total, value: done });
+      $("span", job).textContent = total ? `Scored ${commas(done)} of ${commas(total)} documents.` : "Reading the file…";
+      await new Promise((resolve) => setTimeout(resolve, 400));
+    }
+  });
+on($("#columns"), "submit", async ({ target }) => location.assign((await post(`${location.pathname}/columns`, valuesOf(target))).job));
+on($("#workbook"), "click", async () => {
+  const shown = { rows: listing.kept.map((row) => row.number), note: listing.note };
+  download(await post(`${location.pathname}/scores.xlsx`, shown, { file: true }), ".xlsx");
 });
 
-$("table.portfolio tbody")?.addEventListener("click", ({ target }) => {
-  if (!target.closest("a") && !getSelection().toString()) target.closest("tr").querySelector('a[href^="/"]')?.click();
-});
-
-// The page already holds its style, script and images, so a copy without the forms stands alone.
-$("#save").addEventListener("click", () => {
+// The page holds its style, script and images, so a copy without the forms stands alone.
+on($("#save"), "click", () => {
   const copy = document.documentElement.cloneNode(true);
-  for (const part of copy.querySelectorAll(".live")) part.remove();
-  for (const link of copy.querySelectorAll('a[href^="/"]')) link.replaceWith(...link.childNodes);
-  const href = URL.createObjectURL(new Blob(["<!doctype html>\n", copy.outerHTML], { type: "text/html" }));
-  const name = document.title.replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 60);
-  Object.assign(document.createElement("a"), { href, download: `${name}.html` }).click();
+  document.dispatchEvent(new CustomEvent("saving", { detail: copy }));
+  for (const part of $$(".live", copy)) part.remove();
+  for (const link of $$('a[href^="/"]', copy))
+    if (!link.dataset.point) link.replaceWith(...link.childNodes);
+    else if (link.dataset.outside) link.setAttribute("href", link.dataset.outside);
+    else link.removeAttribute("href");
+  if ($(".waiting", copy)) $("h1", copy).after(note("notice warn", "This file was saved before all its parts were finished. They are marked."));
+  if (listing) {
+    const rows = listing.kept.map(({ cells }) => cells.map(([text, value, link]) => [text, value, link.startsWith("/") ? "" : link]));
+    $(".listing script", copy).textContent = JSON.stringify({ columns: listing.columns, rows }).replaceAll("<", "\\u003c");
+    if (listing.note) $("h1", copy).after(note("notice warn", `${listing.note} The table in this file holds only those. All else describes every row.`));
+  }
+  download(`<!doctype html>\n${copy.outerHTML}`, ".html", $("h1", copy).textContent);
 });

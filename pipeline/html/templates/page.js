@@ -1,66 +1,155 @@
-// Sorting for any table, searching and paging for a portfolio, and open folds on paper.
-const PAGE_ROWS = 50;
-const portfolio = document.querySelector("table.portfolio");
-let first = 0;
+// What every page does: state in the address, sorting, the listing, and open folds on paper.
+const $ = (selector, within = document) => within.querySelector(selector);
+const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
+const commas = (count) => count.toLocaleString("en");
+const collator = new Intl.Collator("en", { numeric: true });
 
-function sort(heading) {
-  const collator = new Intl.Collator("en", { numeric: true });
+// Text is always set as text.
+function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+// After the "#", which no server or log sees.
+const address = {
+  read: () => Object.fromEntries(new URLSearchParams(location.hash.slice(1))),
+  write(values, push = false) {
+    const kept = Object.entries({ ...address.read(), ...values }).filter(([, value]) => value);
+    const hash = `#${new URLSearchParams(kept)}`;
+    if (hash !== (location.hash || "#")) history[push ? "pushState" : "replaceState"](null, "", hash);
+  },
+};
+
+// Empty cells come last in both directions.
+function compare(a, b, descending) {
+  if (a === null || b === null) return (a === null) - (b === null);
+  return (descending ? -1 : 1) * (typeof a === "number" ? a - b : collator.compare(a, b));
+}
+
+function sortTable(heading) {
   const numeric = heading.classList.contains("number");
-  const before = heading.getAttribute("aria-sort");
-  const descending = before ? before === "ascending" : numeric;
+  const descending = heading.ariaSort ? heading.ariaSort === "ascending" : numeric;
   for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");
-  heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
-  const body = heading.closest("table").tBodies[0];
-  const keyed = [...body.rows].map((row) => {
-    const cell = row.cells[heading.cellIndex];
-    return { row, key: (numeric ? cell.dataset.value : cell.textContent.trim()) || null };
-  });
-  keyed.sort((a, b) => {
-    if (a.key === null || b.key === null) return (a.key === null) - (b.key === null);
-    const order = numeric ? a.key - b.key : collator.compare(a.key, b.key);
-    return descending ? -order : order;
-  });
-  body.replaceChildren();
-  keyed.forEach(({ row }) => body.append(row));
+  heading.ariaSort = descending ? "descending" : "ascending";
+  const key = ({ cells: { [heading.cellIndex]: cell } }) =>
+    numeric ? (cell.dataset.value ? +cell.dataset.value : null) : cell.textContent.trim() || null;
+  const [body] = heading.closest("table").tBodies;
+  body.append(...[...body.rows].sort((a, b) => compare(key(a), key(b), descending)));
 }
 
-// A row that fails a filter is hidden. One on another page is only off the screen, and still prints.
-function show(start) {
-  const words = document.getElementById("words").value.toLowerCase().split(/\s+/);
-  const filters = [...document.querySelectorAll("[data-column]")].filter((input) => input.value);
-  const rows = [...portfolio.tBodies[0].rows];
-  for (const row of rows) {
-    row.words ??= [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase();
-    const passes = (input) => {
-      const text = row.cells[input.dataset.column].textContent;
-      if (input.type !== "number") return text === input.value;
-      return parseFloat(text.replaceAll(",", "")) >= input.valueAsNumber;
-    };
-    row.hidden = !(words.every((word) => row.words.includes(word)) && filters.every(passes));
+// Only the rows on the screen are elements. A cell is its text, or [text, value, link].
+class Listing {
+  constructor(section) {
+    const { columns, rows } = JSON.parse($("script", section).textContent);
+    Object.assign(this, { section, columns, size: +section.dataset.rows });
+    this.rows = rows.map((cells, number) => {
+      cells = cells.map((cell) => (typeof cell === "string" ? [cell, null, ""] : cell));
+      const words = cells.map(([text], at) => (columns[at].searched ? text : "")).join(" ");
+      return { number, cells, words: words.toLowerCase() };
+    });
+    this.filters = [this.box("Words", "words", { type: "search" }, (row, words) =>
+      words.toLowerCase().split(/\s+/).every((word) => row.words.includes(word)))];
+    columns.forEach(({ name, choice, least }, at) => {
+      const values = (row) => row.cells[at][0].split("; ");
+      const number = (row) => parseFloat(row.cells[at][0].replaceAll(",", ""));
+      if (least)
+        this.filters.push(this.box(`${name}, at least`, `least ${name}`, { type: "number", step: "any" }, (row, value) => number(row) >= +value));
+      if (!choice) return;
+      const menu = element("select", {}, new Option("all", ""));
+      for (const value of [...new Set(this.rows.flatMap(values))].sort(collator.compare)) if (value) menu.add(new Option(value, value));
+      this.filters.push(this.box(name, `only ${name}`, menu, (row, value) => values(row).includes(value)));
+    });
+    this.all = element("input", { type: "checkbox", name: "all" });
+    const more = columns.some(({ minor }) => minor) ? [element("label", { className: "tick" }, this.all, " All columns")] : [];
+    $(".filters", section).replaceChildren(...this.filters.map(({ input }) => input.parentElement), ...more);
+    $(".filters", section).oninput = ({ target }) =>
+      this.set({ [target.name]: target === this.all ? (target.checked ? "1" : "") : target.value });
+    this.restore();
   }
-  const kept = rows.filter((row) => !row.hidden);
-  if (start >= 0 && (start < kept.length || !start)) first = start;
-  kept.forEach((row, at) => row.classList.toggle("on", at >= first && at < first + PAGE_ROWS));
-  const [from, to, all] = [first + 1, Math.min(first + PAGE_ROWS, kept.length), kept.length].map((n) =>
-    n.toLocaleString("en"),
-  );
-  document.getElementById("shown").textContent = kept.length ? `${from} to ${to} of ${all}` : "No row fits";
+
+  box(label, name, input, passes) {
+    input = Object.assign(input.tagName ? input : element("input", input), { name, autocomplete: "off" });
+    element("label", {}, label[0].toUpperCase() + label.slice(1), input);
+    return { label, input, passes };
+  }
+
+  set(values) {
+    address.write({ page: "", ...values });
+    this.restore();
+  }
+
+  only(values) {
+    this.set({ ...Object.fromEntries(this.filters.map(({ input }) => [input.name, ""])), ...values });
+    this.section.scrollIntoView();
+  }
+
+  restore() {
+    const state = address.read();
+    for (const { input } of this.filters) if (input.value !== (state[input.name] ?? "")) input.value = state[input.name] ?? "";
+    this.all.checked = !!state.all;
+    const active = this.filters.filter(({ input }) => input.value).map((filter) => ({ ...filter, value: filter.input.value }));
+    this.kept = this.rows.filter((row) => active.every(({ value, passes }) => passes(row, value)));
+    this.sorted = this.columns.findIndex(({ name }) => name === state.sort);
+    this.descending = !!state.down;
+    const key = ({ cells: { [this.sorted]: [text, value] } }) => (this.columns[this.sorted].numeric ? value : text || null);
+    if (this.sorted >= 0) this.kept.sort((a, b) => compare(key(a), key(b), this.descending));
+    this.page = Math.max(0, Math.min(parseInt(state.page) || 0, Math.ceil(this.kept.length / this.size) - 1));
+    const filters = active.map(({ label, value }) => `${label.toLowerCase()}: ${value}`).join("; ");
+    this.note = filters && `${commas(this.kept.length)} of the ${commas(this.rows.length)} rows pass the filter (${filters}).`;
+    const clear = element("button", { className: "link screen", onclick: () => this.only({}) }, "Show all");
+    Object.assign($(".filtered", this.section), { hidden: !filters }).replaceChildren(this.note, " ", clear);
+    const passing = new Set(this.kept.map(({ cells }) => cells[0][0]));
+    for (const point of $$("[data-point]")) point.classList.toggle("faint", !passing.has(point.dataset.point));
+    this.draw();
+  }
+
+  draw(first = this.page * this.size, count = this.size) {
+    const rows = this.kept.slice(first, first + count);
+    const hidden = this.columns.map(({ minor, marks }) => (minor && !this.all.checked) || (marks && !$("#save")));
+    $$("th", this.section).forEach((heading, at) => {
+      heading.hidden = hidden[at];
+      heading.ariaSort = at === this.sorted ? (this.descending ? "descending" : "ascending") : null;
+    });
+    const cell = ([text, , link], at) => {
+      const { name, numeric, marks } = this.columns[at];
+      const outside = link.startsWith("/") ? {} : { target: "_blank", rel: "noreferrer" };
+      const mark = (list, label) => element("button", { className: "mark", name: list, value: text, ariaLabel: `${label}: ${text}` }, label);
+      const content = marks ? [mark("seeds", "In"), " ", mark("exclude", "Out")] : text ? [link ? element("a", { href: link, ...outside }, text) : text] : [];
+      const made = element("td", { hidden: hidden[at], className: numeric ? "number" : text.length > 24 && !marks ? "long" : "" }, ...content);
+      made.dataset.label = name;
+      return made;
+    };
+    const body = element("tbody");
+    for (const { cells } of rows) body.append(element("tr", {}, ...cells.map(cell)));
+    $("tbody", this.section).replaceWith(body);
+    $("#shown").textContent = rows.length ? `${commas(first + 1)} to ${commas(first + rows.length)} of ${commas(this.kept.length)}` : "No row fits";
+  }
+
+  sort(at) {
+    const down = at === this.sorted ? !this.descending : this.columns[at].numeric;
+    this.set({ sort: this.columns[at].name, down: down ? "1" : "" });
+  }
 }
+
+let listing = null;
+const openListing = () => (listing = $(".listing") && new Listing($(".listing")));
+openListing();
+addEventListener("popstate", () => listing?.restore());
 
 document.addEventListener("click", ({ target }) => {
-  const heading = target.closest("table.sortable th");
-  if (heading) sort(heading);
-  if (heading && portfolio?.contains(heading)) show(0);
-  if (target.matches(".pager button")) show(first + PAGE_ROWS * target.dataset.step);
+  const [heading, chosen, point] = ["th", "[data-column]", "[data-point]:not([href])"].map((kind) => target.closest(kind));
+  if (heading?.closest(".listing")) listing.sort(heading.cellIndex);
+  else if (heading?.closest(".sortable")) sortTable(heading);
+  if (chosen) listing.only({ [`only ${chosen.dataset.column}`]: chosen.dataset.value });
+  if (point) listing.only({ words: point.dataset.point });
+  if (target.dataset.turn) listing.set({ page: String(Math.max(0, listing.page + +target.dataset.turn) || "") });
+  if (target.matches(".to-table")) listing.section.scrollIntoView();
 });
 
-if (portfolio) {
-  document.querySelector(".filters").addEventListener("input", () => show(0));
-  show(0);
-}
-
 addEventListener("beforeprint", () => {
-  const closed = document.querySelectorAll("details:not([open]):not(:has(> .cap))");
+  const closed = $$("details:not([open]):not(:has(> .cap))");
   closed.forEach((fold) => (fold.open = true));
-  addEventListener("afterprint", () => closed.forEach((fold) => (fold.open = false)), { once: true });
+  listing?.draw(0, Infinity);
+  addEventListener("afterprint", () => (closed.forEach((fold) => (fold.open = false)), listing?.draw()), { once: true });
 });

@@ -3,9 +3,10 @@
 from msabert.errors import MsabertError
 from msabert.pipeline.embedding.vectors import TextVectors
 from msabert.pipeline.lexicon.fields import Field
-from msabert.pipeline.lexicon.synonyms.phrases import count_phrases, field_texts
+from msabert.pipeline.lexicon.synonyms.phrases import count_phrases, descriptions, field_texts
 from msabert.pipeline.lexicon.synonyms.suggestions import close_ones, key_terms, suggest
 from msabert.pipeline.lexicon.synonyms.synonyms import boolean_query
+from msabert.pipeline.lexicon.synonyms.usage import Usage
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.patents.patents import Patent
 
@@ -20,7 +21,8 @@ def draft_query(
     if not (terms := key_terms(vectors, draft, count_phrases(texts), len(texts), count)):
         raise MsabertError(f"{draft.source or 'The draft'} has no English noun phrase to search for.")
     texts = field_texts(dataset, field, terms)
-    found = {term: close_ones(suggest(vectors, term, texts, [], top)) for term in terms}
+    usage = Usage(descriptions(dataset, field, texts))
+    found = {term: close_ones(suggest(vectors, term, texts, [], top, usage)) for term in terms}
     fields = [Field()] * (len(terms) - 1) + [field]
     query = " AND ".join(boolean_query(t, found[t], f) for t, f in zip(terms, fields, strict=True))
     return {term.text: ", ".join(s.word for s in close) for term, close in found.items()}, query

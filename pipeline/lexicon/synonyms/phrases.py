@@ -5,7 +5,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
+from msabert.notices import warn
 from msabert.pipeline.lexicon.fields import Field
 from msabert.pipeline.lexicon.meaning import stems
 from msabert.pipeline.lexicon.passages import Term
@@ -17,20 +19,22 @@ from msabert.storage.patents.catalogue import read_catalogue
 PATENTS = 1000
 """Read this many of a field's patents that use a term, and as many that do not."""
 CHARACTERS = 8000
+DESCRIPTIONS, DESCRIPTION_CHARACTERS = 300, 60_000
 LONGEST = 3
 KEPT = 4000
 FEW_PATENTS = 20
 """Among more patents than this, a phrase must occur in two."""
-_OPENERS = frozenset({"a", "an", "the", "said", "each", "one", "more", "of", "two", "another"})
-_ORDINALS = frozenset({"first", "second", "third", "fourth", "plurality", "respective", "pair"})
+OPENERS = frozenset({"a", "an", "the", "said", "each", "one", "more", "of", "two", "another"})
+ORDINALS = frozenset({"first", "second", "third", "fourth", "plurality", "respective", "pair"})
 _PATENTESE = """claim claims comprise comprises comprising including includes include configured adapted
     according invention disclosure present embodiment embodiments provided disclosed wherein means"""
-_BREAKS = STOP_WORDS | frozenset(_PATENTESE.split())
+BREAKS = STOP_WORDS | frozenset(_PATENTESE.split())
 _TOKEN = re.compile(r"[^\W\d_]{1,40}(?:-[^\W\d_]{1,40}){0,3}(?!\w)|\w+|[^\s\w]")
 _VERB = re.compile(r".{2,}(?:ed|ing|ly|able|[^su]s)")
 _LINK = r",? (and|or) (?:(?:an?|the|said) )?"
 _WORDS = r"\b((?:[a-z-]+ ){0,2}[a-z-]+)"
 _JOINED_BEFORE, _JOINED_AFTER = re.compile(rf"{_WORDS}{_LINK}\Z"), re.compile(_LINK + _WORDS)
+_NEAR_LINK = re.compile(" (?:and|or) ", re.I)
 _NO_NOUN = re.compile(r".{2,}(?:[^e]ed|ably|ally|ely|tly)")
 
 
@@ -50,11 +54,11 @@ def noun_phrases(text: str) -> Iterator[str]:
     """Up to three words that end where the words after an article do, or where a verb may follow."""
     run: list[str] | None = None
     for token in [*_TOKEN.findall(text.lower()), "."]:
-        if run == [] and token in _ORDINALS:
+        if run == [] and token in ORDINALS:
             continue
-        if token in _BREAKS or len(token) < 2 or not token.replace("-", "").isalpha():
+        if token in BREAKS or len(token) < 2 or not token.replace("-", "").isalpha():
             yield from _endings(run or [])
-            run = [] if token in _OPENERS else None
+            run = [] if token in OPENERS else None
         elif run is not None:
             if run and _VERB.fullmatch(token):
                 yield from _endings(run)
@@ -79,6 +83,21 @@ def field_texts(dataset: Dataset, field: Field, terms: Sequence[Term]) -> dict[s
                 push = heapq.heappush if len(heap) < PATENTS else heapq.heappushpop
                 push(heap, (fingerprint(row["id"]), row["id"], text))
     return {patent: text for _, patent, text in sorted(drawn[True]) + sorted(drawn[False])}
+
+
+def descriptions(dataset: Dataset, field: Field, ids: Iterable[str]) -> dict[str, str]:
+    """Of the first of these patents, the text that shows how they use their words."""
+    chosen, found, described = list(islice(ids, PATENTS)), {}, 0
+    for start in range(0, len(chosen), DESCRIPTIONS):
+        for patent in read_catalogue(dataset).patents(chosen[start : start + DESCRIPTIONS]):
+            text = patent.description or ".\n".join(patent.sections[:3])
+            found[patent.id] = text[:DESCRIPTION_CHARACTERS]
+            described += bool(patent.description)
+        if 2 * described >= DESCRIPTIONS:
+            break
+    if 2 * described < len(found):
+        warn(f"Most patents in {field} have no description here, so there is less to go on.")
+    return found
 
 
 def count_phrases(texts: Texts) -> list[Phrase]:
@@ -108,6 +127,8 @@ def joined(texts: Iterable[str], term: Term) -> Counter[tuple[str, ...]]:
     for text in texts:
         found = set()
         for use in anywhere.finditer(text):
+            if not _NEAR_LINK.search(text, max(0, use.start() - 10), use.end() + 6):
+                continue
             if before := _JOINED_BEFORE.search(text[max(0, use.start() - 120) : use.start()].lower()):
                 words = before[1].split()
                 found |= {(" ".join(words[n:]), before[2]) for n in range(len(words))}

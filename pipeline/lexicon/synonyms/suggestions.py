@@ -1,10 +1,11 @@
-"""Search terms: words and phrases ranked by their meaning, and by how they fit the term's place."""
+"""Search terms: words and phrases ranked by how the field uses them, and by their meaning."""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from msabert.notices import warn
 from msabert.pipeline.embedding.vectors import TextVectors
 from msabert.pipeline.lexicon.meaning import closeness, stems
 from msabert.pipeline.lexicon.passages import Term
@@ -18,11 +19,16 @@ from msabert.pipeline.lexicon.synonyms.phrases import (
     noun_phrases,
 )
 from msabert.pipeline.lexicon.synonyms.synonyms import Synonym
+from msabert.pipeline.lexicon.synonyms.usage import Usage
 from msabert.storage.patents.patents import Patent
 
 FIT, USE, JOINED = 0.04, 0.015, 0.15
 """What is added to the closeness in meaning: for the best fit, for each unit of the logarithm of the
 patents that use a phrase, and for "term or phrase". "Term and phrase" takes as much away."""
+USAGE, MEANING, OR = 0.5, 0.4, 0.05
+"""Where the field uses the term enough, the score is made of these instead: the likeness in use, with
+1 for the best, the closeness in meaning, and "or" against "and"."""
+ALIKE = 300
 FITTING = 200
 """How many of the masked model's words are candidates."""
 CLOSE = 0.48
@@ -41,15 +47,28 @@ class Suggestion(Synonym):
 
 
 def suggest(
-    vectors: TextVectors, term: Term, texts: Texts, fitting: Sequence[Synonym], top: int
+    vectors: TextVectors,
+    term: Term,
+    texts: Texts,
+    fitting: Sequence[Synonym],
+    top: int,
+    usage: Usage | None = None,
 ) -> list[Suggestion]:
     """What holds the term, or a better phrase, would add nothing to a query, and is passed over."""
     fits = {stems(synonym.word): synonym for synonym in reversed(fitting)}
-    candidates = {key: Phrase(synonym.word, 0, synonym.example) for key, synonym in fits.items()}
-    candidates |= {stems(phrase.text): phrase for phrase in likely(count_phrases(texts), term)}
+    if usage and (alike := usage.alike(term)):
+        closest = sorted(alike, key=alike.__getitem__)[-ALIKE:]
+        candidates, texts = {stems(phrase.text): phrase for phrase in closest}, usage.texts
+    else:
+        if usage:
+            warn(f'Too few patents use "{term}" to show its sense, so its everyday sense counts.')
+        alike = {}
+        candidates = {key: Phrase(synonym.word, 0, synonym.example) for key, synonym in fits.items()}
+        candidates |= {stems(phrase.text): phrase for phrase in likely(count_phrases(texts), term)}
     own = stems(term.text)
     usable = [p for key, p in candidates.items() if not _holds(key, own) and not set(key) <= set(own)]
     best_fit = max((synonym.probability for synonym in fitting), default=0) or 1
+    best_use = max((alike.get(phrase, 0) for phrase in usable), default=0) or 1
     votes, scored = joined(texts.values(), term), []
     for phrase, meaning in zip(
         usable, closeness(vectors, term.text, [p.text for p in usable]).tolist(), strict=True
@@ -59,8 +78,12 @@ def suggest(
         # An "electric fan" is as much another part as a "fan" is, but a "heating unit" may be a heater.
         akin = any(word[:4] == other[:4] for word in key for other in own)
         vote = votes[key] or (0 if akin else min(0, votes[key[-1:]]))
-        score = meaning + FIT * math.sqrt(fit.probability / best_fit)
-        score += USE * math.log1p(phrase.patents) + JOINED * ((vote > 0) - (vote < 0))
+        if alike:
+            either = math.copysign(min(1.5, math.log1p(abs(votes[key]))), votes[key])
+            score = USAGE * alike[phrase] / best_use + MEANING * meaning + OR * either
+        else:
+            score = meaning + FIT * math.sqrt(fit.probability / best_fit)
+            score += USE * math.log1p(phrase.patents) + JOINED * ((vote > 0) - (vote < 0))
         shown = round(meaning, 3), round(score, 3), phrase.patents
         scored.append(Suggestion(phrase.text, fit.count, fit.probability, phrase.example, *shown))
     chosen: list[Suggestion] = []

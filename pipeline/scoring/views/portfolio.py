@@ -4,15 +4,19 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import date
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from msabert.pipeline.html.listing import Heading, Listing
 from msabert.pipeline.html.names import named_code, patent_link
 from msabert.pipeline.html.pages import render
 from msabert.pipeline.scoring.control_cells import cpc_section
+from msabert.pipeline.scoring.input_columns import LONGEST_VALUE, typed_values
 from msabert.pipeline.scoring.run_columns import RunColumns
 from msabert.pipeline.scoring.scorer import Scored
 from msabert.pipeline.scoring.views.answers import amount, class_name, percent, subject
@@ -23,6 +27,7 @@ from msabert.storage.patents.patents import Patent, Skipped
 
 ENDS = 10
 MOST_BARS = 12
+OWN_SHOWN = 3
 FACTS = ("field", "year")
 
 
@@ -30,59 +35,68 @@ FACTS = ("field", "year")
 class Portfolio:
     scored_runs: Sequence[RunColumns]
     tables: Spool | list[pa.Table]
+    name: str
     total: int = 0
     unscored: Counter[str] = field(default_factory=Counter)
     _facts: dict[str, Counter[str]] = field(default_factory=lambda: {name: Counter() for name in FACTS})
-    _own: dict[str, None] = field(default_factory=dict)
-    """The input's other columns, in its order."""
+    _own: dict[str, set[str]] = field(default_factory=dict)
+    """The input's other columns, in its order, with the starts of their values."""
+    _ids: set[str] = field(default_factory=set)
 
     def add(self, scored: Scored) -> None:
         self.total += len(scored.documents)
         self.unscored.update(d.reason for d in scored.documents if isinstance(d, Skipped))
-        extras = [_extras(d) if isinstance(d, Patent) else ({}, {}) for d in scored.documents]
+        extras = list(map(_extras, scored.documents))
+        self._ids.update(scored.table["id"].to_pylist())
         for facts, own in extras:
-            self._own |= dict.fromkeys(own)
+            for name, text in own.items():
+                self._own.setdefault(name, set()).add(text[: LONGEST_VALUE + 1])
             for name, value in facts.items():
                 self._facts[name][value] += 1
         self.tables.append(
             scored.table.append_column("extras", pa.array(map(json.dumps, extras), pa.string()))
         )
 
-    def page(self, cautions: Sequence[str], address: str = "") -> Iterator[bytes]:
-        """Under `serve`, `address` is where the rows are explained."""
-        facts = {name: sorted(counts) for name, counts in self._facts.items() if counts}
-        columns = [
-            (scored_run, column) for scored_run in self.scored_runs for column in _columns(scored_run)
+    def page(self, cautions: Sequence[str], job: Any = None) -> Iterator[bytes]:
+        """Under `serve`, the rows are explained at the address of `job`."""
+        facts, address = [name for name in FACTS if self._facts[name]], job.address if job else ""
+        columns = [(run, column) for run in self.scored_runs for column in _columns(run)]
+        values = {name: _sort_values(texts) for name, texts in self._own.items()}
+        headings = [
+            Heading("id", searched=True),
+            Heading("title", searched=True),
+            *(Heading(name, choice=True) for name in facts),
+            *(_heading(run, column, len(self.scored_runs) > 1) for run, column in columns),
         ]
-        named = [
-            f"{scored_run.name}: " * (len(self.scored_runs) > 1) + _heading(scored_run, c)
-            for scored_run, c in columns
+        taken = {heading.name for heading in headings}
+        headings += [
+            Heading("your " * (name in taken) + name, bool(own), searched=True, minor=n >= OWN_SHOWN)
+            for n, (name, own) in enumerate(values.items())
         ]
-        start = 2 + len(facts)
         return render(
             "portfolio.html",
-            bool(address),
+            bool(job),
             portfolio=self,
-            address=address,
-            cautions=cautions,
-            overviews=[
-                found
-                for scored_run in self.scored_runs
-                if (found := self._overview(scored_run, address))
-            ],
+            job=job,
+            cautions=[*cautions, *self.repeats],
+            overviews=[found for run in self.scored_runs if (found := self._overview(run, address))],
             makeup=[_bars(f"By {name}", name, _grouped(name, self._facts[name])) for name in facts],
-            choices=facts,
-            headings=["id", "title", *facts, *named, *self._own],
-            numeric=[*[False] * start, *(c.numeric for _, c in columns), *[False] * len(self._own)],
-            main=start
-            + [c.name for _, c in columns].index(
-                self.scored_runs[0].prefix + self.scored_runs[0].ranked
+            listing=Listing(
+                "Documents", headings, partial(self._rows, facts, columns, values, address)
             ),
-            rows=self._rows(list(facts), columns, address),
         )
 
+    @property
+    def repeats(self) -> list[str]:
+        count = self.total - len(self._ids)
+        return [f"{count:,} rows repeat the id of an earlier row. Each row is counted."] * bool(count)
+
     def _rows(
-        self, facts: Sequence[str], columns: Sequence[tuple[RunColumns, Column]], address: str
+        self,
+        facts: Sequence[str],
+        columns: Sequence[tuple[RunColumns, Column]],
+        values: dict[str, dict[str, float]],
+        address: str,
     ) -> Iterator[Row]:
         names = [
             "id",
@@ -98,7 +112,7 @@ class Portfolio:
                 *_naming(record, number, address),
                 *(known.get(name, "") for name in facts),
                 *(_score(scored_run, column, record) for scored_run, column in columns),
-                *(own.get(name, "") for name in self._own),
+                *(Cell(own.get(name, ""), typed.get(own.get(name))) for name, typed in values.items()),
             )
 
     def _overview(
@@ -156,11 +170,14 @@ class Portfolio:
         )
 
 
-def _extras(patent: Patent) -> tuple[dict[str, str], dict[str, str]]:
+def _extras(patent: Patent | Skipped) -> tuple[dict[str, str], dict[str, str]]:
     """Its field and year, and its row's other cells."""
+    id = patent.document if isinstance(patent, Skipped) else patent.id
+    own = {name: text for name, text in patent.cells.items() if text and text != id}
+    if isinstance(patent, Skipped):
+        return {}, own
     section, day = cpc_section(patent), patent.filing_date or patent.publication_date
     facts = {"field": section and named_code(section), "year": day and str(day.year)}
-    own = {name: text for name, text in patent.cells.items() if text and text != patent.id}
     return {name: value for name, value in facts.items() if value}, own
 
 
@@ -177,8 +194,25 @@ def _is_chance(scored_run: RunColumns, column: Column) -> bool:
     return bool(scored_run.target.classes) and column.name == scored_run.prefix + scored_run.ranked
 
 
-def _heading(scored_run: RunColumns, column: Column) -> str:
-    return "chance in %" if _is_chance(scored_run, column) else column.heading
+def _heading(scored_run: RunColumns, column: Column, several: bool) -> Heading:
+    name = "chance in %" if _is_chance(scored_run, column) else column.heading
+    main = column.name == scored_run.prefix + scored_run.ranked
+    answer = column.heading == "prediction"
+    return Heading(
+        f"{scored_run.name}: " * several + name,
+        column.numeric,
+        choice=answer and not column.numeric,
+        least=main,
+        minor=not (main or answer or (name == "percentile" and not several)),
+    )
+
+
+def _sort_values(texts: set[str]) -> dict[str, float]:
+    """Empty unless the column holds nothing but numbers or dates."""
+    if max(map(len, texts)) > LONGEST_VALUE or not (typed := typed_values(texts)):
+        return {}
+    pairs = zip(typed[0].to_pylist(), typed[1].to_pylist(), strict=True)
+    return {k: v.toordinal() if isinstance(v, date) else v for k, v in pairs if v is not None}
 
 
 def _score(scored_run: RunColumns, column: Column, record: dict[str, Any]) -> Cell:

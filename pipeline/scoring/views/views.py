@@ -15,6 +15,10 @@ from msabert.storage.patents.patents import SECTIONS
 
 ABSTAINS = "abstains"
 UNSCORED = "not scored: "
+_CONDITIONS = {
+    "acceptance": "This holds only if the US grants the patent, and it is filed in Europe and Japan "
+    "too. It is not the chance of a US grant."
+}
 _BASELINES = {
     "tf-idf": "a simple model that counts words",
     "majority": "always giving the commonest answer",
@@ -90,6 +94,11 @@ def track_record(scored_run: RunColumns) -> str:
 @dataclass(frozen=True)
 class ModelCard:
     scored_run: RunColumns
+
+    @property
+    def conditions(self) -> str:
+        task = self.scored_run.target.task
+        return _CONDITIONS.get(task.column, task.meaning)
 
     @property
     def record(self) -> str:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from msabert.api.locations import Location, url_of
 from msabert.errors import MsabertError
+from msabert.notices import say
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.embeddings import EmbeddingStore
 from msabert.storage.embeddings.reader import EmbeddingReader
@@ -102,21 +103,20 @@ class DataFolder:
         cpc: str | Sequence[str] | None = None,
         before: date | str | None = None,
         by_claim: bool = False,
+        after: date | str | None = None,
     ) -> pd.DataFrame:
         """The table of `msabert search`. `queries` is a data frame of documents, or files."""
         from msabert.pipeline.documents.read import expand, file_documents
         from msabert.pipeline.documents.tables.frames import frame_documents
         from msabert.pipeline.search.queries import typed_query
-        from msabert.pipeline.search.searcher import Searcher
-        from msabert.pipeline.search.session import Search, checked_info
+        from msabert.pipeline.search.session import Search
         from msabert.pipeline.search.tables import result_frame
         from msabert.settings.resolve import validate
         from msabert.settings.search import SearchOptions
 
         if sum(query is not None for query in (queries, text, patent)) != 1:
             raise MsabertError("Give one kind of query: a data frame or files, text=, or patent=.")
-        day = None if before is None else str(before)
-        flags = {"top": top, "cpc": cpc, "before": day, "by_claim": by_claim}
+        flags = {"top": top, "cpc": cpc, "by_claim": by_claim, **_days(before, after)}
         session = Search(validate(SearchOptions, flags))
         documents: Iterable[Patent | Skipped] = [] if text is None else [typed_query(text, by_claim)]
         if isinstance(queries, pd.DataFrame):
@@ -124,11 +124,37 @@ class DataFolder:
         elif queries is not None:
             files = [queries] if isinstance(queries, str | os.PathLike) else queries
             documents = file_documents(expand(map(url_of, files)), {})
-        info = checked_info(self._dataset)
-        if not self._searcher or self._searcher.info.files != info.files:
-            self._searcher = Searcher(self._dataset, info)
         ids = [] if patent is None else self._ids(patent)
-        return result_frame(session.results(self._searcher, documents, ids), by_claim)
+        return result_frame(session.results(self._open_index(), documents, ids), by_claim)
+
+    def landscape(
+        self,
+        seeds: pd.DataFrame | Location | Iterable[Location],
+        *,
+        exclude: pd.DataFrame | Location | Iterable[Location] = (),
+        top: int | None = None,
+        cpc: str | Sequence[str] | None = None,
+        before: date | str | None = None,
+        after: date | str | None = None,
+    ) -> pd.DataFrame:
+        """The table of `msabert landscape`. `seeds` and `exclude` are ids, a data frame, or files."""
+        from msabert.pipeline.landscape.landscape import map_field
+        from msabert.pipeline.landscape.seeds import given_seeds
+        from msabert.settings.resolve import validate
+        from msabert.settings.search import LandscapeOptions
+
+        options = validate(LandscapeOptions, {"top": top, "cpc": cpc, **_days(before, after)})
+        searcher = self._open_index()
+        wanted, unwanted = (given_seeds(searcher, given) for given in (seeds, exclude))
+        found = map_field(searcher, wanted, unwanted, options)
+        say(" ".join(found.sentences()))
+        return found.table().to_pandas()
+
+    def _open_index(self) -> "Searcher":
+        from msabert.pipeline.search.session import open_searcher
+
+        self._searcher = open_searcher(self._dataset, self._searcher)
+        return self._searcher
 
     def _ids(self, ids: Iterable[str] | None) -> list[str]:
         return (
@@ -136,6 +162,10 @@ class DataFolder:
             if isinstance(ids, str)
             else list(self._catalogue.ids.to_pylist() if ids is None else ids)
         )
+
+
+def _days(before: date | str | None, after: date | str | None) -> dict[str, str]:
+    return {name: str(day) for name, day in (("before", before), ("after", after)) if day is not None}
 
 
 def open_dataset(path: Location) -> DataFolder:

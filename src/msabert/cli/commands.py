@@ -20,6 +20,9 @@ COMMANDS = {
     "score": Command("score", "scoring.ScoreSettings", "Score drafts or patents with trained runs."),
     "serve": Command("serve", "operating.ServeSettings", "Open a web page to score and search."),
     "search": Command("search", "search.SearchSettings", "Find the closest earlier patents."),
+    "landscape": Command(
+        "search", "search.LandscapeSettings", "Find the rest of a field from a few of its patents."
+    ),
     "novelty": Command(
         "search", "search.NoveltySettings", "Measure each patent's distance from earlier ones."
     ),

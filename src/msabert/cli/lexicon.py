@@ -35,12 +35,15 @@ def synonyms(settings: SynonymSettings) -> None:
     from msabert.pipeline.lexicon.passages import Term, passages_in
 
     term = Term.parse(settings.term)
-    title, dataset = f'Synonyms of "{term}"', None
+    title, dataset, by_meaning = f'Synonyms of "{term}"', None, settings.method == "meaning"
     if settings.text is None:
         dataset = _dataset(settings)
         title += " in synthetic patents" if dataset.info().synthetic else ""
-        samples = sample_fields(dataset, term, settings.cpc, settings.abstracts, plural=True)
-        names = [f"{s.field}: {len(s.passages)} of {s.available} abstracts" for s in samples]
+        samples = sample_fields(dataset, term, settings.cpc, settings.abstracts, True, by_meaning)
+        names = [
+            str(s.field) + f": {len(s.passages)} of {s.available} abstracts" * (not by_meaning)
+            for s in samples
+        ]
     else:
         passages = passages_in(settings.text, term, settings.section)
         samples, names = [FieldSample(Field(), passages, len(passages), None)], ["In the given text"]
@@ -50,8 +53,8 @@ def synonyms(settings: SynonymSettings) -> None:
     from msabert.pipeline.lexicon.synonyms.synonyms import boolean_query, find_synonyms
 
     model = load_masked_model(settings.encoder)
-    warn_of_shortages(samples)
-    counted, by_meaning = settings.text is None, settings.method == "meaning"
+    warn_of_shortages([] if by_meaning else samples)
+    counted = settings.text is None
     top = FITTING if by_meaning else settings.top
     asked = [find_synonyms(model, term, s.passages, settings.context, top) for s in samples]
     lists: Sequence[Sequence[Synonym]] = asked
@@ -167,14 +170,18 @@ def _by_meaning(
     dataset: "Dataset | None",
 ) -> list[list["Suggestion"]]:
     from msabert.pipeline.embedding.vectors import TextVectors
-    from msabert.pipeline.lexicon.synonyms.phrases import Texts, field_texts
+    from msabert.pipeline.lexicon.synonyms.phrases import descriptions, field_texts
     from msabert.pipeline.lexicon.synonyms.suggestions import suggest
+    from msabert.pipeline.lexicon.synonyms.usage import Usage
 
     vectors, lists = TextVectors.load(settings.meaning_encoder), []
     for field, words in zip(fields, fitting, strict=True):
-        typed = {None: settings.text or ""}
-        texts: Texts = field_texts(dataset, field, [term]) if dataset else typed
-        lists.append(suggest(vectors, term, texts, words, settings.top))
+        if dataset:
+            texts = field_texts(dataset, field, [term])
+            usage = Usage(descriptions(dataset, field, texts)) if texts else None
+            lists.append(suggest(vectors, term, texts, words, settings.top, usage))
+        else:
+            lists.append(suggest(vectors, term, {None: settings.text or ""}, words, settings.top))
     return lists
 
 

@@ -25,7 +25,7 @@ QUIET = {
     "DASK_LOGGING__DISTRIBUTED": "critical",
     "TRANSFORMERS_VERBOSITY": "error",
 }
-FIRST = ("demo", "build-dataset", "train", "score", "build-index", "search", "serve")
+FIRST = ("demo", "build-dataset", "train", "score", "build-index", "search", "landscape", "serve")
 
 
 def main() -> int:

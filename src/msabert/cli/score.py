@@ -46,7 +46,7 @@ def score(settings: ScoreSettings) -> None:
         if folders:
             stored = scorer.folder_patents(read_catalogue(folders[0]).require())
             documents = documents_of([str(folders[0])], settings, stored)
-        portfolio = Portfolio(scorer.scored_runs, Spool(file))
+        portfolio = Portfolio(scorer.scored_runs, Spool(file), _name(settings))
         tally = _RowCounter(portfolio.add if settings.explain else lambda _: None)
         tables = tally.follow(scorer.score(documents, settings.min_confidence))
         if settings.out:
@@ -66,6 +66,11 @@ def score(settings: ScoreSettings) -> None:
             write_page(settings.explain, document_page(scorer, tally.last, cautions))
         elif settings.explain:
             write_page(settings.explain, portfolio.page(cautions))
+
+
+def _name(settings: ScoreSettings) -> str:
+    first, *more = filter(None, [*settings.files, settings.patents])
+    return first.rstrip("/").rpartition("/")[2] + f" and {len(more):,} more files" * bool(more)
 
 
 class _RowCounter:

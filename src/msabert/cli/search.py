@@ -1,4 +1,4 @@
-"""`msabert search` and `msabert novelty`."""
+"""`msabert search`, `landscape` and `msabert novelty`."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -10,10 +10,9 @@ from msabert.pipeline.html.hits import SearchView
 from msabert.pipeline.html.pages import render
 from msabert.pipeline.search.novelty import novelty_table
 from msabert.pipeline.search.queries import typed_query
-from msabert.pipeline.search.searcher import Searcher
-from msabert.pipeline.search.session import CAVEAT, Result, Search, checked_info
-from msabert.pipeline.search.tables import result_lines, result_table
-from msabert.settings.search import NoveltySettings, SearchSettings
+from msabert.pipeline.search.session import CAVEAT, Result, Search, open_searcher
+from msabert.pipeline.search.tables import SHOWN, hit_table, result_lines, result_table
+from msabert.settings.search import LandscapeSettings, NoveltySettings, SearchSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.scores import table_format, write_scores
 from msabert.storage.patents.patents import Patent, Skipped
@@ -38,7 +37,7 @@ def _search(settings: SearchSettings, cautions: list[str]) -> None:
         documents = list(islice(documents, PAGE_QUERIES + 1))
         if len(settings.patent) + len(documents) > PAGE_QUERIES:
             raise MsabertError(f"--explain shows up to {PAGE_QUERIES} queries. For more, use --out.")
-    searcher = Searcher(dataset, checked_info(dataset))
+    searcher = open_searcher(dataset)
     results: Iterable[Result] = session.results(searcher, documents, settings.patent)
     if settings.explain:
         results = list(results)
@@ -49,7 +48,7 @@ def _search(settings: SearchSettings, cautions: list[str]) -> None:
         for result in results:
             print(*result_lines(result, settings.by_claim), sep="\n", flush=True)
     if settings.explain:
-        view = SearchView(searcher.info.patents, dataset.info().synthetic, session.fields)
+        view = SearchView(searcher.info.patents, dataset.info().synthetic)
         write_page(
             settings.explain, render("search.html", results=results, view=view, cautions=cautions)
         )
@@ -57,11 +56,36 @@ def _search(settings: SearchSettings, cautions: list[str]) -> None:
         say(CAVEAT)
 
 
+def landscape(settings: LandscapeSettings) -> None:
+    from msabert.pipeline.html.landscape import LandscapeView
+    from msabert.pipeline.landscape.landscape import map_field
+    from msabert.pipeline.landscape.seeds import seeds_in_files
+
+    check_outputs(settings.out, settings.explain, expand([*settings.seeds, *settings.exclude]))
+    with collected() as cautions:
+        searcher = open_searcher(dataset := Dataset.at(settings.data))
+        seeds, exclude = (
+            seeds_in_files(searcher, paths, settings.columns)
+            for paths in (settings.seeds, settings.exclude)
+        )
+        found = map_field(searcher, seeds, exclude, settings)
+    say(" ".join(found.sentences()))
+    if settings.out:
+        refuse_input(dataset, settings.out)
+        write_scores(*locate(settings.out), [found.table()])
+        say(f"Wrote {settings.out}")
+    elif found.hits:
+        print(*hit_table(found.hits).lines(SHOWN), sep="\n")
+    if settings.explain:
+        view = LandscapeView(found, SearchView(searcher.info.patents, dataset.info().synthetic))
+        write_page(settings.explain, render("landscape.html", view=view, cautions=cautions))
+
+
 def novelty(settings: NoveltySettings) -> None:
     folder, name = locate(settings.out)
     table_format(name)
     refuse_input(dataset := Dataset.at(settings.data).require(), settings.out)
-    table = novelty_table(Searcher(dataset, checked_info(dataset)).index, settings.min_pool)
+    table = novelty_table(open_searcher(dataset).index, settings.min_pool)
     write_scores(folder, name, [table])
     measured = len(table) - table["novelty"].null_count
     say(f"Wrote {len(table):,} rows to {settings.out}; {measured:,} have a novelty.")

@@ -1,5 +1,6 @@
 """What all settings share: how one is declared, and the options of every flow."""
 
+import os
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
@@ -27,6 +28,13 @@ def marked(field: FieldInfo, mark: Mark) -> bool:
 class Settings(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", coerce_numbers_to_str=True, protected_namespaces=()
+    )
+
+
+class OnData(Settings):
+    data: str = Field(
+        default_factory=lambda: os.environ.get("MSABERT_DATA") or "data",
+        description="The data folder (default: $MSABERT_DATA, else `data`).",
     )
 
 

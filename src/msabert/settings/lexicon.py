@@ -31,7 +31,7 @@ class MeaningSettings(PrecisionSettings):
 class SynonymSettings(MeaningSettings, TermSettings):
     method: Literal["meaning", "masked"] = option(
         "meaning",
-        "Rank words and phrases by meaning and fit, or words by fit alone, as the paper does.",
+        "Rank words and phrases by use and meaning, or words by their fit at a mask (the paper).",
     )
     text: str | None = option(None, "A passage that holds the term, or [MASK] in its place.")
     section: Section = option("abstract", "The section that --text comes from.")

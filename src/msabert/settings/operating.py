@@ -1,30 +1,20 @@
 """Settings of `demo`, `status`, `verify`, `serve` and `up`."""
 
-import os
 from typing import Literal
 
-from pydantic import Field
-
-from msabert.settings.base import Settings, option
+from msabert.settings.base import OnData, Settings, option
 from msabert.settings.lexicon import MeaningSettings
 
 
-class _OnData(Settings):
-    data: str = Field(
-        default_factory=lambda: os.environ.get("MSABERT_DATA") or "data",
-        description="The data folder (default: $MSABERT_DATA, else `data`).",
-    )
-
-
-class StatusSettings(_OnData):
+class StatusSettings(OnData):
     as_json: bool = option(False, "Print one JSON object.", alias="json")
 
 
-class VerifySettings(_OnData):
+class VerifySettings(OnData):
     repair: bool = option(False, "Drop what is damaged, so that the next run remakes it.")
 
 
-class ServeSettings(MeaningSettings, _OnData):
+class ServeSettings(MeaningSettings, OnData):
     run: list[str] = option(
         [], "A run folder that scores (default: the best run of each task).", "path"
     )

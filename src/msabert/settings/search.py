@@ -1,11 +1,10 @@
 """Settings of `build-index`, `search` and `novelty`."""
 
-import os
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from msabert.settings.base import REQUIRED, Settings, option
+from msabert.settings.base import REQUIRED, OnData, Settings, option
 from msabert.settings.documents import ColumnSettings
 from msabert.settings.embedding import EmbeddingChoice, PrecisionSettings
 
@@ -17,16 +16,14 @@ class IndexSettings(EmbeddingChoice):
     pass
 
 
-class _OnIndex(Settings):
-    data: str = Field(
-        default_factory=lambda: os.environ.get("MSABERT_DATA") or "data",
-        description="The indexed data folder (default: $MSABERT_DATA, else `data`).",
-    )
-
-
-class SearchOptions(Settings):
-    top: int = option(10, "Patents listed for each query or claim.", ge=1, le=1000)
+class FilterOptions(Settings):
     cpc: list[str] = option([], "Only patents under this CPC code or prefix; repeat it for more.")
+    before: str | None = option(None, "Only patents published before this date.")
+    after: str | None = option(None, "Only patents published on or after this date.")
+
+
+class SearchOptions(FilterOptions):
+    top: int = option(10, "Patents listed for each query or claim.", ge=1, le=1000)
     before: str | None = option(
         None,
         "Only patents published before this date, or before each query's `priority`, `filing` or "
@@ -35,7 +32,20 @@ class SearchOptions(Settings):
     by_claim: bool = option(False, "Search for each independent claim, and match its elements.")
 
 
-class SearchSettings(PrecisionSettings, ColumnSettings, SearchOptions, _OnIndex):
+class LandscapeOptions(FilterOptions):
+    top: int | None = option(
+        None, "List this many patents (default: those above the suggested cut).", ge=1, le=100_000
+    )
+
+
+class LandscapeSettings(PrecisionSettings, ColumnSettings, LandscapeOptions, OnData):
+    seeds: list[str] = option(REQUIRED, "A file of numbers or documents that belong.", "path")
+    exclude: list[str] = option([], "A file of numbers or documents that do not belong.", "path")
+    out: str | None = option(None, f"Write {_TABLE}; without it, the terminal shows one.", "path")
+    explain: str | None = option(None, "Write a page with years, owners, topics and a map.", "path")
+
+
+class SearchSettings(PrecisionSettings, ColumnSettings, SearchOptions, OnData):
     files: list[str] = option(
         [], "Drafts, tables or USPTO files: anything that `parse` reads.", "positional"
     )
@@ -51,6 +61,6 @@ class SearchSettings(PrecisionSettings, ColumnSettings, SearchOptions, _OnIndex)
         return self
 
 
-class NoveltySettings(_OnIndex):
+class NoveltySettings(OnData):
     out: str = option(REQUIRED, f"Write {_TABLE}.", "path")
     min_pool: int = option(MIN_POOL, "Give no novelty with fewer earlier patents than this.", ge=10)

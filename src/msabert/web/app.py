@@ -1,12 +1,13 @@
 """The routes. Each runs on a thread, so that a slow one holds up no other."""
 
+import asyncio
 import io
+import threading
 from collections.abc import Callable, Iterable
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 from urllib.parse import unquote
 
-from pydantic import ValidationError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
@@ -18,13 +19,14 @@ from starlette.routing import Route
 from msabert.errors import MsabertError
 from msabert.notices import collected
 from msabert.pipeline.documents.files import file_name
-from msabert.pipeline.documents.read import read_open_file
-from msabert.pipeline.html.pages import render
-from msabert.pipeline.report.build import gather_report
+from msabert.pipeline.documents.read import read_open_file, table_columns
+from msabert.pipeline.html.pages import render, render_part
+from msabert.pipeline.landscape.seeds import name_of, seeds_in
 from msabert.storage.patents.patents import SECTIONS, Patent
-from msabert.web.guards import capped_body, explained, guard
+from msabert.web.forms import Chosen, Form, Shown
+from msabert.web.guards import capped_body, explained, guard, stopping_at
 from msabert.web.jobs import Job, Jobs
-from msabert.web.workbench import Form, Workbench
+from msabert.web.workbench import Workbench, explanation_page
 
 Handler = Callable[[Request, bytes], Response | dict[str, Any] | Iterable[bytes]]
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -37,80 +39,120 @@ def create_app(bench: Workbench) -> Starlette:
         return jobs[request.path_params["job"]]
 
     def read(request: Request, body: bytes) -> dict[str, Any]:
-        """A lone document comes back to be checked and edited. More are a portfolio."""
-        name = file_name(unquote(request.headers.get("x-file-name", ""))) or "draft"
+        """A lone document comes back to be checked and edited. A table or more are a portfolio."""
+        name = _file_name(request)
+        if not table_columns(io.BytesIO(body), name, None):
+            with collected() as cautions:
+                first = list(islice(read_open_file(io.BytesIO(body), name), 2))
+            if not first:
+                raise MsabertError(f"There are no documents in {name}.")
+            if len(first) == 1 and isinstance(first[0], Patent):
+                return _to_edit(first[0], cautions)
+        return {"job": jobs.add(Job(bench.scorer, name, body, {})).address}
+
+    def paste(_: Request, body: bytes) -> dict[str, Any]:
         with collected() as cautions:
-            documents = read_open_file(io.BytesIO(body), name)
-            first = list(islice(documents, 2))
-        if not first:
-            raise MsabertError(f"There are no documents in {name}.")
-        if len(first) == 1 and isinstance(lone := first[0], Patent) and not lone.cells:
-            return {"draft": dict(zip(SECTIONS, lone.sections, strict=True)), "warnings": cautions}
-        return {"job": jobs.add(Job(bench.scorer, chain(first, documents), cautions)).address}
+            return _to_edit(Form.read(body).pasted, cautions)
 
     def step(request: Request, body: bytes) -> dict[str, Any]:
         if not (make := bench.steps.get(request.path_params["step"])):
             raise MsabertError("This part is not available. Load the page again.")
-        return {"html": make(_form(body))}
+        return {"html": make(Form.read(body))}
+
+    def read_seeds(request: Request, body: bytes) -> dict[str, Any]:
+        """Documents that the folder lacks go back whole, for the tab to keep."""
+        with collected() as cautions:
+            seeds = seeds_in(bench.searcher, io.BytesIO(body), _file_name(request), {})
+        held = bench.searcher.places(list(map(name_of, seeds))) >= 0
+        own = [s for s, known in zip(seeds, held, strict=True) if isinstance(s, Patent) and not known]
+        absent = {patent.id for patent in own}
+        return {
+            "ids": [name for name in map(name_of, seeds) if name not in absent],
+            "documents": [{"id": patent.id, **_sections(patent)} for patent in own],
+            "html": render_part("parts.html", "warnings", cautions),
+        }
 
     def stop(request: Request, _: bytes) -> dict[str, Any]:
         job(request).stop.set()
         return {}
 
+    def choose_columns(request: Request, body: bytes) -> dict[str, Any]:
+        return {"job": jobs.add(job(request).with_columns(Chosen.read(body).model_dump())).address}
+
+    def workbook(request: Request, body: bytes) -> Response:
+        shown = Shown.read(body)
+        return Response(job(request).workbook(shown.rows, shown.note), media_type=XLSX)
+
+    def screen(template: str, *parts: str) -> Handler:
+        return lambda *_: render(
+            template, True, lacking=bench.lacking(*parts), steps=bench.steps, jobs=jobs.held[::-1]
+        )
+
     pages: dict[str, Handler] = {
-        "/": lambda *_: render(
-            "home.html", True, lacking=bench.lacking("scorer", "searcher"), steps=bench.steps
-        ),
-        "/search": lambda *_: render("find.html", True, lacking=bench.lacking("searcher")),
-        "/report": lambda *_: render(
-            "report.html", True, report=gather_report(bench.dataset.require())
-        ),
+        "/": screen("home.html", "scorer", "searcher"),
+        "/search": screen("find.html", "searcher"),
+        "/landscape": screen("seeds.html", "searcher"),
+        "/report": lambda *_: bench.report_page(),
         "/patent": lambda request, _: bench.patent_page(request.query_params.get("id", "")),
         "/portfolios/{job}": lambda request, _: job(request).page(),
-        "/portfolios/{job}/scores.xlsx": lambda request, _: Response(
-            job(request).workbook(), media_type=XLSX
+        "/portfolios/{job}/{row:int}": lambda request, _: explanation_page(
+            job(request).scorer, job(request).patent(request.path_params["row"])
         ),
-        "/portfolios/{job}/{row:int}": lambda request, _: bench.explanation_page(
-            job(request).patent(request.path_params["row"])
-        ),
+        "/{other:path}": lambda *_: _message("There is no page at this address.", 404),
     }
     actions: dict[str, Handler] = {
         "/read": read,
+        "/paste": paste,
         "/draft/{step}": step,
-        "/search": lambda _, body: {"html": bench.search(_form(body))},
+        "/search": lambda _, body: bench.search(Form.read(body)),
+        "/landscape": lambda _, body: bench.landscape(Form.read(body)),
+        "/landscape/read": read_seeds,
         "/portfolios/{job}": lambda request, _: job(request).progress(),
         "/portfolios/{job}/stop": stop,
+        "/portfolios/{job}/columns": choose_columns,
+        "/portfolios/{job}/scores.xlsx": workbook,
     }
     routes = [_route(path, "GET", handler) for path, handler in pages.items()]
     routes += [_route(path, "POST", handler) for path, handler in actions.items()]
     return Starlette(routes=routes, middleware=[Middleware(BaseHTTPMiddleware, dispatch=guard)])
 
 
-def _form(body: bytes) -> Form:
-    try:
-        return Form.model_validate_json(body)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise MsabertError(
-            f"{' '.join(map(str, problem['loc'])) or 'The form'}: {problem['msg']}"
-        ) from None
+def _file_name(request: Request) -> str:
+    return file_name(unquote(request.headers.get("x-file-name", ""))) or "draft"
+
+
+def _sections(patent: Patent) -> dict[str, str]:
+    return dict(zip(SECTIONS, patent.sections, strict=True))
+
+
+def _to_edit(draft: Patent, cautions: list[str]) -> dict[str, Any]:
+    return {"draft": _sections(draft), "html": render_part("parts.html", "warnings", cautions)}
+
+
+def _message(text: str, status: int) -> Response:
+    return HTMLResponse(b"".join(render("message.html", True, text=text)), status)
 
 
 def _route(path: str, method: str, handler: Handler) -> Route:
-    def respond(request: Request, body: bytes) -> Response:
-        with collected(private=True):
+    def respond(request: Request, body: bytes, gone: threading.Event) -> Response:
+        with collected(private=True), stopping_at(gone):
             result = handler(request, body)
             if isinstance(result, Response):
                 return result
             return JSONResponse(result) if isinstance(result, dict) else HTMLResponse(b"".join(result))
 
     async def endpoint(request: Request) -> Response:
+        gone, leaving = threading.Event(), None
         try:
-            return await run_in_threadpool(respond, request, await capped_body(request))
+            body = await capped_body(request)
+            leaving = asyncio.ensure_future(request.receive())  # After the body comes only the end.
+            leaving.add_done_callback(lambda _: gone.set())
+            return await run_in_threadpool(respond, request, body, gone)
         except Exception as error:
             text, status = explained(error), 400 if isinstance(error, MsabertError) else 500
-        if method == "POST":
-            return JSONResponse({"error": text}, status)
-        return HTMLResponse(b"".join(render("message.html", True, text=text)), status)
+        finally:
+            if leaving:
+                leaving.cancel()
+        return JSONResponse({"error": text}, status) if method == "POST" else _message(text, status)
 
     return Route(path, endpoint, methods=[method])

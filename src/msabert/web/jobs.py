@@ -7,88 +7,116 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import takewhile
 
+import pyarrow as pa
+
 from msabert.errors import MsabertError
-from msabert.notices import collected, progress_to
+from msabert.notices import advance, collected
+from msabert.pipeline.documents.columns.columns import Choices
+from msabert.pipeline.documents.read import read_open_file, table_columns
+from msabert.pipeline.html.pages import render
+from msabert.pipeline.html.wording import for_a_page
 from msabert.pipeline.scoring.input_columns import with_input_columns
 from msabert.pipeline.scoring.scorer import Scorer
 from msabert.pipeline.scoring.table import Document
 from msabert.pipeline.scoring.views.portfolio import Portfolio
-from msabert.storage.base.scores import write_table
-from msabert.storage.patents.patents import Patent
-from msabert.web.guards import explained
+from msabert.pipeline.scoring.views.views import ModelCard
+from msabert.storage.base.scores import NOTES, write_table
+from msabert.storage.patents.patents import SECTIONS, Patent
+from msabert.web.guards import Stopped, explained, stopping_at
 
 MOST_ROWS = 50_000
 MOST_CHARACTERS = 1_000_000_000
 KEPT_JOBS = 5
 
 
-class _Stopped(Exception):
-    pass
-
-
 class Job:
-    def __init__(self, scorer: Scorer, documents: Iterable[Document], cautions: list[str]) -> None:
+    fields = ("id", *SECTIONS, "cpc", "filing_date", "publication_date")
+    """What the page lets its user choose a column for."""
+
+    def __init__(self, scorer: Scorer, name: str, content: bytes, choices: Choices) -> None:
         self.address = f"/portfolios/{secrets.token_urlsafe(16)}"
-        self.stop = threading.Event()
-        self._portfolio, self._cautions = Portfolio(scorer.scored_runs, []), cautions
+        self.scorer, self.name, self.stop = scorer, name, threading.Event()
+        self.columns, self.error = table_columns(io.BytesIO(content), name, choices), ""
+        self._content, self._choices = content, choices
+        self._portfolio = Portfolio(scorer.scored_runs, [], name)
         self._documents: list[Document] = []
-        self._error = ""
-        self._thread = threading.Thread(target=self._run, args=(scorer, documents), daemon=True)
+        self._cautions: list[str] = []
+        self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
+
+    def with_columns(self, chosen: Choices) -> "Job":
+        read = self.columns.of if self.columns else lambda _: ()
+        changed = {f: chosen[f] for f in self.fields if f in chosen and chosen[f] != (*read(f), "")[0]}
+        return Job(self.scorer, self.name, self._content, {**self._choices, **changed})
 
     def progress(self) -> dict[str, object]:
         ended = not self._thread.is_alive()
-        if self._error:
-            raise MsabertError(self._error)
         return {"done": self._portfolio.total, "total": len(self._documents), "ended": ended}
 
-    def page(self) -> Iterator[bytes]:
-        return self._finished().page(self._cautions, self.address)
+    @property
+    def state(self) -> str:
+        if self._thread.is_alive() or self.error:
+            return "not scored" if self.error else "being scored"
+        done, total = self._portfolio.total, len(self._documents)
+        return f"stopped after {done:,} of {total:,}" if done < total else f"{total:,} documents"
 
-    def workbook(self) -> bytes:
-        documents, file = iter(self._documents), io.BytesIO()
-        batches = (
-            ([next(documents) for _ in range(len(table))], table.drop_columns("extras"))
-            for table in self._finished().tables
-        )
-        write_table(file, ".xlsx", with_input_columns(batches))
+    def page(self) -> Iterator[bytes]:
+        if self._thread.is_alive() or self.error:
+            return render("job.html", True, job=self)
+        return self._portfolio.page(self._cautions, self)
+
+    def workbook(self, rows: list[int], note: str) -> bytes:
+        """These rows in this order, with the user's own columns, and a sheet of all warnings."""
+        portfolio, file = self._portfolio, io.BytesIO()
+        if not rows or not 0 <= min(rows) <= max(rows) < portfolio.total:
+            raise MsabertError("There is no row to download. Clear the filter.")
+        documents = [self._documents[row] for row in rows]
+        table = pa.concat_tables(portfolio.tables).drop_columns("extras").take(rows)
+        for section in SECTIONS[1:]:
+            if any(texts := [getattr(document, section, "") or None for document in documents]):
+                table = table.append_column(section, pa.array(texts, pa.string()))
+        [table] = with_input_columns([(documents, table)])
+        cards = [ModelCard(run) for run in self.scorer.scored_runs]
+        notes = [f"Scores of {self.name}. {note}", *self._cautions, *portfolio.repeats]
+        notes += [f"{card.scored_run.name}: {card.conditions} {card.trust}" for card in cards]
+        notes += ["A model was trained on synthetic data."] * any(c.scored_run.synthetic for c in cards)
+        lines = "\n".join(map(for_a_page, notes)).encode(errors="replace")
+        write_table(file, ".xlsx", [table.replace_schema_metadata({NOTES: lines})])
         return file.getvalue()
+
+    @property
+    def partial(self) -> bool:
+        return self._portfolio.total < len(self._documents)
 
     def patent(self, number: int) -> Patent:
         if number >= len(self._documents) or not isinstance(found := self._documents[number], Patent):
             raise MsabertError("The portfolio has no such row.")
         return found
 
-    def _finished(self) -> Portfolio:
-        if not self.progress()["ended"]:
-            raise MsabertError("This portfolio is still being scored.")
-        return self._portfolio
-
-    def _run(self, scorer: Scorer, documents: Iterable[Document]) -> None:
+    def _run(self) -> None:
         with collected(private=True) as cautions:
             try:
-                with suppress(_Stopped), progress_to(self._check):
-                    self._documents = list(self._limited(documents))
+                with suppress(Stopped), stopping_at(self.stop):
+                    read = read_open_file(io.BytesIO(self._content), self.name, self._choices)
+                    self._documents = list(self._limited(read))
                     wanted = takewhile(lambda _: not self.stop.is_set(), self._documents)
-                    for scored in scorer.score(wanted):
+                    for scored in self.scorer.score(wanted):
                         self._portfolio.add(scored)
             except Exception as error:
-                self._error = explained(error)
-        self._cautions += cautions
+                self.error = explained(error)
+        if self.columns and (unused := self.columns.unused()):
+            cautions.append(f"These columns were not read as text, codes or dates: {unused}.")
+        self._cautions = cautions
         if not (done := self._portfolio.total):
-            self._error = self._error or "Stopped before any document was scored."
-        elif done < len(self._documents):
-            self._cautions.insert(0, f"Stopped after {done:,} of {len(self._documents):,} documents.")
-
-    def _check(self, _: int = 0) -> None:
-        """The encoder calls this after every batch, so a stop takes about a second."""
-        if self.stop.is_set():
-            raise _Stopped
+            why = "Stopped before any document was scored." if self.stop.is_set() else "It has no rows."
+            self.error = self.error or why
+        elif self.partial:
+            cautions.insert(0, f"Stopped after {done:,} of {len(self._documents):,} documents.")
 
     def _limited(self, documents: Iterable[Document]) -> Iterator[Document]:
         size = 0
         for count, document in enumerate(documents, 1):
-            self._check()
+            advance(0)
             size += sum(map(len, document.sections)) if isinstance(document, Patent) else 0
             if count > MOST_ROWS or size > MOST_CHARACTERS:
                 raise MsabertError(
@@ -102,16 +130,18 @@ class Jobs:
     """The latest few. An older one is stopped and forgotten."""
 
     def __init__(self) -> None:
-        self._jobs: list[Job] = []
+        self.held: list[Job] = []
 
     def add(self, job: Job) -> Job:
-        self._jobs.append(job)
-        while len(self._jobs) > KEPT_JOBS:
-            self._jobs.pop(0).stop.set()
+        self.held.append(job)
+        while len(self.held) > KEPT_JOBS:
+            self.held.pop(0).stop.set()
         return job
 
     def __getitem__(self, token: str) -> Job:
-        for job in list(self._jobs):
+        for job in list(self.held):
             if job.address == f"/portfolios/{token}":
                 return job
-        raise MsabertError("This portfolio is no longer held. Drop its file again.")
+        raise MsabertError(
+            f"This portfolio is no longer held: only the latest {KEPT_JOBS} are. Drop its file again."
+        )

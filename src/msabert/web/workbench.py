@@ -1,70 +1,59 @@
 """The encoder, runs and index that stay loaded, and what they say of a draft or a query."""
 
+import io
+import re
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-
-from pydantic import BaseModel, Field
+from textwrap import shorten
 
 from msabert.errors import MsabertError
 from msabert.notices import collected
-from msabert.pipeline.formats.numbers import patent_id
+from msabert.pipeline.documents.read import peek_table
+from msabert.pipeline.documents.tables.lists import list_entries, looks_like_number
 from msabert.pipeline.html.hits import SearchView
+from msabert.pipeline.html.landscape import LandscapeView
 from msabert.pipeline.html.names import named_code, patent_link
 from msabert.pipeline.html.pages import render, render_part
-from msabert.pipeline.lexicon import fields
+from msabert.pipeline.landscape.landscape import map_field
+from msabert.pipeline.landscape.seeds import Seed
 from msabert.pipeline.lexicon.synonyms.keywords import draft_query
 from msabert.pipeline.metrics.figures import selection_score
+from msabert.pipeline.report.build import gather_report
 from msabert.pipeline.scoring.scorer import Scored, Scorer
 from msabert.pipeline.scoring.table import reason
 from msabert.pipeline.scoring.views.document_page import answers, document_page, panels
-from msabert.pipeline.search.queries import TEXT_CHARACTERS, typed_query
+from msabert.pipeline.search.queries import typed_query
 from msabert.pipeline.search.searcher import Searcher
-from msabert.pipeline.search.session import Result, Search, checked_info
+from msabert.pipeline.search.session import Result, Search, open_searcher
 from msabert.pipeline.tables import Table, row
 from msabert.pipeline.training.data.problem import current_data
 from msabert.settings.operating import ServeSettings
-from msabert.settings.search import SearchOptions
+from msabert.settings.resolve import validate
+from msabert.settings.search import LandscapeOptions, SearchOptions
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.index.index import read_info
-from msabert.storage.patents.patents import SECTIONS, Patent, Skipped
-from msabert.storage.runs.runs import Run, list_runs
+from msabert.storage.base.folder import Folder
+from msabert.storage.index.index import folder_state, read_info
+from msabert.storage.labels.labels import labels_state
+from msabert.storage.patents.patents import Patent, Skipped
+from msabert.storage.runs.evaluations import list_evaluations
+from msabert.storage.runs.runs import Run, list_runs, run_folders, runs_state
+from msabert.web.forms import Form
 
 SEARCH_HITS = 30
 CHART_HITS = 5
-
-
-class Form(BaseModel):
-    """What the forms send: a draft's sections or a query's text, and the filters."""
-
-    title: str = Field(default="", max_length=TEXT_CHARACTERS)
-    abstract: str = Field(default="", max_length=TEXT_CHARACTERS)
-    claims: str = Field(default="", max_length=TEXT_CHARACTERS)
-    description: str = Field(default="", max_length=5 * TEXT_CHARACTERS)
-    text: str = ""
-    cpc: str = ""
-    before: str = ""
-
-    @property
-    def field(self) -> fields.Field:
-        return fields.Field.parse(self.cpc) if self.cpc.strip() else fields.Field()
-
-    @property
-    def draft(self) -> Patent:
-        title, abstract, claims, description = (getattr(self, name).strip() for name in SECTIONS)
-        if not (title or abstract or claims or description):
-            raise MsabertError("The draft is empty. Fill at least one section.")
-        codes = (self.field.code,) if len(self.field.code) >= 4 else ()
-        return Patent("draft", None, None, title, abstract, claims, description, cpc=codes)
+_NUMBER = re.compile(r"[A-Za-z. ]{0,20}\d[\d,./ -]{4,20}[A-Za-z]?\d?")
 
 
 class Workbench:
     def __init__(self, settings: ServeSettings) -> None:
         self.dataset, self._settings = Dataset.at(settings.data), settings
-        runs = settings.run or [str(run.folder) for run in _best_runs(self.dataset.require())]
-        self._scorer = Scorer(runs, settings.encoder) if runs else None
+        self._scorer: Scorer | None = None
+        self._runs: str | None = None
+        self._report: tuple[object, bytes] = None, b""
         self._searcher: Searcher | None = None
         self._opening = threading.Lock()
+        self._follow_runs()
 
     def warm_up(self) -> None:
         with collected(private=True):
@@ -74,12 +63,22 @@ class Workbench:
                         Form(title="A device", abstract="A device with a part.", claims="1. A device.")
                     )
 
+    def _follow_runs(self) -> None:
+        """Runs that are trained or removed meanwhile are taken up."""
+        named = self._settings.run
+        with self._opening:
+            state = runs_state(list(map(Folder, named)) or run_folders(self.dataset.runs))
+            if state != self._runs:
+                runs = named or [str(run.folder) for run in _best_runs(self.dataset.require())]
+                self._scorer, self._runs = Scorer(runs, self._settings.encoder) if runs else None, state
+
     @property
     def scorer(self) -> Scorer:
+        self._follow_runs()
         if not self._scorer:
             raise MsabertError(
                 "There is no trained model, so nothing can be scored. To get one, run "
-                f"`msabert train --data {self.dataset} --task TASK`, and start `msabert serve` again."
+                f"`msabert train --data {self.dataset} --task TASK`, and load this page again."
             )
         return self._scorer
 
@@ -95,10 +94,8 @@ class Workbench:
                 "There is no search index, so no patents can be found. To get one, run "
                 f"`msabert build-index --data {self.dataset}`, and load this page again."
             )
-        info = checked_info(self.dataset)
         with self._opening:
-            if not self._searcher or self._searcher.info.files != info.files:
-                self._searcher = Searcher(self.dataset, info)
+            self._searcher = open_searcher(self.dataset, self._searcher)
             return self._searcher
 
     def lacking(self, *parts: str) -> list[str]:
@@ -114,7 +111,7 @@ class Workbench:
     @property
     def steps(self) -> dict[str, Callable[[Form], str]]:
         """The parts of a draft's page that can be made, the quickest first."""
-        scoring, searching = bool(self._scorer), self.indexed
+        scoring, searching = not self.lacking("scorer"), self.indexed
         steps = [
             (self.answers, scoring),
             (self.closest, searching),
@@ -126,56 +123,77 @@ class Workbench:
 
     def answers(self, form: Form) -> str:
         with collected() as cautions:
-            scored = self._scored(form.draft)
-        return render_part("scores.html", "answers", answers(self.scorer, scored), cautions)
+            found = answers(scorer := self.scorer, _scored(scorer, form.draft))
+        return render_part("scores.html", "answers", found, cautions)
 
     def passages(self, form: Form) -> str:
-        return render_part("scores.html", "passages", panels(self.scorer, self._scored(form.draft)))
+        return render_part(
+            "scores.html", "passages", panels(scorer := self.scorer, _scored(scorer, form.draft))
+        )
 
     def closest(self, form: Form) -> str:
+        draft = form.draft  # The claims' faults stand with the chart.
         with collected() as cautions:
-            found = self._search(SearchOptions(before=form.before or None), [form.draft])
+            found = self._search(SearchOptions(before=form.before or None), [draft])
         return render_part("hits.html", "found", *found, cautions)
 
     def claims(self, form: Form) -> str:
         options = SearchOptions(before=form.before or None, top=CHART_HITS)
-        found = self._search(options, [form.draft], charted=True)
-        return "<h2>Claim by claim</h2>" + render_part("hits.html", "charts", *found)
+        with collected() as cautions:
+            found = self._search(options, [form.draft], charted=True)
+        faults = render_part("parts.html", "warnings", [text for text in cautions if "laim" in text])
+        return f"<h2>Claim by claim</h2>{faults}" + render_part("hits.html", "charts", *found)
 
     def terms(self, form: Form) -> str:
-        terms, query = draft_query(self.dataset, form.field, form.draft, self._settings.meaning_encoder)
+        draft, encoder = form.draft, self._settings.meaning_encoder
+        with collected() as cautions:
+            terms, query = draft_query(self.dataset, form.field, draft, encoder)
         note = "For another search system. Read the query first: an alternative may name another part."
         table = Table(
             "Search terms", ["key term", "alternatives"], [row(*t) for t in terms.items()], note
         )
-        return render_part("hits.html", "terms", table, query)
+        return render_part("hits.html", "terms", table, query, cautions)
 
-    def search(self, form: Form) -> str:
-        """Text that is a patent's id searches for that patent."""
-        codes = [form.cpc] if form.cpc.strip() else []
-        options = SearchOptions(before=form.before or None, cpc=codes, top=SEARCH_HITS)
+    def search(self, form: Form) -> dict[str, str]:
+        """A patent's number shows that patent, and those closest to it."""
+        options, own = validate(SearchOptions, form.limits | {"top": SEARCH_HITS}), None
         with collected() as cautions:
-            if self.searcher.holds(form.text) or patent_id(form.text.strip()):
-                found = self._search(options, ids=[form.text])
+            if self.searcher.holds(number := form.number):
+                own = self.searcher.stored(number).patent
+                found = self._search(options, ids=[number])
+            elif _NUMBER.fullmatch(number) and looks_like_number(number):
+                raise MsabertError(f"This folder has no patent {number}. Search with its text instead.")
             else:
                 found = self._search(options, [typed_query(form.text, as_claim=False)])
-        return render_part("hits.html", "found", *found, cautions)
+        html = render_part("hits.html", "found", *found, cautions, form.text, own)
+        return {"html": html, "title": f"Search: {own.id if own else shorten(form.text, 60)}"}
+
+    def landscape(self, form: Form) -> dict[str, str]:
+        options = validate(LandscapeOptions, form.limits | {"top": form.top or None})
+        seeds: list[Seed] = [*_typed_list(form.seeds), *(document.draft for document in form.documents)]
+        with collected() as cautions:
+            found = map_field(searcher := self.searcher, seeds, _typed_list(form.exclude), options)
+        synthetic = self.dataset.info().synthetic
+        view = LandscapeView(found, SearchView(searcher.info.patents, synthetic, live=True))
+        html = b"".join(render("field.html", True, view=view, cautions=cautions)).decode()
+        return {"html": html, "title": view.title}
 
     def patent_page(self, id: str) -> Iterable[bytes]:
         patent, synthetic = self.searcher.stored(id).patent, self.dataset.info().synthetic
-        codes = [*map(named_code, patent.cpc[:1]), *patent.cpc[1:]]
-        link = patent_link(patent.id, synthetic)
-        return render("patent.html", True, patent=patent, codes=codes, link=link, synthetic=synthetic)
+        codes, found = [*map(named_code, patent.cpc[:1]), *patent.cpc[1:]], None
+        with suppress(MsabertError):
+            found = self._search(SearchOptions(), ids=[id])
+        facts = {"codes": codes, "link": patent_link(patent.id, synthetic), "synthetic": synthetic}
+        return render("patent.html", True, patent=patent, found=found, **facts)
 
-    def explanation_page(self, patent: Patent) -> Iterable[bytes]:
-        with collected() as cautions:
-            return document_page(self.scorer, self._scored(patent), cautions, live=True)
-
-    def _scored(self, patent: Patent) -> Scored:
-        [scored] = self.scorer.score([patent])
-        if isinstance(skipped := scored.documents[0], Skipped):
-            raise MsabertError(f"This cannot be scored: {reason(skipped)}.")
-        return scored
+    def report_page(self) -> Iterable[bytes]:
+        """Built again only when something that it shows has changed."""
+        dataset = self.dataset.require()
+        runs = runs_state(run_folders(dataset.runs))
+        state = runs, folder_state(dataset), labels_state(dataset), repr(list_evaluations(dataset))
+        if state != self._report[0]:
+            self._report = state, b"".join(render("report.html", True, report=gather_report(dataset)))
+        return [self._report[1]]
 
     def _search(
         self,
@@ -187,7 +205,26 @@ class Workbench:
         search, searcher = Search(options, charted), self.searcher
         [result] = search.results(searcher, documents, ids)
         synthetic = self.dataset.info().synthetic
-        return result, SearchView(searcher.info.patents, synthetic, search.fields, live=True)
+        return result, SearchView(searcher.info.patents, synthetic, live=True)
+
+
+def explanation_page(scorer: Scorer, patent: Patent) -> Iterable[bytes]:
+    with collected() as cautions:
+        return document_page(scorer, _scored(scorer, patent), cautions, live=True)
+
+
+def _scored(scorer: Scorer, patent: Patent) -> Scored:
+    [scored] = scorer.score([patent])
+    if isinstance(skipped := scored.documents[0], Skipped):
+        raise MsabertError(f"This cannot be scored: {reason(skipped)}.")
+    return scored
+
+
+def _typed_list(text: str) -> list[str]:
+    if not text.strip():
+        return []
+    with peek_table(io.BytesIO(text.encode(errors="replace")), "The list", None) as table:
+        return [entry for _, entry in list_entries(table) if entry]
 
 
 def _best_runs(dataset: Dataset) -> list[Run]:

@@ -5,7 +5,7 @@ import pytest
 from msabert.pipeline.portal.client import Portal
 from msabert.pipeline.portal.collect import collect
 from msabert.pipeline.portal.plan import Planner, week_key
-from msabert.pipeline.portal.weekly import due_weeks, finish_week, plan_week
+from msabert.pipeline.portal.weekly import NewWeek, due_weeks, finish_week, plan_week
 from msabert.storage.base.dataset import Dataset
 from tests.portal_documents import weekly_grants
 
@@ -22,7 +22,7 @@ def dataset(tmp_path):
 def update(dataset, since=None, runs=()):
     weeks = due_weeks(Portal(), dataset, since, list(runs))
     for week in weeks:
-        finish_week(dataset, week, 1)
+        finish_week(dataset, NewWeek(week.day, week.name, ["US1"]))
     return [week.name for week in weeks]
 
 
@@ -52,7 +52,7 @@ def test_a_week_dropped_by_repair_is_due_again(portal, dataset):
     portal.publish(GRANTS[:1])
     (week,) = due_weeks(Portal(), dataset, DAY, [])
     collect(Portal(), dataset, plan_week(Planner(Portal(), dataset), week), "granted")
-    finish_week(dataset, week, 1)
+    finish_week(dataset, NewWeek(week.day, week.name, ["US1"]))
     assert update(dataset) == []
     dataset.parsed.remove(f"sources/{week_key(week)}.json")
     assert update(dataset) == [week.name]
