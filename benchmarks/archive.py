@@ -94,6 +94,17 @@ def warm_search(data: Path, count: int) -> tuple[float, float]:
     return median(searches[2:]), median(products)
 
 
+def warm_landscape(data: Path) -> float:
+    """From fifteen patents of one synthetic topic."""
+    folder, times = msabert.open_dataset(data), []
+    for patent in folder.labels()["id"].sample(4, random_state=0):
+        seeds = list(folder.search(patent=patent, top=15)["id"])
+        start = time.perf_counter()
+        folder.landscape(seeds)
+        times.append(time.perf_counter() - start)
+    return median(times[1:])
+
+
 def measure(folder: Path, count: int, encoder: str) -> float:
     tables, data = folder / f"synthetic-{count}", folder / f"data-{count}"
     population = Population(count / GRANTS)
@@ -119,6 +130,10 @@ def measure(folder: Path, count: int, encoder: str) -> float:
     search, product = warm_search(data, count)
     print(
         f"A warm search: {search * 1e3:.0f} ms, {search / product:.1f} times a bare product", flush=True
+    )
+    landscape = warm_landscape(data)
+    print(
+        f"A warm landscape: {landscape:.1f} s, as much as {landscape / search:.1f} searches", flush=True
     )
     return total
 

@@ -16,7 +16,7 @@ from msabert.pipeline.text.encoder_files import folder_with_pooling, read_module
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.patents.patents import Patent
 
-BARS = {"table": 0.59, "sentence encoder": 0.5, "other": 0.5}
+BARS = {"table": 0.59, "sentence encoder": 0.59, "other": 0.59}
 """From where a match is good, by the kind of encoder. `benchmarks.matches` measures them."""
 BY_WORDS = 3
 """For each element, the encoder reads this many passages of a patent, and the abstract."""
