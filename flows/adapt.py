@@ -14,6 +14,7 @@ from msabert.storage.labels.labels import read_labels
 from msabert.storage.patents.catalogue import read_catalogue
 from msabert.storage.runs.adapted_encoders import token_tables
 from msabert.tasks.adapt import adapt
+from msabert.tasks.artifacts import publish
 
 S = TypeVar("S", bound=TokenizeSettings)
 
@@ -28,6 +29,7 @@ def adapt_encoder(dataset: Dataset, settings: AdaptSettings) -> str:
         adapt, [call], settings, title="Adapting", total=100, unit="%", gpu=True
     )
     say(summary)
+    publish(dataset, "adapted-encoder", summary)
     return str(folder)
 
 

@@ -14,12 +14,14 @@ from msabert.pipeline.labels.next_step import next_step
 from msabert.pipeline.patentsview.needs import grants_within, needs
 from msabert.pipeline.patentsview.table_files import find_table_files
 from msabert.pipeline.portal.client import has_key
+from msabert.pipeline.tables import inert_markdown
 from msabert.pipeline.text.encoder_files import resolve_encoder
 from msabert.pipeline.text.fast_preset import folder_table
 from msabert.settings.fetch import parse_span
 from msabert.settings.flows import BuildSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.index.index import read_info
+from msabert.tasks.artifacts import one_artifact
 
 
 @stage("build-dataset", writes=True)
@@ -32,15 +34,17 @@ def build_dataset(dataset: Dataset, settings: BuildSettings) -> None:
     _fetch_outcomes(settings)
     if settings.outcomes:
         find_table_files(settings.outcomes)  # Nor should a misspelt folder.
-    if settings.sample:
-        run_stage(select_cohort, settings)
-    run_stage(fetch_patents, settings, **_origin(settings))
-    run_stage(build_labels, settings)
-    settings = with_table(dataset, settings)
-    run_stage(tokenize, settings)
-    run_stage(embed, settings)
-    if index := read_info(dataset):
-        ensure_indexed(dataset, settings, index.embedding)
+    with one_artifact(dataset, "build") as summary:
+        if settings.sample:
+            run_stage(select_cohort, settings)
+        held = run_stage(fetch_patents, settings, **_origin(settings))
+        summary.insert(0, inert_markdown(f"{dataset} holds {held:,} patents."))
+        run_stage(build_labels, settings)
+        settings = with_table(dataset, settings)
+        run_stage(tokenize, settings)
+        run_stage(embed, settings)
+        if index := read_info(dataset):
+            ensure_indexed(dataset, settings, index.embedding, settings.force)
     say(f"Built. {next_step(dataset)}")
 
 

@@ -1,6 +1,5 @@
 """`tokenize` and `embed`: find the shards that are missing, and run them on the cluster."""
 
-from prefect.artifacts import create_markdown_artifact
 from rich.filesize import decimal
 
 from msabert.flows.adapt import with_table
@@ -8,6 +7,7 @@ from msabert.flows.runtime.cluster import LONGEST_GROUP, all_have_gpus, fan_out,
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say
 from msabert.pipeline.embedding.plan import choose_spec, plan_embedding, split_tokenizing
+from msabert.pipeline.tables import inert_markdown
 from msabert.pipeline.text.encoder_files import resolve_encoder, table_folder
 from msabert.pipeline.text.tokenizing import TokenJob, plan_tokens
 from msabert.settings.base import FlowSettings
@@ -16,13 +16,15 @@ from msabert.settings.embedding import (
     EmbedSettings,
     Precision,
     Stream,
-    TokenizeSettings,
+    TokenizeStageSettings,
 )
 from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.shards import replacing
 from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore
-from msabert.storage.embeddings.tokens import TokenSpec
+from msabert.storage.embeddings.tokens import TokenSpec, TokenStore
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
 from msabert.storage.upkeep.locks import building
+from msabert.tasks.artifacts import publish
 from msabert.tasks.embedding import embed_shards, tokenize_shards
 
 LONGEST_QUICK_GROUP = 128
@@ -34,11 +36,12 @@ SMALLER_SETTINGS = (
 
 
 @stage("tokenize", writes=True)
-def tokenize(dataset: Dataset, settings: TokenizeSettings) -> int:
+def tokenize(dataset: Dataset, settings: TokenizeStageSettings) -> int:
     """Returns how many patents were tokenized."""
     catalogue, settings = read_catalogue(dataset).require(), with_table(dataset, settings)
     spec = TokenSpec(encoder=resolve_encoder(settings.encoder), max_tokens=settings.max_tokens)
-    count = _tokenize(dataset, spec, plan_tokens(catalogue, spec), settings)
+    with replacing(TokenStore(dataset, spec), settings.force):
+        count = _tokenize(dataset, spec, plan_tokens(catalogue, spec, settings.force), settings)
     say(f"Tokenized {count:,} patents; all {len(catalogue):,} have tokens.")
     return count
 
@@ -48,9 +51,11 @@ def embed(dataset: Dataset, settings: EmbedSettings) -> int:
     """Tokenizes what lacks tokens. Returns how many patents were embedded, over all streams."""
     catalogue, settings = read_catalogue(dataset).require(), with_table(dataset, settings)
     specs = [choose_spec(settings, stream) for stream in dict.fromkeys(settings.stream)]
-    return sum(
-        _embed(catalogue, spec, settings, settings.compile, settings.precision) for spec in specs
-    )
+    count = 0
+    for spec in specs:
+        with replacing(EmbeddingStore(dataset, spec), settings.force) as salt:
+            count += _embed(catalogue, spec, settings, settings.compile, settings.precision, salt)
+    return count
 
 
 def ensure_embedded(
@@ -87,13 +92,14 @@ def _embed(
     settings: FlowSettings,
     compiled: bool,
     precision: Precision,
+    salt: str = "",
 ) -> int:
     dataset, jobs = catalogue.dataset, plan_tokens(catalogue, spec.tokens)
     now, later = split_tokenizing(
         jobs, overlap=bool(jobs) and not spec.is_table and all_have_gpus(settings)
     )
     _tokenize(dataset, spec.tokens, now, settings)
-    plan = plan_embedding(catalogue, spec, later)
+    plan = plan_embedding(catalogue, spec, later, bool(salt))
     if plan.shards:
         say(
             f"Embedding {plan.patents:,} patents with {spec.encoder.name}: "
@@ -102,7 +108,7 @@ def _embed(
         longest = LONGEST_QUICK_GROUP if spec.is_table or all_have_gpus(settings) else LONGEST_GROUP
         shared = {"dataset": dataset, "spec": spec, "compiled": compiled, "precision": precision}
         calls = [
-            shared | {"shards": shards, "part": part}
+            shared | {"shards": shards, "part": part, "salt": salt}
             for part, shards in enumerate(groups(plan.shards, settings, longest), 1)
         ]
         fan_out(
@@ -118,5 +124,5 @@ def _embed(
     folder = EmbeddingStore(dataset, spec).folder
     summary = f"Embedded {plan.patents:,} patents; all {len(catalogue):,} are in {folder}."
     say(summary)
-    create_markdown_artifact(summary, key="embeddings")
+    publish(dataset, "embeddings", inert_markdown(summary))
     return plan.patents

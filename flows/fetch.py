@@ -69,7 +69,7 @@ def carry_out(planner: Planner, plan: Plan, settings: FlowSettings) -> Outcome:
     def read(dataset: Dataset, keys: list[str]) -> list[Any]:
         return _read(read_download, [{"dataset": dataset, "key": key} for key in keys], settings)
 
-    outcome = collect(planner.portal, planner.dataset, plan, planner.text, read)
+    outcome = collect(planner.portal, planner.dataset, plan, planner.text, read, planner.force)
     warn_by_reason("Skipped", outcome.skipped)
     return outcome
 
@@ -99,10 +99,11 @@ def _from_files(dataset: Dataset, settings: FetchSettings, listed: NumberList | 
         return bool(listed) and offer_choice(paths, settings.columns)
     cohort = None if listed else read_cohort(dataset)
     wanted = listed.of_any_year if listed else None if cohort is None else set(cohort["id"])
-    sources = file_sources(dataset, paths, settings.columns, wanted)
-    unread = [source for source in sources if not read_source(dataset, source.key)]
+    sources = file_sources(dataset, paths, settings.columns, wanted, settings.force)
+    unread = [source for source in sources if settings.force or not read_source(dataset, source.key)]
     ids = "\n".join(wanted or ())
-    calls = [{"dataset": dataset, "source": s, "wanted": ids if s.selection else ""} for s in unread]
+    shared = {"dataset": dataset, "force": settings.force}
+    calls = [shared | {"source": s, "wanted": ids if s.selection else ""} for s in unread]
     results = _read(read_file, calls, settings)
     given = {s.paths[0]: record for s in sources if (record := read_source(dataset, s.key))}
     if records := list(given.values()):
@@ -168,7 +169,7 @@ def _from_uspto(
         return
     if settings.cpc and (settings.granted or settings.patents):
         raise MsabertError("--cpc narrows --granted or --patents only with `--route tables`.")
-    planner = Planner(Portal(), dataset, settings.text, settings.route)
+    planner = Planner(Portal(), dataset, settings.text, settings.route, settings.force)
     plan = planner.granted(parse_span(settings.granted)) if settings.granted else planner.numbers(ids)
     say(plan.describe(dataset))
     if settings.dry_run:
@@ -199,7 +200,8 @@ def _from_tables(
             fetch_tables(Portal() if front else Archive(), folder, settings.dry_run, absent)
 
     codes = settings.cpc if settings.granted or settings.patents else []
-    route = TableRoute(dataset, str(folder), sorted(set(settings.with_text)), codes, download)
+    sections = sorted(set(settings.with_text))
+    route = TableRoute(dataset, str(folder), sections, codes, download, settings.force)
     missing = route.take(parse_span(settings.granted) if settings.granted else ids, settings.dry_run)
     if not settings.dry_run:
         _note_missing(dataset, missing, unusable)

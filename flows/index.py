@@ -18,17 +18,19 @@ from msabert.tasks.index import index_patents
 @stage("build-index", writes=True)
 def build_index(dataset: Dataset, settings: IndexSettings) -> int:
     """Returns how many patents were added."""
-    return ensure_indexed(dataset, settings)
+    return ensure_indexed(dataset, settings, force=settings.force)
 
 
-def ensure_indexed(dataset: Dataset, settings: FlowSettings, spec: EmbeddingSpec | None = None) -> int:
+def ensure_indexed(
+    dataset: Dataset, settings: FlowSettings, spec: EmbeddingSpec | None = None, force: bool = False
+) -> int:
     """Call it under the folder's lock. Without `spec`, the settings choose the embeddings."""
     spec = ensure_embedded(dataset, settings, "sections", spec)
     total = len(read_catalogue(dataset))
-    if is_current(dataset, spec):
+    if not force and is_current(dataset, spec):
         say(f"The index is up to date: it has all {total:,} patents.")
         return 0
-    call = {"dataset": dataset, "spec": spec}
+    call = {"dataset": dataset, "spec": spec, "force": force}
     encodes = not (spec.is_table or index_pooler(spec, read_info(dataset)).reads_rows)
     [update] = fan_out(
         index_patents, [call], settings, title="Indexing", total=total, unit="patents", gpu=encodes

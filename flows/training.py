@@ -29,12 +29,12 @@ def train(dataset: Dataset, settings: TrainSettings) -> list[str]:
         spec = ensure_embedded(dataset, settings, settings.stream_of(settings.model))
     planned = plan_training(dataset, settings, spec, problems)
     folders = [str(plan.folder) for plan in planned]
-    if all(plan.finished() for plan in planned):
-        say("This run is finished already, with the same settings and data.")
+    if not settings.force and all(plan.finished() for plan in planned):
+        say("This run is finished already, with the same settings and data. --force trains it again.")
         if open_run(folders[0]).config.fingerprint != planned[0].config.fingerprint:
             say(f"It was clearly worse than the run in use, and lies in {planned[0].rejected}.")
         elif open_run(folders[0]).config.format_version < RunConfig.VERSION:
-            say("An earlier release trained it. For today's method, train under another --name.")
+            say("An earlier release trained it. For today's method, give --force.")
     else:
         call = {"dataset": dataset, "settings": settings, "spec": spec}
         total = settings.epochs * (1 + settings.folds + settings.refit)

@@ -7,7 +7,6 @@ from msabert.flows.embedding import ensure_embedded
 from msabert.flows.fetch import carry_out, fetch_patents, raise_failures
 from msabert.flows.index import ensure_indexed
 from msabert.flows.labels import build_labels
-from msabert.flows.runtime.artifacts import publish
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import run_stage, stage
 from msabert.notices import say, warn
@@ -23,6 +22,7 @@ from msabert.storage.index.index import read_info
 from msabert.storage.patents.catalogue import source_order
 from msabert.storage.patents.weekly import read_state
 from msabert.storage.runs.runs import open_run
+from msabert.tasks.artifacts import publish
 from msabert.tasks.weekly import score_week, watch_weeks
 
 

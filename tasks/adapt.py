@@ -1,7 +1,5 @@
 """The task that adapts an encoder."""
 
-from prefect.artifacts import create_markdown_artifact
-
 from msabert.settings.lexicon import AdaptSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.tasks.policy import stage_task
@@ -13,5 +11,4 @@ def adapt(dataset: Dataset, settings: AdaptSettings) -> tuple[str, str]:
     from msabert.pipeline.lexicon.adaptation import adaptation
 
     adapted = adaptation.adapt(dataset, settings)
-    create_markdown_artifact(adapted.summary(), key="adapted-encoder")
     return str(adapted.folder), adapted.summary()

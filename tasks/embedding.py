@@ -27,7 +27,8 @@ def embed_shards(
     compiled: bool,
     precision: Precision,
     part: int,
+    salt: str = "",
 ) -> None:
     from msabert.pipeline.embedding.shards import embed_shards
 
-    embed_shards(dataset, spec, shards, compiled, precision, announce=part == 1)
+    embed_shards(dataset, spec, shards, compiled, precision, part == 1, salt)

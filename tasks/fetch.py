@@ -8,9 +8,9 @@ from msabert.tasks.policy import stage_task
 
 
 @stage_task("read {source.name}")
-def read_file(dataset: Dataset, source: FileSource, wanted: str = "") -> None:
+def read_file(dataset: Dataset, source: FileSource, wanted: str = "", force: bool = False) -> None:
     """`wanted` has an id a line: as one text, it is not searched for futures item by item."""
-    ingest(dataset, source, frozenset(wanted.split()))
+    ingest(dataset, source, frozenset(wanted.split()), force)
     advance()
 
 

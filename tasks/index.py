@@ -7,5 +7,5 @@ from msabert.tasks.policy import stage_task
 
 
 @stage_task("update the index")
-def index_patents(dataset: Dataset, spec: EmbeddingSpec) -> IndexUpdate:
-    return update_index(dataset, spec)
+def index_patents(dataset: Dataset, spec: EmbeddingSpec, force: bool = False) -> IndexUpdate:
+    return update_index(dataset, spec, force)

@@ -1,10 +1,9 @@
 """Tasks that draw a cohort and join labels, and publish their reports."""
 
-from prefect.artifacts import create_markdown_artifact
-
 from msabert.notices import say
 from msabert.settings.labels import CohortSettings, LabelSettings
 from msabert.storage.base.dataset import Dataset
+from msabert.tasks.artifacts import publish
 from msabert.tasks.policy import stage_task
 
 
@@ -14,7 +13,7 @@ def draw_cohort(dataset: Dataset, settings: CohortSettings) -> int:
     from msabert.pipeline.labels.report import report_text
 
     cohort, info = select_cohort(dataset, settings)
-    _publish("cohort", report_text(info.report))
+    _publish(dataset, "cohort", report_text(info.report))
     return len(cohort)
 
 
@@ -24,11 +23,11 @@ def join_labels(dataset: Dataset, settings: LabelSettings) -> list[str]:
     from msabert.pipeline.labels.report import report_text
 
     info = build_labels(dataset, settings).info
-    _publish("join-report", report_text(info.report, info.tasks))
+    _publish(dataset, "join-report", report_text(info.report, info.tasks))
     return [task.name for task in info.tasks]
 
 
-def _publish(key: str, text: str) -> None:
+def _publish(dataset: Dataset, key: str, text: str) -> None:
     say(text)
     # As an indented block, text quoted from the user's files cannot become markup.
-    create_markdown_artifact("\n".join("    " + line for line in text.splitlines()), key=key)
+    publish(dataset, key, "\n".join("    " + line for line in text.splitlines()))

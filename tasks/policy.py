@@ -1,6 +1,7 @@
 """What every task shares: its retries, and the relay of its notices from a Dask worker."""
 
 import errno
+import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -46,6 +47,16 @@ async def worth_retrying(task: Any, task_run: Any, state: Any) -> bool:
     error = await state.aresult(raise_on_failure=False)
     full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     return not (full or isinstance(error, MsabertError))
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """A user's mistake is no fault of the code."""
+    if record.exc_info and isinstance(record.exc_info[1], MsabertError):
+        record.msg, record.args, record.exc_info = "%s", (str(record.exc_info[1]),), None
+    return True
+
+
+logging.getLogger("prefect.task_runs").addFilter(_without_traceback)
 
 
 def relay_topic() -> str:

@@ -1,8 +1,7 @@
 """Refresh a data folder's report."""
 
-from prefect.artifacts import create_markdown_artifact
-
 from msabert.storage.base.dataset import Dataset
+from msabert.tasks.artifacts import publish
 from msabert.tasks.policy import stage_task
 
 
@@ -12,5 +11,5 @@ def write_report(dataset: Dataset) -> str:
     from msabert.pipeline.report.build import build_report
 
     report = build_report(dataset)
-    create_markdown_artifact(report.markdown, key="report", description="Test results of every task")
+    publish(dataset, "report", report.markdown)
     return report.page

@@ -8,6 +8,8 @@ import time
 
 import psutil
 
+from msabert.storage.base.folder import fingerprint
+
 PATIENCE = 600
 
 
@@ -54,3 +56,13 @@ def alive(processes):
             return False
 
     return list(filter(running, processes))
+
+
+def artifacts(data):
+    """The latest text under each of a data folder's keys, by the key's first word."""
+    from prefect import get_client
+
+    with get_client(sync_client=True) as client:
+        found = sorted(client.read_artifacts(), key=lambda artifact: artifact.created)
+    mark = fingerprint(str(data))[:6]
+    return {a.key.partition("-")[0]: a.data for a in found if str(a.key).endswith(mark)}

@@ -42,14 +42,18 @@ def test_the_packaging_lists_every_package():
     assert set(listed) == found | {"msabert"}
 
 
-def test_every_flow_has_a_default_deployment_and_schedules_are_off():
+def test_every_flow_has_a_default_deployment():
     from msabert.flows.runtime.stage import load_flow
 
     deployments = yaml.safe_load((ROOT / "prefect.yaml").read_text())["deployments"]
     assert {d["entrypoint"] for d in deployments if d["name"] == "default"} == {
         f"{flow.fn.__module__}.{flow.fn.__name__}" for flow in map(load_flow, FLOWS)
     }
-    assert [s["active"] for d in deployments for s in d.get("schedules", [])] == [False, False]
+
+
+def test_the_image_gets_the_files_from_which_the_wheel_is_tested():
+    lines = (ROOT / ".dockerignore").read_text().splitlines()
+    assert {line[1:] for line in lines if line.startswith("!")} == {*SOURCE, "constraints.txt"}
 
 
 def install(folder, how):
@@ -89,6 +93,7 @@ def check_demo_search_and_serve(program, folder):
     assert report == folder / "demo-data/report/index.html"
     assert "synthetic" in report.read_text()
     there = {"program": program, "cwd": folder}
+    assert "planted words" in output and "does not beat" not in output
     assert "US" in finish(start("search", "--data", "demo-data", "--text", "battery", **there))
     server = start("serve", "--data", "demo-data", "--port", 0, **there)
     try:

@@ -15,6 +15,7 @@ from msabert.pipeline.synthetic.patents import inventions
 from msabert.pipeline.synthetic.sample import write_draft, write_sample
 from msabert.settings.embedding import TokenizeSettings
 from msabert.settings.resolve import validate
+from tests.archive import serving_archive, write_archive
 from tests.folders import start
 from tests.oecd import family, member, write_oecd
 from tests.portal_documents import weekly_grants
@@ -69,10 +70,13 @@ def stand_ins(portal, tmp_path, monkeypatch):
         for p in made
     )
     table.to_csv("patents.csv", index=False)
+    Path("seeds.txt").write_text("\n".join(table["id"][table["cpc"] == table["cpc"].mode()[0]][:5]))
     table.to_excel("export.xlsx", index=False)
     portal.publish(grants := weekly_grants(date(2023, 1, 3), 1, 40))
     core = [family(n, epo=n % 2) for n in range(40)]
     write_oecd(tmp_path / "oecd", core=core, members=[member(n, g.id) for n, g in enumerate(grants)])
+    with serving_archive(write_archive(tmp_path / "archive", 200), monkeypatch):
+        yield
 
 
 @pytest.mark.slow
@@ -94,7 +98,12 @@ def test_the_readme_and_the_tutorials_run(msabert, stand_ins, monkeypatch, page,
         exec(code.replace(MINILM, tiny_encoder), {})
     for name, *arguments in commands(ROOT / page):
         arguments = [tiny_encoder if word == MINILM else word for word in arguments]
-        if name == "serve":
+        if "--fetch-outcomes" in arguments:
+            with monkeypatch.context() as keyless:
+                keyless.delenv("USPTO_API_KEY")
+                outcome = msabert(name, *arguments)
+            assert outcome.code == 0, outcome.err
+        elif name == "serve":
             with start(name, *arguments, "--port", 0) as server:
                 try:
                     site = next(line for line in server.stdout if line.startswith("Open ")).split()[1]

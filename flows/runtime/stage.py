@@ -7,17 +7,20 @@ from importlib import import_module
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from prefect import Flow, get_run_logger
+from prefect.context import FlowRunContext
 from prefect.exceptions import MissingContextError
+from prefect.states import Failed
 from pydantic import Field
 from pydantic.fields import FieldInfo
 
+from msabert.errors import MsabertError
 from msabert.flows.runtime.cluster import keeping_cluster
 from msabert.flows.runtime.settings import read_stage
 from msabert.notices import forwarding
 from msabert.pipeline.text.fast_preset import folder_table
 from msabert.settings.base import FlowSettings
 from msabert.settings.flows import FLOWS
-from msabert.settings.resolve import remembered
+from msabert.settings.resolve import locate, remembered
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.upkeep.locks import building
 
@@ -31,7 +34,12 @@ def stage(name: str, writes: bool = False) -> Callable[[Callable[[Dataset, Any],
 
     def decorate(body: Callable[[Dataset, Any], R]) -> Flow[..., R]:
         def run(**flags: Any) -> Any:
-            return _run(name, flags, writes)
+            try:
+                return _run(name, flags, writes)
+            except MsabertError as error:
+                # For a returned state Prefect logs no traceback, and callers still get the error.
+                get_run_logger().error("%s", error)
+                return Failed(message=str(error), data=error)
 
         _bodies[name] = body
         types = {key: _parameter_type(f) for key, f in FLOWS[name].settings.model_fields.items()}
@@ -61,6 +69,7 @@ def run_stage(subflow: Flow[..., R], settings: FlowSettings, **overrides: Any) -
 
 def _run(name: str, flags: Mapping[str, Any], writes: bool) -> Any:
     with forwarding(_to_run_log), keeping_cluster():
+        _name_run(name, flags)
         dataset, settings = read_stage(name, flags)
         if not writes or getattr(settings, "dry_run", False):
             return _bodies[name](dataset, settings)
@@ -72,6 +81,21 @@ def _run(name: str, flags: Mapping[str, Any], writes: bool) -> Any:
                 kept["encoder"] = folder_table(dataset, kept["encoder"]) or kept["encoder"]
             dataset.save(kept)
             return result
+
+
+def _name_run(name: str, flags: Mapping[str, Any]) -> None:
+    """Such as `train batteries renewed`, with tags to filter by."""
+    kind, context = FLOWS[name].settings, FlowRunContext.get()
+    if not (context and context.flow_run):
+        return
+    folder = Dataset.at(locate(kind, flags))
+    if isinstance(run := flags.get("run"), str) and name != "update-weekly" and not flags.get("data"):
+        folder = Dataset.at(run.rsplit("/runs/", 1)[0])
+    tasks = flags.get("task") or (kind.model_fields["task"].default if name == "train" else [])
+    tasks = list(map(str, tasks if isinstance(tasks, list) else [tasks]))
+    tags = {*context.flow_run.tags, f"data:{folder.name}", *(f"task:{task}" for task in tasks)}
+    title = " ".join([name, folder.name, *tasks])[:200]
+    context.client.update_flow_run(context.flow_run.id, name=title, tags=sorted(tags))
 
 
 def _parameter_type(field: FieldInfo) -> Any:

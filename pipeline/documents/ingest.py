@@ -55,6 +55,7 @@ def file_sources(
     paths: Sequence[str],
     columns: Choices | None = None,
     wanted: Set[str] | None = None,
+    force: bool = False,
 ) -> list[FileSource]:
     """A source per file, in order. Tables to be joined share one, and so do many small files.
 
@@ -83,7 +84,7 @@ def file_sources(
             revision_of(path) or source.columns
         )
         small += [key] if batchable and size < SMALL_BYTES else []
-    batches = assign_batches(dataset, small) if len(small) > MANY_FILES else {}
+    batches = assign_batches(dataset, small, force) if len(small) > MANY_FILES else {}
     place = {key: index for index, key in enumerate(sources)}
     batched = {member for members in batches.values() for member in members}
     groups = {
@@ -103,16 +104,21 @@ def offer_choice(paths: Sequence[str], columns: Choices) -> bool:
     )
 
 
-def ingest(dataset: Dataset, source: FileSource, wanted: Set[str] | None = None) -> SourceRecord:
+def ingest(
+    dataset: Dataset, source: FileSource, wanted: Set[str] | None = None, force: bool = False
+) -> SourceRecord:
     """`wanted` is what `file_sources` was given."""
     first = source.paths[0]
     if source.columns:
         documents = read_together(source.columns, wanted if source.selection else None)
     else:
         documents = read_documents(first) if len(source.paths) == 1 else _read_batch(source.paths)
-    return write_source(
-        dataset, source.key, source.name, documents, revision_of(first), source.files, source.selection
-    )
+    facts = revision_of(first), source.files, source.selection
+    return write_source(dataset, source.key, source.name, documents, *facts, force=force)
+
+
+def file_key(path: str) -> str:
+    return _identify(path)[0]
 
 
 def _identify(path: str) -> tuple[str, int]:

@@ -68,11 +68,11 @@ def split_tokenizing(jobs: list[TokenJob], overlap: bool) -> tuple[list[TokenJob
 
 
 def plan_embedding(
-    catalogue: Catalogue, spec: EmbeddingSpec, later: Sequence[TokenJob] = ()
+    catalogue: Catalogue, spec: EmbeddingSpec, later: Sequence[TokenJob] = (), force: bool = False
 ) -> EmbeddingPlan:
     """`later` is the tokenizing that is left to be done during embedding."""
     dataset, tokens = catalogue.dataset, TokenStore(catalogue.dataset, spec.tokens)
-    missing = EmbeddingStore(dataset, spec).locate(catalogue.text_hashes).missing
+    missing = EmbeddingStore(dataset, spec).locate(catalogue.text_hashes).missing | force
     if not missing.any():
         return EmbeddingPlan([], 0, 0, 0, False)
     wanted = catalogue.text_hashes[missing]

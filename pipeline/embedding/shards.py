@@ -14,6 +14,7 @@ from msabert.pipeline.text.conventions import conventions
 from msabert.pipeline.text.tokenizing import TokenJob, on_threads, tokenize_shards
 from msabert.settings.embedding import Precision
 from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import fingerprint
 from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore
 from msabert.storage.embeddings.sequences import Sequences, offsets_of
 from msabert.storage.embeddings.tokens import TokenStore
@@ -45,20 +46,24 @@ def embed_shards(
     compiled: bool = False,
     precision: Precision = "auto",
     announce: bool = False,
+    salt: str = "",
 ) -> None:
-    """With `announce`, say which device and precision the encoder uses."""
+    """With `announce`, say which device and precision the encoder uses.
+
+    A shard is named like its tokens. With `salt` it gets another name, and so is made again.
+    """
     if not shards:
         return
     conventions(spec.encoder, spec.chunking)  # Two threads must not import transformers at once.
     if spec.is_table:
-        _look_up(dataset, spec, shards)
+        _look_up(dataset, spec, shards, salt)
         return
     with (
         ThreadPoolExecutor(TOKENIZED_AHEAD) as tokenizers,
         ThreadPoolExecutor(1) as reader,
         ThreadPoolExecutor(1) as writer,
     ):
-        blocks = _blocks(dataset, spec, _tokenized(dataset, spec, shards, tokenizers))
+        blocks = _blocks(dataset, spec, _tokenized(dataset, spec, shards, tokenizers), salt)
         reading = reader.submit(next, blocks, None)
         encoder = load_encoder(spec, compiled, precision)
         if announce:
@@ -74,14 +79,16 @@ def embed_shards(
                 writing.result()
 
 
-def _look_up(dataset: Dataset, spec: EmbeddingSpec, shards: Sequence[str | TokenJob]) -> None:
+def _look_up(
+    dataset: Dataset, spec: EmbeddingSpec, shards: Sequence[str | TokenJob], salt: str
+) -> None:
     """A table costs no more than reading and writing do, so each thread takes whole shards."""
     tokenize_shards(dataset, spec.tokens, [shard for shard in shards if isinstance(shard, TokenJob)])
     table = load_encoder(spec)
 
     def work(shard: str | TokenJob) -> int:
         count = 0
-        for block in _blocks(dataset, spec, [shard if isinstance(shard, str) else shard.name], 0):
+        for block in _blocks(dataset, spec, [shard if isinstance(shard, str) else shard.name], salt, 0):
             block.write(*table.encode(block.chunks, spec.window))
             count += len(block.chunks.ids)
         return count
@@ -109,14 +116,15 @@ def _tokenized(
 
 
 def _blocks(
-    dataset: Dataset, spec: EmbeddingSpec, shards: Iterable[str], tail: float = TAIL_SHARE
+    dataset: Dataset, spec: EmbeddingSpec, shards: Iterable[str], salt: str, tail: float = TAIL_SHARE
 ) -> Iterator[_Block]:
     tokens, store = TokenStore(dataset, spec.tokens), EmbeddingStore(dataset, spec)
     rules = conventions(spec.encoder, spec.chunking)
     for name in shards:
-        if store.has(name):
+        if store.has(own := fingerprint(name, salt) if salt else name):
             continue
         ids = tokens.read(shard := tokens.manifest(name))
+        shard = shard.model_copy(update={"name": own})
         layout = lay_out(ids.lengths, spec.stream, rules)
         chunks, rows = cut(ids, layout, rules), offsets_of(row_count(layout.lengths, spec.window))
         writer = ShardWriter(store, shard, layout.rows(spec.window), layout.counts * spec.chunking.cls)

@@ -44,6 +44,7 @@ class TableRoute:
     codes: Sequence[str]
     download: Callable[[list[str]], object]
     """Is told which tables are about to be read."""
+    force: bool = False
 
     def take(self, wanted: Sequence[str] | tuple[date, date], dry_run: bool = False) -> list[Skipped]:
         """The patents with these ids, or of these days. Returns those that the tables lack."""
@@ -112,6 +113,8 @@ class TableRoute:
 
     def _lacking(self, numbers: np.ndarray, sections: Mapping[int, Sequence[str]]) -> np.ndarray:
         """Which patents are not held, or were read from the tables without their year's `sections`."""
+        if self.force:
+            return np.ones(len(numbers), bool)
         catalogue, held = read_catalogue(self.dataset), [np.zeros(0, np.int64)]
         for shard, positions in catalogue.by_shard():
             listed = read_manifest(self.dataset, shard)
@@ -142,7 +145,8 @@ class TableRoute:
             fingerprint(FORMAT, contents, checksum(some.tobytes())): some
             for some in np.split(numbers, range(size, len(numbers), size))
         }
-        if not (due := {k: some for k, some in buckets.items() if not read_source(self.dataset, k)}):
+        due = {k: some for k, some in buckets.items() if self.force or not read_source(self.dataset, k)}
+        if not due:
             return list(buckets)
         with tempfile.TemporaryFile() as scratch:
             sorter, folder = Sorter(list(due.values()), scratch), Path(self.folder).name
@@ -152,9 +156,8 @@ class TableRoute:
                     warn(note)
             for bucket, (key, some) in enumerate(due.items()):
                 name = f"{folder}, {id_of(some[0])} to {id_of(some[-1])}"
-                patents, most = sorter.patents(bucket, formats, folder), SHORT_SHARD_PATENTS
-                write_source(
-                    self.dataset, key, name, patents, REVISION, most=None if self.sections else most
-                )
+                patents = sorter.patents(bucket, formats, folder)
+                most = None if self.sections else SHORT_SHARD_PATENTS
+                write_source(self.dataset, key, name, patents, REVISION, most=most, force=self.force)
                 say(f"Stored part {bucket + 1:,} of {len(due):,}.")
         return list(buckets)

@@ -50,10 +50,15 @@ def read_here(dataset: Dataset, keys: list[str]) -> list[SourceRecord]:
 
 
 def collect(
-    portal: Portal, dataset: Dataset, plan: Plan, text: str, read: Reader = read_here
+    portal: Portal,
+    dataset: Dataset,
+    plan: Plan,
+    text: str,
+    read: Reader = read_here,
+    force: bool = False,
 ) -> Outcome:
     """Call it under the folder's lock. Finished sources are added even if the portal then fails."""
-    run = _Collector(portal, dataset, read)
+    run = _Collector(portal, dataset, read, force)
     try:
         for week in plan.whole_weeks:
             run.take_whole(week)
@@ -87,6 +92,7 @@ class _Collector:
     portal: Portal
     dataset: Dataset
     read: Reader
+    force: bool
     keys: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
     unserved: list[Skipped] = field(default_factory=list)
@@ -164,7 +170,7 @@ class _Collector:
 
     def _is_due(self, key: str) -> bool:
         self.keys.append(key)
-        return not read_source(self.dataset, key)
+        return self.force or not read_source(self.dataset, key)
 
     def _downloaded(self, week: Week) -> bool:
         if week not in self.broken:

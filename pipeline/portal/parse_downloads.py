@@ -13,11 +13,12 @@ from msabert.storage.patents.raw import FetchTarget, ReadJob, WeekNumbers
 
 
 def read_downloads(dataset: Dataset, key: str) -> SourceRecord:
-    if record := read_source(dataset, key):
+    """A source that is finished is read again if a new reading of it is asked for."""
+    if (record := read_source(dataset, key)) and not raw.has_reading(dataset, key):
         return record
     reading = raw.read_reading(dataset, key)
     name = reading.files[0] if reading.day else f"{len(reading.files)} files from the API"
-    record = write_source(dataset, key, name, _chosen(dataset, reading), revision_of(name))
+    record = write_source(dataset, key, name, _chosen(dataset, reading), revision_of(name), force=True)
     raw.remove_reading(dataset, key)
     return record
 

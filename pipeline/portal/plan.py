@@ -111,6 +111,7 @@ class Planner:
     dataset: Dataset
     text: str = "granted"
     route: str | None = None
+    force: bool = False
 
     def granted(self, span: Span) -> Plan:
         """Weekly files are the cheaper way to whole weeks, and the only complete one."""
@@ -128,7 +129,7 @@ class Planner:
 
     def _plan(self, ids: list[str], hits: dict[str, Hit] | None) -> Plan:
         holdings = read_holdings(self.dataset, self.text, full_text=bool(self.route))
-        needed = [patent for patent in ids if patent not in holdings.ids]
+        needed = [patent for patent in ids if self.force or patent not in holdings.ids]
         plan = Plan(ids=ids, held=len(ids) - len(needed))
         hits = search.find_numbers(self.portal, needed) if hits is None else hits
         found = []

@@ -99,6 +99,8 @@ def _readable_runs(dataset: Dataset) -> tuple[list[Run], list[Notice]]:
     for folder in run_folders(dataset.runs):
         try:
             run = open_run(folder)
+            if run.config.shared:
+                raise MsabertError(f"{run.name} was exported without its predictions.")
             run.table("predictions", ["id"]), run.table("patents", ["id"])
             runs.append(run)
         except MsabertError as error:

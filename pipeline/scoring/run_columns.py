@@ -80,7 +80,7 @@ class RunColumns:
         return {"prediction": label} | dict.fromkeys(numbers, pa.float64()) | rest
 
     @cached_property
-    def _validation(self) -> np.ndarray:
+    def validation(self) -> np.ndarray:
         table = self.run.table("predictions", ["split", self.ranked])
         return np.sort(table.loc[table["split"] == "validation", self.ranked].to_numpy())
 
@@ -138,14 +138,15 @@ class RunColumns:
         frame = self.model.columns(self.predict(patents, rows))
         values = {name: column.to_numpy() for name, column in frame.items()}
         unsure = values.get("confidence", np.ones(len(frame))) < min_confidence
-        values["percentile"] = percentiles(values[self.ranked], self._validation)
+        values["percentile"] = percentiles(values[self.ranked], self.validation)
         values |= {"abstained": unsure, "meaning": np.full(len(frame), self.meaning, object)}
         read = [" ".join(compress(SECTIONS, self.readable(patent).sections)) for patent in patents]
         values |= {"seen": self.seen(patents), "sections": np.array(read, object)}
+        unknown = {"prediction": unsure, "seen": self.run.config.shared}
         blank = ~np.array(list(map(self.reads, patents, rows)))
         return {
             self.prefix + name: pa.array(
-                values[name], kind, mask=blank | (unsure & (name == "prediction")), from_pandas=True
+                values[name], kind, mask=blank | unknown.get(name, False), from_pandas=True
             )
             for name, kind in self.fields.items()
         }

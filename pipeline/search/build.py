@@ -11,7 +11,7 @@ from msabert.pipeline.embedding.vectors import Pooler
 from msabert.pipeline.search.entries import Entry, index_rows, row_key
 from msabert.pipeline.search.vectors import document_vectors, encoded_vectors, index_pooler
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.embeddings.embeddings import EmbeddingSpec
+from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore
 from msabert.storage.embeddings.reader import EmbeddingReader
 from msabert.storage.index.index import folder_state, read_info
 from msabert.storage.index.writer import IndexWriter
@@ -36,15 +36,20 @@ def is_current(dataset: Dataset, spec: EmbeddingSpec) -> bool:
     )
 
 
-def update_index(dataset: Dataset, spec: EmbeddingSpec) -> IndexUpdate:
-    """A row's key is its stored place, which changes whenever its text, codes or dates do."""
+def update_index(dataset: Dataset, spec: EmbeddingSpec, force: bool = False) -> IndexUpdate:
+    """A row's key is its stored place, which changes whenever its text, codes or dates do.
+
+    Patents without embeddings are left for later, and the index then counts as behind.
+    """
     catalogue, state = read_catalogue(dataset).require(), folder_state(dataset)
-    pooler = index_pooler(spec, read_info(dataset))
-    writer = IndexWriter(dataset, spec, pooler.pooling.mark, pooler.width)
+    pooler = index_pooler(spec, None if force else read_info(dataset))
+    writer = IndexWriter(dataset, spec, pooler.pooling.mark, pooler.width, force)
     held = writer.keys()
     places = zip(catalogue.shards, catalogue.rows, strict=True)
     wanted = np.fromiter((row_key(catalogue.shard_names[s], row) for s, row in places), np.int64)
     stale, new = held[~np.isin(held, wanted)], np.flatnonzero(~np.isin(wanted, held))
+    if (waiting := EmbeddingStore(dataset, spec).locate(catalogue.text_hashes[new]).missing).any():
+        new, state = new[~waiting], ""
     advance(len(catalogue) - len(new))
     writer.remove(stale)
     writer.add(_rows(catalogue, pooler, new))

@@ -73,14 +73,18 @@ def token_starts(ref: EncoderRef, text: str) -> list[int]:
     ]
 
 
-def plan_tokens(catalogue: Catalogue, spec: TokenSpec) -> list[TokenJob]:
-    """A text that several patents share is tokenized for the one that is stored first."""
+def plan_tokens(catalogue: Catalogue, spec: TokenSpec, force: bool = False) -> list[TokenJob]:
+    """A text that several patents share is tokenized for the one that is stored first.
+
+    With `force` all are, into shards whose names are new.
+    """
     texts = catalogue.text_hashes
-    wanted = np.flatnonzero(TokenStore(catalogue.dataset, spec).locate(texts).missing)
+    places = TokenStore(catalogue.dataset, spec).locate(texts)
+    wanted, salt = np.flatnonzero(places.missing | force), [fingerprint(places.names)] * force
     wanted = wanted[catalogue.stored_order(wanted)]
     firsts = wanted[np.unique(texts[wanted], return_index=True)[1]]
     return [
-        TokenJob(fingerprint(texts[some]), shard, catalogue.rows[some].tolist())
+        TokenJob(fingerprint(texts[some], *salt), shard, catalogue.rows[some].tolist())
         for shard, some in catalogue.by_shard(firsts)
     ]
 

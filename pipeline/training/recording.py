@@ -59,11 +59,12 @@ class Recorder:
             if f is not None
         }
         tables["patents"] = self._patents(fit.problem.frame, blend)
-        if runs.is_finished(planned.folder) and not planned.finished():
-            earlier = runs.open_run(planned.folder)
-            kept = runs.set_aside(self.corpus.texts.catalogue.dataset, earlier)
-            say(f"{earlier.name} was made with other settings or data. That run is now in {kept}.")
-        return runs.write_run(Run(planned.folder, planned.config, metrics), blend.tensors(), tables)
+        run, dataset = Run(planned.folder, planned.config, metrics), self.corpus.texts.catalogue.dataset
+        if not runs.is_finished(planned.folder):
+            return runs.write_run(run, blend.tensors(), tables)
+        run, kept = runs.replace_run(dataset, run, blend.tensors(), tables)
+        say(f"The earlier run named {run.name} is now in {kept}.")
+        return run
 
     def _test(self, fit: Fit, subclasses: bool) -> tuple[RunMetrics, pd.DataFrame]:
         problem, target = fit.problem, fit.problem.target

@@ -35,7 +35,7 @@ def train(dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec | None)
         runs = [run for plan in planned if (run := plan.finished())]
         return (
             runs
-            if len(runs) == len(planned)
+            if len(runs) == len(planned) and not settings.force
             else _train(catalogue, labels, problems, planned, settings)
         )
 

@@ -1,10 +1,11 @@
 """A data folder: its parts and its saved settings."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
 from msabert.errors import MsabertError
-from msabert.storage.base.folder import Folder, Stored
+from msabert.storage.base.folder import Folder, Stored, nearby
 
 INFO = "dataset.json"
 
@@ -12,6 +13,8 @@ INFO = "dataset.json"
 class DatasetInfo(Stored):
     settings: dict[str, Any] = {}
     synthetic: bool = False
+    relative: dict[str, str] = {}
+    """Each path among the settings as seen from the data folder, so that both may be moved."""
 
 
 @dataclass(frozen=True)
@@ -63,13 +66,30 @@ class Dataset:
 
     def info(self) -> DatasetInfo:
         self.root.require_ours(INFO)
-        return self.root.read_record(INFO, DatasetInfo) if self.exists() else DatasetInfo()
+        info = self.root.read_record(INFO, DatasetInfo) if self.exists() else DatasetInfo()
+
+        def placed(name: str, value: Any) -> Any:
+            if isinstance(value, list):
+                return [placed(name, item) for item in value]
+            if isinstance(value, str) and value in info.relative and self.root.is_local:
+                moved = os.path.abspath(self.root.at(info.relative[value]))
+                value = moved if os.path.exists(moved) else value
+            return nearby(value, self.root.at(INFO)) if name == "encoder" else value
+
+        return info.model_copy(update={"settings": {k: placed(k, v) for k, v in info.settings.items()}})
 
     def save(self, settings: dict[str, Any] | None = None, synthetic: bool = False) -> None:
         """Create the folder if need be, and remember `settings` beside the earlier ones."""
         old = self.info()
-        new = DatasetInfo(
-            settings=old.settings | (settings or {}), synthetic=old.synthetic or synthetic
-        )
-        if new != old or not self.exists():
-            self.root.write_record(INFO, new)
+        merged, synthetic = old.settings | (settings or {}), old.synthetic or synthetic
+        if (merged, synthetic) != (old.settings, old.synthetic) or not self.exists():
+            values = (
+                v for value in merged.values() for v in (value if isinstance(value, list) else [value])
+            )
+            paths = [
+                v for v in values if isinstance(v, str) and os.path.isabs(v) and self.root.is_local
+            ]
+            relative = {path: os.path.relpath(path, self.root.url) for path in paths}
+            self.root.write_record(
+                INFO, DatasetInfo(settings=merged, synthetic=synthetic, relative=relative)
+            )

@@ -91,11 +91,20 @@ def fingerprint(*values: object) -> str:
     return digest.hexdigest()[:24]
 
 
+def nearby(path: str, record: str) -> str:
+    """A folder that a stored record names, or else where it lies since both have been moved."""
+    if not os.path.isabs(path) or os.path.exists(path) or "://" in record:
+        return path
+    ends = [Path(*Path(path).parts[1:][-count:]) for count in (3, 2, 1)]
+    places = (parent / end for parent in Path(record).absolute().parents[:5] for end in ends)
+    return next((str(place.resolve()) for place in places if place.is_dir()), path)
+
+
 def parse_record(kind: type[S], content: bytes, where: str) -> S:
     try:
         if (version := Stored.model_validate_json(content).format_version) > kind.VERSION:
             raise NewerFormatError(where, f"format version {version}; this one reads {kind.VERSION}")
-        return kind.model_validate_json(content)
+        return kind.model_validate_json(content, context=where)
     except ValidationError as error:
         if unknown := [e["loc"][-1] for e in error.errors() if e["type"] == "extra_forbidden"]:
             raise NewerFormatError(where, f"it has the setting {unknown[0]}") from None
@@ -153,6 +162,14 @@ class Folder:
         """The path, from here, of every file at or below `name`."""
         depth = len(strip_protocol(self.url).rstrip("/")) + 1
         return sorted(path[depth:] for path in self.fs.find(self.at(name)))
+
+    def sizes(self, name: str = "") -> dict[str, int]:
+        """The bytes of every file at or below `name`. A second name of a file takes none."""
+        depth, seen, sizes = len(strip_protocol(self.url).rstrip("/")) + 1, set(), {}
+        for path, info in sorted(self.fs.find(self.at(name), detail=True).items()):
+            sizes[path[depth:]] = 0 if info.get("ino", path) in seen else info["size"]
+            seen.add(info.get("ino", path))
+        return sizes
 
     def remove(self, name: str = "") -> None:
         """Remove one file, or a folder that is empty. Nothing here deletes a tree."""
@@ -317,6 +334,17 @@ def _write_parquet(
     with pq.ParquetWriter(file, schema, compression="zstd", write_page_checksum=True) as writer:
         for table in chain([first], pieces):
             writer.write_table(table)
+
+
+def remove_files(urls: Iterable[str], top: Folder) -> None:
+    """In this order, and then the folders below `top` that this has emptied."""
+    parents: set[str] = set()
+    for url in urls:
+        Folder(url).remove()
+        while (url := url.rpartition("/")[0]).startswith(top.at("_")[:-1]):
+            parents.add(url)
+    for parent in sorted(parents, reverse=True) if top.is_local else ():
+        Folder(parent).remove()
 
 
 def record_units(folder: Folder, pattern: str, kind: type[Stored]) -> Iterator[Unit]:

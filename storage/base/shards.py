@@ -2,15 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import Field
 
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Folder, Stored, Unit
+from msabert.storage.base.folder import Folder, Stored, Unit, fingerprint, remove_files
 
 SPEC = "_spec.json"
 KEY = r"[\w.-]+-[0-9a-f]{10}"
@@ -96,6 +97,17 @@ class ShardStore(Generic[S, M]):
             self.folder.write_record(SPEC, self.spec)
         self.folder.write_record(f"{manifest.name}.json", manifest, indent=None)
 
+    def files_of(self, names: Iterable[str]) -> list[str]:
+        """The addresses of these shards' files, finished or not, with the manifests first."""
+        wanted, pattern = set(names), rf"({HASH})\.(json|{self.FILES})"
+        found = (re.fullmatch(pattern, file) for file in self.folder.files())
+        files = [self.folder.at(file[0]) for file in found if file and file[1] in wanted]
+        return sorted(files, key=lambda file: not re.search(rf"/{HASH}\.json$", file))
+
+    def begun(self) -> set[str]:
+        """The names of all shards, finished or not."""
+        return {name[:24] for name in self.folder.names() if re.match(rf"{HASH}\.", name)}
+
     @classmethod
     def specs(cls, dataset: Dataset) -> list[S]:
         return [f.read_record(SPEC, cls.spec_type) for f in cls._sets(dataset) if f.exists(SPEC)]
@@ -127,6 +139,14 @@ class ShardStore(Generic[S, M]):
     def _sets(cls, dataset: Dataset) -> list[Folder]:
         root = dataset.root / cls.PLACE
         return [root / key for key in root.names() if re.fullmatch(KEY, key)]
+
+
+@contextmanager
+def replacing(store: ShardStore[Any, Any], force: bool) -> Iterator[str]:
+    """With `force`, the shards from before the block go after it. Gives a salt for new names."""
+    old = store.names() if force else []
+    yield fingerprint(old) if old else ""
+    remove_files(store.files_of(old) if old else (), store.folder)
 
 
 def _shard_names(folder: Folder) -> list[str]:

@@ -4,8 +4,9 @@ import re
 
 import numpy as np
 import pyarrow as pa
+from pydantic import ValidationInfo, field_validator
 
-from msabert.storage.base.folder import Record, fingerprint
+from msabert.storage.base.folder import Record, fingerprint, nearby
 from msabert.storage.base.shards import Manifest, ShardStore, Spec
 from msabert.storage.embeddings.sequences import Sequences
 from msabert.storage.patents.patents import SECTIONS
@@ -16,6 +17,12 @@ class EncoderRef(Record):
     """A name on the Hugging Face Hub, or an absolute folder."""
     revision: str
     """The Hub's commit, or a hash of the folder's files."""
+
+    @field_validator("name")
+    @classmethod
+    def _where_it_lies(cls, name: str, info: ValidationInfo) -> str:
+        """The revision is checked on loading, so another folder of that name cannot pass for it."""
+        return nearby(name, info.context) if info.context else name
 
     @property
     def slug(self) -> str:

@@ -46,6 +46,8 @@ class IndexInfo(Stored):
     """The checksum of each file, by its path in `index/`."""
     updating: bool = False
     """An update has begun, and may have cleared away the files of earlier versions."""
+    grown: bool = True
+    """It has been updated, so it may hold what earlier versions needed."""
     pooling: str = ""
     """The fingerprint of how a text became a vector. Empty for the plain mean of its rows."""
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.folder import fingerprint, remove_files
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.index.index import (
     HINT,
@@ -45,17 +45,26 @@ GRACE = timedelta(days=1)
 class IndexWriter:
     """Use it under the data folder's lock. Searches see nothing of its work before `finish`."""
 
-    def __init__(self, dataset: Dataset, spec: EmbeddingSpec, pooling: str, width: int) -> None:
+    def __init__(
+        self, dataset: Dataset, spec: EmbeddingSpec, pooling: str, width: int, afresh: bool = False
+    ) -> None:
+        """With `afresh`, a new table is written beside the one in use."""
         self._folder, self._spec = index_folder(dataset), spec
         self._pooling, self._width = pooling, width
-        self._name = fingerprint(spec.key, pooling or 1)
         self._folder.require_ours(INFO)
         old = read_info(dataset)
-        self._old = old if old and old.table == self._name else None
+        old = old if old and (old.embedding.key, old.pooling) == (spec.key, pooling) else None
+        self._name = old.table if old else fingerprint(spec.key, pooling or 1)
+        if old and afresh:
+            self._name, old = fingerprint(old.table, old.version), None
+        self._old = old
         if self._old:
             self._folder.write_record(INFO, self._old.model_copy(update={"updating": True}), None)
-        files = own_files(self._folder)
-        if self._old or any(f.startswith(self._name) and is_manifest(f) for f in files):
+        files = [path for path in own_files(self._folder) if path.startswith(self._name)]
+        if afresh and not self._old:
+            self._remove(files)
+            files = []
+        if self._old or any(map(is_manifest, files)):
             self._table = open_table(self._folder, self._name)
         else:
             with engine_errors(self._folder):
@@ -99,6 +108,7 @@ class IndexWriter:
             sampled=sampled,
             centre=centre.round(6).tolist(),
             files={},
+            grown=bool(self._old),
         )
         known = self._old.files if self._old else {}
         files = {info.frequencies: self._folder.write_table(info.frequencies, frequencies)}
@@ -111,10 +121,13 @@ class IndexWriter:
                 replaced.append(path)
         info = info.model_copy(update={"files": files})
         self._folder.write_record(INFO, info, indent=None)
-        # Manifests go first, so that a kill leaves no table with some of its files missing.
-        for path in sorted(replaced, key=lambda path: not is_manifest(path)):
-            self._folder.remove(path)
+        self._remove(replaced)
         return info
+
+    def _remove(self, paths: list[str]) -> None:
+        """Manifests go first, so that a kill leaves no table with some of its files missing."""
+        ordered = sorted(paths, key=lambda path: not is_manifest(path))
+        remove_files(map(self._folder.at, ordered), self._folder)
 
     def _commit(self, batches: list[pa.Table]) -> None:
         with engine_errors(self._folder):
@@ -125,7 +138,8 @@ class IndexWriter:
         from lancedb.index import FTS, IvfSq
 
         clustered = self._old.clustered if self._old else 0
-        if not self._old or len(self._folder.files()) > len(own_files(self._folder)):
+        foreign = set(self._folder.files(f"{self._name}.lance")) - set(own_files(self._folder))
+        if not self._old or any("/_indices/" in f or not f.endswith("/.DS_Store") for f in foreign):
             # Extending the lookups also clears away unknown files, which may be someone else's.
             clustered = 0
             words = FTS(
@@ -165,3 +179,12 @@ class IndexWriter:
             np.add.at(uses, np.asarray(pc.list_flatten(batch["terms"])), 1)
         terms = np.flatnonzero(uses)
         return count, total / max(count, 1), pa.table({"term": terms, "patents": uses[terms]})
+
+
+def compact(dataset: Dataset, info: IndexInfo) -> None:
+    """Copy the rows in use into a new table, which holds nothing of earlier versions."""
+    old = open_table(folder := index_folder(dataset), info.table, info.version)
+    writer = IndexWriter(dataset, info.embedding, info.pooling, len(info.centre), afresh=True)
+    with engine_errors(folder):
+        writer.add(pa.Table.from_batches([b]) for b in old.search().limit(None).to_batches(1024))
+    writer.finish(info.state)

@@ -13,15 +13,21 @@ class FileBatch(Stored):
     members: list[str]
 
 
-def assign_batches(dataset: Dataset, members: Sequence[str]) -> dict[str, list[str]]:
-    """Map source keys to the `members` (file keys) that they hold, or will hold once read."""
+def assign_batches(
+    dataset: Dataset, members: Sequence[str], force: bool = False
+) -> dict[str, list[str]]:
+    """Map source keys to the `members` (file keys) that they hold, or will hold once read.
+
+    With `force`, a batch is taken only if all its files are given, as it will be read from those.
+    """
     folder = dataset.parsed / "batches"
     left = dict.fromkeys(members)
     batches = {}
     for name in filter(re.compile(rf"{HASH}\.json").fullmatch, folder.names()):
         key = name.removesuffix(".json")
-        asked = [member for member in folder.read_record(name, FileBatch).members if member in left]
-        if asked and read_source(dataset, key):
+        held = folder.read_record(name, FileBatch).members
+        asked = [member for member in held if member in left]
+        if asked and read_source(dataset, key) and not (force and asked != held):
             batches[key] = asked
             for member in asked:
                 del left[member]

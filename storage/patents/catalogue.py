@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -51,6 +51,7 @@ class PatentIndex(Stored):
     files: dict[str, str] = {}
 
 
+_BY_POSITION = ("ids", "shards", "rows", "text_hashes")
 Patents = Iterable[str] | np.ndarray
 """Ids, or an integer array of positions in the catalogue."""
 
@@ -87,6 +88,11 @@ class Catalogue:
                 f"Add some with `msabert fetch-patents --data {self.dataset} --files PATH`."
             )
         return self
+
+    def only(self, positions: np.ndarray) -> "Catalogue":
+        """Of these patents alone. The positions must be sorted."""
+        columns = {name: getattr(self, name).take(positions) for name in _BY_POSITION}
+        return replace(self, **columns)
 
     def find(self, ids: Iterable[str]) -> np.ndarray:
         """The position of each id, or -1 if it is not held."""
@@ -195,6 +201,16 @@ def add_sources(
     catalogue = read_catalogue(dataset)
     publish(catalogue)
     return catalogue
+
+
+def drop_sources(dataset: Dataset, sources: Sequence[SourceRecord]) -> None:
+    """From here on they do not count. Call it under the folder's lock."""
+    old, keys = source_order(dataset), {source.key for source in sources}
+    kept = [key for key in old.keys if key not in keys]
+    names = [source.name for key in kept if (source := patents.read_source(dataset, key))]
+    origins = {stem: at for stem, at in old.origins.items() if any(n.startswith(stem) for n in names)}
+    if kept != old.keys:
+        dataset.parsed.write_record(ORDER, old.model_copy(update={"keys": kept, "origins": origins}))
 
 
 def replaced_sources(dataset: Dataset, keys: Sequence[str]) -> set[str]:

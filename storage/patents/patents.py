@@ -1,6 +1,7 @@
 """The patent record, and the immutable shards in `parsed/` that hold what each source gave."""
 
 import hashlib
+import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Record, Stored
+from msabert.storage.base.folder import Record, Stored, fingerprint
 
 SECTIONS = ("title", "abstract", "claims", "description")
 FIELDS = (*SECTIONS, "cpc", "ipc", "kind", "application_number", "filing_date", "publication_date")
@@ -140,17 +141,20 @@ def write_source(
     files: Sequence[str] = (),
     selection: str = "",
     most: int | None = None,
+    force: bool = False,
 ) -> SourceRecord:
     """Store a source's patents in shards, unless that is done. `key` fingerprints the input.
 
     `documents` is not touched for a finished source, and shards left by an earlier try are kept.
+    With `force` it is read again, into shards of other names, which count once the record is replaced.
     """
-    if record := read_source(dataset, key):
-        return record
+    if (old := read_source(dataset, key)) and not force:
+        return old
+    prefix = fingerprint(key, uuid.uuid4()) if old else key
     skipped: list[Skipped] = []
     shards, count = [], 0
     for number, patents in enumerate(_shard_loads(documents, skipped, most or SHARD_PATENTS)):
-        shard = f"{key}-{number:05d}"
+        shard = f"{prefix}-{number:05d}"
         if not dataset.parsed.exists(f"{shard}.json"):
             _write_shard(dataset, shard, key, patents)
         shards.append(shard)

@@ -58,6 +58,10 @@ def write_reading(dataset: Dataset, reading: ReadJob) -> None:
     (dataset.raw / "readings").write_record(f"{reading.key}.json", reading, indent=None)
 
 
+def has_reading(dataset: Dataset, key: str) -> bool:
+    return (dataset.raw / "readings").exists(f"{key}.json")
+
+
 def read_reading(dataset: Dataset, key: str) -> ReadJob:
     return (dataset.raw / "readings").read_record(f"{key}.json", ReadJob)
 

@@ -2,28 +2,33 @@
 
 import re
 from datetime import date
+from typing import Annotated
 
 import pandas as pd
 import pyarrow as pa
+from pydantic import AfterValidator
 
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Record, Stored
+from msabert.storage.base.folder import Record, Stored, nearby
 from msabert.storage.base.scores import write_scores
 
 FILE = "weekly.json"
 WATCH = "watch"
 
 
+RunFolder = Annotated[str, AfterValidator(lambda path, info: nearby(path, info.context or "://"))]
+
+
 class FinishedWeek(Record):
     file: str
     """The weekly file that was current, so that a later revision shows."""
-    runs: list[str]
+    runs: list[RunFolder]
     patents: int
 
 
 class WeeklyState(Stored):
     since: date | None = None
-    runs: list[str] = []
+    runs: list[RunFolder] = []
     weeks: dict[date, FinishedWeek] = {}
     given: dict[date, FinishedWeek] = {}
     """The weeks that came from the user's files. `file` fingerprints their patents and the watch."""

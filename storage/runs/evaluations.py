@@ -36,6 +36,12 @@ def list_evaluations(dataset: Dataset) -> list[Evaluation]:
     return [folder.read_record(METRICS, Evaluation) for folder in _finished(dataset)]
 
 
+def evaluations_of(dataset: Dataset, run: str) -> list[str]:
+    """The files of the evaluations of this run folder."""
+    found = (f for f in _finished(dataset) if f.read_record(METRICS, Evaluation).run == run)
+    return [folder.at(name) for folder in found for name in (METRICS, PREDICTIONS)]
+
+
 def units(dataset: Dataset) -> Iterator[Unit]:
     def check(folder: Folder) -> None:
         folder.read_record(METRICS, Evaluation)

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, get_args
 
@@ -17,7 +17,7 @@ from msabert.errors import DamagedError, ForeignFileError, MsabertError, NewerFo
 from msabert.notices import warn
 from msabert.settings.training import Model
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import MARK, Folder, Record, Stored, Unit, fingerprint
+from msabert.storage.base.folder import MARK, Folder, Record, Stored, Unit, fingerprint, remove_files
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.labels.labels import Task
 from msabert.storage.runs.recipe import Recipe
@@ -112,6 +112,8 @@ class RunConfig(Stored):
     refit: bool = False
     folds: int = 0
     synthetic: bool = False
+    shared: bool = False
+    """It was exported without its patents: its tables hold only the validation scores."""
     data: str
     """Fingerprint of the task's patents, texts, labels and split. Only equal ones compare."""
     fingerprint: str = ""
@@ -317,7 +319,7 @@ def units(place: str, dataset: Dataset) -> Iterator[Unit]:
 def _check(folder: Folder) -> None:
     run = open_run(folder)
     run.weights()
-    for name in get_args(TableName)[: None if run.config.folds else -1]:
+    for name in get_args(TableName)[: None if run.config.folds and not run.config.shared else -1]:
         for _ in folder.read_batches(f"{name}.parquet"):
             pass
     for file, sha256 in run.metrics.files.items():
@@ -343,13 +345,24 @@ def aside(dataset: Dataset, name: str, config: RunConfig) -> Folder:
     return dataset.root / "earlier-runs" / f"{name}-{config.fingerprint[:8]}"
 
 
-def set_aside(dataset: Dataset, run: Run) -> Folder:
-    """Keep a finished run in `earlier-runs/`, so that another can take its name."""
-    require_free(kept := aside(dataset, run.name, run.config))
-    for name in filter(run.folder.exists, reversed(FILES)):
-        kept.link(name, run.folder.at(name))
-    run.folder.remove(METRICS)
-    return kept
+def replace_run(
+    dataset: Dataset,
+    run: Run,
+    weights: dict[str, np.ndarray],
+    tables: dict[TableName, Iterable[pa.Table]],
+) -> tuple[Run, Folder]:
+    """The run that has the name stays until this one is whole, and then moves to `earlier-runs/`."""
+    require_free(kept := aside(dataset, run.name, open_run(run.folder).config))
+    staged = write_run(
+        replace(run, folder=aside(dataset, f"{run.name}-new", run.config)), weights, tables
+    )
+    for source, target in ((run.folder, kept), (staged.folder, run.folder)):
+        target.remove(METRICS)
+        target.remove(FILES[-1])
+        for name in filter(source.exists, reversed(FILES)):
+            target.link(name, source.at(name))
+    remove_files(map(staged.folder.at, FILES), dataset.root)
+    return replace(staged, folder=run.folder), kept
 
 
 def write_run(

@@ -117,7 +117,7 @@ PARTS = (
     Part("encoders", adapted_encoders.Adaptation, "run `msabert adapt-encoder`",
          rf"/{adapted_encoders.NAME}(/{_one_of(adapted_encoders.FILES)}|\.unfinished/.*)",
          units=adapted_encoders.units),
-    Part("report", report.ReportIndex, "the next `msabert train` writes it again",
+    Part("report", report.ReportIndex, "run `msabert report`",
          r"/(index\.html|tables\.json|[^/]+\.(csv|tex|svg))", report.is_foreign),
     Part("weekly.json", WeeklyState, "run `msabert update-weekly --since DATE`", is_foreign=_MARKED),
     Part("scores", Stored, "score that week with `msabert score`", r"/\d{4}-\d\d-\d\d\.parquet",

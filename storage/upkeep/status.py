@@ -1,6 +1,7 @@
 """What a data folder holds, from its manifests alone."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from typing import Any
 
 from msabert.storage.base.dataset import Dataset
@@ -13,7 +14,8 @@ from msabert.storage.patents import patents
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
 from msabert.storage.patents.patents import FIELDS, Skipped
 from msabert.storage.runs.runs import list_runs
-from msabert.storage.upkeep.layout import foreign_files
+from msabert.storage.upkeep.layout import PARTS, foreign_files
+from msabert.storage.upkeep.removal import is_current, source_names
 
 
 class Fill(Record):
@@ -31,6 +33,14 @@ class Built(Record):
     """Of those now held."""
     shards: int
     bytes: int | None = None
+    current: bool = False
+    """The folder's remembered settings choose these embeddings."""
+
+
+class Source(Record):
+    name: str
+    patents: int
+    bytes: int
 
 
 class IndexStatus(Record):
@@ -45,6 +55,9 @@ class RunStatus(Record):
     model: str
     task: str
     test: dict[str, float]
+    bytes: int
+    data_changed: bool
+    """The task's patents, texts, labels or split are no longer those that it was trained on."""
 
 
 class Status(Stored):
@@ -53,6 +66,9 @@ class Status(Stored):
     settings: dict[str, Any]
     patents: int
     sources: int
+    source_list: list[Source]
+    bytes: dict[str, int]
+    """By part of the folder."""
     sources_to_fetch_again: int
     dropped: dict[str, int]
     skipped: list[Skipped]
@@ -69,15 +85,33 @@ class Status(Stored):
     """Files that msabert did not write, among its own."""
 
 
-def read_status(dataset: Dataset) -> Status:
+def read_status(
+    dataset: Dataset, current_data: Callable[[Dataset, list[str]], dict[str, str]]
+) -> Status:
+    """`current_data` gives, by task, the `data` that a run trained now would have."""
     info, catalogue = dataset.require().info(), read_catalogue(dataset)
     labels = read_labels(dataset) if has_labels(dataset) else None
+    runs, files, sizes = list_runs(dataset), dataset.root.sizes(), Counter[str]()
+    current, names = (
+        current_data(dataset, [run.config.task for run in runs]),
+        source_names(catalogue.sources),
+    )
+    for path, size in files.items():
+        place, inner, *_ = [*path.split("/"), ""]
+        sizes.update({place: size, f"{place}/{inner.removesuffix('.parquet')}": size})
     return Status(
         data=str(dataset),
         synthetic=info.synthetic,
         settings=info.settings,
         patents=len(catalogue),
         sources=len(catalogue.sources),
+        source_list=[
+            Source(
+                name=names[s.key], patents=s.patents, bytes=sum(sizes[f"parsed/{n}"] for n in s.shards)
+            )
+            for s in catalogue.sources
+        ],
+        bytes={part.place: sizes[part.place] for part in PARTS if sizes[part.place]},
         sources_to_fetch_again=catalogue.unread,
         dropped=catalogue.left_out,
         skipped=[item for source in catalogue.sources for item in source.skipped],
@@ -97,9 +131,14 @@ def read_status(dataset: Dataset) -> Status:
         index=_index(dataset),
         runs=[
             RunStatus(
-                name=run.name, model=run.config.model, task=run.config.task, test=run.metrics.test
+                name=run.name,
+                model=run.config.model,
+                task=run.config.task,
+                test=run.metrics.test,
+                bytes=sizes[f"runs/{run.name}"],
+                data_changed=current.get(run.config.task) != run.config.data,
             )
-            for run in list_runs(dataset)
+            for run in runs
         ],
         foreign_files=foreign_files(dataset),
     )
@@ -108,9 +147,15 @@ def read_status(dataset: Dataset) -> Status:
 def _built(catalogue: Catalogue, store: TokenStore | EmbeddingStore) -> Built:
     sizes: list[int] = []
     places = store.locate(catalogue.text_hashes, lambda shard: sizes.append(getattr(shard, "size", 0)))
-    size = sum(sizes) if isinstance(store, EmbeddingStore) else None
+    size, current = None, False
+    if isinstance(store, EmbeddingStore):
+        size, current = sum(sizes), is_current(store.spec, catalogue.dataset.info().settings)
     return Built(
-        key=store.spec.key, patents=int((~places.missing).sum()), shards=len(sizes), bytes=size
+        key=store.spec.key,
+        patents=int((~places.missing).sum()),
+        shards=len(sizes),
+        bytes=size,
+        current=current,
     )
 
 

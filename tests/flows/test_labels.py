@@ -1,10 +1,9 @@
-from prefect.artifacts import Artifact
-
 from msabert.pipeline.synthetic.sample import write_sample
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.cohort import read_cohort
 from msabert.storage.labels.labels import read_labels
 from tests.datasets import store_patents
+from tests.folders import artifacts
 from tests.oecd import patent
 
 
@@ -16,7 +15,7 @@ def test_a_cohort_is_drawn_labelled_from_remembered_tables_and_reported(msabert,
 
     built = msabert("build-labels", "--data", data)
     assert read_labels(dataset).frame["acceptance"].count() == 20
-    for text in (built.err, Artifact.get("join-report").data):
+    for text in (built.err, artifacts(data)["join"]):
         assert "20 labelled by the thesis rule" in text and "Grant rate by office" in text
 
     assert msabert("build-labels", "--data", data, "--forget", "oecd").code == 0

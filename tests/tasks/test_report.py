@@ -1,7 +1,7 @@
 from prefect import flow
-from prefect.artifacts import Artifact
 
 from msabert.tasks.report import write_report
+from tests.folders import artifacts
 from tests.scored_runs import dataset, trained
 
 
@@ -9,4 +9,4 @@ def test_the_task_writes_the_page_and_publishes_its_summary(msabert):
     trained()
     page = flow(lambda: write_report(dataset()), name="report")()
     assert page == dataset().report.at("index.html") and dataset().report.exists("index.html")
-    assert "| winner (synthetic) |" in Artifact.get("report").data
+    assert "| winner (synthetic) |" in artifacts(dataset())["report"]

@@ -66,5 +66,6 @@ def _against_patents(database: Database, table: str, file: TableFile, patents: T
 def _different(first: TableFile, second: TableFile, why: str) -> MsabertError:
     return MsabertError(
         f"{first.path} and {second.path} are of different releases: {why}. Move the older one away "
-        "and run `msabert fetch-outcomes`."
+        "and run `msabert fetch-outcomes`, or go on without the labels that need it. For tables of one "
+        "release, give `--origin archive` and a new `--outcomes` folder."
     )

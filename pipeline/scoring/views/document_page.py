@@ -140,7 +140,9 @@ def _panel(scored_run: RunColumns, explanation: Explanation, anchor: str) -> Pan
             for i, (name, text, encoded, read) in enumerate(reaches)
             if name not in scored_run.model.unseen
         ],
-        neighbours=_neighbours(scored_run, explanation) if ablation.spec else None,
+        neighbours=_neighbours(scored_run, explanation)
+        if ablation.spec and not scored_run.run.config.shared
+        else None,
     )
 
 

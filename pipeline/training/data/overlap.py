@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from msabert.errors import MsabertError
+from msabert.notices import warn
 from msabert.pipeline.labels.identity import KEYS, among, held_links
 from msabert.pipeline.training.data.problem import labelled
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
@@ -62,6 +63,8 @@ def patents_to_test(catalogue: Catalogue, labels: Labels, run: Run, on: str) -> 
 
 def refuse_overlap(run: Run, catalogue: Catalogue, labels: Labels, patents: np.ndarray) -> None:
     """A text or family that this folder's stored split cuts was warned of, and is passed over."""
+    if run.config.shared:
+        warn(f"{run.name} does not say which patents it learned from. Test patents may be among them.")
     known = _families(catalogue, labels)
     known["abstract"] = pd.factorize(catalogue.text_hashes[known.index])[0]
     test = held_links(catalogue, patents).join(known[list(KEYS[3:])])

@@ -27,11 +27,14 @@ COMMANDS = {
         "search", "search.NoveltySettings", "Measure each patent's distance from earlier ones."
     ),
     "export": Command(
-        "export", "scoring.ExportSettings", "Write labels, scores or vectors as a table."
+        "export", "scoring.ExportSettings", "Write a table for analysis, or a model to share."
     ),
     "parse": Command("parse", "documents.ParseSettings", "Print the patents in files as JSON lines."),
     "status": Command("status", "operating.StatusSettings", "Show what is built and what was dropped."),
     "verify": Command("verify", "operating.VerifySettings", "Check every stored file's checksum."),
+    "remove": Command("upkeep", "operating.RemoveSettings", "Take out a source, a run or embeddings."),
+    "clean": Command("upkeep", "operating.CleanSettings", "Free what nothing current uses."),
+    "report": Command("upkeep", "base.OnData", "Write the report again."),
     "synonyms": Command("lexicon", "lexicon.SynonymSettings", "Find a term's synonyms in a field."),
     "keywords": Command("lexicon", "lexicon.KeywordSettings", "Suggest a boolean query for a draft."),
     "validity": Command("lexicon", "lexicon.ValiditySettings", "Test synonyms across two fields."),

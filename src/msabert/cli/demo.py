@@ -1,5 +1,6 @@
 """`msabert demo`: every stage on a generated sample."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,8 +14,9 @@ from msabert.pipeline.synthetic.sample import write_draft, write_sample
 from msabert.pipeline.synthetic.us_tables import write_us_tables
 from msabert.pipeline.tables import figure
 from msabert.settings.operating import DemoSettings, ServeSettings
+from msabert.settings.training import THESIS_TASKS
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.runs.runs import list_runs
+from msabert.storage.runs.runs import CONTROLS, list_runs
 from msabert.storage.upkeep.layout import require_usable
 from msabert.terminal import aligned
 
@@ -26,6 +28,7 @@ def demo(settings: DemoSettings) -> None:
     if not dataset.root.is_local or (dataset.exists() and not dataset.info().synthetic):
         raise MsabertError(f"The demo needs a local folder of its own, not {dataset}. Pass --data.")
     require_usable(dataset)
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     dataset.save(synthetic=True)
     print("1/5 Writing 400 synthetic patents, with tables like the OECD's and the USPTO's.", flush=True)
     sample = write_sample(folder := Path(settings.data) / "sample")
@@ -34,19 +37,15 @@ def demo(settings: DemoSettings) -> None:
     from msabert.flows.runtime.cluster import keeping_cluster
     from msabert.flows.runtime.server import prefect_api
 
-    stages: tuple[tuple[str, str, dict[str, object]], ...] = (
-        ("2/5 Reading, labelling and embedding them", "build-dataset", {"encoder": ENCODER, **sources}),
-        ("3/5 Indexing them for search", "build-index", {}),
-        (
-            "4/5 Training models beside simple baselines",
-            "run-experiments",
-            {"seeds": 2, "model": "msabert"},
-        ),
-    )
     with only_warnings(), prefect_api(), keeping_cluster():
-        for text, flow, flags in stages:
-            print(f"{text} (msabert {flow}).", flush=True)
-            run_flow(flow, {"data": settings.data, **flags})
+        print("2/5 Reading, labelling and embedding them (msabert build-dataset).", flush=True)
+        run_flow("build-dataset", {"data": settings.data, "encoder": ENCODER, **sources})
+        print("3/5 Indexing them for search (msabert build-index).", flush=True)
+        run_flow("build-index", {"data": settings.data})
+        print("4/5 Asking what the text adds to the year (msabert train --preset best).", flush=True)
+        for task in THESIS_TASKS:
+            flags = {"task": task, "control": "year", "preset": "best", "name": f"{task}-msabert-seed0"}
+            run_flow("train", {"data": settings.data, **flags})
     print("5/5 Scoring a draft, and finding its closest patents (msabert score, msabert search).")
     print("", *_results(dataset), "", *_draft(dataset, write_draft(folder)), "", sep="\n")
     print("The data is synthetic: this shows that msabert works, and says nothing about real patents.")
@@ -55,15 +54,20 @@ def demo(settings: DemoSettings) -> None:
 
 
 def _results(dataset: Dataset) -> list[str]:
-    rows = [["task", "on test patents", "model", "best baseline", "the model"]]
+    rows = [
+        ["task", "on test patents", "year alone", "with word counts", "with msabert", "the text adds"]
+    ]
     for task in compare(list_runs(dataset)):
-        standing = task.groups[0].standing
-        metric = headline(task.target, standing.tested.test)
-        results = (standing.tested, standing.tested.baselines[standing.strongest])
-        rows.append(
-            [task.name, NAMES[metric], *(figure(r.test[metric]) for r in results), standing.verdict]
-        )
-    return aligned(rows)
+        tested = task.groups[0].standing.tested
+        if gain := tested.leads.get(CONTROLS):
+            metric = headline(task.target, tested.test)
+            results = (tested.baselines[CONTROLS], tested.baselines["tf-idf"], tested)
+            clear = "clearly" if (gain.low or 0) > 0 else "nothing clear"
+            rows.append([task.name, NAMES[metric], *(figure(r.test[metric]) for r in results), clear])
+    why = (
+        "Word counts are hard to beat here, because the synthetic labels were made from planted words."
+    )
+    return [*aligned(rows), why]
 
 
 def _draft(dataset: Dataset, path: Path) -> Iterator[str]:

@@ -1,14 +1,26 @@
 """`msabert export`."""
 
+from pathlib import Path
+
+from msabert.errors import MsabertError
 from msabert.notices import say
 from msabert.pipeline.scoring.export import export_tables
 from msabert.settings.scoring import ExportSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.scores import table_format, write_scores
+from msabert.storage.runs.runs import find_run
 from msabert.storage.upkeep.outputs import locate, refuse_input
 
 
 def export(settings: ExportSettings) -> None:
+    if settings.what == "model":
+        from msabert.pipeline.scoring.sharing import share_run
+
+        if not settings.run or "://" in settings.out:
+            raise MsabertError("--what model needs --run RUN_DIR, and a local folder as --out.")
+        share_run(find_run(Dataset.at(settings.data), settings.run).folder.url, Path(settings.out))
+        say(f"Wrote {settings.out}. Its README.md says what the model still reveals: read it first.")
+        return
     folder, name = locate(settings.out)
     table_format(name)
     refuse_input(dataset := Dataset.at(settings.data).require(), settings.out)

@@ -10,18 +10,32 @@ from msabert.storage.patents.patents import FIELDS
 from msabert.storage.upkeep.status import Built, Status, read_status
 from msabert.terminal import plain
 
-NAMED = 5
+NAMED, SOURCES = 5, 30
 SHORT = {"application_number": "appl.", "filing_date": "filed", "publication_date": "published"}
 
 
 def status(settings: StatusSettings) -> None:
-    found = read_status(Dataset.at(settings.data))
+    found = read_status(Dataset.at(settings.data), _current_data)
     print(found.model_dump_json(indent=2) if settings.as_json else plain("\n".join(_lines(found))))
+
+
+def _current_data(dataset: Dataset, tasks: list[str]) -> dict[str, str]:
+    if not tasks:
+        return {}
+    from msabert.pipeline.training.data.problem import current_data
+
+    return current_data(dataset, tasks)
 
 
 def _lines(found: Status) -> Iterator[str]:
     kind = "synthetic patents" if found.synthetic else "patents"
     yield f"{found.data}: {found.patents:,} {kind}; sources: {found.sources:,}"
+    yield from (
+        f"  {source.name}: {source.patents:,} patents, {decimal(source.bytes)}"
+        for source in found.source_list[-SOURCES:]
+    )
+    if found.sources > SOURCES:
+        yield f"  and {found.sources - SOURCES:,} earlier sources (--json lists all)"
     if found.sources_to_fetch_again:
         yield f"{found.sources_to_fetch_again} repaired sources must be fetched again."
     for reason, count in found.dropped.items():
@@ -52,7 +66,10 @@ def _lines(found: Status) -> Iterator[str]:
     for run in found.runs:
         binary = "average_precision" in run.test
         figure = "auc" if binary else "accuracy" if "accuracy" in run.test else "mse"
-        yield f"  {run.name}: test {figure} {run.test.get(figure, float('nan')):.3f}"
+        result = f"test {figure} {run.test.get(figure, float('nan')):.3f}, {decimal(run.bytes)}"
+        yield f"  {run.name}: {result}" + "; its data has changed since" * run.data_changed
+    parts = (f"{place} {decimal(size)}" for place, size in found.bytes.items() if "." not in place)
+    yield f"\nSize: {decimal(sum(found.bytes.values()))} ({', '.join(parts)})"
     if foreign := found.foreign_files:
         more = ", ... (--json lists all)" * (len(foreign) > NAMED)
         yield f"\nNot msabert's, and left as they are: {', '.join(foreign[:NAMED])}{more}"
@@ -71,4 +88,7 @@ def _built(title: str, sets: list[Built], patents: int, flow: str) -> Iterator[s
     yield f"\n{title}:" + ("" if sets else f" none; run `msabert {flow}`")
     for built in sets:
         size = "" if built.bytes is None else f", {decimal(built.bytes)}"
-        yield f"  {built.key}: {built.patents:,} of {patents:,} patents{size}"
+        yield (
+            f"  {built.key}: {built.patents:,} of {patents:,} patents{size}"
+            + " (current)" * built.current
+        )

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 
 from msabert.errors import MsabertError
@@ -9,13 +10,19 @@ from msabert.flows.runtime.deployments import POOL, deploy
 from msabert.flows.runtime.local_cluster import local_cluster
 from msabert.flows.runtime.processes import child, free_port
 from msabert.flows.runtime.server import local_server
-from msabert.notices import say
+from msabert.notices import say, warn
+from msabert.pipeline.portal.client import has_key
 from msabert.settings.operating import UpSettings
+from msabert.settings.training import THESIS_TASKS
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.labels.labels import has_labels, read_labels
 
 
 def up(settings: UpSettings) -> None:
     if settings.schedule and not settings.data:
         raise MsabertError("--schedule needs --data: the folder to keep current.")
+    for obstacle in _obstacles(settings):
+        warn(obstacle)
     port = free_port(settings.port)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         say("Starting the Prefect server, the deployments and the workers. This can take a minute.")
@@ -43,3 +50,14 @@ def up(settings: UpSettings) -> None:
                 process.check()
             time.sleep(1)
     say("Stopped.")
+
+
+def _obstacles(settings: UpSettings) -> Iterator[str]:
+    """Why a schedule's runs would fail, as things stand."""
+    if "weekly" in settings.schedule and not has_key():
+        yield "The weekly update will fail without USPTO_API_KEY. Set it, and start `msabert up` again."
+    if "monthly" in settings.schedule:
+        dataset = Dataset.at(settings.data)
+        tasks = read_labels(dataset).info.tasks if has_labels(dataset) else []
+        if not any(task.name in THESIS_TASKS for task in tasks):
+            yield f"The monthly training will fail until {dataset} has CPC or OECD labels."

@@ -38,6 +38,12 @@ class OnData(Settings):
     )
 
 
+class Forcible(Settings):
+    force: bool = option(
+        False, "Do it again, even if it is finished. The old result stays until the new one is whole."
+    )
+
+
 class FlowSettings(Settings):
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
     """What each `--preset` sets. A flow takes the entries of all its base classes."""

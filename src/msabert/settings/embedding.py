@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import field_validator
 
-from msabert.settings.base import FlowSettings, Settings, option
+from msabert.settings.base import FlowSettings, Forcible, Settings, option
 
 DEFAULT_ENCODER = "google-bert/bert-base-uncased"
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -45,6 +45,10 @@ class TokenizeSettings(FlowSettings):
         return list(map(_anchored, name)) if isinstance(name, list) else _anchored(name)
 
 
+class TokenizeStageSettings(Forcible, TokenizeSettings):
+    pass
+
+
 class EmbeddingChoice(TokenizeSettings):
     """Picks one set of stored embeddings."""
 
@@ -61,7 +65,7 @@ class EmbeddingChoice(TokenizeSettings):
     dtype: RowType = option("float16", "How rows are stored; int8 halves the size.", "saved")
 
 
-class EmbedSettings(EmbeddingChoice):
+class EmbedSettings(Forcible, EmbeddingChoice):
     stream: list[Stream] = option(["sections"], "The ways to cut a patent for the encoder.")
     compile: bool = option(False, "Compile the encoder with torch.compile; pays on long GPU jobs.")
     precision: Precision = option("auto", PRECISION_HELP, "saved")

@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from msabert.settings.base import option
+from msabert.settings.base import Forcible, option
 from msabert.settings.documents import ColumnSettings
 from msabert.settings.outcomes import CodeChoice, OriginChoice
 
@@ -38,7 +38,7 @@ def parse_span(text: str) -> tuple[date, date]:
     return first, last
 
 
-class FetchSettings(ColumnSettings, CodeChoice, OriginChoice):
+class FetchSettings(Forcible, ColumnSettings, CodeChoice, OriginChoice):
     files: list[str] = option([], "A file, a glob, or a folder of USPTO or JSON files.", "path")
     patents: str | None = option(
         None,

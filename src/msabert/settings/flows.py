@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from msabert.settings.base import FlowSettings
-from msabert.settings.embedding import EmbedSettings, TokenizeSettings
+from msabert.settings.embedding import EmbedSettings, TokenizeStageSettings
 from msabert.settings.fetch import FetchSettings
 from msabert.settings.labels import CohortSettings, LabelSettings
 from msabert.settings.lexicon import AdaptSettings
@@ -52,7 +52,7 @@ FLOWS = {
         needs_data=False,
     ),
     "build-labels": FlowEntry("labels", LabelSettings, "Join labels and place patents in splits."),
-    "tokenize": FlowEntry("embedding", TokenizeSettings, "Turn the four sections into tokens."),
+    "tokenize": FlowEntry("embedding", TokenizeStageSettings, "Turn the four sections into tokens."),
     "embed": FlowEntry("embedding", EmbedSettings, "Run the encoder and store its rows in Zarr."),
     "build-index": FlowEntry(
         "index", IndexSettings, "Index the patents' words and vectors for search."

@@ -1,6 +1,8 @@
-"""Settings of `demo`, `status`, `verify`, `serve` and `up`."""
+"""Settings of the commands that look after a data folder, and of `demo`, `serve` and `up`."""
 
-from typing import Literal
+from typing import Literal, Self
+
+from pydantic import model_validator
 
 from msabert.settings.base import OnData, Settings, option
 from msabert.settings.lexicon import MeaningSettings
@@ -12,6 +14,22 @@ class StatusSettings(OnData):
 
 class VerifySettings(OnData):
     repair: bool = option(False, "Drop what is damaged, so that the next run remakes it.")
+
+
+class CleanSettings(OnData):
+    yes: bool = option(False, "Delete. Without it, msabert only lists what would go.")
+
+
+class RemoveSettings(CleanSettings):
+    source: list[str] = option([], "A source with its patents: its name in `status`, or its path.")
+    run: list[str] = option([], "A run, by its name in `status`.")
+    embeddings: list[str] = option([], "A set of embeddings, by its key in `status`.")
+
+    @model_validator(mode="after")
+    def _something(self) -> Self:
+        if not (self.source or self.run or self.embeddings):
+            raise ValueError("Say what to remove: --source NAME, --run NAME or --embeddings KEY.")
+        return self
 
 
 class ServeSettings(MeaningSettings, OnData):

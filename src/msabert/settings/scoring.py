@@ -46,10 +46,12 @@ class ScoreSettings(PrecisionSettings, ColumnSettings):
 
 class ExportSettings(Settings):
     data: str = option("data", "The data folder, local or s3://bucket/prefix.", "path")
-    what: Literal["labels", "folds", "vectors", "all"] = option(
-        REQUIRED, "Labels and splits, out-of-fold scores, vectors, or `all` facts of each patent."
+    what: Literal["labels", "folds", "vectors", "all", "model"] = option(
+        REQUIRED, "Labels, out-of-fold scores, vectors, `all` facts of each patent, or a `model`."
     )
     run: str | None = option(
-        None, "For folds and all, the run. For vectors, a run whose embeddings to use.", "path"
+        None, "For folds, all and model, the run. For vectors, a run whose embeddings to use.", "path"
     )
-    out: str = option(REQUIRED, "The .csv, .xlsx, .parquet, .jsonl or .dta table to write.", "path")
+    out: str = option(
+        REQUIRED, "The .csv, .xlsx, .parquet, .jsonl or .dta table, or a model's folder.", "path"
+    )

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from msabert.settings.base import REQUIRED, OnData, Settings, option
+from msabert.settings.base import REQUIRED, Forcible, OnData, Settings, option
 from msabert.settings.documents import ColumnSettings
 from msabert.settings.embedding import EmbeddingChoice, PrecisionSettings
 
@@ -12,7 +12,7 @@ MIN_POOL = 50
 _TABLE = "a .csv, .xlsx, .parquet, .jsonl or .dta table"
 
 
-class IndexSettings(EmbeddingChoice):
+class IndexSettings(Forcible, EmbeddingChoice):
     pass
 
 

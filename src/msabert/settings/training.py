@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import field_validator, model_validator
 
-from msabert.settings.base import REQUIRED, FlowSettings, Settings, option
+from msabert.settings.base import REQUIRED, FlowSettings, Forcible, Settings, option
 from msabert.settings.embedding import DEFAULT_ENCODER, EmbeddingChoice, Stream
 
 Model = Literal["bert", "chunked-bert", "msabert-mean", "msabert", "cls", "tf-idf", "controls"]
@@ -135,7 +135,7 @@ class _Fitting(RecipeSettings):
     )
 
 
-class TrainSettings(_Named, _Fitting, EmbeddingChoice):
+class TrainSettings(Forcible, _Named, _Fitting, EmbeddingChoice):
     task: list[str] = option(
         ["cpc-section"], "What to predict. Several tasks share one body.", min_length=1
     )

@@ -15,13 +15,16 @@ from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.metrics.verdicts import Standing, patent_scores
 from msabert.pipeline.report.build import build_report
+from msabert.pipeline.training.data.problem import load_problems
 from msabert.pipeline.training.train import train
 from msabert.settings.labels import LabelSettings
 from msabert.settings.resolve import resolve
 from msabert.settings.training import TrainSettings
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.labels.labels import Labels, Task
+from msabert.storage.patents.catalogue import add_sources, read_catalogue
 from tests.datasets import prose
+from tests.indexes import dated_patents
 from tests.token_tables import small_table
 
 draw = np.random.default_rng
@@ -240,3 +243,13 @@ def test_every_table_compiles_with_latex(reported, tmp_path):
         ["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, input=b""
     )
     assert done.returncode == 0, done.stdout[-2000:]
+
+
+def test_a_control_that_is_a_part_of_the_label_is_noted(tmp_path):
+    dataset = store_patents(tmp_path, dated_patents(60))
+    labels = build_labels(dataset, LabelSettings())
+    frame = labels.frame.assign(quality_index_4=np.linspace(0, 1, 60), family_size=np.arange(60) % 5)
+    task = Task(name="quality", column="quality_index_4", kind="regression", meaning="Synthetic.")
+    labels = Labels(frame, labels.info.model_copy(update={"tasks": [task]}))
+    [problem] = load_problems(read_catalogue(dataset), labels, ["quality"], ["family_size"])
+    assert "family_size is a part of the label quality" in problem.controls.notes[0]

@@ -1,0 +1,133 @@
+"""What `remove` and `clean` would delete. Every list of files starts with what marks them finished."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from msabert.settings.embedding import EmbeddingChoice
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import Folder
+from msabert.storage.base.shards import HASH, SPEC, ShardStore
+from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore
+from msabert.storage.embeddings.tokens import TokenStore
+from msabert.storage.index import index
+from msabert.storage.patents import raw
+from msabert.storage.patents.catalogue import Catalogue, source_order
+from msabert.storage.patents.patents import SourceRecord, read_source
+from msabert.storage.patents.weekly import read_state
+from msabert.storage.runs import runs
+from msabert.storage.upkeep.layout import PARTS
+
+
+@dataclass(frozen=True)
+class Removal:
+    what: str
+    files: Sequence[str]
+    """By their addresses."""
+
+
+def own_files(dataset: Dataset, place: str, below: str = "") -> list[str]:
+    """Ours in one part, or in one folder of it."""
+    [part] = (part for part in PARTS if part.place == place)
+    start = f"{place}/{below}/" if below else place
+    paths = [path for path in part.sort_files(dataset)[0] if path.startswith(start)]
+    # A run's other files are known as ours by its configuration, which therefore goes last.
+    paths.sort(
+        key=lambda path: (not path.endswith((runs.METRICS, index.INFO)), path.endswith(runs.CONFIG))
+    )
+    return list(map(dataset.root.at, paths))
+
+
+def stored_sources(dataset: Dataset) -> list[SourceRecord]:
+    """Those that count, and those that were replaced or whose removal was cut short."""
+    keys = (name.removesuffix(".json") for name in (dataset.parsed / "sources").names(".json"))
+    return [record for key in keys if re.fullmatch(HASH, key) and (record := read_source(dataset, key))]
+
+
+def source_names(sources: Sequence[SourceRecord]) -> dict[str, str]:
+    """By key. Sources of one name are told apart by the start of their keys."""
+    counts = Counter(source.name for source in sources)
+    return {s.key: s.name + f"#{s.key[:6]}" * (counts[s.name] > 1) for s in sources}
+
+
+def source_files(dataset: Dataset, source: SourceRecord) -> list[str]:
+    shards = (f"{shard}.{ending}" for ending in ("json", "parquet") for shard in source.shards)
+    names = [f"sources/{source.key}.json", f"batches/{source.key}.json", *shards]
+    return list(map(dataset.parsed.at, names))
+
+
+def is_current(spec: EmbeddingSpec, settings: dict[str, Any]) -> bool:
+    """Whether the folder's remembered settings choose this set."""
+    chosen = {name: field.default for name, field in EmbeddingChoice.model_fields.items()} | settings
+    same = all(getattr(spec, name) == chosen[name] for name in ("max_tokens", "window", "dtype"))
+    # Only the encoder knows which layer -2 is.
+    layer = spec.layer == chosen["layer"] or (chosen["layer"] != -1 and spec.layer != -1)
+    return same and layer and spec.encoder.name == chosen["encoder"]
+
+
+def runs_by_embeddings(dataset: Dataset) -> dict[str, list[str]]:
+    """The runs that need each set: the folder's own, and those that score the weeks."""
+    users: dict[str, list[str]] = {}
+    weekly = (Folder(url) for url in read_state(dataset).runs)
+    for folder in dict.fromkeys([*runs.run_folders(dataset.runs), *filter(runs.is_finished, weekly)]):
+        if spec := (run := runs.open_run(folder)).config.embedding:
+            users.setdefault(spec.key, []).append(run.name)
+    return users
+
+
+def whole_set(store: ShardStore[Any, Any]) -> list[str]:
+    return [*store.files_of(store.begun()), store.folder.at(SPEC)]
+
+
+def unused(catalogue: Catalogue) -> Iterator[Removal]:
+    """Each may have no files."""
+    dataset = catalogue.dataset
+    yield Removal("Replaced and unfinished readings of sources", _unused_readings(catalogue))
+    read = {source.name for source in catalogue.sources}.intersection(raw.read_numbers(dataset))
+    downloads = [dataset.raw.at(name) for name in sorted(read) if dataset.raw.exists(name)]
+    yield Removal("Weekly downloads that have been read", downloads)
+    yield from _unused_shards(catalogue)
+    finished = {folder.url for folder in runs.run_folders(dataset.runs)}
+    unfinished = [url for url in own_files(dataset, "runs") if url.rpartition("/")[0] not in finished]
+    yield Removal("Unfinished runs", unfinished)
+    for name in (dataset.root / "earlier-runs").names():
+        yield Removal(f"The earlier run {name}", own_files(dataset, "earlier-runs", name))
+    yield Removal("Checkpoints of trainings that did not end", own_files(dataset, "checkpoints"))
+    yield Removal("Stored baselines, which training fits again", own_files(dataset, "baselines"))
+
+
+def _unused_readings(catalogue: Catalogue) -> list[str]:
+    dataset = catalogue.dataset
+    kept = {*source_order(dataset).keys, *catalogue.shard_names, "order"}
+    files = [url for url in own_files(dataset, "parsed") if _stem(url) not in kept]
+    return sorted(files, key=lambda url: ("/sources/" not in url[-40:], url.endswith(".parquet")))
+
+
+def _stem(url: str) -> str:
+    return url.rpartition("/")[2].partition(".")[0]
+
+
+def _unused_shards(catalogue: Catalogue) -> Iterator[Removal]:
+    dataset, info = catalogue.dataset, index.read_info(catalogue.dataset)
+    settings, specs = dataset.info().settings, EmbeddingStore.specs(dataset)
+    needed = {*runs_by_embeddings(dataset), *(spec.key for spec in specs if is_current(spec, settings))}
+    needed |= {info.embedding.key} if info else set()
+    needed |= {spec.tokens.key for spec in specs if spec.key in needed}
+    tokens, chosen = TokenStore.specs(dataset), (settings.get("encoder"), settings.get("max_tokens"))
+    needed |= {spec.key for spec in tokens if (spec.encoder.name, spec.max_tokens) == chosen}
+    stores: Iterable[ShardStore[Any, Any]] = [
+        *(EmbeddingStore(dataset, spec) for spec in specs),
+        *(TokenStore(dataset, spec) for spec in tokens),
+    ]
+    for store in stores:
+        name = f"{store.PLACE} {store.spec.key}"
+        if store.spec.key not in needed:
+            yield Removal(f"The {name}", whole_set(store))
+            continue
+        places = store.locate(catalogue.text_hashes)
+        used = {places.names[number] for number in np.unique(places.shards[~places.missing])}
+        yield Removal(f"Outdated shards of the {name}", store.files_of(store.begun() - used))
