@@ -17,7 +17,7 @@ from msabert.settings.resolve import resolve
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import remove_files
 from msabert.storage.embeddings.embeddings import EmbeddingStore
-from msabert.storage.index.index import folder_state, read_info
+from msabert.storage.index.index import INFO, folder_state, index_folder, read_info
 from msabert.storage.labels.labels import FILE, has_labels, read_labels, write_labels
 from msabert.storage.patents.catalogue import (
     Catalogue,
@@ -72,7 +72,8 @@ def carry_out(dataset: Dataset, plan: Plan) -> None:
     with only_warnings():
         _follow_labels(catalogue, bool(plan.sources))
         _follow_embeddings(catalogue.only(returned))
-        _follow_index(catalogue, plan.compact)
+        if not any(index_folder(dataset).at(INFO) in each.files for each in plan.removals):
+            _follow_index(catalogue, plan.compact)
     for each in plan.removals:
         remove_files(each.files, dataset.root)
     if own_files(dataset, "report"):

@@ -4,14 +4,16 @@ from pathlib import Path
 
 import pytest
 from prefect import get_client
+from prefect.client.schemas.filters import LogFilter
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.exceptions import PrefectHTTPStatusError
+from prefect.logging.handlers import APILogWorker
 from prefect.settings import get_current_settings
 
 from msabert.cli.up import _obstacles
 from msabert.settings.operating import UpSettings
 from tests.cli.test_upkeep import source, state
-from tests.folders import artifacts, contents, finish, start, wait_for
+from tests.folders import artifacts, contents, finish, start
 from tests.token_tables import small_table
 
 ROOT = Path(__file__).parents[2]
@@ -58,9 +60,11 @@ def test_a_mistake_is_the_message_of_a_named_run_and_logs_no_traceback(msabert, 
         assert "labels.csv" in cause and runs[0].tags == ["data:kettles"]
 
         def logs():
-            return [log.message for log in client.read_logs() if log.flow_run_id == runs[0].id]
+            own = LogFilter(flow_run_id={"any_": [run.id for run in runs]})
+            return [log.message for log in client.read_logs(own)]
 
-        wait_for(lambda: any("Finished in state" in text for text in logs()))
+        APILogWorker.drain_all()
+        assert cause in logs()
         assert not any("Traceback" in text or "serialize" in text for text in logs())
 
 

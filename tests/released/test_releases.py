@@ -87,7 +87,12 @@ def test_its_commands_embed_and_train_nothing_again(released, msabert):
     for line in commands():
         result = msabert(*line.split(), "--data", "data")
         assert result.code == 0, result.err
-    assert costly(released / "data") == before
+    # A table that today's reader reads again gets new rows in the index, from the stored embeddings.
+    after = costly(released / "data")
+    assert {
+        path for path, _ in after.items() ^ before.items() if not path.startswith("index/")
+    } == set()
+    assert "behind the folder" not in msabert("status", "--data", "data").out
     pd.testing.assert_frame_equal(pd.read_parquet("data/labels.parquet")[labels.columns], labels)
 
 

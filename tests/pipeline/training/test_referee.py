@@ -23,7 +23,7 @@ from msabert.settings.training import TrainSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import Labels, Task
 from msabert.storage.patents.catalogue import add_sources, read_catalogue
-from tests.datasets import prose
+from tests.datasets import prose, store_patents
 from tests.indexes import dated_patents
 from tests.token_tables import small_table
 
