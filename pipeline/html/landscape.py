@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from msabert.pipeline.documents.columns.columns import plain
 from msabert.pipeline.html.hits import SearchView
 from msabert.pipeline.html.listing import Heading, Listing
 from msabert.pipeline.landscape.landscape import Landscape
@@ -23,8 +24,8 @@ class LandscapeView:
 
     @property
     def title(self) -> str:
-        words = [own[0] for own in self.found.topics.words if own]
-        return f"Landscape: {', '.join(list(dict.fromkeys(words))[:3])}" if words else "Landscape"
+        words = self.found.topics.subject
+        return f"Landscape: {', '.join(words)}" if words else "Landscape"
 
     @property
     def examples(self) -> Table:
@@ -60,16 +61,25 @@ class LandscapeView:
             "Too many of these patents lack a filing date to count by it. " * (not self._by_filing)
             + f"{undated:,} lack this date, and are not counted. " * bool(undated)
             + "The counts depend on which years the folder holds. "
-            + "The last years are always low, as their filings are not all published." * self._by_filing
+            + "The last years may be low, as filings are published late." * self._by_filing
         )
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """The commonest way to write each owner."""
+        names = Counter(owner for hit in self.found.hits for owner in hit.owners)
+        return {plain(name): name.replace("; ", ", ") for name, _ in reversed(names.most_common())}
+
+    def _owners_of(self, hit: Hit) -> list[str]:
+        return list(dict.fromkeys(self._spellings[plain(owner)] for owner in hit.owners))
 
     @cached_property
     def owners(self) -> Table:
         hits, years = self.found.hits, [year for year, _, _ in self.years]
         step = -(-len(years) // PERIODS) or 1
         periods = [years[start : start + step] for start in range(0, len(years), step)]
-        by_year = Counter((owner, self._year(hit)) for hit in hits for owner in set(hit.owners))
-        main = Counter(owner for hit in hits for owner in dict.fromkeys(hit.owners)).most_common(OWNERS)
+        by_year = Counter((owner, self._year(hit)) for hit in hits for owner in self._owners_of(hit))
+        main = Counter(owner for hit in hits for owner in self._owners_of(hit)).most_common(OWNERS)
         counts = [[sum(by_year[owner, year] for year in own) for own in periods] for owner, _ in main]
         most = max((count for own in counts for count in own), default=0)
         rows = [
@@ -78,7 +88,7 @@ class LandscapeView:
         ]
         spans = [f"{own[0]} to {own[-1]}" if own[1:] else str(own[0]) for own in periods]
         unowned = sum(not hit.owners for hit in hits)
-        note = "Names are as the source spells them, so one firm may stand under several. "
+        note = "Names that differ in more than case and punctuation count apart, even for one firm. "
         note += f"{unowned:,} patents have no known owner." * bool(unowned)
         return Table("The main owners", ["owner", "patents", *spans], rows, note)
 
@@ -116,7 +126,7 @@ class LandscapeView:
 
         def rows() -> Iterator[Row]:
             for hit, topic in zip(self.found.hits, self.found.topics.of_each, strict=True):
-                owners = "; ".join(owner.replace("; ", ", ") for owner in hit.owners)
+                owners = "; ".join(self._owners_of(hit))
                 facts = (hit.score, topic, str(self._year(hit) or ""), *[owners] * owned, hit.cpc)
                 yield row(*self.search.named(hit), *[hit.id] * self.search.live, *facts)
 

@@ -74,7 +74,7 @@ class Landscape:
         which = "seeds" if self.checked == len(self.seeds) else "seeds that were checked"
         yield (
             f"Left out in turn, {self.found} of the {self.checked} {which} are found above the cut. "
-            "Expect a like share of the field, if the seeds are typical of it."
+            "If the seeds are typical, about that share of the field is found."
         )
         if len(self.hits) != self.above:
             yield f"The best {len(self.hits):,} are listed, as you asked."

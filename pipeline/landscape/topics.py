@@ -1,5 +1,6 @@
 """A field's sub-topics with their telling words, and a place on a map for each patent."""
 
+import math
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -28,6 +29,8 @@ class Topics:
     numbers: np.ndarray
     """Each patent's topic."""
     points: np.ndarray
+    subject: list[str]
+    """The commonest words of all titles."""
 
     @property
     def of_each(self) -> list[str]:
@@ -59,9 +62,9 @@ def find_topics(features: Features, titles: Sequence[str]) -> Topics:
         with warnings.catch_warnings(action="ignore"):  # Of patents with the same text
             found = KMeans(count, n_init=4, random_state=0).fit_predict(points)
         numbers = np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
-    words = _telling(titles, numbers)
+    words, subject = _telling(titles, numbers), _telling(titles, 0 * numbers)
     names = [f"{n}. {', '.join(own[:NAMING]) or 'untitled'}" for n, own in enumerate(words, 1)]
-    return Topics(names, words, numbers, points)
+    return Topics(names, words, numbers, points, subject[0][:NAMING] if subject else [])
 
 
 def _telling(titles: Sequence[str], numbers: np.ndarray) -> list[list[str]]:
@@ -75,8 +78,11 @@ def _telling(titles: Sequence[str], numbers: np.ndarray) -> list[list[str]]:
         spelt.update(own)
         uses[number].update(list(own))
     total, found = sum(uses, Counter[tuple[str, ...]]()), []
-    for counts in uses:
-        weights = {k: n**2 / (total[k] + 2) * (1.3 if len(k) > 1 else 1) for k, n in counts.items()}
+    for counts, size in zip(uses, np.bincount(numbers).tolist(), strict=True):
+        weights = {}
+        for key, count in counts.items():
+            elsewhere = (total[key] - count + 1) / (len(titles) - size + 1) if uses[1:] else 1e-9
+            weights[key] = count * math.log(count / size / elsewhere) * (1.3 if key[1:] else 1)
         chosen: list[tuple[str, ...]] = []
         for key in sorted(weights, key=weights.__getitem__, reverse=True):
             if len(chosen) < TELLING and all(set(key).isdisjoint(other) for other in chosen):

@@ -30,7 +30,7 @@ def synthetic(number):
         abstract=" ".join([*own, prose(5, number + 1000)]),
         publication_date=date(2000 + number // 30, 1, 1),
         filing_date=date(1998 + number // 30, 1, 1),
-        owners=(f"<b>Firm {number % 3}</b>",),
+        owners=(f"<b>{'FIRM' if number % 7 == 0 else 'Firm'} {number % 3}</b>",),
     )
 
 
@@ -144,7 +144,9 @@ def test_the_page_counts_what_the_table_holds(command, data, tmp_path):
     table = pd.read_csv(tmp_path / "o.csv")
     years = table["filing_date"].str[:4].value_counts().sort_index()
     assert page.xpath("//*[@data-column='year']/@title") == [f"{y}: {n}" for y, n in years.items()]
-    assert set(page.xpath("//*[@data-column='owners']/text()")) == set(table["owners"])
+    assert set(page.xpath("//*[@data-column='owners']/text()")) == {
+        f"<b>Firm {n}</b>" for n in range(3)
+    }
     assert page.xpath("//@data-point") == list(table["id"])
     rows = json.loads(page.xpath("//script[@type='application/json']")[0].text)["rows"]
     assert [row[0][0] for row in rows] == list(table["id"])

@@ -21,7 +21,10 @@ def draft_query(
     if not (terms := key_terms(vectors, draft, count_phrases(texts), len(texts), count)):
         raise MsabertError(f"{draft.source or 'The draft'} has no English noun phrase to search for.")
     texts = field_texts(dataset, field, terms)
-    usage = Usage(descriptions(dataset, field, texts))
+    patterns = [term.pattern() for term in terms]
+    # Those that use the most of the terms show them in the draft's sense, also where no code is given.
+    alike = sorted(texts, key=lambda id: -sum(bool(pattern.search(texts[id])) for pattern in patterns))
+    usage = Usage(descriptions(dataset, field, alike))
     found = {term: close_ones(suggest(vectors, term, texts, [], top, usage)) for term in terms}
     fields = [Field()] * (len(terms) - 1) + [field]
     query = " AND ".join(boolean_query(t, found[t], f) for t, f in zip(terms, fields, strict=True))
