@@ -31,8 +31,8 @@ USAGE, MEANING, OR = 0.5, 0.4, 0.05
 ALIKE = 300
 FITTING = 200
 """How many of the masked model's words are candidates."""
-CLOSE = 0.48
-"""A query takes the suggestions with at least this score."""
+CLOSE, RELATED, SURE = 0.48, 0.3, 0.62
+"""A query takes the suggestions that score `CLOSE` and mean `RELATED`, and all that score `SURE`."""
 DRAFT_PHRASES = 300
 
 
@@ -97,7 +97,7 @@ def suggest(
 
 
 def close_ones(suggestions: Sequence[Suggestion]) -> list[Suggestion]:
-    return [suggestion for suggestion in suggestions if suggestion.score >= CLOSE]
+    return [s for s in suggestions if s.score >= (CLOSE if s.meaning >= RELATED else SURE)]
 
 
 def key_terms(
