@@ -11,7 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import samples
-from msabert.pipeline.embedding.plan import choose_spec, shard_shape
+from msabert.pipeline.embedding.plan import choose_spec
+from msabert.pipeline.text.chunking import lay_out
+from msabert.pipeline.text.conventions import conventions
 from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.storage.embeddings.embeddings import EmbeddingStore
@@ -35,12 +37,11 @@ def main() -> None:
             tokenize_shards(dataset, spec.tokens, plan_tokens(catalogue, spec.tokens))
             store, tokens = EmbeddingStore(dataset, spec), 0
             for shard in TokenStore(dataset, spec.tokens).shards():
-                shape = shard_shape(shard, spec)
-                writer, tokens = (
-                    ShardWriter(store, shard, shape.rows, shape.chunks),
-                    tokens + shape.tokens,
-                )
-                for counts in zip(shape.rows.sum(1), shape.chunks.sum(1), strict=True):
+                rules = conventions(spec.encoder, spec.chunking)
+                layout = lay_out(np.ravel(shard.lengths), spec.stream, rules)
+                rows, tokens = layout.rows(spec.window), tokens + int(layout.lengths.sum())
+                writer = ShardWriter(store, shard, rows, layout.counts)
+                for counts in zip(rows.sum(1), layout.counts.sum(1), strict=True):
                     writer.append(*(np.ones((count, spec.width), np.float16) for count in counts))
                 writer.finish()
             size = sum(f.stat().st_size for f in Path(store.folder.url).rglob("*") if f.is_file())

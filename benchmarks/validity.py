@@ -7,13 +7,13 @@ from pathlib import Path
 from msabert.pipeline.lexicon.fields import sample_fields
 from msabert.pipeline.lexicon.masked import load_masked_model
 from msabert.pipeline.lexicon.passages import Term
-from msabert.pipeline.lexicon.synonyms.validity import Tally, measure_validity
+from msabert.pipeline.lexicon.synonyms.validity import Share, measure_validity
 from msabert.settings.lexicon import MaskedSettings
 from msabert.storage.base.dataset import Dataset
 
 
-def total(tallies: list[Tally]) -> Tally:
-    return Tally(sum(tally.passed for tally in tallies), sum(tally.of for tally in tallies))
+def total(tallies: list[Share]) -> Share:
+    return Share(sum(tally.passed for tally in tallies), sum(tally.of for tally in tallies))
 
 
 def main() -> None:

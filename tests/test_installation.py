@@ -8,6 +8,7 @@ import sys
 import sysconfig
 import tomllib
 import venv
+from importlib import import_module
 from pathlib import Path
 
 import psutil
@@ -166,3 +167,8 @@ def test_up_from_a_git_url_runs_the_deployments(tmp_path, tiny_encoder):
         wait_for(lambda: not alive(children))
     finally:
         up.kill()
+
+
+def test_every_benchmark_loads():
+    names = [f"benchmarks.{path.stem}" for path in (ROOT / "benchmarks").glob("*.py")]
+    assert len(list(map(import_module, names))) > 20

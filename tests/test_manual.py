@@ -75,7 +75,7 @@ def stand_ins(portal, tmp_path, monkeypatch):
     portal.publish(grants := weekly_grants(date(2023, 1, 3), 1, 40))
     core = [family(n, epo=n % 2) for n in range(40)]
     write_oecd(tmp_path / "oecd", core=core, members=[member(n, g.id) for n, g in enumerate(grants)])
-    with serving_archive(write_archive(tmp_path / "archive", 200), monkeypatch):
+    with serving_archive(write_archive(tmp_path / "archive", 200)[0], monkeypatch):
         yield
 
 

@@ -28,7 +28,7 @@ def deploy(data: str | None, schedules: Sequence[str]) -> list[str]:
     for deployment in project["deployments"]:
         if data:
             deployment["parameters"] = {**deployment.get("parameters", {}), "data": data}
-        for schedule in deployment.get("schedules", []):
+        for schedule in deployment["schedules"] or []:
             schedule["active"] = schedule["slug"] in schedules
     template = ProcessWorker.get_default_base_job_template()
     with get_client(sync_client=True) as client, suppress(ObjectAlreadyExists):

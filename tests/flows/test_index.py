@@ -5,6 +5,8 @@ import pytest
 
 from msabert import open_dataset
 from msabert.pipeline.search.build import update_index
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.patents.catalogue import read_catalogue
 from tests.flows.test_scale_out import bucket  # noqa: F401
 from tests.folders import start, wait_for
 from tests.indexes import KETTLE, dated_patents, embedded, indexed
@@ -14,8 +16,10 @@ pytest_plugins = ["tests.portal_fixtures"]
 UPDATE = """
 import sys
 from msabert.pipeline.search.build import update_index
-from msabert.storage import dataset, embeddings, index_writer
-index_writer.FILE_BYTES = 1
+from msabert.storage.base import dataset
+from msabert.storage.embeddings import embeddings
+from msabert.storage.index import writer
+writer.FILE_BYTES = 1
 data = dataset.Dataset.at(sys.argv[1])
 update_index(data, embeddings.EmbeddingStore.specs(data)[0])
 """
@@ -54,3 +58,11 @@ def test_the_index_works_on_an_object_store(bucket, command):  # noqa: F811
     assert hits["id"][0] == KETTLE.id
     verified = command("verify", "--data", data)
     assert (verified.code, len(verified.out.splitlines())) == (0, 1), verified.out
+    last = read_catalogue(Dataset.at(data)).sources[-1]
+    for upkeep in (["remove", "--source", f"{last.name}#{last.key[:6]}"], ["clean"]):
+        assert command(*upkeep, "--data", data, "--yes").code == 0
+    assert len(open_dataset(data).search(text="a foam wall", top=50)) == 20
+    assert (
+        command("verify", "--data", data).code == 0
+        and "nothing" in command("clean", "--data", data).out
+    )

@@ -12,6 +12,7 @@ from prefect.settings import get_current_settings
 
 from msabert.cli.up import _obstacles
 from msabert.settings.operating import UpSettings
+from tests.archive import serving_archive, write_archive
 from tests.cli.test_upkeep import source, state
 from tests.folders import artifacts, contents, finish, start
 from tests.token_tables import small_table
@@ -75,7 +76,9 @@ def test_up_says_why_a_schedule_cannot_work(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_deploying_twice_asks_nothing_keeps_schedules_and_a_failure_says_why(msabert, tmp_path):
+def test_deploying_twice_asks_nothing_keeps_schedules_and_a_failure_says_why(
+    msabert, tmp_path, monkeypatch
+):
     environment = {"PREFECT_API_URL": get_current_settings().api.url, "MSABERT_DIRECTORY": tmp_path}
     there = {"program": [sys.executable, "-m", "prefect"], "env": environment, "cwd": ROOT}
     quiet = {**there, "stdin": subprocess.DEVNULL}
@@ -96,12 +99,21 @@ def test_deploying_twice_asks_nothing_keeps_schedules_and_a_failure_says_why(msa
         train = client.read_deployment_by_name("train/default").id
         with pytest.raises(PrefectHTTPStatusError, match="epoks"):
             client.create_flow_run_from_deployment(train, parameters={"epoks": 1})
-        building = ["--files", source(tmp_path, 0), "--encoder", small_table()]
-        assert msabert("build-dataset", "--data", tmp_path / "pots", *building).code == 0
-        run = client.create_flow_run_from_deployment(
-            train, parameters={"data": "pots", "task": "relevnt"}
-        )
-        finish(start("worker", "start", "--pool", "msabert", "--run-once", **quiet))
-        run = client.read_flow_run(run.id)
+
+        def ended(flow, **parameters):
+            deployment = client.read_deployment_by_name(f"{flow}/default").id
+            run = client.create_flow_run_from_deployment(
+                deployment, parameters=parameters | {"data": "pots"}
+            )
+            finish(start("worker", "start", "--pool", "msabert", "--run-once", **quiet))
+            return client.read_flow_run(run.id)
+
+        with serving_archive(write_archive(tmp_path / "served")[0], monkeypatch):
+            keyless = {"outcomes": "uspto", "fetch_outcomes": True, "sample": 60, "preset": "fast"}
+            assert ended("build-dataset", **keyless, encoder=small_table()).state.is_completed()
+        assert ended(
+            "train", task="us-citation-percentile", control="year", epochs=1
+        ).state.is_completed()
+        run = ended("train", task="relevnt")
         assert run.name == "train pots relevnt" and run.state.is_failed()
         assert "relevnt" in run.state.message and "cpc-section" in run.state.message
