@@ -61,3 +61,13 @@ def test_a_dry_run_of_all_grants_names_the_disk_and_time_and_writes_nothing(
     assert "10 tables to download from the archive" in said
     assert "9,28" in said and "GB of disk" in said and "hours" in said
     assert [path.name for path in tmp_path.iterdir()] == ["served"]
+
+
+def test_force_reads_the_tables_again(msabert, tmp_path):
+    tables = write_archive(tmp_path)[0]
+    fetching = ["fetch-patents", "--data", tmp_path / "data", "--outcomes", tables, "--route", "tables"]
+    first, again, forced = (
+        msabert(*fetching, "--granted", "1976..", *f).err for f in ([], [], ["--force"])
+    )
+    assert "Read 0 patents" in again and "; 0 were held" in forced and "Stored part 1" in forced
+    assert forced.splitlines()[-1] == first.splitlines()[-1]

@@ -126,3 +126,13 @@ def test_a_list_chooses_among_joined_tables_whose_columns_are_remembered(msabert
     assert "held already: 2" in msabert(*fetch).err
     held = pd.read_parquet(tmp_path / "data/patents", columns=["id", "title", "claims"])
     assert held.to_numpy().tolist() == [["US7100000", "Loom", "1. A.\n2. B."]]
+
+
+@pytest.mark.parametrize("route", ["api", "bulk"])
+def test_force_reads_the_downloads_again_and_downloads_nothing(msabert, portal, tmp_path, route):
+    portal.publish(weekly_grants(date(2023, 1, 3), 1, 4))
+    fetching, shards = ["fetch-patents", "--data", tmp_path / "data", "--granted", "2023-01-03"], []
+    for flags in ([], ["--force"]):
+        assert "holds 4 patents" in msabert(*fetching, "--route", route, *flags).err
+        shards.append({path.name for path in tmp_path.glob("data/patents/*.parquet")})
+    assert shards[0].isdisjoint(shards[1]) and set(portal.delivered.values()) == {1}

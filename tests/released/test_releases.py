@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import msabert as package
+from msabert import Predictor, open_dataset
 from msabert.settings.training import RecipeSettings
 from msabert.storage.runs.recipe import Recipe
 from tests.folders import contents, finish, start
@@ -152,3 +153,22 @@ def test_a_run_from_a_later_release_asks_for_an_upgrade_and_is_left(released, ms
         assert "Upgrade msabert" in result.out + result.err
         assert "Missing or damaged" not in result.out
     assert contents(file.parent) == before
+
+
+@each_release
+def test_its_runs_score_alike_after_a_cleaning_and_when_they_are_shared(released, command):
+    frame, keys = open_dataset("data").patents()[:5], set(open_dataset("data").embedding_keys())
+    runs = sorted((released / "data/runs").iterdir())
+    before = [Predictor.load(run).predict(frame).drop(columns="seen") for run in runs]
+    assert (
+        command("clean", "--data", "data", "--yes").code
+        == command("verify", "--data", "data").code
+        == 0
+    )
+    assert set(open_dataset("data").embedding_keys()) == keys
+    assert "has changed" not in command("status", "--data", "data").out
+    for run, expected in zip(runs, before, strict=True):
+        assert command("export", "--what", "model", "--run", run, "--out", run.name).code == 0
+        pd.testing.assert_frame_equal(
+            Predictor.load(run.name).predict(frame).drop(columns="seen"), expected
+        )
