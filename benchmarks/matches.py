@@ -12,7 +12,7 @@ import argparse
 import numpy as np
 
 from msabert.pipeline.documents.claims import charted_claims
-from msabert.pipeline.search.charts import Charter, encoder_kind
+from msabert.pipeline.search.charts import WELL, Charter
 from msabert.pipeline.search.session import open_searcher
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.patents.catalogue import read_catalogue
@@ -37,11 +37,11 @@ def main() -> None:
         found = (charter.best_passages(elements, p) for p in (own, random.choice(strangers)))
         values.append(np.array([[value for _, value in each] for each in found]))
     tuning, test = np.hstack(values[: len(values) // 2]), np.hstack(values[len(values) // 2 :])
-    print(f"{encoder_kind(searcher.info.embedding)}: {test.shape[1]:,} test elements")
+    print(f"{searcher.info.embedding.encoder.slug}: {test.shape[1]:,} test elements")
     bars = (np.arange(100) / 100).tolist()
     errors = {bar: (tuning[0] < bar).sum() + 2 * (tuning[1] >= bar).sum() for bar in bars}
     print(f"The first half suggests a bar of {(best := min(errors, key=errors.get))}.")
-    for bar in sorted({charter.bar, best}):
+    for bar in sorted({WELL, best}):
         own, strange = (test >= bar).mean(1)
         print(f"At {bar}: {own:.1%} pass in their own description, and {strange:.1%} in a stranger.")
 

@@ -12,12 +12,10 @@ from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.passages import Passage, passages_of
 from msabert.pipeline.search.searcher import Hit, Scope, Searcher
 from msabert.pipeline.search.terms import Terms
-from msabert.pipeline.text.encoder_files import folder_with_pooling, read_modules
-from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.patents.patents import Patent
 
-BARS = {"table": 0.59, "sentence encoder": 0.59, "other": 0.59}
-"""From where a match is good, by the kind of encoder. `benchmarks.matches` measures them."""
+WELL = 0.59
+"""From here on a match is good. `benchmarks.matches` measures it for an encoder."""
 BY_WORDS = 3
 """For each element, the encoder reads this many passages of a patent, and the abstract."""
 MOST_CHARTED, MOST_ELEMENTS = 30, 200
@@ -30,7 +28,10 @@ class Match:
     hit: Hit
     passage: Passage
     value: float
-    good: bool
+
+    @property
+    def good(self) -> bool:
+        return self.value >= WELL
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class ClaimChart:
     claim: Claim
     hits: list[Hit]
     elements: list[Element]
-    bar: float
+    bar: float = WELL
 
     @property
     def covered(self) -> list[int]:
@@ -82,7 +83,7 @@ class Charter:
     """Charts one query's claims. A patent or passage that several claims meet is read once."""
 
     def __init__(self, searcher: Searcher) -> None:
-        self._searcher, self.bar = searcher, BARS[encoder_kind(searcher.info.embedding)]
+        self._searcher = searcher
         self._queries = TextVectors(searcher.pooler, "query")
         self._passages = TextVectors(searcher.pooler, "document")
         self._sources: dict[str, _Source] = {}
@@ -99,7 +100,7 @@ class Charter:
             hits = self._searcher.closest(self.part_of(entry, claim.text), scope, top)
             rows = zip(claim.elements, self._matches(claim.elements, hits), strict=True)
             elements = [self._looked_for(Element(*row), entry, scope) for row in rows]
-            charts.append(ClaimChart(claim, hits, elements, self.bar))
+            charts.append(ClaimChart(claim, hits, elements))
         return charts
 
     def part_of(self, entry: Entry, text: str) -> Entry:
@@ -136,10 +137,7 @@ class Charter:
         patents = {patent.id: patent for patent in self._searcher.patents(unread)}
         found = [self.best_passages(elements, patents.get(hit.id) or Patent(hit.id)) for hit in hits]
         return [
-            [
-                Match(hit, *best[n], best[n][1] >= self.bar)
-                for hit, best in zip(hits, found, strict=True)
-            ]
+            [Match(hit, *best[n]) for hit, best in zip(hits, found, strict=True)]
             for n in range(len(elements))
         ]
 
@@ -151,9 +149,3 @@ class Charter:
         [matches] = self._matches([element.text], [h for h in hits if h.id not in listed][:ELSEWHERE])
         good = (match for match in matches if match.good)
         return replace(element, elsewhere=max(good, key=lambda match: match.value, default=None))
-
-
-def encoder_kind(spec: EmbeddingSpec) -> str:
-    if spec.is_table:
-        return "table"
-    return "sentence encoder" if read_modules(folder_with_pooling(spec.encoder))[1:] else "other"
