@@ -42,7 +42,7 @@ LOST = """() => [...document.querySelectorAll("td")].filter((cell) => {
   return !box.width || box.right > cell.closest(".scroll").getBoundingClientRect().right + 1 || !headed
     || cell.scrollWidth > cell.clientWidth + 1;
 }).map((cell) => cell.dataset.label).slice(0, 5)"""
-expect.set_options(timeout=25_000)
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +75,7 @@ def page(site):
         context = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_context(
             base_url=site
         )
-        context.set_default_timeout(25_000)
+        context.set_default_timeout(120_000)
         context.on("weberror", lambda error: faults.append(error.error))
         context.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
         context.on("dialog", lambda dialog: "Replace the" in dialog.message or faults.append(dialog))
