@@ -14,7 +14,8 @@ from msabert.settings.training import TRAITS, EvaluateSettings, TrainSettings, T
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import read_labels
 from msabert.storage.patents.catalogue import read_catalogue
-from msabert.storage.runs.runs import Figures, Run, RunConfig, dataset_of, find_run, open_run
+from msabert.storage.runs.records import Figures, RunConfig
+from msabert.storage.runs.runs import Run, dataset_of, find_run, open_run
 from msabert.tasks.report import write_report
 from msabert.tasks.training import evaluate_run, train_run, transfer_run
 

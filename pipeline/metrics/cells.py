@@ -6,7 +6,7 @@ from msabert.pipeline.metrics.figures import NAMES
 from msabert.pipeline.metrics.statistics import summarise
 from msabert.pipeline.metrics.verdicts import full_name
 from msabert.pipeline.tables import Cell, Row, Table, cell, row
-from msabert.storage.runs.runs import Figures, Result, Target, Tested
+from msabert.storage.runs.records import Figures, Result, Target, Tested
 
 
 def metrics_of(results: Iterable[Result]) -> list[str]:

@@ -18,7 +18,8 @@ from msabert.pipeline.metrics.verdicts import (
     leads_over,
     patent_scores,
 )
-from msabert.storage.runs.runs import Result, Run, RunConfig, Target
+from msabert.storage.runs.records import Result, RunConfig, Target
+from msabert.storage.runs.runs import Run
 
 
 @dataclass(frozen=True)

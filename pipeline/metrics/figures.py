@@ -3,7 +3,7 @@
 import numpy as np
 
 from msabert.pipeline.metrics.reliability import calibration_error
-from msabert.storage.runs.runs import Figures, Target
+from msabert.storage.runs.records import Figures, Target
 
 NAMES = {
     "accuracy": "accuracy",

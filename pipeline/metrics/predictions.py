@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from msabert.storage.patents.patents import SECTIONS
-from msabert.storage.runs.runs import Run, Target
+from msabert.storage.runs.records import Target
+from msabert.storage.runs.runs import Run
 
 
 def measured_predictions(run: Run, split: str = "test") -> pd.DataFrame:

@@ -7,7 +7,8 @@ from msabert.pipeline.metrics.comparison import compare
 from msabert.pipeline.metrics.figures import NAMES, headline
 from msabert.pipeline.metrics.verdicts import Standing, lead_text
 from msabert.pipeline.tables import figure
-from msabert.storage.runs.runs import CONTROLS, Run, RunConfig, Tested
+from msabert.storage.runs.records import CONTROLS, RunConfig, Tested
+from msabert.storage.runs.runs import Run
 from msabert.terminal import aligned
 
 CLOSE = 0.03

@@ -14,7 +14,8 @@ from scipy import stats
 from msabert.pipeline.metrics.figures import NAMES, selection_score
 from msabert.pipeline.metrics.predictions import measured_predictions
 from msabert.pipeline.tables import figure
-from msabert.storage.runs.runs import CONTROLS, PLAIN_WORDS, Lead, Run, Target, Tested
+from msabert.storage.runs.records import CONTROLS, PLAIN_WORDS, Lead, Target, Tested
+from msabert.storage.runs.runs import Run
 
 LEAST_EVIDENCE = 5
 ONE_CLASS = "cannot be judged, as all test patents are of one class"

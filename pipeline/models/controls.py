@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from msabert.storage.runs.runs import Control
+from msabert.storage.runs.records import Control
 
 KNOTS = 32
 LEAST_PATENTS = 3

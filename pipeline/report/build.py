@@ -17,8 +17,9 @@ from msabert.storage.labels.cohort import read_cohort_info
 from msabert.storage.labels.labels import JoinReport, LabelInfo, has_labels, read_labels
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
 from msabert.storage.runs.evaluations import list_evaluations
+from msabert.storage.runs.records import CONTROLS
 from msabert.storage.runs.report import write_report_files
-from msabert.storage.runs.runs import CONTROLS, Run, open_run, run_folders
+from msabert.storage.runs.runs import Run, open_run, run_folders
 
 SYNTHETIC = "These figures come from synthetic data. They say nothing about real patents."
 MARK = " The data is synthetic."

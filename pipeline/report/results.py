@@ -16,7 +16,7 @@ from msabert.pipeline.metrics.verdicts import CONTROLS, Standing, verdict
 from msabert.pipeline.report import thesis
 from msabert.pipeline.tables import Cell, Table, cell, row
 from msabert.storage.patents.patents import SECTIONS
-from msabert.storage.runs.runs import Lead
+from msabert.storage.runs.records import Lead
 
 LONG = 10
 INTERVAL = ["95% low", "95% high"]

@@ -14,7 +14,7 @@ from msabert.pipeline.metrics.predictions import as_measured, with_groups
 from msabert.pipeline.metrics.verdicts import patent_scores
 from msabert.pipeline.tables import Table, row
 from msabert.storage.patents.catalogue import Catalogue
-from msabert.storage.runs.runs import Target
+from msabert.storage.runs.records import Target
 
 UNKNOWN = "unknown"
 NOTE = (

@@ -1,7 +1,7 @@
 """Figures published in the MSABERT thesis (Krant 2023), measured there on other patents."""
 
 from msabert.settings.training import THESIS_MODELS
-from msabert.storage.runs.runs import RunConfig
+from msabert.storage.runs.records import RunConfig
 
 MARK = "thesis, other data"
 NOTE = (

@@ -12,7 +12,7 @@ from msabert.pipeline.labels.cpc import main_subclass
 from msabert.pipeline.models.controls import TRUTH, as_values
 from msabert.storage.labels.labels import name_key
 from msabert.storage.patents.patents import Patent
-from msabert.storage.runs.runs import Control
+from msabert.storage.runs.records import Control
 
 
 def cpc_section(patent: Patent) -> str | None:

@@ -20,7 +20,8 @@ from msabert.pipeline.training.members.outputs import Outputs
 from msabert.pipeline.training.members.predictor import RunModel
 from msabert.storage.embeddings.embeddings import DocumentRows
 from msabert.storage.patents.patents import SECTIONS, Patent
-from msabert.storage.runs.runs import Run, Target
+from msabert.storage.runs.records import Target
+from msabert.storage.runs.runs import Run
 
 OECD_FAMILY = "OECD family_id"
 """The cell in which a stored patent brings it along."""

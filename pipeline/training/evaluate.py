@@ -25,7 +25,8 @@ from msabert.storage.labels.labels import Labels, read_labels
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
 from msabert.storage.runs.baselines import Baselines
 from msabert.storage.runs.evaluations import Evaluation, write_evaluation
-from msabert.storage.runs.runs import Result, Run
+from msabert.storage.runs.records import Result
+from msabert.storage.runs.runs import Run
 
 
 def evaluate(dataset: Dataset, run: Run, on: str = "test") -> Evaluation:

@@ -14,7 +14,8 @@ from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.labels.labels import Labels
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.runs.recipe import Recipe
-from msabert.storage.runs.runs import Run, RunConfig, aside, is_finished, open_run, require_free
+from msabert.storage.runs.records import RunConfig
+from msabert.storage.runs.runs import Run, aside, is_finished, open_run, require_free
 
 LONGEST_PART = 90
 

@@ -21,7 +21,8 @@ from msabert.pipeline.training.plan import Planned
 from msabert.pipeline.training.solvers.calibration import blended
 from msabert.storage.runs import runs
 from msabert.storage.runs.checkpoints import Progress
-from msabert.storage.runs.runs import Run, RunMetrics, TableName
+from msabert.storage.runs.records import RunMetrics
+from msabert.storage.runs.runs import Run, TableName
 
 REFIT_NOTE = (
     "The weights were refitted on all labelled patents. The metrics, the calibration and "

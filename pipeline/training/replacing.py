@@ -9,7 +9,8 @@ from msabert.pipeline.training.fit.fitting import Fit, Fitter
 from msabert.pipeline.training.fit.predictions import predict
 from msabert.pipeline.training.plan import Planned
 from msabert.storage.labels.labels import Labels
-from msabert.storage.runs.runs import Lead, Run, is_finished, open_run
+from msabert.storage.runs.records import Lead
+from msabert.storage.runs.runs import Run, is_finished, open_run
 
 
 def is_clearly_worse(fitter: Fitter, labels: Labels, planned: Planned, fit: Fit) -> bool:

@@ -18,7 +18,8 @@ from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import Labels, read_labels
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
 from msabert.storage.runs.checkpoints import Progress
-from msabert.storage.runs.runs import Run, RunConfig
+from msabert.storage.runs.records import RunConfig
+from msabert.storage.runs.runs import Run
 from msabert.storage.upkeep.locks import writing_runs
 
 PENALTIES = (1e5, 1e4, 1e3, 1e2, 10.0, 1.0, 0.1)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from msabert.errors import MsabertError
-from msabert.storage.base.folder import Folder, Stored, nearby
+from msabert.storage.base.folder import Folder
+from msabert.storage.base.records import Stored, nearby
 
 INFO = "dataset.json"
 

@@ -16,7 +16,8 @@ import pyarrow.parquet as pq
 
 from msabert.errors import MsabertError
 from msabert.notices import warn
-from msabert.storage.base.folder import MARK, Folder
+from msabert.storage.base.folder import Folder
+from msabert.storage.base.records import MARK
 
 # Spreadsheets in some locales also start a new cell after a semicolon, a tab or a line break.
 _FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[=+\-@＝＋－＠])|^(?=[\t\r\n])")

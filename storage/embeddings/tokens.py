@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 from pydantic import ValidationInfo, field_validator
 
-from msabert.storage.base.folder import Record, fingerprint, nearby
+from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.records import Record, nearby
 from msabert.storage.base.shards import Manifest, ShardStore, Spec
 from msabert.storage.embeddings.sequences import Sequences
 from msabert.storage.patents.patents import SECTIONS

@@ -4,7 +4,8 @@ import re
 
 from msabert.errors import MsabertError
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Folder, Stored, fingerprint
+from msabert.storage.base.folder import Folder, fingerprint
+from msabert.storage.base.records import Stored
 from msabert.storage.base.shards import HASH
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.patents import catalogue

@@ -4,7 +4,7 @@ import pandas as pd
 import pyarrow as pa
 
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Stored
+from msabert.storage.base.records import Stored
 from msabert.storage.labels.labels import JoinReport
 
 FILE = "cohort.parquet"

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from msabert.errors import MsabertError
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Record, Stored
+from msabert.storage.base.records import Record, Stored
 from msabert.storage.patents.catalogue import Catalogue
 
 FILE = "labels.parquet"

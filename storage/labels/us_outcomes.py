@@ -12,7 +12,8 @@ import pyarrow.parquet as pq
 
 from msabert.errors import DamagedError
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import MARK, RECORD, Folder, Stored, Unit, parse_record
+from msabert.storage.base.folder import RECORD, Folder, Unit
+from msabert.storage.base.records import MARK, Stored, parse_record
 from msabert.storage.base.shards import HASH
 
 PLACE = "us-outcomes"

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Stored, fingerprint
+from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.records import Stored
 from msabert.storage.base.shards import HASH
 from msabert.storage.patents.patents import SHARD_PATENTS, read_source
 

@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 from msabert.errors import DamagedError, MsabertError
 from msabert.notices import warn
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import BATCH_ROWS, Stored, Unit, fingerprint, record_units
+from msabert.storage.base.folder import BATCH_ROWS, Unit, fingerprint, record_units
 from msabert.storage.base.memory import release_memory
+from msabert.storage.base.records import Stored
 from msabert.storage.base.shards import HASH, TEXT_HASH
 from msabert.storage.patents import patents
 from msabert.storage.patents.batches import FileBatch

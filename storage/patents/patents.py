@@ -12,7 +12,8 @@ import pyarrow as pa
 from pydantic import Field
 
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Record, Stored, fingerprint
+from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.records import Record, Stored
 
 SECTIONS = ("title", "abstract", "claims", "description")
 FIELDS = (*SECTIONS, "cpc", "ipc", "kind", "application_number", "filing_date", "publication_date")

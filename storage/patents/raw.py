@@ -7,7 +7,8 @@ from datetime import date
 from msabert.errors import ForeignFileError
 from msabert.notices import warn
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Folder, Record, Stored, Unit, record_units
+from msabert.storage.base.folder import Folder, Unit, record_units
+from msabert.storage.base.records import Record, Stored
 from msabert.storage.base.scores import csv_bytes
 from msabert.storage.base.shards import HASH
 from msabert.storage.patents.patents import Skipped

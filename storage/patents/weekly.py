@@ -9,7 +9,7 @@ import pyarrow as pa
 from pydantic import AfterValidator
 
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Record, Stored, nearby
+from msabert.storage.base.records import Record, Stored, nearby
 from msabert.storage.base.scores import write_scores
 
 FILE = "weekly.json"

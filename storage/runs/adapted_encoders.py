@@ -13,7 +13,8 @@ from filelock import FileLock, Timeout
 
 from msabert.errors import MsabertError
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Folder, Record, Stored, Unit, checksum
+from msabert.storage.base.folder import Folder, Unit, checksum
+from msabert.storage.base.records import Record, Stored
 from msabert.storage.runs.checkpoints import Checkpoint, remove_checkpoints
 
 FILE = "adaptation.json"

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from msabert.errors import DamagedError
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Stored
-from msabert.storage.runs.runs import Result
+from msabert.storage.base.records import Stored
+from msabert.storage.runs.records import Result
 
 
 class BaselineResults(Stored):

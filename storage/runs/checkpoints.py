@@ -11,9 +11,10 @@ from safetensors import SafetensorError
 from msabert.errors import DamagedError
 from msabert.notices import warn
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Folder, Stored, Unit, parse_record
+from msabert.storage.base.folder import Folder, Unit
+from msabert.storage.base.records import Stored, parse_record
 from msabert.storage.base.shards import HASH
-from msabert.storage.runs.runs import Epoch
+from msabert.storage.runs.records import Epoch
 
 FILE = rf"(fit|refit|fold\d+|checkpoint-{HASH})\.safetensors"
 _PROGRESS = "progress.json"

@@ -7,8 +7,10 @@ from functools import partial
 import pyarrow as pa
 
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Folder, Stored, Unit
-from msabert.storage.runs.runs import METRICS, Target, Tested
+from msabert.storage.base.folder import Folder, Unit
+from msabert.storage.base.records import Stored
+from msabert.storage.runs.records import Target, Tested
+from msabert.storage.runs.runs import METRICS
 
 NAME = r"[^/]+-[0-9a-f]{8}-(test|all)"
 PREDICTIONS = "predictions.parquet"

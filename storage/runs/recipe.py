@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import ConfigDict
 
 from msabert.settings.training import RecipeSettings
-from msabert.storage.base.folder import Record
+from msabert.storage.base.records import Record
 
 
 class Recipe(Record):

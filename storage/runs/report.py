@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from msabert.errors import DamagedError, ForeignFileError
 from msabert.notices import warn
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Folder, Stored
+from msabert.storage.base.folder import Folder
+from msabert.storage.base.records import Stored
 
 PAGE = "index.html"
 INDEX = "tables.json"

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from msabert.errors import MsabertError
 from msabert.storage.base.dataset import INFO, Dataset, DatasetInfo
-from msabert.storage.base.folder import PARTIAL, Folder, Stored, Unit
+from msabert.storage.base.folder import PARTIAL, Folder, Unit
+from msabert.storage.base.records import Stored
 from msabert.storage.base.shards import HASH
 from msabert.storage.embeddings.embeddings import EmbeddingShard, EmbeddingStore
 from msabert.storage.embeddings.tokens import TokenShard, TokenStore
@@ -25,6 +26,7 @@ from msabert.storage.patents.patents import PatentShard
 from msabert.storage.patents.weekly import WATCH, WeeklyState
 from msabert.storage.runs import adapted_encoders, checkpoints, evaluations, report, runs
 from msabert.storage.runs.baselines import BaselineResults
+from msabert.storage.runs.records import RunConfig
 
 NAMED = 3
 _PARTIAL = re.compile(rf"{re.escape(PARTIAL)}[0-9a-f]{{32}}")
@@ -109,8 +111,8 @@ PARTS = (
          rf"/{HASH}\.(json|parquet)"),
     Part("checkpoints", checkpoints.Progress, "that training starts again",
          rf"/{HASH}/{checkpoints.FILE}", units=checkpoints.units),
-    Part("runs", runs.RunConfig, "train it again", _RUN, runs.is_foreign, partial(runs.units, "runs")),
-    Part("earlier-runs", runs.RunConfig, "it cannot be made again", _RUN, runs.is_foreign,
+    Part("runs", RunConfig, "train it again", _RUN, runs.is_foreign, partial(runs.units, "runs")),
+    Part("earlier-runs", RunConfig, "it cannot be made again", _RUN, runs.is_foreign,
          partial(runs.units, "earlier-runs")),
     Part("evaluations", evaluations.Evaluation, "run `msabert evaluate`",
          rf"/{evaluations.NAME}/(metrics\.json|predictions\.parquet)", units=evaluations.units),

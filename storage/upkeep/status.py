@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Record, Stored
+from msabert.storage.base.records import Record, Stored
 from msabert.storage.embeddings.embeddings import EmbeddingStore
 from msabert.storage.embeddings.tokens import TokenStore
 from msabert.storage.index import index

@@ -12,7 +12,7 @@ from msabert.pipeline.labels.identity import INVENTION
 from msabert.pipeline.models.controls import ControlValues, as_values, describe
 from msabert.storage.labels.labels import Labels, Task, name_key
 from msabert.storage.patents.catalogue import Catalogue
-from msabert.storage.runs.runs import Control
+from msabert.storage.runs.records import Control
 
 BUILT_IN = ("year", "field", *CLAIM_MEASURES)
 NO_CONTROLS = ("id", "split", "group", "family_id", "own_family", INVENTION)

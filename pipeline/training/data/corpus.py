@@ -24,7 +24,7 @@ from msabert.settings.training import TRAITS, Model
 from msabert.storage.labels.labels import Labels
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.patents.patents import SECTIONS, Sections
-from msabert.storage.runs.runs import RunConfig
+from msabert.storage.runs.records import RunConfig
 
 READ_BATCH = 128
 BATCHES_AHEAD = 4

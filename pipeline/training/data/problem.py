@@ -16,7 +16,7 @@ from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.labels.labels import SPLITS, Labels, Task, has_labels, read_labels
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
-from msabert.storage.runs.runs import Target
+from msabert.storage.runs.records import Target
 
 CPC_COLUMNS = ("cpc_section", "cpc_subclass")
 SECTION_CHARACTERS = 10_000

@@ -20,7 +20,7 @@ from msabert.settings.training import RecipeSettings
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.runs.baselines import Baselines, read_baselines, write_baselines
 from msabert.storage.runs.recipe import Recipe
-from msabert.storage.runs.runs import CONTROLS, PLAIN_WORDS, Result, Target
+from msabert.storage.runs.records import CONTROLS, PLAIN_WORDS, Result, Target
 
 METHOD = 3
 """Raise it when a baseline changes, so that stored ones are fitted again."""

@@ -15,7 +15,7 @@ from msabert.pipeline.training.solvers.logistic import fit_controls
 from msabert.pipeline.training.solvers.soft_targets import soft_targets_of
 from msabert.storage.runs.checkpoints import Checkpoint
 from msabert.storage.runs.recipe import Recipe
-from msabert.storage.runs.runs import CONTROLS, GIVEN_TEXT, Calibration
+from msabert.storage.runs.records import CONTROLS, GIVEN_TEXT, Calibration
 
 
 @dataclass(frozen=True)

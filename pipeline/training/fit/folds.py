@@ -29,7 +29,7 @@ from msabert.storage.base.folder import Folder
 from msabert.storage.labels.labels import SPLITS, Labels
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.runs.checkpoints import Checkpoint
-from msabert.storage.runs.runs import CONTROLS, Figures, Result, Tested
+from msabert.storage.runs.records import CONTROLS, Figures, Result, Tested
 
 VALIDATION_EVERY = 7
 

@@ -6,7 +6,7 @@ import pandas as pd
 from msabert.pipeline.training.data.corpus import Corpus, in_place
 from msabert.pipeline.training.members.blend import Blend
 from msabert.pipeline.training.members.outputs import columns, outputs
-from msabert.storage.runs.runs import Calibration, Figures, Target
+from msabert.storage.runs.records import Calibration, Figures, Target
 
 
 def predict(

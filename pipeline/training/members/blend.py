@@ -13,7 +13,7 @@ from msabert.pipeline.training.members.member import Member, Tensors, Training
 from msabert.pipeline.training.members.network import Network
 from msabert.pipeline.training.members.words import Words
 from msabert.storage.runs.checkpoints import Checkpoint
-from msabert.storage.runs.runs import RunConfig
+from msabert.storage.runs.records import RunConfig
 
 MEMBERS: tuple[type[Member], ...] = (Controls, GivenText, Network, Kernel, Words)
 

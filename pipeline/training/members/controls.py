@@ -8,7 +8,7 @@ from msabert.pipeline.models.readout import Readout
 from msabert.pipeline.training.data.corpus import Inputs
 from msabert.pipeline.training.members.member import Member, Training
 from msabert.pipeline.training.solvers.ridge import Tuning
-from msabert.storage.runs.runs import CONTROLS, GIVEN_TEXT
+from msabert.storage.runs.records import CONTROLS, GIVEN_TEXT
 
 
 class Controls(Member):

@@ -14,7 +14,7 @@ from msabert.pipeline.training.solvers.ridge import Solver, Tuning, tune
 from msabert.pipeline.training.solvers.soft_targets import SoftTargets
 from msabert.storage.runs.checkpoints import Checkpoint
 from msabert.storage.runs.recipe import Recipe
-from msabert.storage.runs.runs import RunConfig
+from msabert.storage.runs.records import RunConfig
 
 Tensors = dict[str, np.ndarray]
 

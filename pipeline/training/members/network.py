@@ -17,7 +17,7 @@ from msabert.pipeline.training.solvers.epochs import run_epochs
 from msabert.pipeline.training.solvers.network import Trainer
 from msabert.settings.training import TRAITS
 from msabert.storage.runs.checkpoints import Checkpoint
-from msabert.storage.runs.runs import RunConfig
+from msabert.storage.runs.records import RunConfig
 
 CENTRE_PATENTS = 1024
 DROPOUT_DRAWS = 24

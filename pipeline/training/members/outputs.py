@@ -12,7 +12,7 @@ from msabert.pipeline.models.readout import FLOOR
 from msabert.pipeline.training.members.blend import Blend, RawOutputs
 from msabert.pipeline.training.solvers.calibration import blended
 from msabert.storage.patents.patents import SECTIONS
-from msabert.storage.runs.runs import CONTROLS, GIVEN_TEXT, Calibration, Target
+from msabert.storage.runs.records import CONTROLS, GIVEN_TEXT, Calibration, Target
 
 WITHOUT_TEXT = (CONTROLS, GIVEN_TEXT)
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, special
 
 from msabert.pipeline.training.data.problem import Problem
-from msabert.storage.runs.runs import CONTROLS, GIVEN_TEXT, Calibration, Target
+from msabert.storage.runs.records import CONTROLS, GIVEN_TEXT, Calibration, Target
 
 INTERVAL = 0.9
 WEIGHT_RANGE = (0.01, 10.0)

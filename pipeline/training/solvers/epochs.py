@@ -12,7 +12,7 @@ from msabert.pipeline.training.data.problem import Problem
 from msabert.pipeline.training.solvers.calibration import best_loss
 from msabert.pipeline.training.solvers.network import Tensors, Trainer, under
 from msabert.storage.runs.checkpoints import Checkpoint, Progress
-from msabert.storage.runs.runs import Epoch
+from msabert.storage.runs.records import Epoch
 
 
 def run_epochs(trainer: Trainer, problems: Sequence[Problem], checkpoint: Checkpoint) -> Progress:

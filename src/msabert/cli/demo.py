@@ -16,7 +16,8 @@ from msabert.pipeline.tables import figure
 from msabert.settings.operating import DemoSettings, ServeSettings
 from msabert.settings.training import THESIS_TASKS
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.runs.runs import CONTROLS, list_runs
+from msabert.storage.runs.records import CONTROLS
+from msabert.storage.runs.runs import list_runs
 from msabert.storage.upkeep.layout import require_usable
 from msabert.terminal import aligned
 

@@ -6,8 +6,8 @@ from sklearn.metrics import roc_auc_score
 
 from msabert.pipeline.metrics.verdicts import Standing, leads_over, verdict
 from msabert.storage.labels.labels import Task
-from msabert.storage.runs import runs
-from msabert.storage.runs.runs import Lead, Result, Target
+from msabert.storage.runs import records
+from msabert.storage.runs.records import Lead, Result, Target
 
 BINARY = Target(task=Task(name="t", column="t", kind="binary", meaning=""), classes=[0, 1])
 VALUE = Target(task=Task(name="t", column="t", kind="regression", meaning=""))
@@ -66,7 +66,7 @@ def test_two_classes_are_judged_on_the_auc_and_its_interval(lead, said):
     baselines = {"majority": Result(test={"accuracy": 0.907, "auc": 0.5})}
     figures = {"accuracy": 0.907, "auc": 0.5 + lead.lead}
     standing = Standing(
-        runs.Tested(test=figures, baselines=baselines, leads={"majority": lead}), BINARY
+        records.Tested(test=figures, baselines=baselines, leads={"majority": lead}), BINARY
     )
     assert said in standing.verdict
     assert standing.beats == said.startswith("beats")
