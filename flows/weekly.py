@@ -80,10 +80,11 @@ def _from_portal(
 def _from_files(
     dataset: Dataset, settings: WeeklySettings, runs: list[str]
 ) -> tuple[list[NewWeek], list[BaseException]]:
-    if other := [path for path in expand(settings.files) if not examine(path, {})[0]]:
+    paths = expand(settings.files)
+    if other := [path for path in paths if not examine(path, {})[0]]:
         raise MsabertError(f"{other[0]} is no USPTO full text. Add it with `msabert build-dataset`.")
     run_stage(fetch_patents, settings)
-    sources = file_sources(dataset, expand(settings.files), {}, None)
+    sources = file_sources(dataset, paths, {}, None)
     due = given_weeks(dataset, [source.key for source in sources], runs, settings.watch)
     say(f"New weeks: {', '.join(str(week.day) for week in due)}." if due else "No new week.")
     return due, []

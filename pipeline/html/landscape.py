@@ -11,6 +11,7 @@ from msabert.pipeline.documents.columns.columns import plain
 from msabert.pipeline.html.hits import SearchView
 from msabert.pipeline.html.listing import Heading, Listing
 from msabert.pipeline.landscape.landscape import Landscape
+from msabert.pipeline.landscape.topics import NAMING
 from msabert.pipeline.search.searcher import Hit
 from msabert.pipeline.tables import Cell, Row, Table, cell, row
 
@@ -96,7 +97,7 @@ class LandscapeView:
     def topics(self) -> list[tuple[str, int, list[str]]]:
         found = self.found.topics
         counts = np.bincount(found.numbers).tolist()
-        return list(zip(found.names, counts, (words[3:] for words in found.words), strict=True))
+        return list(zip(found.names, counts, (words[NAMING:] for words in found.words), strict=True))
 
     @cached_property
     def points(self) -> list[tuple[Hit, int, float, float]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from msabert.pipeline.tables import Cell, Row
@@ -39,7 +40,7 @@ class Listing:
 
     def start(self) -> list[Row]:
         """What a reader without scripts sees, as in a mail program's preview."""
-        return [row for _, row in zip(range(self.page_rows), self.rows(), strict=False)]
+        return list(islice(self.rows(), self.page_rows))
 
 
 def _record(cell: Cell) -> Any:

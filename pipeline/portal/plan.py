@@ -93,7 +93,7 @@ def read_holdings(dataset: Dataset, text: str, full_text: bool = False) -> Holdi
     """With `full_text`, what was read from the tables does not count."""
     holdings = Holdings(set(), {})
     for source in filter(None, (read_source(dataset, key) for key in source_order(dataset).keys)):
-        if full_text and source.revision < 0:
+        if full_text and source.from_tables:
             continue
         holdings.unreadable.update((item.document, item) for item in source.skipped)
         for manifest in (read_manifest(dataset, shard) for shard in source.shards):

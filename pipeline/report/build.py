@@ -154,7 +154,7 @@ def _task(comparison: Comparison, catalogue: Catalogue, stem: str) -> Section:
         comparison.synthetic,
         overview.answer(comparison),
         _filled(method, counts),
-        methods(best, any(source.revision < 0 for source in catalogue.sources)),
+        methods(best, any(source.from_tables for source in catalogue.sources)),
     )
 
 

@@ -15,7 +15,7 @@ from msabert.pipeline.scoring.run_columns import RunColumns, load_run_columns
 from msabert.pipeline.scoring.views.views import ModelCard
 from msabert.pipeline.tables import inert_markdown, markdown_table
 from msabert.pipeline.text.encoder_files import FILES, POOLING_FILES, encoder_folder
-from msabert.storage.base.folder import Folder
+from msabert.storage.base.folder import PARTIAL, Folder
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.runs.runs import Run, TableName, write_run
 
@@ -35,7 +35,7 @@ def share_run(url: str, out: Path) -> None:
     [source] = load_run_columns([url])
     run, spec = source.run, source.run.config.embedding
     out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=out.parent) as scratch:
+    with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=out.parent) as scratch:
         (staged := Path(scratch) / "model").mkdir()
         own = spec and Path(spec.encoder.name).is_absolute()
         changes = {name: value for name, value in run.config.changes.items() if name != "encoder"}

@@ -116,10 +116,10 @@ class Folder:
         depth = len(strip_protocol(self.url).rstrip("/")) + 1
         return sorted(path[depth:] for path in self.fs.find(self.at(name)))
 
-    def sizes(self, name: str = "") -> dict[str, int]:
-        """The bytes of every file at or below `name`. A second name of a file takes none."""
+    def sizes(self) -> dict[str, int]:
+        """The bytes of every file in or below it. A second name of a file takes none."""
         depth, seen, sizes = len(strip_protocol(self.url).rstrip("/")) + 1, set(), {}
-        for path, info in sorted(self.fs.find(self.at(name), detail=True).items()):
+        for path, info in sorted(self.fs.find(self.url, detail=True).items()):
             sizes[path[depth:]] = 0 if info.get("ino", path) in seen else info["size"]
             seen.add(info.get("ino", path))
         return sizes

@@ -119,6 +119,11 @@ class SourceRecord(Stored):
         return same and other.key != self.key and self.selection in ("", other.selection)
 
     @property
+    def from_tables(self) -> bool:
+        """Whether it was read from PatentsView's tables, whose revision is below any file's."""
+        return self.revision < 0
+
+    @property
     def reasons(self) -> Counter[str]:
         return Counter(item.reason for item in self.skipped)
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 from pydantic import AfterValidator
 
 from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import Folder
 from msabert.storage.base.records import Record, Stored, nearby
 from msabert.storage.base.scores import write_scores
 
@@ -44,15 +45,17 @@ def write_state(dataset: Dataset, state: WeeklyState) -> None:
 
 
 def write_week_watch(dataset: Dataset, day: date, name: str, table: pa.Table) -> str:
-    folder, file = dataset.root / WATCH, f"{day}-{re.sub(r'[^A-Za-z0-9_]+', '-', name)[:60]}.parquet"
-    folder.require_ours(file)
-    write_scores(folder, file, [table])
-    return folder.at(file)
+    file = f"{day}-{re.sub(r'[^A-Za-z0-9_]+', '-', name)[:60]}.parquet"
+    return _replace_table(dataset.root / WATCH, file, table)
 
 
 def write_week_scores(dataset: Dataset, day: date, scores: pd.DataFrame) -> str:
-    """Replace the week's table, and return its path."""
-    folder, name = dataset.root / "scores", f"{day}.parquet"
+    table = pa.Table.from_pandas(scores, preserve_index=False)
+    return _replace_table(dataset.root / "scores", f"{day}.parquet", table)
+
+
+def _replace_table(folder: Folder, name: str, table: pa.Table) -> str:
+    """Returns its path."""
     folder.require_ours(name)
-    write_scores(folder, name, [pa.Table.from_pandas(scores, preserve_index=False)])
+    write_scores(folder, name, [table])
     return folder.at(name)

@@ -88,8 +88,11 @@ def field_texts(dataset: Dataset, field: Field, terms: Sequence[Term]) -> dict[s
 def descriptions(dataset: Dataset, field: Field, ids: Iterable[str]) -> dict[str, str]:
     """Of the first of these patents, the text that shows how they use their words."""
     chosen, found, described = list(islice(ids, PATENTS)), {}, 0
+    if not chosen:
+        return {}
+    catalogue = read_catalogue(dataset)
     for start in range(0, len(chosen), DESCRIPTIONS):
-        for patent in read_catalogue(dataset).patents(chosen[start : start + DESCRIPTIONS]):
+        for patent in catalogue.patents(chosen[start : start + DESCRIPTIONS]):
             text = patent.description or ".\n".join(patent.sections[:3])
             found[patent.id] = text[:DESCRIPTION_CHARACTERS]
             described += bool(patent.description)

@@ -55,9 +55,7 @@ def _run_flow(name: str, data: Location, flags: dict[str, Any]) -> Any:
         k: url_of(v) if isinstance(v, os.PathLike) else v for k, v in flags.items() if v is not None
     }
     with notices_on_terminal(), _without_framework_logs():
-        return run_flow(
-            name, {k: v for k, v in plain.items() if v is not None} | {"data": url_of(data)}
-        )
+        return run_flow(name, plain | {"data": url_of(data)})
 
 
 @contextmanager

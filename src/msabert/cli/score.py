@@ -11,6 +11,7 @@ from rich.console import Console
 
 from msabert.errors import MsabertError
 from msabert.notices import collected, say, warn
+from msabert.pipeline.documents.files import file_name
 from msabert.pipeline.documents.read import expand
 from msabert.settings.scoring import ScoreSettings
 from msabert.storage.base.dataset import Dataset
@@ -70,7 +71,7 @@ def score(settings: ScoreSettings) -> None:
 
 def _name(settings: ScoreSettings) -> str:
     first, *more = filter(None, [*settings.files, settings.patents])
-    return first.rstrip("/").rpartition("/")[2] + f" and {len(more):,} more files" * bool(more)
+    return file_name(first) + f" and {len(more):,} more files" * bool(more)
 
 
 class _RowCounter:
