@@ -7,12 +7,11 @@ from msabert import open_dataset
 from msabert.pipeline.search.build import update_index
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.patents.catalogue import read_catalogue
-from tests.flows.test_scale_out import bucket  # noqa: F401
 from tests.folders import start, wait_for
 from tests.indexes import KETTLE, dated_patents, embedded, indexed
 from tests.portal_documents import weekly_grants
 
-pytest_plugins = ["tests.portal_fixtures"]
+pytest_plugins = ["tests.object_store", "tests.portal_fixtures"]
 UPDATE = """
 import sys
 from msabert.pipeline.search.build import update_index
@@ -51,7 +50,7 @@ def test_a_killed_build_goes_on(tmp_path, command):
 
 
 @pytest.mark.slow
-def test_the_index_works_on_an_object_store(bucket, command):  # noqa: F811
+def test_the_index_works_on_an_object_store(bucket, command):
     indexed(data := f"{bucket}/indexed", dated_patents(20))
     assert indexed(data, [KETTLE]).added == 1
     hits = open_dataset(data).search(text="a foam wall", by_claim=True, before="2020-01-01")

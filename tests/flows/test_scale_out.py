@@ -1,13 +1,10 @@
 """A scheduler and two workers that were started apart, and a real S3-compatible server."""
 
 import json
-import shutil
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import pytest
-import requests
-import s3fs
 from distributed import Client
 
 from msabert.errors import MsabertError
@@ -16,51 +13,11 @@ from msabert.flows.runtime.processes import child, free_port
 from msabert.pipeline.synthetic.sample import write_sample
 from msabert.storage.base.folder import Folder
 from msabert.storage.upkeep import locks
-from tests.folders import start, wait_for
+from tests.folders import wait_for
 
 pytestmark = pytest.mark.slow
+pytest_plugins = ["tests.object_store"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-
-
-@pytest.fixture(scope="module")
-def bucket(tmp_path_factory):
-    if not shutil.which("weed"):
-        pytest.skip("SeaweedFS (`weed`, from conda-forge) is not on PATH")
-    folder = tmp_path_factory.mktemp("seaweed")
-    ports = {
-        f"{part}.port{kind}": free_port()
-        for part in ("master", "volume", "filer", "s3")
-        for kind in ("", ".grpc")
-    }
-    identity = {"name": "test", "credentials": [{"accessKey": "test", "secretKey": "test"}]}
-    (folder / "s3.json").write_text(json.dumps({"identities": [identity | {"actions": ["Admin"]}]}))
-    options = ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", f"-dir={folder}", "-master.telemetry=false"]
-    options += ["-s3", f"-s3.config={folder}/s3.json", "-s3.port.iceberg=0", "-volume.max=50"]
-    options += ["-master.volumeSizeLimitMB=64", *(f"-{name}={port}" for name, port in ports.items())]
-    server = start(
-        "server", *options, program=["sh", "-c", 'exec weed "$@" >log 2>&1', "weed"], cwd=folder
-    )
-    endpoint = f"http://127.0.0.1:{ports['s3.port']}"
-
-    def answers():
-        with suppress(requests.ConnectionError):
-            return requests.get(endpoint, timeout=30) is not None
-
-    try:
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("AWS_ENDPOINT_URL", endpoint)
-            patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-            patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
-            patch.setenv("AWS_ACCESS_KEY_ID", "test")
-            patch.setenv("AWS_SECRET_ACCESS_KEY", "test")
-            patch.delenv("AWS_SESSION_TOKEN", raising=False)
-            wait_for(answers, server)
-            s3fs.S3FileSystem().mkdir("patents")
-            yield "s3://patents"
-    finally:
-        server.kill()
-        server.communicate()
-        s3fs.S3FileSystem.clear_instance_cache()
 
 
 @pytest.fixture
