@@ -118,7 +118,7 @@ def test_a_new_column_hyperparameter_and_version_redo_nothing(released, msabert)
         ("settings/training.py", "    gru_layers: int = ", 'option(1, "")\n    warmup: int = '),
         ("storage/embeddings/tokens.py", "    sha256: str\n", "    VERSION = 9\n"),
         ("storage/embeddings/embeddings.py", "    size: int\n", "    VERSION = 9\n"),
-        ("storage/runs/runs.py", '    fingerprint: str = ""\n', "    VERSION = 9\n"),
+        ("storage/runs/records.py", '    fingerprint: str = ""\n', "    VERSION = 9\n"),
     ):
         text = (source / file).read_text()
         assert text.count(line) == 1, file
