@@ -4,8 +4,8 @@ import io
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any
 
 from msabert.pipeline.tables import Plain
@@ -42,7 +42,7 @@ class Chart:
     note: str
     x_label: str
     y_label: str
-    lines: Sequence[Line]
+    lines: Sequence[Line] = field(hash=False)
     file: str = ""
     diagonal: bool = False
     cutoff: float | None = None
@@ -59,20 +59,9 @@ class Chart:
     def files(self) -> dict[str, bytes]:
         return {self.file: csv_bytes(self.records()), f"{self.file[:-4]}.svg": self.svg}
 
-    @cached_property
+    @property
     def svg(self) -> bytes:
-        from matplotlib import rc_context
-        from matplotlib.figure import Figure
-
-        svg = io.BytesIO()
-        with _DRAWING, rc_context(_STYLE), warnings.catch_warnings():
-            # The browser draws the text, with its own fonts.
-            warnings.filterwarnings("ignore", "Glyph .* missing from font")
-            figure = Figure(figsize=(4.2, 3.2))
-            self._draw(figure.add_axes((0.15, 0.14, 0.82, 0.83)))
-            unsaid = dict.fromkeys(["Creator", "Date", "Type"])
-            figure.savefig(svg, format="svg", metadata=unsaid, bbox_inches="tight")
-        return svg.getvalue()
+        return _svg(self)
 
     def _draw(self, axes: Any) -> None:
         names = list(dict.fromkeys(line.name for line in self.lines))
@@ -106,6 +95,23 @@ class Chart:
         labels = [_printable(name) for name in handles]
         below = {"loc": "upper left", "bbox_to_anchor": (0, -0.16)}
         axes.legend(handles.values(), labels, fontsize=8, frameon=False, **below)
+
+
+@lru_cache(maxsize=256)
+def _svg(chart: Chart) -> bytes:
+    """Every training writes the report again, and most of its charts are then the same."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    svg = io.BytesIO()
+    with _DRAWING, rc_context(_STYLE), warnings.catch_warnings():
+        # The browser draws the text, with its own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = Figure(figsize=(4.2, 3.2))
+        chart._draw(figure.add_axes((0.15, 0.14, 0.82, 0.83)))
+        unsaid = dict.fromkeys(["Creator", "Date", "Type"])
+        figure.savefig(svg, format="svg", metadata=unsaid, bbox_inches="tight")
+    return svg.getvalue()
 
 
 def _printable(name: str) -> str:
