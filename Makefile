@@ -14,7 +14,7 @@ demo: install
 	$(BIN)/msabert demo
 
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not slow" -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not slow" -n 2 --dist loadgroup
 
 # The slow tests start servers of their own, kill processes and install the package.
 test-all: test

@@ -1,5 +1,6 @@
 """Shared fixtures: the reference files, a small encoder, and real servers for the whole test run."""
 
+import gc
 import io
 import os
 import shutil
@@ -41,6 +42,15 @@ class Outcome:
     code: int
     out: str
     err: str
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker runs all flows, so only one starts the servers. Other tests stay with their file."""
+    for item in items:
+        group = "flows" if "msabert" in item.fixturenames else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
+    gc.freeze()  # Else each full collection walks through all that torch and transformers hold.
 
 
 def pytest_runtest_setup(item):

@@ -116,8 +116,8 @@ def test_a_text_or_layer_that_is_not_there_is_named(tiny_encoder):
         msabert.Encoder.load(tiny_encoder, layer=3)
 
 
-def test_a_frame_without_ids_is_built_and_trained_inside_an_event_loop(request, tmp_path, tiny_encoder):
-    command = request.getfixturevalue("msabert")
+@pytest.mark.usefixtures("msabert")
+def test_a_frame_without_ids_is_built_and_trained_inside_an_event_loop(command, tmp_path, tiny_encoder):
     frame = pd.DataFrame({"abstract": [p.abstract for p in PATENTS[:80]], "won": [0, 1] * 40})
 
     async def work():

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -38,9 +39,14 @@ def stored(dataset, spec, patents, memory=None):
     return EmbeddingReader(read_catalogue(dataset), spec, memory).read([p.id for p in patents])
 
 
+@cache
+def plain_encoder(name):
+    return AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)
+
+
 def plain_states(name, text):
     """The last hidden states of each chunk, by transformers alone and one chunk at a time."""
-    tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)
+    tokenizer, model = plain_encoder(name)
     ids = tokenizer(text, add_special_tokens=False)["input_ids"]
     chunks = [ids[:510], ids[460:]] if len(ids) > 510 else [ids]
     with torch.no_grad():
