@@ -1,6 +1,6 @@
 """Test a fitted model, and write its run folder."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -33,7 +33,8 @@ REFIT_NOTE = (
 @dataclass(frozen=True)
 class Recorder:
     corpus: Corpus
-    learned: pd.DataFrame
+    learned: Callable[[], pd.DataFrame]
+    """Called after the baselines are fitted, as both take much memory."""
     notes: Sequence[str] = ()
     split: str = ""
 
@@ -51,7 +52,7 @@ class Recorder:
         blend = refitted or fit.blend
         frames: dict[TableName, pd.DataFrame | None] = {
             "predictions": predictions.drop(columns="group"),
-            "learned": self.learned,
+            "learned": self.learned(),
             "out_of_fold": out_of_fold.table if out_of_fold else None,
         }
         tables: dict[TableName, Iterable[pa.Table]] = {
@@ -69,10 +70,10 @@ class Recorder:
 
     def _test(self, fit: Fit, subclasses: bool) -> tuple[RunMetrics, pd.DataFrame]:
         problem, target = fit.problem, fit.problem.target
+        baselines = baselines_for(self.corpus.texts, problem, subclasses).without(self.corpus.model)
         frame = problem.frame.loc[problem.patents("validation", "test")]
         table, members = predict(self.corpus, fit.blend, frame, target, fit.calibration)
         result = result_of(problem, blended(members, fit.calibration.weights, target))
-        baselines = baselines_for(self.corpus.texts, problem, subclasses).without(self.corpus.model)
         progress = fit.blend.network.tuning if fit.blend.network else Progress()
         table = table.merge(baselines.predictions, on="id")
         test = table[table["split"] == "test"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -78,7 +79,9 @@ def _train(
     splits = ("train", "validation", *["test"] * settings.refit)
     learned = np.concatenate([problem.patents(*splits) for problem in problems])
     split = labels.info.split.method if labels.info.split else ""
-    recorder = Recorder(corpus, identities(catalogue, labels, learned, by_encoder), notes, split)
+    recorder = Recorder(
+        corpus, cache(lambda: identities(catalogue, labels, learned, by_encoder)), notes, split
+    )
     release_memory()
     runs = []
     for plan, fit, blend, table in zip(planned, fits, refitted, tables, strict=True):

@@ -67,7 +67,7 @@ def _fit(catalogue: Catalogue, labels: Labels, source: Run, problem: Problem, pl
     fit = Fit.of(corpus, problem, Blend({Network.name: Network(readout, Progress(), body)}))
     ours = identities(catalogue, labels, problem.patents("train", "validation"))
     learned = pd.concat([source.table("learned"), ours])
-    return Recorder(corpus, learned.drop_duplicates()).record(planned, fit)
+    return Recorder(corpus, learned.drop_duplicates).record(planned, fit)
 
 
 def linear_layer(problem: Problem, train: np.ndarray, validation: np.ndarray) -> Readout:

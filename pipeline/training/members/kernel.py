@@ -75,6 +75,7 @@ class Kernel(Member):
         directions = marks.points if points is train else means(train, marks.directions)
         targets = working_targets(training.targets, train)
         solve = kernel_solver(marks.kernel, marks.points, directions, *targets)
+        del directions  # Solving needs the memory.
         fitted = training.ridge(cls.name, solve, lambda p: marks.kernel(means(p, marks.directions)))
         return cls(*fitted, marks)
 

@@ -67,6 +67,7 @@ class Words(Member):
         )
         words = Vocabulary.of(counts := texts.counts(train, *counting), counting[1])
         solve = linear_solver(words(counts), *working_targets(training.targets, train))
+        del counts  # Solving needs the memory.
         return cls(*training.ridge(cls.name, solve, lambda p: words(texts.counts(p, *counting))), words)
 
     @classmethod
