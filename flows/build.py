@@ -7,13 +7,12 @@ from msabert.flows.embedding import embed, tokenize
 from msabert.flows.fetch import fetch_patents
 from msabert.flows.index import ensure_indexed
 from msabert.flows.labels import build_labels, select_cohort
-from msabert.flows.outcomes import fetch_outcomes, reads_tables
+from msabert.flows.outcomes import fetch_outcomes, origin_name, reads_tables
 from msabert.flows.runtime.stage import run_stage, stage
 from msabert.notices import say
 from msabert.pipeline.labels.next_step import next_step
 from msabert.pipeline.patentsview.needs import grants_within, needs
 from msabert.pipeline.patentsview.table_files import find_table_files
-from msabert.pipeline.portal.client import has_key
 from msabert.pipeline.tables import inert_markdown
 from msabert.pipeline.text.encoder_files import resolve_encoder
 from msabert.pipeline.text.fast_preset import folder_table
@@ -58,7 +57,7 @@ def _fetch_outcomes(settings: BuildSettings) -> list[str]:
 def _origin(settings: BuildSettings) -> dict[str, str]:
     """Lets `fetch-patents` download the years' text, which is known only once the patents are."""
     if settings.fetch_outcomes and not settings.origin:
-        return {"origin": "portal" if has_key() else "archive"}
+        return {"origin": origin_name(settings)}
     return {}
 
 

@@ -23,8 +23,12 @@ def fetch_outcomes(dataset: Dataset, settings: FetchOutcomesSettings) -> list[st
     return names
 
 
+def origin_name(settings: OriginChoice) -> str:
+    return settings.origin or ("portal" if has_key() else "archive")
+
+
 def origin_of(settings: OriginChoice) -> Portal | Archive:
-    return Portal() if settings.origin == "portal" or (has_key() and not settings.origin) else Archive()
+    return Portal() if origin_name(settings) == "portal" else Archive()
 
 
 def reads_tables(settings: FetchSettings | FetchOutcomesSettings) -> bool:
