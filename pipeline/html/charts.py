@@ -59,7 +59,7 @@ class Chart:
     def files(self) -> dict[str, bytes]:
         return {self.file: csv_bytes(self.records()), f"{self.file[:-4]}.svg": self.svg}
 
-    @property
+    @cached_property
     def svg(self) -> bytes:
         return _svg(self)
 
