@@ -164,13 +164,17 @@ def test_a_typed_number_shows_that_patent(site, typed):
 
 
 @pytest.mark.parametrize(
-    ("text", "section"),
-    [("A pot comprising a lid.", "claims"), ("1. A pot.", "claims"), ("Pots get lids.", "abstract")],
+    ("text", "section", "warning"),
+    [
+        ("A pot comprising a lid.", "claims", "found no abstract. Each section needs its heading"),
+        ("1. A pot.", "claims", "all of it was taken as the claims"),
+        ("Pots get lids.", "abstract", "all of it was taken as the abstract"),
+    ],
 )
-def test_pasted_text_without_headings_is_one_section(site, text, section):
+def test_pasted_text_without_headings_is_one_section(site, text, section, warning):
     answer = post(site, "/paste", json={"text": text}).json()
     assert {name: own for name, own in answer["draft"].items() if own} == {section: text}
-    assert "heading" in answer["html"]
+    assert warning in answer["html"]
 
 
 def test_a_subgroup_is_called_a_prefix_and_an_unknown_address_has_a_page(site):
