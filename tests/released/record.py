@@ -2,9 +2,9 @@
 
     python record.py OUT.zip
 
-The archive holds synthetic inputs, the data folder and runs made from them, the runs' scores, and
-the release's commands, flags, deployments and public Python names. Before recording a release, add
-commands for the parts that it newly stores. Each archive keeps the commands that made it.
+The archive holds synthetic inputs, two data folders and runs made from them, the runs' scores, and
+the commands, flags, deployments and Python names that the manual shows. Before recording a release,
+add commands for the parts that it newly stores. Each archive keeps the commands that made it.
 """
 
 import inspect
@@ -17,7 +17,7 @@ from pathlib import Path
 import yaml
 
 import msabert
-from msabert.cli.arguments import choices, parser_for
+from msabert.cli.arguments import parser_for
 from msabert.cli.commands import SUMMARIES, settings_class
 from msabert.cli.main import run
 from msabert.pipeline.synthetic.sample import write_sample
@@ -39,6 +39,15 @@ LATER_COMMANDS = [
     f"train --task quality --control year --control field --preset best --folds 2 {SMALL}",
     "build-index",
 ]
+TABLE_COMMANDS = [
+    "fetch-patents --files synthetic-grants.zip",
+    "build-labels --oecd synthetic-oecd",
+    f"adapt-encoder --objective distil --encoder {ENCODER} --width 4",
+    "build-dataset --preset fast",
+    f"train --task quality --control year --preset best --name table-run {SMALL}",
+    "build-index",
+]
+"""For the second folder, `tabled`, which has a token table."""
 SEARCH = "search synthetic-grants.zip --top 5 --data data --out"
 WORDS = ["kettle", "valve", "antenna", "loom", "alloy", "lens", "catheter"]
 
@@ -57,13 +66,6 @@ def interface():
     calls |= {name: getattr(msabert, name) for name in ("open_dataset", "build_dataset", "train")}
     return {
         "flags": {command: options(command) for command in SUMMARIES},
-        "parameters": {
-            command: {
-                name: [None if f.is_required() else repr(f.default), choices(f.annotation)]
-                for name, f in settings_class(command).model_fields.items()
-            }
-            for command in SUMMARIES
-        },
         "deployments": sorted([d["entrypoint"], d["name"]] for d in project["deployments"]),
         "names": sorted(dir(msabert)),
         "calls": {name: parameters(function) for name, function in calls.items()},
@@ -86,6 +88,11 @@ def main(archive):
         source = "notes.csv" if "short-texts" in folder.name or "useful" in folder.name else None
         out = f"scores/{folder.name}.csv"
         assert run(["score", source or "synthetic-grants.zip", "--run", str(folder), "--out", out]) == 0
+    for command in TABLE_COMMANDS:
+        assert run([*command.split(), "--data", "tabled"]) == 0
+    assert run([*SEARCH.replace("--data data", "--data tabled").split(), "tabled-hits.csv"]) == 0
+    scoring = "score synthetic-grants.zip --run tabled/runs/table-run --out tabled-scores.csv"
+    assert run(scoring.split()) == 0
     Path("interface.json").write_text(json.dumps(interface()))
     shutil.make_archive(str(Path(archive).with_suffix("")), "zip")
 
