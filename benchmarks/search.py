@@ -132,7 +132,7 @@ def compare(folder: str, queries: np.ndarray) -> str:
 
 def novelty(folder: str, exact_pool: int) -> str:
     index = open_index(folder).index
-    facts = (index.vectors(), index.facts.published, index.facts.filed, index.facts.links)
+    facts = (index.vectors(), index.facts.published, index.facts.earliest, index.facts.links)
     found, pools = earlier_distances(*facts, exact_pool)
     clustered = np.flatnonzero(pools > exact_pool)
     if not len(clustered):

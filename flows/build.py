@@ -15,7 +15,8 @@ from msabert.pipeline.patentsview.needs import grants_within, needs
 from msabert.pipeline.patentsview.table_files import find_table_files
 from msabert.pipeline.tables import inert_markdown
 from msabert.pipeline.text.encoder_files import resolve_encoder
-from msabert.pipeline.text.fast_preset import folder_table
+from msabert.pipeline.text.own_table import own_table
+from msabert.settings.embedding import SMALL_ENCODER
 from msabert.settings.fetch import parse_span
 from msabert.settings.flows import BuildSettings
 from msabert.storage.base.dataset import Dataset
@@ -28,8 +29,9 @@ def build_dataset(dataset: Dataset, settings: BuildSettings) -> None:
     if settings.dry_run:
         _plan(settings)
         return
-    if not (settings.preset == "fast" and folder_table(dataset, settings.encoder)):
-        resolve_encoder(settings.encoder)  # A misspelt name should not cost a long fetch first.
+    if not (settings.wants_table and own_table(dataset, settings.encoder)):
+        # A misspelt name should not cost a long fetch first.
+        resolve_encoder(settings.encoder or SMALL_ENCODER)
     _fetch_outcomes(settings)
     if settings.outcomes:
         find_table_files(settings.outcomes)  # Nor should a misspelt folder.

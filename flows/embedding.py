@@ -6,9 +6,9 @@ from msabert.flows.adapt import with_table
 from msabert.flows.runtime.cluster import LONGEST_GROUP, all_have_gpus, fan_out, groups
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say
-from msabert.pipeline.embedding.plan import choose_spec, plan_embedding, split_tokenizing
+from msabert.pipeline.embedding.plan import choose_spec, encoder_of, plan_embedding, split_tokenizing
 from msabert.pipeline.tables import inert_markdown
-from msabert.pipeline.text.encoder_files import resolve_encoder, table_folder
+from msabert.pipeline.text.encoder_files import table_folder
 from msabert.pipeline.text.tokenizing import TokenJob, plan_tokens
 from msabert.settings.base import FlowSettings
 from msabert.settings.embedding import (
@@ -30,7 +30,7 @@ from msabert.tasks.embedding import embed_shards, tokenize_shards
 LONGEST_QUICK_GROUP = 128
 """For a GPU or a token table, which take less time for a shard than passes between two tasks."""
 SMALLER_SETTINGS = (
-    "On a CPU, `--preset fast` is far quicker. "
+    "On a CPU, `--preset fast`, a token table, is far quicker. "
     "You can stop now and go on later: finished shards are kept."
 )
 
@@ -39,7 +39,7 @@ SMALLER_SETTINGS = (
 def tokenize(dataset: Dataset, settings: TokenizeStageSettings) -> int:
     """Returns how many patents were tokenized."""
     catalogue, settings = read_catalogue(dataset).require(), with_table(dataset, settings)
-    spec = TokenSpec(encoder=resolve_encoder(settings.encoder), max_tokens=settings.max_tokens)
+    spec = TokenSpec(encoder=encoder_of(settings), max_tokens=settings.max_tokens)
     with replacing(TokenStore(dataset, spec), settings.force):
         count = _tokenize(dataset, spec, plan_tokens(catalogue, spec, settings.force), settings)
     say(f"Tokenized {count:,} patents; all {len(catalogue):,} have tokens.")

@@ -77,7 +77,7 @@ class _Experiment:
         self, wanted: Sequence[TrainSettings], problems: Mapping[str, Problem]
     ) -> list[Run | None]:
         """The run of each of `wanted`, or None where it failed."""
-        specs: dict[tuple[str, Stream], EmbeddingSpec] = {}
+        specs: dict[tuple[str | None, Stream], EmbeddingSpec] = {}
         planned, calls = [], {}
         for run in wanted:
             key, embeds = (run.encoder, run.stream_of(run.model)), TRAITS[run.model].embeds
@@ -97,7 +97,9 @@ class _Experiment:
         }
         baselines = {f"baselines of {t}": given | {"task": t} for t in sorted(needed)}
         self._each(fit_baselines, baselines, "Baselines", "tasks")
-        self._each(train_run, calls, "Training", "epochs", self.settings.epochs)
+        self._each(
+            train_run, calls, "Training", "epochs", self.settings.epochs * self.settings.networks
+        )
         return [plan.finished() for plan in planned]
 
     def transfer(self, sources: Sequence[Run], tasks: Sequence[str]) -> list[Run]:

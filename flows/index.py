@@ -1,17 +1,22 @@
 """`build-index`: embed what is missing, then bring the search index up to date."""
 
+from msabert.flows.adapt import table_of
 from msabert.flows.embedding import ensure_embedded
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say
 from msabert.pipeline.search.build import is_current
 from msabert.pipeline.search.vectors import index_pooler
+from msabert.pipeline.text.conventions import encoder_width
+from msabert.pipeline.text.encoder_files import resolve_encoder
+from msabert.pipeline.text.own_table import is_outgrown
 from msabert.settings.base import FlowSettings
 from msabert.settings.search import IndexSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.index.index import read_info
 from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.runs.adapted_encoders import token_tables
 from msabert.tasks.index import index_patents
 
 
@@ -25,6 +30,13 @@ def ensure_indexed(
     dataset: Dataset, settings: FlowSettings, spec: EmbeddingSpec | None = None, force: bool = False
 ) -> int:
     """Call it under the folder's lock. Without `spec`, the settings choose the embeddings."""
+    if (
+        spec
+        and (record := token_tables(dataset).get(spec.encoder.name))
+        and is_outgrown(dataset, record)
+    ):
+        table = resolve_encoder(table_of(dataset, settings, record.base))
+        spec = spec.model_copy(update={"encoder": table, "width": encoder_width(table)})
     spec = ensure_embedded(dataset, settings, "sections", spec)
     total = len(read_catalogue(dataset))
     if not force and is_current(dataset, spec):

@@ -38,7 +38,7 @@ def train(dataset: Dataset, settings: TrainSettings) -> list[str]:
             say("An earlier release trained it. For today's method, give --force.")
     else:
         call = {"dataset": dataset, "settings": settings, "spec": spec}
-        total = settings.epochs * (1 + settings.folds + settings.refit)
+        total = settings.epochs * settings.networks * (1 + settings.folds + settings.refit)
         [folders] = fan_out(
             train_run, [call], settings, title="Training", total=total, unit="epochs", gpu=True
         )

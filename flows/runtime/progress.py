@@ -60,5 +60,6 @@ class ProgressBar:
 
     def _state(self, left: float | None) -> str:
         count = f"{min(self._done, self._total):,} of {self._total:,}" if self._total else self._done
+        count = f"{min(self._done, 100)}%" if self._unit == "%" else f"{count} {self._unit}"
         remaining = "" if left is None else f", {timedelta(seconds=round(left))} left"
-        return f"{count} {self._unit}{remaining}"
+        return f"{count}{remaining}"

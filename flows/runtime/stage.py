@@ -15,12 +15,11 @@ from pydantic.fields import FieldInfo
 
 from msabert.errors import MsabertError
 from msabert.flows.runtime.cluster import keeping_cluster
-from msabert.flows.runtime.settings import read_stage
-from msabert.notices import forwarding
-from msabert.pipeline.text.fast_preset import folder_table
+from msabert.flows.runtime.settings import read_stage, to_remember
+from msabert.notices import forwarding, say
 from msabert.settings.base import FlowSettings
 from msabert.settings.flows import FLOWS
-from msabert.settings.resolve import locate, remembered
+from msabert.settings.resolve import locate
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.upkeep.locks import building
 
@@ -63,23 +62,24 @@ def load_flow(name: str) -> Flow[..., Any]:
 
 def run_stage(subflow: Flow[..., R], settings: FlowSettings, **overrides: Any) -> R:
     """Call another stage with those of `settings` that it knows and that are not mere defaults."""
-    shared = settings.model_fields_set & FLOWS[subflow.name].settings.model_fields.keys()
-    return subflow(**settings.model_dump(mode="json", include=shared - {"config"}) | overrides)
+    kind = FLOWS[subflow.name].settings
+    shared = settings.model_fields_set & kind.model_fields.keys()
+    shared -= {"config"} if kind.preset_values(settings.preset) else {"config", "preset"}
+    return subflow(**settings.model_dump(mode="json", include=shared) | overrides)
 
 
 def _run(name: str, flags: Mapping[str, Any], writes: bool) -> Any:
     with forwarding(_to_run_log), keeping_cluster():
         _name_run(name, flags)
         dataset, settings = read_stage(name, flags)
+        if settings.preset and not settings.preset_values(settings.preset):
+            say(f"`--preset {settings.preset}` changes nothing in {name}.")
         if not writes or getattr(settings, "dry_run", False):
             return _bodies[name](dataset, settings)
         with building(dataset):
             dataset, settings = read_stage(name, flags)  # The run before us may have saved others.
             result = _bodies[name](dataset, settings)
-            kept = remembered(settings)
-            if settings.preset == "fast" and "encoder" in kept:
-                kept["encoder"] = folder_table(dataset, kept["encoder"]) or kept["encoder"]
-            dataset.save(kept)
+            dataset.save(to_remember(dataset, settings))
             return result
 
 

@@ -10,7 +10,7 @@ from msabert.pipeline.text.chunking import lay_out
 from msabert.pipeline.text.conventions import CHUNKING, TABLE_CHUNKING, conventions, encoder_width
 from msabert.pipeline.text.encoder_files import resolve_encoder, table_folder
 from msabert.pipeline.text.tokenizing import TokenJob
-from msabert.settings.embedding import EmbeddingChoice, Stream
+from msabert.settings.embedding import EmbeddingChoice, Stream, TokenizeSettings, usual_window
 from msabert.storage.embeddings import quantising
 from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore
 from msabert.storage.embeddings.tokens import EncoderRef, TokenStore
@@ -30,12 +30,17 @@ class EmbeddingPlan:
     """Whether tokens and size are extrapolated from the shards that have tokens."""
 
 
+def encoder_of(settings: TokenizeSettings) -> EncoderRef:
+    assert settings.encoder, "The flows put the folder's token table here."
+    return resolve_encoder(settings.encoder)
+
+
 def choose_spec(settings: EmbeddingChoice, stream: Stream = "sections") -> EmbeddingSpec:
-    encoder = resolve_encoder(settings.encoder)
+    encoder = encoder_of(settings)
     return EmbeddingSpec(
         encoder=encoder,
         max_tokens=settings.max_tokens,
-        window=settings.window,
+        window=settings.window or usual_window(bool(table_folder(encoder))),
         dtype=settings.dtype,
         stream=stream,
         width=encoder_width(encoder),

@@ -6,8 +6,9 @@ from urllib.parse import urlencode
 
 from msabert.pipeline.html.names import patent_link
 from msabert.pipeline.search.charts import ClaimChart, Element, Match
+from msabert.pipeline.search.queries import Limits
 from msabert.pipeline.search.searcher import Hit
-from msabert.pipeline.search.tables import hit_table
+from msabert.pipeline.search.tables import dated, hit_table
 from msabert.pipeline.tables import Cell, Table, row
 
 
@@ -28,8 +29,11 @@ class SearchView:
         text = self.inside(hit.id) * bool(hit.shard)
         return Cell(hit.id, link=self.link(hit.id)), Cell(hit.title or "(no title)", link=text)
 
-    def listing(self, hits: Sequence[Hit]) -> Table:
-        return hit_table(hits, self.named)
+    def listing(self, hits: Sequence[Hit], limits: Limits | None = None) -> Table:
+        return hit_table(hits, limits, self.named)
+
+    def dated(self, hit: Hit, limits: Limits) -> str:
+        return dated(hit, limits) or "no known date"
 
     def chart(self, chart: ClaimChart) -> Table:
         """A row for each element, so that few columns serve any claim."""
@@ -40,12 +44,12 @@ class SearchView:
         columns = [str(n) for n in range(1, len(chart.hits) + 1)]
         return Table(f"Chart of claim {chart.claim.number}", ["element", *columns], rows)
 
-    def charted(self, chart: ClaimChart) -> Table:
+    def charted(self, chart: ClaimChart, limits: Limits) -> Table:
         rows = [
             row(
                 n,
                 *self.named(hit),
-                str(hit.published or "undated"),
+                self.dated(hit, limits),
                 f"{count} of {len(chart.elements)}",
             )
             for n, (hit, count) in enumerate(zip(chart.hits, chart.covered, strict=True), 1)

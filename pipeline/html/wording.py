@@ -5,7 +5,8 @@ import re
 from markupsafe import Markup, escape
 
 _FOR_A_PAGE = {
-    r", and repeat --cpc for a second|, priority, filing or publication|, or widen --cpc": "",
+    r", and repeat --cpc for a second|, or widen --cpc": "",
+    r", priority, filing, publication or none|; give --before none": "",
     r"(?<!\S)--(?:cpc|before|after) (?=.* is no )": "",
     r"--text needs": "A search needs",
     r"(?:Name one|Choose one|Name it) with --column.*": "Choose its columns below.",

@@ -81,7 +81,7 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
         if frame[task.column].notna().any()
     ]
     report = JoinReport(
-        joins=[split_join(patents.index, placement), *(source.join for source in sources)],
+        joins=[split_join(patents["day"], placement), *(source.join for source in sources)],
         balance=[_balance(frame, task) for task in tasks],
         **{name: value for each in found for name, value in each.report.items()},
     )

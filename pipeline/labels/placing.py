@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from msabert.errors import MsabertError
-from msabert.notices import warn
+from msabert.notices import say, warn
 from msabert.pipeline.labels.identity import OWN_FAMILY, ties_of
+from msabert.pipeline.labels.split_choice import choose_split, starved
 from msabert.pipeline.labels.splits import (
     REASONS,
     UNPLACED,
@@ -26,6 +27,7 @@ from msabert.storage.labels.labels import (
     Step,
 )
 from msabert.storage.patents.catalogue import Catalogue, source_order
+from msabert.storage.runs.runs import run_folders
 
 SPLIT_NAMES = {"train": 0, "training": 0, "validation": 1, "valid": 1, "val": 1, "dev": 1, "test": 2}
 
@@ -37,17 +39,15 @@ def split_candidates(
     families: pd.Series,
     own: pd.DataFrame,
 ) -> SplitCandidates:
-    facts = patents.assign(
-        stratum=frame["acceptance"].astype("string").fillna("") + frame["cpc_section"].fillna(""),
-        has_outcome=frame[outcomes].notna().any(axis=1),
-    ).reset_index()
+    stratum = frame["acceptance"].astype("string").fillna("") + frame["cpc_section"].fillna("")
+    facts = patents.assign(stratum=stratum).reset_index()
     ties = ties_of(
         facts["text_link"],
         facts["application_link"],
         families,
         OWN_FAMILY + own["family"].astype("string"),
     )
-    return SplitCandidates(facts[["id", "stratum", "day", "has_outcome"]], ties)
+    return SplitCandidates(facts[["id", "stratum", "day"]], frame[outcomes].notna(), ties)
 
 
 def split(
@@ -57,8 +57,10 @@ def split(
     own: pd.DataFrame,
     settings: LabelSettings,
 ) -> Placement:
-    seed = settings.seed if settings.split == "random" else 0
-    wanted = SplitInfo(method=settings.split, shares=settings.shares, seed=seed, starts=settings.starts)
+    stored = None if settings.resplit or old is None else old.info.split
+    method = settings.split or (stored.method if stored and stored.method != "own" else "random")
+    seed = settings.seed if method == "random" else 0
+    wanted = SplitInfo(method=method, shares=settings.shares, seed=seed, starts=settings.starts)
     for field in ("family", "split"):
         if (name := settings.columns.get(field)) and own[field].isna().all():
             raise MsabertError(
@@ -69,8 +71,16 @@ def split(
         given = _given_splits(catalogue, own["split"].dropna())
         return place_as_given(candidates, given, wanted.model_copy(update={"method": "own"}))
     nowhere = np.full(len(catalogue), UNPLACED, np.int8)
-    if settings.resplit or old is None or (stored := old.info.split) is None:
-        return place(candidates, nowhere, wanted)
+
+    def afresh() -> Placement:
+        if settings.split:
+            return place(candidates, nowhere, wanted)
+        return choose_split(
+            candidates, SplitInfo(method="random", shares=wanted.shares, seed=settings.seed)
+        )
+
+    if not (old and stored):
+        return afresh()
     reserved = pd.DataFrame(
         stored.reserved.items(), columns=["id", "split"], dtype=old.frame["id"].dtype
     )
@@ -85,10 +95,18 @@ def split(
         cause = "The tables join patents of one family or application that lie in different splits"
     else:
         placement = place(candidates, earlier, stored)
+        if not settings.split and method == "time" and (outcome := starved(candidates, placement)):
+            if not run_folders(catalogue.dataset.runs):
+                say("The split's dates no longer fit the patents, so all patents are split again.")
+                return afresh()
+            warn(
+                f"One split has few of the patents with {outcome}. The split is kept, since runs were "
+                "tested on it; `msabert build-labels --resplit` makes a new one."
+            )
         gone = before[(positions < 0) | (placement.splits[positions] < 0)]
         kept = {"reserved": dict(zip(gone["id"], gone["split"], strict=True))}
         return replace(placement, info=placement.info.model_copy(update=kept))
-    placement = place(candidates, nowhere, wanted)
+    placement = afresh()
     warn(f"{cause}, so all patents are split again. Train earlier runs again before testing them.")
     return placement
 
@@ -107,11 +125,16 @@ def _given_splits(catalogue: Catalogue, names: pd.Series) -> np.ndarray:
     return given
 
 
-def split_join(ids: pd.Index, placement: Placement) -> Join:
-    sizes = pd.Series(placement.splits).value_counts()
+def split_join(days: pd.Series, placement: Placement) -> Join:
+    """`days` are by id."""
+    ids, sizes = days.index, pd.Series(placement.splits).value_counts()
     notes = [", ".join(f"{sizes.get(n, 0):,} {split}" for n, split in enumerate(SPLITS)) + "."]
     if starts := placement.info.starts:
         notes.append(f"Validation starts on {starts[0]} and test on {starts[1]}.")
+        if undated := (days.isna() & (placement.splits == 0)).sum():
+            notes.append(f"{undated:,} patents have no date, so they are trained on.")
+    if reason := placement.info.reason:
+        notes.append(f"The split is random, because {reason}.")
     if left := {reason: int(sizes[code]) for code, reason in REASONS.items() if code in sizes}:
         notes.append("Left out: " + ", ".join(ids[placement.splits < 0][:10]))
     placed = Step(name="placed", kept=len(ids) - sum(left.values()), left=left)

@@ -15,11 +15,10 @@ from msabert.pipeline.labels.identity import leaders
 from msabert.storage.labels.labels import SPLITS, SplitInfo
 
 LINKS_SPLITS = "would link two splits"
-NO_DATE = "no date for a time split"
 UNPLACED = -1
-REASONS = {-2: LINKS_SPLITS, -3: NO_DATE, -4: "no value in the column of splits"}
+REASONS = {-2: LINKS_SPLITS, -3: "no value in the column of splits"}
 """A split is a number in `SPLITS`. These stand for a patent that is left out."""
-LINKING, UNDATED, UNNAMED = REASONS
+LINKING, UNNAMED = REASONS
 
 
 @dataclass(frozen=True)
@@ -27,8 +26,9 @@ class SplitCandidates:
     """The patents as the split sees them."""
 
     frame: pd.DataFrame
-    """Sorted by `id`: `stratum`, which a random split spreads over the splits in proportion, `day`,
-    and `has_outcome`, which is true for a label other than CPC."""
+    """Sorted by `id`: `stratum`, which a random split spreads in proportion, and `day`."""
+    labelled: pd.DataFrame
+    """For each label other than CPC, who has it."""
     ties: pd.DataFrame
     """From `ties_of`. Two patents that share a link are in one group."""
 
@@ -68,13 +68,11 @@ def place(candidates: SplitCandidates, earlier: np.ndarray, info: SplitInfo) -> 
         # A group goes by its latest member, so that training sees nothing of the future.
         days = frame["day"][fresh].groupby(groups).transform("max").to_numpy("datetime64[D]")
         dated = ~np.isnat(days)
-        starts = info.starts or _starts(
-            days[dated], frame["has_outcome"].to_numpy()[fresh][dated], info.shares
-        )
+        has_outcome = candidates.labelled.any(axis=1).to_numpy()
+        starts = info.starts or starts_of(days[dated], has_outcome[fresh][dated], info.shares)
         info = info.model_copy(update={"starts": starts})
-        splits[fresh] = np.where(
-            dated, np.searchsorted(np.array(starts, days.dtype), days, "right"), UNDATED
-        )
+        # A patent without a date is learned from, and never tested.
+        splits[fresh] = dated * np.searchsorted(np.array(starts, days.dtype), days, "right")
     else:
         firsts, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
         counts = np.bincount(splits[splits >= 0], minlength=len(SPLITS)).tolist()
@@ -164,7 +162,7 @@ def draw(seed: int, patent: str) -> bytes:
     return hashlib.blake2b(f"{seed}:{patent}".encode(), digest_size=8).digest()
 
 
-def _starts(dated: np.ndarray, has_outcome: np.ndarray, shares: Sequence[float]) -> tuple[date, date]:
+def starts_of(dated: np.ndarray, has_outcome: np.ndarray, shares: Sequence[float]) -> tuple[date, date]:
     """Recent patents often have no outcome yet, so the shares are of those that have one."""
     for days in map(np.sort, (dated[has_outcome], dated)):
         if len(distinct := np.unique(days).tolist()) >= 3:

@@ -57,5 +57,5 @@ def close_in_week(searcher: Searcher, seeds: Sequence[Seed], day: date) -> pa.Ta
     ids = [] if documents else list(map(name_of, seeds))
     [result] = Search(SearchOptions.model_validate(week)).results(searcher, documents, ids)
     return result_table(replace(result, novelty=None), False).drop_columns(
-        ["before", "novelty", "novelty_percentile", "earlier_patents"]
+        ["before", "prior_art", "novelty", "novelty_percentile", "earlier_patents"]
     )

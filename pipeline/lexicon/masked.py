@@ -23,7 +23,7 @@ from msabert.pipeline.text.encoder_files import (
     table_folder,
     unloadable,
 )
-from msabert.settings.embedding import DEFAULT_ENCODER
+from msabert.settings.embedding import BERT
 from msabert.storage.patents.patents import SECTIONS
 from msabert.storage.runs.adapted_encoders import read_adaptation
 
@@ -112,7 +112,7 @@ def load_masked_model(name: str, trainable: bool = False) -> MaskedModel:
     tokenizer, rules = load_tokenizer(ref), conventions(ref)
     refusal = MsabertError(
         f"{name} has no trained masked-language head, so it cannot predict words. "
-        f"Use one that has, such as `--encoder {DEFAULT_ENCODER}`."
+        f"Use one that has, such as `--encoder {BERT}`."
     )
     try:
         network, loading = AutoModelForMaskedLM.from_pretrained(

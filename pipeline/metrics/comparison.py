@@ -60,6 +60,11 @@ class Group:
         leads = leads_over(list(first.baselines), self.predictions, target)
         return Standing(first.model_copy(update={"test": test, "leads": leads}), target)
 
+    @property
+    def headline(self) -> Standing:
+        """Pooled over the folds, if a run has them."""
+        return next((Standing.of(run) for run in self.runs if run.metrics.pooled), self.standing)
+
 
 @dataclass(frozen=True)
 class Comparison:

@@ -11,8 +11,6 @@ from msabert.storage.runs.records import CONTROLS, RunConfig, Tested
 from msabert.storage.runs.runs import Run
 from msabert.terminal import aligned
 
-CLOSE = 0.03
-
 
 def comparison(config: RunConfig, tested: Tested, patents: str = "test patents") -> str:
     task = config.target.task
@@ -30,16 +28,19 @@ def comparison(config: RunConfig, tested: Tested, patents: str = "test patents")
 
 def run_summary(run: Run) -> str:
     config, metrics, standing = run.config, run.metrics, Standing.of(run)
-    lines = [comparison(config, standing.tested), f"Label: {config.target.task.meaning}", metrics.note]
+    lines = [comparison(config, standing.tested, standing.patents)]
+    if metrics.pooled:
+        name = headline(config.target, metrics.test)
+        lines += [
+            folds_note(run),
+            f"On the {metrics.test['patents']:,.0f} patents of the test split alone: "
+            f"{NAMES[name]} {figure(metrics.test[name])}.",
+        ]
+    lines += [f"Label: {config.target.task.meaning}", metrics.note or ""]
     if metrics.calibration.prior_shift:
         lines.append("These are the balanced cohort's figures; scores are at the population's rate.")
-    if metrics.pooled:
-        lines.append(comparison(config, metrics.pooled, f"patents, pooled over {config.folds} folds"))
-        lines.append(folds_note(run))
     if config.folds:
         lines.append(f"Out-of-fold predictions: {run.folder.at('out_of_fold.parquet')}")
-    if _words_may_help(run):
-        lines.append("TF-IDF comes close on validation, so `--preset best`, which adds it, may help.")
     return "\n".join(filter(None, [*lines, f"Run: {run.folder}"]))
 
 
@@ -76,20 +77,6 @@ def seeds_summary(runs: Sequence[Run]) -> str:
             *_indented(rows),
         ]
     return "\n".join(lines)
-
-
-def _words_may_help(run: Run) -> bool:
-    """Judged on validation, as the test split must choose nothing."""
-    if (
-        run.config.recipe.blend
-        or run.config.source_task
-        or run.config.preset
-        or not run.config.embedding
-    ):
-        return False
-    name = headline(run.config.target, run.metrics.validation)
-    words = run.metrics.baselines["tf-idf"].validation[name]
-    return name != "mse" and words > run.metrics.validation[name] - CLOSE
 
 
 def _indented(rows: list[list[str]]) -> list[str]:

@@ -119,9 +119,18 @@ class Standing:
 
     tested: Tested
     target: Target
+    patents: str = "test patents"
+    """What the figures were measured on."""
 
     @classmethod
     def of(cls, run: Run) -> "Standing":
+        """The headline: with `--folds` the pooled figures, which rest on far more patents."""
+        if pooled := run.metrics.pooled:
+            return cls(pooled, run.config.target, f"patents, pooled over {run.config.folds} folds")
+        return cls.on_test(run)
+
+    @classmethod
+    def on_test(cls, run: Run) -> "Standing":
         """A run of format version 1 stores no leads, so they come from its predictions."""
         metrics, target = run.metrics, run.config.target
         leads = metrics.leads or leads_over(

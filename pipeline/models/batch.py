@@ -12,6 +12,7 @@ from msabert.errors import MsabertError
 from msabert.notices import warn
 from msabert.settings.training import TRAITS, Model
 from msabert.storage.embeddings.embeddings import DocumentRows
+from msabert.storage.embeddings.sequences import places_within
 from msabert.storage.runs.recipe import Recipe
 
 T = TypeVar("T")
@@ -50,13 +51,17 @@ class Batch:
         rows = tuple(part[a:b] for part, a, b in zip(self.rows, first, last, strict=True))
         return Batch(rows, self.lengths[start:stop])
 
-    def means(self) -> np.ndarray:
-        """(patents, parts, width); zeros for a missing part."""
-        means = [
-            torch.segment_reduce(rows.float(), "sum", lengths=lengths.contiguous(), initial=0)
-            / lengths.clamp(min=1)[:, None]
-            for rows, lengths in zip(self.rows, self.lengths.T, strict=True)
-        ]
+    def means(self, fade: float = 0.0) -> np.ndarray:
+        """(patents, parts, width); zeros for a missing part. Row n of a part weighs 1 / (1 + n * fade)."""
+        means = []
+        for rows, lengths in zip(self.rows, self.lengths.T, strict=True):
+            numbers = places_within(lengths.numpy())[1]
+            weights = torch.from_numpy(1 / (1 + fade * numbers)).float()[:, None]
+            sums, totals = (
+                torch.segment_reduce(values, "sum", lengths=lengths.contiguous(), initial=0)
+                for values in (rows * weights, weights)
+            )
+            means.append(sums / totals.clamp(min=1))
         return torch.stack(means, 1).numpy()
 
 

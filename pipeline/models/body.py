@@ -31,6 +31,8 @@ class Reading(NamedTuple):
 class Body(nn.Module):
     centre: Tensor
     spread: Tensor
+    fade: Tensor
+    """As for `Batch.means`, in the mean that the residual layer reads."""
 
     def __init__(self, model: Model, recipe: Recipe, width: int) -> None:
         super().__init__()
@@ -38,6 +40,7 @@ class Body(nn.Module):
         parts, recurrent = TRAITS[model].parts, TRAITS[model].recurrent
         self.register_buffer("centre", torch.zeros(parts, width))
         self.register_buffer("spread", torch.ones(parts, width))
+        self.register_buffer("fade", torch.zeros(1))
         layered = recurrent and recipe.gru_layers
         self.grus = nn.ModuleList(
             SequenceEncoder(width, recipe) for _ in range(parts if layered else 0)
@@ -61,7 +64,8 @@ class Body(nn.Module):
         if read and not self.residual:
             sections = torch.stack(read, 1)  # (patents, parts, size)
         else:
-            means = torch.stack([masked_mean(rows, length) for rows, length in parts], 1)
+            fade = self.fade if self.residual else 0.0
+            means = torch.stack([masked_mean(rows, length, fade) for rows, length in parts], 1)
             sections = self.residual(means, read) if self.residual else means
         present = lengths > 0
         if self.training and self.recipe.section_dropout:

@@ -10,10 +10,11 @@ LONGEST_PIECE = 65_535
 """The most steps that cuDNN's GRU takes in one call."""
 
 
-def masked_mean(steps: Tensor, lengths: Tensor) -> Tensor:
+def masked_mean(steps: Tensor, lengths: Tensor, fade: Tensor | float = 0.0) -> Tensor:
     """(steps, patents, width) to (patents, width), over each patent's first `lengths` steps."""
-    real = torch.arange(len(steps), device=steps.device)[:, None] < lengths
-    return (steps * real[..., None]).sum(0) / lengths.clamp(min=1)[:, None]
+    time = torch.arange(len(steps), device=steps.device)[:, None]
+    weights = ((time < lengths) / (1 + fade * time)).to(steps.dtype)
+    return (steps * weights[..., None]).sum(0) / weights.sum(0).clamp(min=1)[:, None]
 
 
 class SequenceEncoder(nn.Module):

@@ -23,7 +23,7 @@ def needs(patents: int, sections: Sequence[str]) -> str:
     minutes = (FIXED_SECONDS + milliseconds / 1000) / 60
     time = f"{minutes:.0f} min" if minutes < 120 else f"{minutes / 60:.1f} hours"
     return (
-        f"With --preset fast, {patents:,} patents need about {kept / 1e6:,.2f} GB of disk beside the "
+        f"With a token table, {patents:,} patents need about {kept / 1e6:,.2f} GB of disk beside the "
         f"tables, {scratch / 1e6:,.2f} GB in TMPDIR, and {time} on two cores to the index. "
         "Joining the citation tables comes on top, with up to 20 GB in TMPDIR."
     )

@@ -123,10 +123,13 @@ def _task(comparison: Comparison, catalogue: Catalogue, stem: str) -> Section:
         for number, group in enumerate(comparison.groups[: curves.MOST_GROUPS])
         if comparison.target.classes
     ]
-    parts: list[Table | Sequence[Chart]] = [
+    # These two have a column for N, which with folds is not that of the test split.
+    counted = [
         results.gains(comparison, f"{stem}-gains.csv"),
-        results.results(comparison, f"{stem}-results.csv"),
         results.pooled(comparison, f"{stem}-pooled.csv"),
+    ]
+    parts: list[Table | Sequence[Chart]] = [
+        results.results(comparison, f"{stem}-results.csv"),
         *by_year_and_field(comparison, catalogue, stem),
         results.section_weights(comparison, f"{stem}-weights.csv"),
     ]
@@ -144,11 +147,14 @@ def _task(comparison: Comparison, catalogue: Catalogue, stem: str) -> Section:
     ]
     notes = {run.metrics.note: None for group in comparison.groups for run in group.runs}
     notices = _verdicts(comparison) + [Notice(note) for note in notes if note]
-    meaning, best = comparison.target.task.meaning, comparison.groups[0].runs[0]
+    meaning, best = (
+        comparison.target.task.meaning,
+        min(comparison.groups[0].runs, key=lambda run: not run.metrics.pooled),
+    )
     counts = f"N = {best.metrics.test['patents']:,.0f} in the test split.{MARK * comparison.synthetic}"
     return Section(
         comparison.name,
-        _filled(parts, counts),
+        _filled(counted, MARK * comparison.synthetic) + _filled(parts, counts),
         meaning,
         notices,
         comparison.synthetic,
@@ -160,12 +166,12 @@ def _task(comparison: Comparison, catalogue: Catalogue, stem: str) -> Section:
 
 def _verdicts(comparison: Comparison) -> list[Notice]:
     best, *others = comparison.groups
-    first, *rest = best.standing.sentences(best.name + ", the best model on validation," * bool(others))
-    notices = [Notice(first, "good" if best.standing.beats else "warn"), *map(Notice, rest)]
-    controlled = next((g for g in comparison.groups if CONTROLS in g.standing.tested.leads), best)
+    first, *rest = best.headline.sentences(best.name + ", the best model on validation," * bool(others))
+    notices = [Notice(first, "good" if best.headline.beats else "warn"), *map(Notice, rest)]
+    controlled = next((g for g in comparison.groups if CONTROLS in g.headline.tested.leads), best)
     if controlled is not best:
-        notices.append(Notice(f"{controlled.name}: {controlled.standing.sentences('')[1]}"))
-    if behind := [group.name for group in others if group.standing.lead and not group.standing.beats]:
+        notices.append(Notice(f"{controlled.name}: {controlled.headline.sentences('')[1]}"))
+    if behind := [group.name for group in others if group.headline.lead and not group.headline.beats]:
         names = ", ".join(behind) if len(behind) <= NAMED_MODELS else f"{len(behind)} other models"
         notices.append(Notice(f"No clear lead over the strongest baseline: {names}.", "warn"))
     return notices

@@ -35,6 +35,9 @@ def methods(run: Run, from_tables: bool) -> list[str]:
     members = [name for name in metrics.calibration.weights if name != "controls" or controls]
     parts = [MEMBERS[name].format(config.model).replace("`", "") for name in members if name in MEMBERS]
     read = [name for name, share in metrics.sections.items() if share and members != ["controls"]]
+    tested = "the test split"
+    if metrics.pooled:
+        tested = f"{metrics.pooled.test['patents']:,.0f} patents, pooled over {config.folds} folds,"
     text = [
         f"We predicted {config.task} for {sum(counts):,.0f} {'synthetic ' * config.synthetic}patents "
         f"with msabert {version('msabert')} (seed {config.seed}).",
@@ -55,11 +58,11 @@ def methods(run: Run, from_tables: bool) -> list[str]:
         f"The controls were {controls}." * bool(controls),
         f"The model was {'a weighted sum of ' * (len(parts) > 1)}{'; '.join(parts)}.",
         "Penalties, weights and any number of epochs were chosen on the validation split.",
-        f"We report the {NAMES[config.target.metric]} on the test split beside these baselines: "
+        f"We report the {NAMES[config.target.metric]} on {tested} beside these baselines: "
         f"{', '.join(full_name(name, metrics) for name in metrics.baselines)}.",
         "The 95% intervals are of paired differences, and treat the fitted models as fixed.",
         "They are clustered by invention: by family, application or equal text." * bool(metrics.split),
-        f"We also cross-validated in {config.folds} folds. {folds_note(run)}" * bool(config.folds),
+        folds_note(run) * bool(config.folds),
         metrics.note or "",
     ]
     used = (*members, config.target.metric, config.target.task.column)

@@ -17,13 +17,13 @@ def summary(comparisons: Sequence[Comparison]) -> Table:
     rows = []
     for comparison in comparisons:
         group = comparison.groups[0]
-        tested = group.standing.tested
-        baseline = tested.baselines[group.standing.strongest]
+        tested = (standing := group.headline).tested
+        baseline = tested.baselines[standing.strongest]
         metric = headline(comparison.target, baseline.test)
         task = comparison.name + " (synthetic)" * comparison.synthetic
-        figures = [tested.test[metric], baseline.test[metric], *_lead(group, metric)]
-        count, verdict = int(tested.test["patents"]), group.standing.verdict
-        rows.append(row(task, group.name, NAMES[metric], *figures, count, verdict, len(group.runs)))
+        figures = [tested.test[metric], baseline.test[metric], *_lead(standing, metric)]
+        count, seeds = int(tested.test["patents"]), len(group.runs) if standing is group.standing else 1
+        rows.append(row(task, group.name, NAMES[metric], *figures, count, standing.verdict, seeds))
     headings = [
         "task",
         "model",
@@ -37,19 +37,17 @@ def summary(comparisons: Sequence[Comparison]) -> Table:
     ]
     note = (
         "For each task, the model that did best on the validation split, as the mean of its seeds. The "
-        "interval is that of its lead on the test patents. "
-        "A baseline is a simple method that the model should beat."
+        "interval is that of its lead on the test patents. With folds, those are all that were "
+        "scored out of fold. A baseline is a simple method that the model should beat."
     )
     return Table("Summary", headings, rows, note, "summary.csv")
 
 
 def answer(comparison: Comparison) -> str:
     """The best model's test figure, in everyday words."""
-    test = comparison.groups[0].standing.tested.test
-    metric, start = (
-        headline(comparison.target, test),
-        f"On {test['patents']:,.0f} test patents, the model",
-    )
+    test = (standing := comparison.groups[0].headline).tested.test
+    metric = headline(comparison.target, test)
+    start = f"On {test['patents']:,.0f} {standing.patents}, the model"
     if metric == "auc":
         low, high = comparison.target.classes
         return (
@@ -62,12 +60,10 @@ def answer(comparison: Comparison) -> str:
     return f"{start} explains none of the variance."
 
 
-def _lead(group: Group, metric: str) -> list[float | None]:
+def _lead(standing: Standing, metric: str) -> list[float | None]:
     """That in R² follows from that in the MSE, with the labels' variance taken as known."""
-    lead, scale = (
-        group.standing.lead,
-        group.predictions[0]["label"].var(ddof=0) if metric == "r2" else 1,
-    )
+    lead, test = standing.lead, standing.tested.test
+    scale = test["mse"] / (1 - test["r2"]) if metric == "r2" and test["r2"] < 1 else 1
     return [
         None if v is None else v / scale
         for v in ((lead.lead, lead.low, lead.high) if lead else [None] * 3)

@@ -75,7 +75,7 @@ def gains(comparison: Comparison, file: str) -> Table:
     for group in comparison.groups:
         names = ", ".join(control.name for control in group.config.controls)
         pooled = [("all, out of fold", run.metrics.pooled) for run in group.runs if run.metrics.pooled]
-        for patents, tested in [("test", group.standing.tested), *pooled[:1]]:
+        for patents, tested in [*pooled[:1], ("test", group.standing.tested)]:
             if gain := tested.leads.get(CONTROLS):
                 figures = (tested.baselines[CONTROLS].test[metric], tested.test[metric])
                 rows.append(

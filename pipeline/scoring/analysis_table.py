@@ -37,8 +37,8 @@ MEANINGS = CLAIM_MEASURES | {
     "upper": "Upper end of the out-of-fold 90% interval",
     "text_effect": "Out-of-fold score less that of the controls alone",
     "novelty": f"1 less the mean cosine to the {NEIGHBOURS} nearest earlier patents",
-    "novelty_percentile": "Rank of the novelty in its filing year and section, 0 to 100",
-    "earlier_patents": "Patents in the folder that were published before its filing",
+    "novelty_percentile": "Rank of the novelty in that year and its section, 0 to 100",
+    "earlier_patents": "Patents in the folder that were published before its priority or filing",
 }
 
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 
 from msabert.pipeline.models.controls import level_of
-from msabert.pipeline.scoring.control_cells import cpc_section, read_control
+from msabert.pipeline.models.familiarity import UNLIKE
+from msabert.pipeline.scoring.control_cells import cpc_section, is_usual, read_control
 from msabert.pipeline.scoring.run_columns import RunColumns
 from msabert.storage.patents.patents import SECTIONS, Patent
 
@@ -57,6 +58,10 @@ def _found(
     scored_run: RunColumns, patents: Sequence[Patent], scores: pa.Table
 ) -> Iterator[tuple[int, str]]:
     yield (
+        sum(bool(scored_run.objection(p)) for p in patents),
+        f"the text is {UNLIKE}, so it has no score.",
+    )
+    yield (
         sum(map(_is_foreign, patents)),
         "the text does not look like English, so its score may mean nothing.",
     )
@@ -86,6 +91,8 @@ def _found(
         )
     for control in scored_run.run.config.controls:
         values, typical = read_control(control, patents)
+        if is_usual(control):
+            continue
         usual = control.typical if isinstance(control.typical, str) else f"{control.typical:.10g}"
         yield (
             typical.sum(),

@@ -1,6 +1,7 @@
 """A run's controls, read from the documents to score."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
 import pandas as pd
@@ -10,6 +11,7 @@ from msabert.pipeline.documents.claim_measures import CLAIM_MEASURES, measures_o
 from msabert.pipeline.documents.columns.values import is_missing, parse_dates, parse_numbers
 from msabert.pipeline.labels.cpc import main_subclass
 from msabert.pipeline.models.controls import TRUTH, as_values
+from msabert.pipeline.training.data.controls import USUAL
 from msabert.storage.labels.labels import name_key
 from msabert.storage.patents.patents import Patent
 from msabert.storage.runs.records import Control
@@ -32,7 +34,21 @@ def read_control(control: Control, patents: Sequence[Patent]) -> tuple[pd.Series
     ]
     values = as_values(_parsed(control, cells))
     typical = values.isna() & ~(pd.Series(map(bool, found), dtype=bool) & control.gaps)
-    return values.astype(object).mask(typical, control.typical), typical
+    return values.astype(object).mask(typical, _stand_in(control)), typical
+
+
+def is_usual(control: Control) -> bool:
+    """The year and the field need no column, as any document has them or a stand-in."""
+    return control.usual or (control.built_in and control.name in USUAL)
+
+
+def _stand_in(control: Control) -> float | str:
+    """An undated document counts as filed today, and one without a code as of an average field."""
+    if not is_usual(control):
+        return control.typical
+    if control.kind == "category":
+        return "unknown"  # A category that training never met has no effect.
+    return date.today().year if name_key(control.name) == "year" else control.typical
 
 
 def _from_document(control: Control, patent: Patent) -> str | None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import compress
 
 import numpy as np
@@ -19,12 +19,14 @@ from msabert.pipeline.scoring.control_cells import cpc_section, read_control
 from msabert.pipeline.training.members.outputs import Outputs
 from msabert.pipeline.training.members.predictor import RunModel
 from msabert.storage.embeddings.embeddings import DocumentRows
-from msabert.storage.patents.patents import SECTIONS, Patent
+from msabert.storage.patents.patents import SECTIONS, Patent, Sections
 from msabert.storage.runs.records import Target
 from msabert.storage.runs.runs import Run
 
 OECD_FAMILY = "OECD family_id"
 """The cell in which a stored patent brings it along."""
+REMEMBERED = 64
+"""Texts, so that those of a batch are judged once."""
 SYNTHETIC = "Trained on synthetic data, so it says nothing about real patents."
 
 
@@ -119,7 +121,17 @@ class RunColumns:
     def reads(self, patent: Patent, rows: DocumentRows) -> bool:
         """Whether the document has anything that the run can score."""
         parts: Sequence[Sized] = rows.parts or self.readable(patent).sections
-        return any(map(len, parts))
+        return any(map(len, parts)) and not self.objection(patent)
+
+    def objection(self, patent: Patent) -> str | None:
+        """Why the text is unlike anything that the run learned from, if it is."""
+        sections = self.readable(patent).sections
+        return self._objection(sections) if self.model.familiarity and any(sections) else None
+
+    @cached_property
+    def _objection(self) -> Callable[[Sections], str | None]:
+        assert self.model.familiarity
+        return lru_cache(REMEMBERED)(self.model.familiarity.objection)
 
     def predict(self, patents: Sequence[Patent], rows: Sequence[DocumentRows]) -> Outputs:
         """`rows` are those of the `readable` patents."""

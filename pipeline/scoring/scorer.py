@@ -12,6 +12,7 @@ import pyarrow as pa
 from msabert.errors import MsabertError
 from msabert.notices import warn
 from msabert.pipeline.embedding.embedder import Embedder
+from msabert.pipeline.models.familiarity import UNLIKE
 from msabert.pipeline.models.sections import RowReader, stored_rows
 from msabert.pipeline.scoring.batch import stored_patents
 from msabert.pipeline.scoring.cautions import Cautions
@@ -86,12 +87,15 @@ class Scorer:
             else:
                 rows = embedder.embed(texts) if embedder and texts else [NO_ROWS] * len(texts)
             embedded[key] = dict(zip(patents, rows, strict=True))
-            read |= {i for i, patent in patents.items() if run.reads(patent, embedded[key][i])}
+        for run in self.scored_runs:
+            read |= {i for i, p in patents.items() if run.reads(p, embedded[run.embedding_key][i])}
         unread = {i: self._skipped(patent) for i, patent in patents.items() if i not in read}
         kept = {key: [rows[i] for i in rows if i in read] for key, rows in embedded.items()}
         return [unread.get(i, document) for i, document in enumerate(documents)], kept
 
     def _skipped(self, patent: Patent) -> Skipped:
+        if cause := next(filter(None, (run.objection(patent) for run in self.scored_runs)), None):
+            return Skipped(document=patent.id, reason=UNLIKE, detail=cause, cells=patent.cells)
         if (scored_run := self.scored_runs[0]).readable(patent) == patent:
             return Skipped(document=patent.id, reason="no text", cells=patent.cells)
         read = ", ".join(name for name in SECTIONS if name not in scored_run.model.unseen)

@@ -41,7 +41,7 @@ def share_run(url: str, out: Path) -> None:
         changes = {name: value for name, value in run.config.changes.items() if name != "encoder"}
         spec = _with_encoder(spec, staged) if spec and own else spec
         config = {"shared": True, "embedding": spec, "changes": changes, "source_run": None}
-        metrics = {"leads": Standing.of(run).tested.leads, "sections": source.model.sections}
+        metrics = {"leads": Standing.on_test(run).tested.leads, "sections": source.model.sections}
         shared = Run(
             Folder(str(staged)),
             run.config.model_copy(update=config | {"format_version": run.config.VERSION}),
@@ -98,6 +98,9 @@ def _card(source: RunColumns, own_encoder: bool) -> Iterator[str]:
     facts = ["The task's name, its classes and their shares, or the range of its values."]
     facts += ["The scores of the validation patents, sorted and without ids."]
     facts += [_REVEALS[name] for name in metrics.calibration.weights if name in _REVEALS]
+    facts += [
+        "Hashes of the words, and pairs of words, that three or more training patents use."
+    ] * bool(source.model.familiarity)
     facts += [
         f"The control {text(control.name)}: "
         + (f"{len(control.levels):,} of its values, by name." if control.levels else "its quantiles.")

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from msabert.pipeline.models.familiarity import UNLIKE
 from msabert.pipeline.scoring.run_columns import RunColumns
 from msabert.storage.embeddings.embeddings import DocumentRows
 from msabert.storage.patents.patents import Patent, Skipped
@@ -26,6 +28,11 @@ def score_table(
     ids, titles, sources, reasons = (
         pa.array([_description(document)[column] for document in documents], pa.string())
         for column in range(4)
+    )
+    # Where only some runs turn a text away, it has the others' scores, and the cautions say so.
+    unlike = [all(run.objection(patent) for run in scored_runs) for patent in patents]
+    reasons = pc.coalesce(
+        reasons, pa.array([UNLIKE if u else None for u in unlike], pa.string()).take(places)
     )
     columns = {"id": ids, "title": titles}
     for scored_run in scored_runs:

@@ -31,6 +31,7 @@ class IndexUpdate:
 def is_current(dataset: Dataset, spec: EmbeddingSpec) -> bool:
     info = read_info(dataset)
     same = info and (info.embedding.key, info.state) == (spec.key, folder_state(dataset))
+    same = same and info and info.has_priority
     return bool(
         info and same and not info.updating and info.pooling == index_pooler(spec, info).pooling.mark
     )
@@ -42,8 +43,10 @@ def update_index(dataset: Dataset, spec: EmbeddingSpec, force: bool = False) -> 
     Patents without embeddings are left for later, and the index then counts as behind.
     """
     catalogue, state = read_catalogue(dataset).require(), folder_state(dataset)
-    pooler = index_pooler(spec, None if force else read_info(dataset))
-    writer = IndexWriter(dataset, spec, pooler.pooling.mark, pooler.width, force)
+    old = None if force else read_info(dataset)
+    pooler = index_pooler(spec, old)
+    afresh = force or bool(old and not old.has_priority)
+    writer = IndexWriter(dataset, spec, pooler.pooling.mark, pooler.width, afresh)
     held = writer.keys()
     places = zip(catalogue.shards, catalogue.rows, strict=True)
     wanted = np.fromiter((row_key(catalogue.shard_names[s], row) for s, row in places), np.int64)

@@ -39,8 +39,8 @@ class Entry:
         return day_number(self.patent.publication_date)
 
     @property
-    def filed(self) -> int:
-        return day_number(self.patent.filing_date)
+    def earliest(self) -> int:
+        return day_number(self.patent.priority_date or self.patent.filing_date)
 
     @property
     def section(self) -> int:
@@ -63,7 +63,8 @@ def index_rows(
             "shard": shard,
             "row": row,
             "published": entry.published,
-            "filed": entry.filed,
+            "filed": day_number(entry.patent.filing_date),
+            "earliest": entry.earliest,
             "section": entry.section,
             "codes": "".join(f" {code}" for code in entry.patent.cpc),
             "links": entry.links,

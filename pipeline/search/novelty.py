@@ -56,7 +56,10 @@ def novelty_table(index: IndexReader, min_pool: int) -> pa.Table:
     ranks = by_both.where(facts.section > 0, by_year).to_numpy()
     dated, measured = cutoffs > 0, np.isfinite(distances)
     for which, text in (
-        (dated & (facts.filed == NO_DAY), "have no filing date, so their publication date is used"),
+        (
+            dated & (facts.earliest == NO_DAY),
+            "have no priority or filing date, so their publication date is used",
+        ),
         (measured & (facts.section == 0), "have no CPC code, so they are ranked within the year alone"),
         (facts.published == NO_DAY, "have no publication date, so they count as earlier than none"),
         (~dated, "have no date at all, and so no novelty"),
@@ -89,7 +92,7 @@ class NoveltyMeter:
 
     def measure(self, entry: Entry, before: date | None = None) -> Novelty:
         """An undated document counts as filed today. No patent from `before` on counts as earlier."""
-        cutoff = min(entry.filed if entry.filed < NO_DAY else entry.published, day_number(before))
+        cutoff = min(entry.earliest if entry.earliest < NO_DAY else entry.published, day_number(before))
         vector = entry.vector if entry.as_document is None else entry.as_document
         found, pool = self._distance(vector, cutoff, entry.links)
         if np.isnan(found):
@@ -161,8 +164,8 @@ def _measure(index: IndexReader, min_pool: int) -> tuple[np.ndarray, np.ndarray]
 
 
 def _cutoffs(facts: Facts) -> np.ndarray:
-    """The filing date, else the publication date, else 0, before which nothing lies."""
-    days = np.where(facts.filed < NO_DAY, facts.filed, facts.published)
+    """The priority, filing or else publication date. Without any, 0, before which nothing lies."""
+    days = np.where(facts.earliest < NO_DAY, facts.earliest, facts.published)
     return np.where(days < NO_DAY, days, 0)
 
 

@@ -14,6 +14,9 @@ from msabert.storage.patents.patents import Patent
 TEXT = "text"
 """The id, and the format, of a query that was typed."""
 TEXT_CHARACTERS = 1_000_000
+PUBLISHED, FILED = "published before", "filed before"
+EARLIEST = "earliest"
+"""The date that a query takes unless another is named. A query without one has no cut-off."""
 _OWN_DATES = ("priority", "filing", "publication")
 
 
@@ -26,16 +29,22 @@ class Limits:
     before: date | None = None
     own_date: str | None = None
     """Which of its own dates each query takes for `before`."""
+    or_filed: bool = False
+    """Whether a patent that was filed before `before` counts too, as it may in law."""
 
     @classmethod
     def parse(cls, options: FilterOptions) -> "Limits":
         fields, word = tuple(dict.fromkeys(map(Field.parse, options.cpc))), options.before or ""
-        own = word.strip().lower() if isinstance(options, SearchOptions) else ""
         after = _day(options.after, "--after")
-        if own in _OWN_DATES:
-            return cls(fields, after, own_date=own)
-        others = ", priority, filing or publication" * isinstance(options, SearchOptions)
-        return cls(fields, after, _day(options.before, "--before", others))
+        if not isinstance(options, SearchOptions):
+            return cls(fields, after, _day(options.before, "--before"))
+        if (own := word.strip().lower()) == "none":
+            return cls(fields, after)
+        if options.before is None or own in _OWN_DATES:
+            return cls(fields, after, own_date=own or EARLIEST, or_filed=own != "publication")
+        day = _day(options.before, "--before", ", priority, filing, publication or none")
+        # Two days name a span of publication.
+        return cls(fields, after, day, or_filed=not after)
 
     def of(self, patent: Patent) -> "Limits":
         day = getattr(patent, f"{self.own_date}_date") if self.own_date else self.before
@@ -44,19 +53,26 @@ class Limits:
 
     def filter(self) -> Filter:
         before, after = (day.toordinal() if day else None for day in (self.before, self.after))
-        return Filter(before, tuple(field.prefix for field in self.fields), after)
+        return Filter(before, tuple(field.prefix for field in self.fields), after, self.or_filed)
+
+    def standing(self, published: date | None) -> str | None:
+        """Why a hit counts as earlier."""
+        if not self.before:
+            return None
+        return PUBLISHED if published and published < self.before else FILED
 
     def __str__(self) -> str:
         """To follow "patents"."""
-        days = [f"on or after {self.after}"] * bool(self.after)
-        days += [f"before {self.before}"] * bool(self.before)
+        days = [f"published on or after {self.after}"] * bool(self.after)
+        verb = "published or filed " if self.or_filed else "published " * (not self.after)
+        days += [f"{verb}before {self.before}"] * bool(self.before)
         codes = " or ".join(field.prefix for field in self.fields)
         under = f" with a code that starts with {codes}" * bool(codes)
-        return under + f"{',' * bool(codes)} published {' and '.join(days)}" * bool(days)
+        return under + f"{',' * bool(codes)} {' and '.join(days)}" * bool(days)
 
     def unknown(self, facts: Facts) -> Iterator[str]:
-        dated = self.after or self.before or self.own_date
-        if dated and (undated := (facts.published == NO_DAY).sum()):
+        unknown = (facts.published == NO_DAY) & ((facts.earliest == NO_DAY) | (not self.or_filed))
+        if (self.after or self.before) and (undated := unknown.sum()):
             yield f"{undated:,} patents have no publication date"
         if self.fields and (uncoded := (facts.section == 0).sum()):
             yield f"{uncoded:,} patents have no CPC code"

@@ -42,6 +42,8 @@ class Hit:
     owners: tuple[str, ...] = ()
     filed: date | None = None
     codes: tuple[str, ...] = ()
+    earliest: date | None = None
+    """The priority date, else the filing date."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,11 @@ class Searcher:
     @cached_property
     def novelty(self) -> NoveltyMeter:
         return NoveltyMeter(self.index)
+
+    @cached_property
+    def dated(self) -> bool:
+        facts = self.index.facts
+        return bool(np.minimum(facts.published, facts.earliest).min() < NO_DAY)
 
     def embed(self, patents: Sequence[Patent]) -> list[Entry]:
         if not patents:
@@ -168,18 +175,24 @@ def _inventions(dataset: Dataset) -> pd.DataFrame:
     return known[known["first"].duplicated(keep=False) | known["own_family"].notna()]
 
 
+def _day(number: int) -> date | None:
+    return date.fromordinal(number) if number < NO_DAY else None
+
+
 def _hits(rows: pa.Table, scores: np.ndarray) -> list[Hit]:
-    shown = rows.select(["id", "title", "published", "filed", "codes", "shard", "row"]).to_pylist()
+    names = {"id", "title", "published", "filed", "earliest", "codes", "shard", "row"}
+    shown = rows.select([name for name in rows.schema.names if name in names]).to_pylist()
     return [
         Hit(
             id=row["id"],
             score=round(float(score), 4),
             title=row["title"],
-            published=date.fromordinal(row["published"]) if row["published"] < NO_DAY else None,
+            published=_day(row["published"]),
             cpc=next(iter(row["codes"].split()), None),
             shard=row["shard"],
             row=row["row"],
-            filed=date.fromordinal(row["filed"]) if row["filed"] < NO_DAY else None,
+            filed=_day(row["filed"]),
+            earliest=_day(row.get("earliest", row["filed"])),
             codes=tuple(row["codes"].split()),
         )
         for row, score in zip(shown, scores, strict=True)

@@ -12,7 +12,7 @@ from msabert.pipeline.documents.tables.summary import warn_by_reason
 from msabert.pipeline.search.charts import Charter, ClaimChart
 from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.novelty import Novelty
-from msabert.pipeline.search.queries import TEXT, Limits
+from msabert.pipeline.search.queries import EARLIEST, TEXT, Limits
 from msabert.pipeline.search.searcher import Hit, Searcher
 from msabert.settings.search import SearchOptions
 from msabert.storage.base.dataset import Dataset
@@ -41,6 +41,11 @@ def open_searcher(dataset: Dataset, opened: Searcher | None = None) -> Searcher:
             f"The index is behind {dataset}, and lacks its latest changes. "
             f"Run `msabert build-index --data {dataset}`."
         )
+    elif not info.has_priority:
+        warn(
+            "An earlier release built the index, without its patents' priority dates. "
+            f"Run `msabert build-index --data {dataset}`."
+        )
     if dataset.info().synthetic:
         warn(f"{dataset} holds synthetic patents.")
     return opened if opened and opened.info.files == info.files else Searcher(dataset, info)
@@ -53,6 +58,7 @@ class Search:
         self._limits = Limits.parse(options)
         self._skipped: list[Skipped] = []
         self._counts: Counter[str] = Counter()
+        self._applied = self._limits
 
     def results(
         self, searcher: Searcher, documents: Iterable[Patent | Skipped] = (), ids: Iterable[str] = ()
@@ -75,7 +81,7 @@ class Search:
 
     def _usable(self, patent: Patent) -> bool:
         kind = self._limits.own_date
-        if kind and not self._limits.of(patent).before:
+        if kind not in (None, EARLIEST) and not self._limits.of(patent).before:
             dates = "priority or filing" if kind == "priority" else kind
             self._skip(patent, f"it has no {dates} date", "give --before YYYY-MM-DD")
         elif self._options.by_claim and not charted_claims(patent.claims):
@@ -85,18 +91,26 @@ class Search:
             return True
         return False
 
+    def _limits_of(self, searcher: Searcher, patent: Patent) -> Limits:
+        """In a folder without any date, only a cut-off that was asked for applies."""
+        if self._limits.own_date == EARLIEST and not searcher.dated:
+            self._counts["uncut"] += bool(patent.earliest_date)
+            return self._limits
+        return self._limits.of(patent)
+
     def _skip(self, patent: Patent, reason: str, detail: str = "") -> None:
         self._skipped.append(Skipped(document=patent.id, reason=reason, detail=detail))
 
     def _searched(self, searcher: Searcher, entries: Iterable[Entry]) -> Iterator[Result]:
         top = self._options.top
         for entry in entries:
-            limits, typed = self._limits.of(entry.patent), entry.patent.format == TEXT
+            limits, typed = self._limits_of(searcher, entry.patent), entry.patent.format == TEXT
             scope = searcher.scope(entry, limits.filter())
             if not scope.size:
                 self._skip(entry.patent, "no patent is left to find", _why_none(searcher, limits))
                 continue
             self._counts.update(searched=1, family=len(scope.family))
+            self._applied = limits if limits.before else self._applied
             yield Result(
                 query=entry.patent,
                 limits=limits,
@@ -108,17 +122,20 @@ class Search:
 
     def _account(self, searcher: Searcher) -> None:
         warn_by_reason("Did not search for", self._skipped)
-        for fact in self._limits.unknown(searcher.index.facts):
+        for fact in self._applied.unknown(searcher.index.facts):
             warn(f"{fact}, so they were left out.")
         if count := self._counts["by filing"]:
             warn(
                 f"No priority date for {count:,} of the queries, so the filing date is the cut-off. "
                 "Some of their hits may be too late to be prior art."
             )
+        if self._counts["uncut"]:
+            warn("The folder's patents have no dates, so some hits may be too late to be prior art.")
         if count := self._counts["family"]:
             say(f"Left out as a query itself or its family: {count:,}.")
 
 
 def _why_none(searcher: Searcher, limits: Limits) -> str:
     cause = f"outside its family there is no patent{limits}" if str(limits) else "all are its family"
-    return "; ".join([cause, *limits.unknown(searcher.index.facts)])
+    advice = ["give --before none"] * (limits.own_date == EARLIEST and bool(limits.before))
+    return "; ".join([cause, *limits.unknown(searcher.index.facts), *advice])

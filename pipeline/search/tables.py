@@ -1,6 +1,7 @@
 """A search's results as a table, and as lines for a terminal."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
 from typing import Any
 
 import pandas as pd
@@ -8,6 +9,7 @@ import pyarrow as pa
 
 from msabert.pipeline.search import novelty
 from msabert.pipeline.search.charts import ClaimChart
+from msabert.pipeline.search.queries import FILED, Limits
 from msabert.pipeline.search.searcher import Hit
 from msabert.pipeline.search.session import Result
 from msabert.pipeline.tables import Cell, Table, row
@@ -50,7 +52,11 @@ def result_table(result: Result, by_claim: bool) -> pa.Table:
         columns = {"claim": pa.int64(), **HIT_COLUMNS, **_ELEMENT}
     else:
         rows, columns = [hit_row(hit, rank) for rank, hit in enumerate(result.hits, 1)], HIT_COLUMNS
-    schema = pa.schema({"query": pa.string(), **columns, **_QUERY, "owners": pa.string()})
+    for line in rows:
+        published = line["publication_date"] and date.fromisoformat(line["publication_date"])
+        line["prior_art"] = result.limits.standing(published)
+    last = dict.fromkeys(("owners", "prior_art"), pa.string())
+    schema = pa.schema({"query": pa.string(), **columns, **_QUERY, **last})
     return pa.Table.from_pylist([shared | line for line in rows], schema)
 
 
@@ -58,12 +64,23 @@ def result_frame(results: Iterable[Result], by_claim: bool) -> pd.DataFrame:
     return pa.concat_tables(result_table(result, by_claim) for result in results).to_pandas()
 
 
-def hit_table(hits: Sequence[Hit], named: Callable[[Hit], Sequence[Cell | str]] | None = None) -> Table:
+def dated(hit: Hit, limits: Limits | None) -> str:
+    """Its publication date, marked if only its filing makes it earlier."""
+    if not limits or limits.standing(hit.published) != FILED:
+        return str(hit.published or "")
+    return f"{hit.published or ''} ({FILED}: {hit.earliest})".strip()
+
+
+def hit_table(
+    hits: Sequence[Hit],
+    limits: Limits | None = None,
+    named: Callable[[Hit], Sequence[Cell | str]] | None = None,
+) -> Table:
     """`named` gives a page's cells for the id and the title."""
     names = map(named or (lambda hit: (hit.id, _short(hit.title))), hits)
     owned = any(hit.owners for hit in hits)
     rows = [
-        row(rank, *name, str(hit.published or ""), hit.cpc, hit.score, *["; ".join(hit.owners)] * owned)
+        row(rank, *name, dated(hit, limits), hit.cpc, hit.score, *["; ".join(hit.owners)] * owned)
         for rank, (hit, name) in enumerate(zip(hits, names, strict=True), 1)
     ]
     headings = ["rank", "id", "title", "published", "CPC/IPC", "score", *["owners"] * owned]
@@ -77,12 +94,12 @@ def result_lines(result: Result, by_claim: bool) -> Iterator[str]:
     if result.novelty:
         yield str(result.novelty)
     if not by_claim:
-        yield from ("", *hit_table(result.hits).lines(SHOWN))
+        yield from ("", *hit_table(result.hits, result.limits).lines(SHOWN))
     for chart in result.charts if by_claim else ():
         yield from (
             "",
             f"Claim {chart.claim.number}",
-            *hit_table(chart.hits).lines(SHOWN),
+            *hit_table(chart.hits, result.limits).lines(SHOWN),
             chart.verdict,
         )
         for number, element in enumerate(chart.elements, 1):

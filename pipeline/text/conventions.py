@@ -8,7 +8,7 @@ from typing import Any
 from msabert.errors import MsabertError
 from msabert.pipeline.text.encoder_files import encoder_folder, read_json, table_folder, unloadable
 from msabert.pipeline.text.token_table import table_rows
-from msabert.settings.embedding import DEFAULT_ENCODER
+from msabert.settings.embedding import BERT
 from msabert.storage.embeddings.embeddings import Chunking
 from msabert.storage.embeddings.tokens import EncoderRef
 from msabert.storage.patents.patents import SECTIONS
@@ -49,7 +49,7 @@ def load_config(ref: EncoderRef) -> Any:
     if table_folder(ref):
         raise MsabertError(
             f"{ref.name} is a token table, which sees no context. This needs a transformer, "
-            f"such as `--encoder {DEFAULT_ENCODER}`."
+            f"such as `--encoder {BERT}`."
         )
     folder = encoder_folder(ref)
     from transformers import AutoConfig, BertConfig, logging
@@ -88,7 +88,7 @@ def conventions(ref: EncoderRef, chunking: Chunking = CHUNKING) -> Conventions:
     probe = tokenizer("a", return_special_tokens_mask=True)
     text = [i for i, special in enumerate(probe["special_tokens_mask"]) if not special]
     if config.is_encoder_decoder or not text[0]:
-        raise MsabertError(f"{ref.name} is not an encoder of BERT's kind. Try {DEFAULT_ENCODER}.")
+        raise MsabertError(f"{ref.name} is not an encoder of BERT's kind. Try {BERT}.")
     positions = getattr(config, "max_position_embeddings", LONGEST_CHUNK)
     if "roberta" in config.model_type or config.model_type in ("camembert", "mpnet"):
         positions -= 2  # These number their positions from 2.
@@ -124,7 +124,7 @@ def refuse_causal(ref: EncoderRef) -> None:
     if getattr(config, "is_decoder", False) or (config.model_type in only_causal and not both_ways):
         raise MsabertError(
             f"{ref.name} is a causal model, whose tokens see only those before them. "
-            f"Take an encoder of BERT's kind, such as {DEFAULT_ENCODER}."
+            f"Take an encoder of BERT's kind, such as {BERT}."
         )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from msabert.errors import MsabertError
 from msabert.notices import warn
-from msabert.settings.embedding import DEFAULT_ENCODER
+from msabert.settings.embedding import BERT
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.embeddings.tokens import EncoderRef
 
@@ -162,7 +162,7 @@ def _snapshot(name: str, revision: str | None) -> Path:
         wanted = f"Revision {revision[:12]} of the encoder" if revision else "The encoder"
         raise MsabertError(
             f"{wanted} {name} is neither a folder nor available from the Hugging Face Hub "
-            f"({type(error).__name__}). Check the name and the network; {DEFAULT_ENCODER} is one."
+            f"({type(error).__name__}). Check the name and the network; {BERT} is one."
         ) from None
     if not _is_whole(folder):
         raise _incomplete(name)

@@ -5,7 +5,7 @@ from typing import Any
 
 from msabert.errors import MsabertError
 from msabert.pipeline.metrics.figures import selection_score
-from msabert.pipeline.training.data.problem import CPC_COLUMNS
+from msabert.pipeline.training.data.controls import CPC_COLUMNS
 from msabert.settings.training import (
     SCAN,
     THESIS_TASKS,

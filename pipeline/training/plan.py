@@ -6,13 +6,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from msabert.errors import MsabertError
-from msabert.pipeline.training.data.problem import CPC_COLUMNS, Problem, load_problems
+from msabert.pipeline.text.own_table import own_table
+from msabert.pipeline.training.data.controls import CPC_COLUMNS
+from msabert.pipeline.training.data.problem import Problem, load_problems
 from msabert.settings.training import TRAITS, RecipeSettings, TrainSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder, fingerprint
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.labels.labels import Labels
 from msabert.storage.patents.catalogue import Catalogue
+from msabert.storage.runs.adapted_encoders import token_tables
 from msabert.storage.runs.recipe import Recipe
 from msabert.storage.runs.records import RunConfig
 from msabert.storage.runs.runs import Run, aside, is_finished, open_run, require_free
@@ -40,7 +43,7 @@ class Planned:
 
 def problems_of(catalogue: Catalogue, labels: Labels, settings: TrainSettings) -> list[Problem]:
     problems = load_problems(catalogue, labels, settings.task, settings.control)
-    if settings.model == "controls" and not settings.control:
+    if settings.model == "controls" and not problems[0].controls.controls:
         raise MsabertError("--model controls needs at least one --control.")
     if settings.cpc_input and (
         given := [p.task.name for p in problems if p.task.column in CPC_COLUMNS]
@@ -61,8 +64,11 @@ def plan_training(
     recipe = Recipe.of(settings)
     changes = _changes(dataset, settings)
     words = [settings.preset or "", *(_word(name, value) for name, value in changes.items())]
-    if controls := list(problems[0].controls.controls):
-        words.append("-".join(["given", *(control.name for control in controls)]))
+    controls = list(problems[0].controls.controls)
+    if named := [control.name for control in controls if not control.usual]:
+        words.append("-".join(["given", *named]))
+    elif settings.control != TrainSettings.preset_values(settings.preset).get("control", []):
+        words.append("no-controls")
     words += ["refit"] * settings.refit + [f"folds{settings.folds}"] * bool(settings.folds)
     shared = [(p.data, p.task.model_dump(exclude={"meaning"}), *p.controls_mark) for p in problems]
     planned: list[Planned] = []
@@ -108,9 +114,9 @@ def _changes(dataset: Dataset, settings: TrainSettings) -> dict[str, Any]:
     """The settings that differ from what this data folder and preset would give."""
     usual = {name: field.default for name, field in TrainSettings.model_fields.items()}
     usual |= dataset.info().settings
-    for kind in reversed(TrainSettings.__mro__):
-        usual |= vars(kind).get("presets", {}).get(settings.preset, {})
-    if settings.preset == "fast":
+    usual |= TrainSettings.preset_values(settings.preset)
+    own = settings.encoder in token_tables(dataset) and settings.encoder == own_table(dataset)
+    if own or settings.wants_table:
         usual["encoder"] = settings.encoder
     chosen = ("encoder", "max_tokens", "window", "dtype", "layer")
     values = {name: getattr(settings, name) for name in (*Recipe.model_fields, *chosen)}

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from msabert.notices import say
 from msabert.pipeline.metrics.predictions import as_measured, section_weights
 from msabert.pipeline.metrics.verdicts import leads_over
+from msabert.pipeline.models.familiarity import FAMILIARITY, LEAST_PATENTS, MOST_PATENTS, Familiarity
 from msabert.pipeline.models.sections import section_shares
 from msabert.pipeline.training.data.corpus import Corpus
 from msabert.pipeline.training.fit.baselines import baselines_for, result_of
@@ -16,9 +18,11 @@ from msabert.pipeline.training.fit.fitting import Fit
 from msabert.pipeline.training.fit.folds import OutOfFold
 from msabert.pipeline.training.fit.predictions import predict, with_coverage
 from msabert.pipeline.training.members.blend import Blend
+from msabert.pipeline.training.members.member import Tensors
 from msabert.pipeline.training.members.outputs import WITHOUT_TEXT, alone
 from msabert.pipeline.training.plan import Planned
 from msabert.pipeline.training.solvers.calibration import blended
+from msabert.storage.patents.patents import SECTIONS
 from msabert.storage.runs import runs
 from msabert.storage.runs.checkpoints import Progress
 from msabert.storage.runs.records import RunMetrics
@@ -28,6 +32,13 @@ REFIT_NOTE = (
     "The weights were refitted on all labelled patents. The metrics, the calibration and "
     "predictions.parquet are those of the first fit, which saw the training split only."
 )
+
+
+def _starts(table: pa.Table) -> pa.Table:
+    """More of each section than `Familiarity` reads."""
+    return pa.table(
+        {name: pc.utf8_slice_codeunits(table[name], 0, 4000) for name in table.schema.names}
+    )
 
 
 @dataclass(frozen=True)
@@ -62,11 +73,21 @@ class Recorder:
         }
         tables["patents"] = self._patents(fit.problem.frame, blend)
         run, dataset = Run(planned.folder, planned.config, metrics), self.corpus.texts.catalogue.dataset
+        weights = blend.tensors() | self._familiarity(planned, fit)
         if not runs.is_finished(planned.folder):
-            return runs.write_run(run, blend.tensors(), tables)
-        run, kept = runs.replace_run(dataset, run, blend.tensors(), tables)
+            return runs.write_run(run, weights, tables)
+        run, kept = runs.replace_run(dataset, run, weights, tables)
         say(f"The earlier run named {run.name} is now in {kept}.")
         return run
+
+    def _familiarity(self, planned: Planned, fit: Fit) -> Tensors:
+        """Every real text is unlike synthetic ones, so those turn nothing away."""
+        patents, texts = fit.problem.sample(MOST_PATENTS), self.corpus.texts
+        if planned.config.synthetic or len(patents) < LEAST_PATENTS or fit.blend.needs == {"controls"}:
+            return {}
+        table = texts.catalogue.table([s for s in SECTIONS if s not in texts.unseen], patents, _starts)
+        found = Familiarity.of(list(zip(*table.to_pydict().values(), strict=True)))
+        return {f"{FAMILIARITY}.{key}": array for key, array in vars(found).items()}
 
     def _test(self, fit: Fit, subclasses: bool) -> tuple[RunMetrics, pd.DataFrame]:
         problem, target = fit.problem, fit.problem.target

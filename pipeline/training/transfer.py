@@ -30,7 +30,8 @@ def transfer(dataset: Dataset, source: Run, task: str, name: str | None = None) 
     source.require_network("transfer")
     problem = load_problem(catalogue, labels, task)
     refuse_overlap(source, catalogue, labels, problem.patents("test"))
-    recipe = old.recipe.model_copy(update={"blend": False, "kernel": False, "cpc_input": False})
+    plain = {"blend": False, "kernel": False, "cpc_input": False, "networks": 1}
+    recipe = old.recipe.model_copy(update=plain)
     config = old.model_copy(
         update={
             "task": problem.task.name,

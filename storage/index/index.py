@@ -29,8 +29,7 @@ PATTERN = rf"/({INFO}|{HASH}-\d+\.parquet|{HASH}\.lance/({'|'.join(_TABLE_FILES)
 class IndexInfo(Stored):
     """Written last. It names the one version of the table that searches read."""
 
-    VERSION = 2
-    """Only for an index with a `pooling`, which an earlier release would ignore."""
+    VERSION = 3
 
     embedding: EmbeddingSpec
     table: str
@@ -51,6 +50,11 @@ class IndexInfo(Stored):
     """It has been updated, so it may hold what earlier versions needed."""
     pooling: str = ""
     """The fingerprint of how a text became a vector. Empty for the plain mean of its rows."""
+
+    @property
+    def has_priority(self) -> bool:
+        """Versions 1 and 2 lack the column `earliest`, and the next update makes them again."""
+        return self.format_version >= 3
 
     @property
     def frequencies(self) -> str:

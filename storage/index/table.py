@@ -42,6 +42,7 @@ def schema(width: int) -> pa.Schema:
             "row": pa.int32(),
             "published": pa.int32(),
             "filed": pa.int32(),
+            "earliest": pa.int32(),
             "section": pa.int8(),
             "codes": pa.string(),
             "links": pa.list_(pa.int64(), LINKS),
@@ -112,19 +113,28 @@ class Filter:
     """Only patents with a code that starts with one of these."""
     after: int | None = None
     """Only patents published on or after this day."""
+    or_filed: bool = False
+    """A patent that was filed before `before`, or has its priority, passes however late it came out."""
 
-    @property
-    def days(self) -> tuple[int, int] | None:
-        """The first day that passes, and the first that no longer does."""
-        dated = (self.after, self.before) != (None, None)
-        return (self.after or 0, NO_DAY if self.before is None else self.before) if dated else None
-
-    def clause(self) -> str | None:
+    def clause(self, earliest: str) -> str | None:
+        """`earliest` names the column of the priority or filing date."""
         if not all(prefix.replace("/", "").isalnum() for prefix in self.prefixes):
             raise ValueError(f"Unchecked codes: {self.prefixes}")
-        codes = " OR ".join(f"codes LIKE '% {prefix}%'" for prefix in self.prefixes)
-        day = "published >= {:d} AND published < {:d}".format(*self.days) if self.days else ""
-        return " AND ".join(f"({part})" for part in (day, codes) if part) or None
+        parts = [" OR ".join(f"codes LIKE '% {prefix}%'" for prefix in self.prefixes)]
+        if self.after is not None:
+            parts.append(f"published >= {self.after:d} AND published < {NO_DAY}")
+        if self.before is not None:
+            columns = ["published", *[earliest] * self.or_filed]
+            parts.append(" OR ".join(f"{column} < {self.before:d}" for column in columns))
+        return " AND ".join(f"({part})" for part in parts if part) or None
+
+    def dates_pass(self, facts: "Facts") -> np.ndarray:
+        passed = np.ones(len(facts.published), bool)
+        if self.after is not None:
+            passed &= (self.after <= facts.published) & (facts.published < NO_DAY)
+        if self.before is not None:
+            passed &= (facts.published < self.before) | (self.or_filed & (facts.earliest < self.before))
+        return passed
 
 
 @dataclass(frozen=True)
@@ -132,7 +142,8 @@ class Facts:
     """The small columns, for every row in order."""
 
     published: np.ndarray
-    filed: np.ndarray
+    earliest: np.ndarray
+    """The priority date, else the filing date."""
     section: np.ndarray
     """The character code of the main code's first letter, or 0."""
     links: np.ndarray  # (patents, LINKS)
@@ -145,6 +156,8 @@ class IndexReader:
         self.info, self._inventions = info, inventions
         self._folder = index_folder(dataset)
         self._table = open_table(self._folder, info.table, info.version)
+        self._earliest = "earliest" if info.has_priority else "filed"
+        self._found = list(dict.fromkeys([*_FOUND, self._earliest]))
         self._coded: dict[tuple[str, ...], np.ndarray] = {}
         counted = self._folder.read_table(info.frequencies, sha256=info.files[info.frequencies])
         self.frequencies = np.zeros(TERM_SLOTS, np.float32)
@@ -152,12 +165,12 @@ class IndexReader:
 
     @cached_property
     def facts(self) -> Facts:
-        table = self.scan(["published", "filed", "section", "links"])
-        published, filed, section = (column.to_numpy() for column in table.columns[:3])
+        table = self.scan(["published", self._earliest, "section", "links"])
+        published, earliest, section = (column.to_numpy() for column in table.columns[:3])
         links, known = matrix(table["links"]).copy(), self._inventions()
         keys = np.array([*map(key_of, known), 0], np.int64)
         links[:, -1] = keys[pd.Index(map(key_of, known.index), np.int64).get_indexer(links[:, 0])]
-        return Facts(published, filed, section, links)
+        return Facts(published, earliest, section, links)
 
     def scan(self, columns: list[str]) -> pa.Table:
         return self._read(self._table.search().select(columns).limit(None))
@@ -174,7 +187,7 @@ class IndexReader:
 
     def take(self, places: np.ndarray) -> pa.Table:
         """The rows at these places of `facts`."""
-        return self._take(places, _FOUND)
+        return self._take(places, self._found)
 
     def words(self, places: np.ndarray) -> list[str]:
         return self._take(places, ["words"])["words"].to_pylist()
@@ -198,8 +211,7 @@ class IndexReader:
 
     def allowed(self, wanted: Filter) -> np.ndarray:
         """Which rows pass the filter."""
-        first, end = wanted.days or (0, NO_DAY + 1)
-        passed = (first <= self.facts.published) & (self.facts.published < end)
+        passed = wanted.dates_pass(self.facts)
         if wanted.prefixes and wanted.prefixes not in self._coded:
             codes = self.scan(["codes"])["codes"]
             found = [np.asarray(pc.match_substring(codes, f" {p}")) for p in wanted.prefixes]
@@ -212,19 +224,19 @@ class IndexReader:
         if self.info.clustered:
             share = min(1, PROBED_SHARE / max(self.allowed(wanted).mean(), 1e-9))
             query = query.nprobes(math.ceil(share * cluster_count(self.info.clustered)))
-        return self._best(query.select([*_FOUND, "_distance"]), wanted, count)
+        return self._best(query.select([*self._found, "_distance"]), wanted, count)
 
     def by_words(self, words: Sequence[str], wanted: Filter, count: int) -> pa.Table:
         """The rows with the best BM25 for any of the words. No word is an operator."""
         from lancedb.query import MatchQuery
 
         query = self._table.search(MatchQuery(" ".join(words), "words"))  # type: ignore[call-arg]
-        return self._best(query.select([*_FOUND, "_score"]), wanted, count)
+        return self._best(query.select([*self._found, "_score"]), wanted, count)
 
     def _best(self, query: Any, wanted: Filter, count: int) -> pa.Table:
-        if clause := wanted.clause():
+        if clause := wanted.clause(self._earliest):
             query = query.where(clause, prefilter=True)
-        return self._read(query.limit(count)).select(_FOUND)
+        return self._read(query.limit(count)).select(self._found)
 
     def _read(self, query: Any) -> pa.Table:
         with engine_errors(self._folder):

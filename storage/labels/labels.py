@@ -92,6 +92,8 @@ class SplitInfo(Record):
     seed: int
     starts: tuple[date, date] | None = None
     """In a time split, the first day of validation and of test."""
+    reason: str = ""
+    """Why a split that nobody chose is random."""
     reserved: dict[str, str] = {}
     """The splits of patents that were placed once and have no row now."""
 

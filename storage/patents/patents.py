@@ -56,6 +56,11 @@ class Patent:
     def sections(self) -> Sections:
         return (self.title, self.abstract, self.claims, self.description)
 
+    @property
+    def earliest_date(self) -> date | None:
+        """What prior art must precede."""
+        return self.priority_date or self.filing_date or self.publication_date
+
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> "Patent":
         filled = {k: tuple(v) if isinstance(v, list) else v for k, v in row.items() if v is not None}

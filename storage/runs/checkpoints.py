@@ -16,7 +16,7 @@ from msabert.storage.base.records import Stored, parse_record
 from msabert.storage.base.shards import HASH
 from msabert.storage.runs.records import Epoch
 
-FILE = rf"(fit|refit|fold\d+|checkpoint-{HASH})\.safetensors"
+FILE = rf"((?:fit|refit|fold\d+)(?:-\d)?|checkpoint-{HASH})\.safetensors"
 _PROGRESS = "progress.json"
 
 

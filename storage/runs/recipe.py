@@ -38,6 +38,7 @@ class Recipe(Record):
     averaging: bool
     select_by: str
     kernel: bool = False
+    networks: int = 1
 
     @classmethod
     def of(cls, settings: RecipeSettings) -> "Recipe":

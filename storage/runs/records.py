@@ -44,6 +44,8 @@ class Control(Record):
     kind: Literal["number", "date", "category"]
     built_in: bool = False
     """`year` or `field`, which are read from the document if the input has no such column."""
+    usual: bool = False
+    """Nobody named it: an outcome has it by default, so an input need not give it."""
     knots: list[float] = []
     """Quantiles of a number, between which its effect is linear. A date counts in years."""
     levels: list[str] = []
@@ -66,7 +68,7 @@ class Calibration(Record):
 
 
 class RunConfig(Stored):
-    VERSION = 3
+    VERSION = 4
 
     model: Model
     task: str

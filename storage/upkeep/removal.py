@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from msabert.settings.embedding import EmbeddingChoice
+from msabert.settings.embedding import EmbeddingChoice, usual_window
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder
 from msabert.storage.base.shards import HASH, SPEC, ShardStore
@@ -63,6 +63,7 @@ def source_files(dataset: Dataset, source: SourceRecord) -> list[str]:
 def is_current(spec: EmbeddingSpec, settings: dict[str, Any]) -> bool:
     """Whether the folder's remembered settings choose this set."""
     chosen = {name: field.default for name, field in EmbeddingChoice.model_fields.items()} | settings
+    chosen["window"] = chosen["window"] or usual_window(spec.is_table)
     same = all(getattr(spec, name) == chosen[name] for name in ("max_tokens", "window", "dtype"))
     # Only the encoder knows which layer -2 is.
     layer = spec.layer == chosen["layer"] or (chosen["layer"] != -1 and spec.layer != -1)

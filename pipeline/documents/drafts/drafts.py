@@ -7,6 +7,7 @@ from msabert.errors import MsabertError
 from msabert.notices import say, warn
 from msabert.pipeline.documents.claims import MAX_CLAIMS, check_claims
 from msabert.pipeline.documents.claims_text import claim_number
+from msabert.pipeline.documents.drafts.date_lines import take_dates
 from msabert.pipeline.documents.drafts.headings import DraftLine, claims_of, split_sections
 from msabert.pipeline.documents.drafts.line_numbers import without_line_numbers
 from msabert.pipeline.documents.drafts.pdf import pdf_lines, pdf_pages
@@ -46,6 +47,7 @@ def read_draft(file: IO[bytes], name: str, kind: str) -> Patent:
         )
     if sum(map(bool, map(claim_number, (line.text for line in lines)))) > 10 * MAX_CLAIMS:
         raise MsabertError(f"{name} is past the limit of {MAX_CLAIMS:,} claims. Shorten it.")
+    lines, dates = take_dates(lines, name)
     sections = split_sections(lines, name)
     if not sections:
         raise MsabertError(
@@ -65,6 +67,9 @@ def read_draft(file: IO[bytes], name: str, kind: str) -> Patent:
         abstract=abstract,
         claims=claims,
         description=description,
+        priority_date=dates.get("priority_date"),
+        filing_date=dates.get("filing_date"),
+        publication_date=dates.get("publication_date"),
         format=f"draft-{kind}",
         source=name,
     )

@@ -56,7 +56,7 @@ function compareVersions(part, draft) {
   tab.set("seen", { ...seen, [part.dataset.step]: [now, before] });
   if (!before) return;
   const changed = Object.keys(draft).filter((key) => draft[key] !== before.draft[key]);
-  const edit = `you changed the ${changed.map((key) => ({ cpc: "code", before: "date" })[key] ?? key).join(" and ")}`;
+  const edit = `you changed the ${changed.map((key) => ({ cpc: "code", before: "date", filed: "filing date" })[key] ?? key).join(" and ")}`;
   for (const thing of things) {
     const [old, facts] = [before.facts[thing.dataset.thing], now.facts[thing.dataset.thing]];
     const lines = old ? changes(old, facts) : ["This was not here before."];

@@ -13,6 +13,7 @@ from msabert.errors import MsabertError
 from msabert.notices import advance, say
 from msabert.pipeline.embedding.embedder import load_encoder
 from msabert.pipeline.embedding.table import damped_counts, token_counts
+from msabert.pipeline.embedding.transformer import load_network
 from msabert.pipeline.embedding.vectors import Pooler, load_pooler, unit
 from msabert.pipeline.lexicon.adaptation import table_fitting as fitting
 from msabert.pipeline.text.token_table import save_table
@@ -30,6 +31,10 @@ SECTION_TOKENS = 2048
 TEACHER_BATCH = 2048
 """Texts between two chances of a checkpoint."""
 TEACHER_PERCENT = 90
+FEW_PATENTS = 2000
+"""The teacher reads less of such a folder, so that its table costs less than embedding it would."""
+LEAST_TAUGHT, LEAST_ALONE = 60_000, 4000
+"""Tokens that it then still reads in passages, if there are so many, and alone."""
 MOST_PASSES = 30
 """Over the pairs, however many `--steps` there are."""
 
@@ -66,22 +71,28 @@ def distil(
         raise MsabertError(
             f"{catalogue.dataset} has no training text that {settings.encoder} can read."
         )
-    size = max(2, settings.sequence_tokens - 2)
+    size, count = max(2, settings.sequence_tokens - 2), tokenizer.vocab_size
+    budget, known = settings.teacher_tokens, np.arange(count)
+    if len(catalogue) <= FEW_PATENTS and not teacher.spec.is_table:
+        budget = min(budget, max(LEAST_TAUGHT, len(training.ids) // 2))
+        used = np.unique(
+            _read(catalogue, catalogue.ids.to_pylist(), FEW_PATENTS, tokenizer, random).ids
+        )
+        known = np.union1d(used, random.permutation(count)[: max(0, LEAST_ALONE - len(used))])
     passages = {
         split: _passages(
-            texts,
-            size,
-            settings.teacher_tokens if split == "train" else size * settings.test_passages,
-            random,
+            texts, size, budget if split == "train" else size * settings.test_passages, random
         )
         for split, texts in tokens.items()
     }
-    count = tokenizer.vocab_size
-    alone = Sequences(np.arange(count, dtype=np.int32), np.arange(count + 1))
+    alone = Sequences(known.astype(np.int32), np.arange(len(known) + 1))
     vectors = _teach(
         teacher, Sequences.join([alone, *passages.values()]), tokenizer, settings, workspace
     )
-    singles, *taught = np.split(vectors, np.cumsum([count, *map(len, passages.values())])[:-1])
+    singles, *taught = np.split(vectors, np.cumsum([len(known), *map(len, passages.values())])[:-1])
+    if len(known) < count:
+        inputs = load_network(teacher.spec.encoder).get_input_embeddings().weight.detach()
+        singles = fitting.completed(singles, known, inputs.float().numpy()[:count])
     centre = taught[0].mean(0) if len(taught[0]) > 1 else singles.mean(0)
     targets = {split: unit(found - centre) for split, found in zip(passages, taught, strict=True)}
 

@@ -12,7 +12,7 @@ from msabert.pipeline.embedding.vectors import unit
 from msabert.storage.embeddings.sequences import Sequences
 
 LEAST_WEIGHT = 0.3
-PENALTY = 0.05
+PENALTY = 0.2
 SOLVER_STEPS = 25
 LEARNING_RATE = 0.001
 SHARPNESS = 5
@@ -34,6 +34,15 @@ def weighted(counts: sparse.csr_matrix, weights: np.ndarray) -> sparse.csr_matri
     counts = counts @ sparse.diags(weights)
     lengths = np.sqrt(np.asarray(counts.power(2).sum(1)).ravel())
     return (sparse.diags(1 / np.maximum(lengths, 1e-9)) @ counts).astype(np.float32).tocsr()
+
+
+def completed(vectors: np.ndarray, known: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+    """The `known` tokens' vectors, and the others' by a regression on the teacher's input rows."""
+    inputs, centre = unit(inputs - inputs.mean(0)), vectors.mean(0)
+    gram = inputs[known].T @ inputs[known] + np.eye(inputs.shape[1], dtype=np.float32)
+    rows = inputs @ np.linalg.solve(gram, inputs[known].T @ (vectors - centre)) + centre
+    rows[known] = vectors
+    return rows
 
 
 def fit_to_teacher(rows: np.ndarray, passages: sparse.csr_matrix, targets: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from typing import Any
 
 from msabert.pipeline.html.names import named_code
 from msabert.pipeline.scoring.run_columns import RunColumns
-from msabert.pipeline.training.data.problem import CPC_COLUMNS
+from msabert.pipeline.training.data.controls import CPC_COLUMNS
 
 _EVENTS = {
     "acceptance": "a grant in both Europe and Japan",
@@ -35,7 +35,7 @@ def sentence(scored_run: RunColumns, record: dict[str, Any]) -> str:
     value, classes = record[scored_run.prefix + scored_run.ranked], scored_run.target.classes
     predicted = record[f"{scored_run.prefix}prediction"]
     if value is None:
-        return "No score: the document has none of the sections that this model learned from."
+        return "No score: the text is unlike anything this model learned from, or lacks its sections."
     if not classes:
         low, high = (amount(record[scored_run.prefix + end]) for end in ("lower", "upper"))
         what = subject(scored_run)

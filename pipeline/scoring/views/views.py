@@ -78,10 +78,11 @@ def rows_of(tables: Iterable[pa.Table], columns: Sequence[Column]) -> Iterator[R
 def track_record(scored_run: RunColumns) -> str:
     """The run's headline figure beside its strongest baseline's."""
     standing, metrics = Standing.of(scored_run.run), scored_run.run.metrics
-    metric, name = headline(scored_run.target, metrics.test), standing.strongest
+    tested, kind = standing.tested, "Pooled" if metrics.pooled else "Test"
+    metric, name = headline(scored_run.target, tested.test), standing.strongest
     lines = [
-        f"Test {NAMES[metric]} {figure(metrics.test[metric])}, against "
-        f"{figure(metrics.baselines[name].test[metric])} for the strongest baseline, {standing.rival}.",
+        f"{kind} {NAMES[metric]} {figure(tested.test[metric])}, against "
+        f"{figure(tested.baselines[name].test[metric])} for the strongest baseline, {standing.rival}.",
         *standing.sentences("This model"),
     ]
     if metrics.refit:
@@ -99,6 +100,12 @@ class ModelCard:
     def conditions(self) -> str:
         task = self.scored_run.target.task
         return _CONDITIONS.get(task.column, task.meaning)
+
+    @property
+    def origin(self) -> str:
+        run = self.scored_run.run
+        controls = " and ".join(control.name for control in run.config.controls)
+        return f"The run is {run.name}{f', which also reads {controls}' * bool(controls)}."
 
     @property
     def record(self) -> str:
@@ -124,9 +131,10 @@ class ModelCard:
     @property
     def table(self) -> Table:
         run = self.scored_run.run
-        table = beside_baselines(run.name, run.metrics, metrics_of([run.metrics]), " (baseline)")
+        tested = (standing := Standing.of(run)).tested
+        table = beside_baselines(run.name, tested, metrics_of([tested]), " (baseline)")
         note = (
-            f"Measured on {run.metrics.test['patents']:,.0f} test patents, which may differ from your "
+            f"Measured on {tested.test['patents']:,.0f} {standing.patents}, which may differ from your "
             f"documents. {scale_note(self.scored_run.target)} {run.metrics.note or ''}"
         )
         return replace(table, note=note)

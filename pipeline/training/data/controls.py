@@ -1,4 +1,4 @@
-"""Find the controls that `--control` names, and refuse those that would give the label away."""
+"""Find the usual controls or those that `--control` names, but none that gives the label away."""
 
 from collections.abc import Sequence
 
@@ -10,12 +10,15 @@ from msabert.notices import warn
 from msabert.pipeline.documents.claim_measures import CLAIM_MEASURES, claim_measures
 from msabert.pipeline.labels.identity import INVENTION
 from msabert.pipeline.models.controls import ControlValues, as_values, describe
+from msabert.settings.training import NO_CONTROLS
 from msabert.storage.labels.labels import Labels, Task, name_key
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.runs.records import Control
 
 BUILT_IN = ("year", "field", *CLAIM_MEASURES)
-NO_CONTROLS = ("id", "split", "group", "family_id", "own_family", INVENTION)
+USUAL = ("year", "field")
+CPC_COLUMNS = ("cpc_section", "cpc_subclass")
+_KEYS = ("id", "split", "group", "family_id", "own_family", INVENTION)
 LEAST_REPEATS = 10
 _INDICES = {"quality_index_4", "quality_index_6"}
 _INDEX_PARTS = {"family_size", "claims", "generality", "bwd_cits", "grant_lag"}
@@ -49,10 +52,13 @@ def load_controls(
     catalogue: Catalogue, labels: Labels, names: Sequence[str], tasks: Sequence[Task]
 ) -> ControlValues:
     """Values for every held patent. Their encoding is made on the labelled ones."""
-    if not names:
+    if NO_CONTROLS in (keys := {name_key(name.strip()) for name in names}) and len(keys) > 1:
+        raise MsabertError(f"`--control {NO_CONTROLS}` excludes other controls. Give one or the other.")
+    if NO_CONTROLS in keys or not (names or {task.column for task in tasks} - {*CPC_COLUMNS}):
         return ControlValues()
     frame = labels.held(catalogue)
     labelled = frame[[task.column for task in tasks]].notna().any(axis=1)
+    usual, names = not names, names or [n for n in USUAL if _serves(catalogue, frame, n, tasks)]
     controls, values, notes = [], {}, []
     for name in sorted({name_key(name.strip()): name.strip() for name in names}.values(), key=name_key):
         stored = stored_name(frame, name)
@@ -64,7 +70,10 @@ def load_controls(
         if column[labelled].isna().all():
             raise MsabertError(f"No labelled patent has a value of the control {name}. Leave it out.")
         for task in tasks:
-            _refuse_leak(name, column, task, frame[task.column])
+            if cause := _leak(column, task, frame[task.column]):
+                raise MsabertError(
+                    f"The control {name} {cause}, so it would give away {task.name}. Leave it out."
+                )
             if name_key(name).removeprefix("user_") in PARTS.get(task.column, ()):
                 notes.append(
                     f"The control {name} is a part of the label {task.name}, so the controls explain "
@@ -72,13 +81,25 @@ def load_controls(
                 )
         # The name as the table has it, so that its spelling on the command line changes nothing.
         name = stored[-len(name) :] if stored else name_key(name)
-        controls.append(describe(name, column[labelled], built_in=not stored))
+        controls.append(
+            describe(name, column[labelled], not stored).model_copy(update={"usual": usual})
+        )
         values[name] = as_values(column)
         if controls[-1].kind == "category" and not controls[-1].levels:
             raise MsabertError(
                 f"The control {name} is text in which no value is common. Group its values."
             )
     return ControlValues(controls, pd.DataFrame(values), notes)
+
+
+def _serves(catalogue: Catalogue, frame: pd.DataFrame, name: str, tasks: Sequence[Task]) -> bool:
+    """Whether a usual control varies among the labelled patents, and gives no label away."""
+    stored = stored_name(frame, name)
+    column = frame[stored] if stored else _built_in(catalogue, frame, name)
+    values = column[frame[[task.column for task in tasks]].notna().any(axis=1)]
+    if values.nunique() < 2 or not values.dropna().duplicated().any():
+        return False
+    return not any(_leak(column, task, frame[task.column]) for task in tasks)
 
 
 def values_in(catalogue: Catalogue, labels: Labels, controls: Sequence[Control]) -> ControlValues:
@@ -114,7 +135,7 @@ def years(catalogue: Catalogue) -> tuple[pd.Series, pd.Series]:
 
 def stored_name(frame: pd.DataFrame, name: str) -> str | None:
     """A user's column whose name was taken is stored as `user_<name>`, and wins."""
-    columns = {name_key(column): column for column in frame.columns if column not in NO_CONTROLS}
+    columns = {name_key(column): column for column in frame.columns if column not in _KEYS}
     return columns.get(name_key(f"user_{name}"), columns.get(name_key(name)))
 
 
@@ -126,25 +147,21 @@ def _built_in(catalogue: Catalogue, frame: pd.DataFrame, name: str) -> pd.Series
     if name_key(name) == "year":
         filed, published = years(catalogue)
         return filed.fillna(published).reindex(frame.index).rename("year")
-    known = [c.removeprefix("user_") for c in frame if c not in NO_CONTROLS and frame[c].notna().any()]
+    known = [c.removeprefix("user_") for c in frame if c not in _KEYS and frame[c].notna().any()]
     raise MsabertError(
         f"There is no control {name}. Controls here: {', '.join(dict.fromkeys([*BUILT_IN, *known]))}. "
         "To add a column, give its table to `msabert build-labels --labels`."
     )
 
 
-def _refuse_leak(name: str, column: pd.Series, task: Task, label: pd.Series) -> None:
+def _leak(column: pd.Series, task: Task, label: pd.Series) -> str | None:
     if column.name == task.column:
-        cause = "is the label itself"
-    elif any({column.name, task.column} <= related for related in SAME_ORIGIN):
-        cause = "comes from the same facts as the label"
-    elif column.name in _INDICES and task.column in _INDEX_PARTS:
-        cause = "is computed from the label"
-    elif _recodes(as_values(column), as_values(label)):
-        cause = "is the label in another coding"
-    else:
-        return
-    raise MsabertError(f"The control {name} {cause}, so it would give away {task.name}. Leave it out.")
+        return "is the label itself"
+    if any({column.name, task.column} <= related for related in SAME_ORIGIN):
+        return "comes from the same facts as the label"
+    if column.name in _INDICES and task.column in _INDEX_PARTS:
+        return "is computed from the label"
+    return "is the label in another coding" if _recodes(as_values(column), as_values(label)) else None
 
 
 def _recodes(control: pd.Series, label: pd.Series) -> bool:

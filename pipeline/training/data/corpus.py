@@ -31,6 +31,8 @@ BATCHES_AHEAD = 4
 BLOCK = 4096
 """Patents whose vectors or word counts are in memory at once."""
 KEPT_COUNTS = 30_000
+HALF_WEIGHT = 128
+"""A section's start says most of its subject, so in its mean a row this many tokens in counts half."""
 BUCKETS = 2**20
 CPC_SECTIONS = np.array(list("ABCDEFGH"))
 
@@ -81,6 +83,8 @@ class Corpus:
     cpc_sections: np.ndarray | None = None
     """(positions, 8), one-hot, for a model that takes the section as an input."""
     controls: ControlValues = field(default_factory=ControlValues)
+    fade: float = 0.0
+    """For `Batch.means`."""
 
     @classmethod
     def open(
@@ -92,7 +96,8 @@ class Corpus:
             sections = one_hot_sections(known.reindex(catalogue.positions()).to_numpy())
         spec = config.embedding
         rows = stored_rows(catalogue, spec, texts.unseen, cls=TRAITS[config.model].reads_cls)
-        return cls(config.model, spec.width if spec else 0, rows, texts, sections, controls)
+        fade = spec.window / HALF_WEIGHT if spec else 0.0
+        return cls(config.model, spec.width if spec else 0, rows, texts, sections, controls, fade)
 
     def batches(self, patents: np.ndarray, size: int) -> Iterator[tuple[np.ndarray, Batch]]:
         def read(some: np.ndarray) -> tuple[np.ndarray, Batch]:
@@ -116,7 +121,8 @@ class Corpus:
         self, patents: np.ndarray, reduce: Callable[[np.ndarray], np.ndarray] = lambda m: m
     ) -> np.ndarray:
         """Each patent's section means, or what `reduce` makes of them a batch at a time."""
-        return np.concatenate([reduce(batch.means()) for _, batch in self.batches(patents, READ_BATCH)])
+        batches = self.batches(patents, READ_BATCH)
+        return np.concatenate([reduce(batch.means(self.fade)) for _, batch in batches])
 
     def blocks(self, patents: np.ndarray) -> list[np.ndarray]:
         """Places in `patents`, cut into blocks that each read few shards."""

@@ -11,14 +11,13 @@ import pandas as pd
 
 from msabert.errors import MsabertError
 from msabert.pipeline.models.controls import ControlValues
-from msabert.pipeline.training.data.controls import load_controls
+from msabert.pipeline.training.data.controls import CPC_COLUMNS, load_controls
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.labels.labels import SPLITS, Labels, Task, has_labels, read_labels
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
 from msabert.storage.runs.records import Target
 
-CPC_COLUMNS = ("cpc_section", "cpc_subclass")
 SECTION_CHARACTERS = 10_000
 MOST_CLASSES = 5000
 MOST_SAMPLED = 100_000

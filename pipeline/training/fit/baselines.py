@@ -9,8 +9,9 @@ from scipy import sparse
 from msabert.pipeline.metrics.figures import measure
 from msabert.pipeline.models.controls import ControlValues
 from msabert.pipeline.models.sections import stored_rows
+from msabert.pipeline.training.data.controls import CPC_COLUMNS
 from msabert.pipeline.training.data.corpus import Corpus, Texts
-from msabert.pipeline.training.data.problem import CPC_COLUMNS, Problem
+from msabert.pipeline.training.data.problem import Problem
 from msabert.pipeline.training.fit.fitting import Fit, Fitter
 from msabert.pipeline.training.members.outputs import shifted
 from msabert.pipeline.training.solvers.calibration import blended, calibrate

@@ -24,7 +24,7 @@ from msabert.pipeline.training.fit.baselines import (
 )
 from msabert.pipeline.training.fit.fitting import Fit, Fitter
 from msabert.pipeline.training.fit.predictions import predict
-from msabert.pipeline.training.solvers.calibration import blended
+from msabert.pipeline.training.solvers.calibration import blended, spread_of
 from msabert.storage.base.folder import Folder
 from msabert.storage.labels.labels import SPLITS, Labels
 from msabert.storage.patents.catalogue import Catalogue
@@ -69,10 +69,12 @@ def time_folds(
 ) -> list[pd.Series]:
     """Each fold is a period, learned from all before it, of which the latest patents validate.
 
-    `days` are those of each patent's group. No day is cut, and the first period is never tested.
+    `days` are those of each patent's group. No day is cut. The first period is never tested, and nor
+    is a patent without a date.
     """
-    known = np.sort(days[labelled].to_numpy())
-    starts = np.unique(known[len(known) * np.arange(1, count + 1) // (count + 1)])
+    known = np.sort(days[labelled].dropna().to_numpy())
+    days = days.fillna(days.min() - np.timedelta64(1, "D"))
+    starts = np.unique(known[len(known) * np.arange(1, count + 1) // (count + 1)] if len(known) else [])
     if len(starts) < count or starts[0] == known[0]:
         raise MsabertError(
             f"The patents have too few different dates for {count} folds in time. Take fewer."
@@ -215,7 +217,7 @@ def _on_one_scale(
     spreads = []
     for fit, found in zip(fits, outputs, strict=True):
         text = np.sum([w * (n != CONTROLS) * found[n] for n, w in fit.calibration.weights.items()], 0)
-        spreads.append((text - text.mean(1, keepdims=True) * (text.shape[1] > 1)).std(0).mean())
+        spreads.append(spread_of(text))
     for fit, found, spread in zip(fits, outputs, spreads, strict=True):
         factor = np.mean(spreads) / spread if fit.problem.starts_from_controls and spread > FLOOR else 1
         yield (

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from msabert.pipeline.embedding.vectors import unit
+from msabert.pipeline.training.data.controls import CPC_COLUMNS
 from msabert.pipeline.training.data.corpus import Inputs
-from msabert.pipeline.training.data.problem import CPC_COLUMNS
 from msabert.pipeline.training.members.member import Member, Training
 from msabert.pipeline.training.solvers.ridge import (
     LARGEST_SYSTEM,
@@ -20,7 +20,7 @@ from msabert.settings.training import TRAITS
 GAMMA = 1.0
 OUTCOME_GAMMA = 2.0
 """Narrower, as an outcome is shared by close neighbours, and a topic by a whole region."""
-SECTION_WEIGHTS = np.array([1, 1, 1, 1.6], np.float32)
+SECTION_WEIGHTS = np.array([1, 1, 1, 2.5], np.float32)
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,14 @@ class Landmarks:
     """(parts, width)"""
     points: np.ndarray
     """(landmarks, width)"""
-    # These defaults describe the runs that store neither.
+    # These defaults describe the runs that do not store them.
     gamma: np.ndarray = field(default_factory=lambda: np.ones(1, np.float32))
     section_weights: np.ndarray = field(default_factory=lambda: np.array([1, 1, 1, 1.6], np.float32))
+    fade: np.ndarray = field(default_factory=lambda: np.zeros(1, np.float32))
+    """With which the means were taken."""
 
     @classmethod
-    def at(cls, means: np.ndarray, gamma: float = GAMMA) -> "Landmarks":
+    def at(cls, means: np.ndarray, gamma: float = GAMMA, fade: float = 0.0) -> "Landmarks":
         """Centred on these patents, which are its points."""
         centre = means.sum(0) / np.maximum(means.any(2).sum(0), 1, dtype=np.float32)[:, None]
         return cls(
@@ -42,6 +44,7 @@ class Landmarks:
             _directions(means, centre, SECTION_WEIGHTS),
             np.array([gamma], np.float32),
             SECTION_WEIGHTS,
+            np.array([fade], np.float32),
         )
 
     def directions(self, means: np.ndarray) -> np.ndarray:
@@ -65,13 +68,14 @@ class Kernel(Member):
     @classmethod
     def wanted(cls, training: Training) -> bool:
         recipe, topic = training.recipe, training.problem.task.column in CPC_COLUMNS
-        return TRAITS[training.corpus.model].embeds and (recipe.blend or (recipe.kernel and not topic))
+        return TRAITS[training.corpus.model].embeds and recipe.kernel and (recipe.blend or not topic)
 
     @classmethod
     def fit(cls, training: Training) -> Self:
         means, problem, train = training.corpus.means, training.problem, training.problem.sample()
         points = train if len(train) <= LARGEST_SYSTEM else problem.sample(NYSTROM_LANDMARKS)
-        marks = Landmarks.at(means(points), OUTCOME_GAMMA if problem.starts_from_controls else GAMMA)
+        gamma = OUTCOME_GAMMA if problem.starts_from_controls else GAMMA
+        marks = Landmarks.at(means(points), gamma, training.corpus.fade)
         directions = marks.points if points is train else means(train, marks.directions)
         targets = working_targets(training.targets, train)
         solve = kernel_solver(marks.kernel, marks.points, directions, *targets)
@@ -80,7 +84,8 @@ class Kernel(Member):
         return cls(*fitted, marks)
 
     def features(self, inputs: Inputs) -> np.ndarray:
-        return self.landmarks.kernel(self.landmarks.directions(inputs.batch.means()))
+        marks = self.landmarks
+        return marks.kernel(marks.directions(inputs.batch.means(float(marks.fade[0]))))
 
 
 def _directions(means: np.ndarray, centre: np.ndarray, by_section: np.ndarray) -> np.ndarray:

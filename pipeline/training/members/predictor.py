@@ -9,9 +9,11 @@ import pandas as pd
 from msabert.pipeline.embedding.device import pick_device
 from msabert.pipeline.models.batch import Batch
 from msabert.pipeline.models.controls import control_features
+from msabert.pipeline.models.familiarity import FAMILIARITY, Familiarity
 from msabert.pipeline.models.sections import section_shares
 from msabert.pipeline.training.data.corpus import Inputs, count_words, one_hot_sections
 from msabert.pipeline.training.members.blend import Blend
+from msabert.pipeline.training.members.member import under
 from msabert.pipeline.training.members.outputs import Outputs, columns, outputs
 from msabert.settings.training import TRAITS
 from msabert.storage.embeddings.embeddings import DocumentRows
@@ -24,20 +26,22 @@ from msabert.storage.runs.runs import WEIGHTS, DamagedRunError, Run, dataset_of,
 class RunModel:
     run: Run
     blend: Blend
+    familiarity: Familiarity | None = None
 
     @classmethod
     def load(cls, url: object) -> "RunModel":
         run = open_run(url)
         tensors = run.weights()
         try:
-            blend = Blend.load(run.config, tensors)
+            blend, known = Blend.load(run.config, tensors), under(FAMILIARITY, tensors)
+            familiarity = Familiarity(**known) if known else None
         except (KeyError, TypeError, RuntimeError):
             raise DamagedRunError(run.folder.at(WEIGHTS)) from None
         if blend.members.keys() != run.metrics.calibration.weights.keys():
             raise DamagedRunError(run.folder.at(WEIGHTS))
-        if blend.network:
-            blend.network.body.to(pick_device())
-        return cls(run, blend)
+        for body in blend.network.bodies if blend.network else ():
+            body.to(pick_device())
+        return cls(run, blend, familiarity)
 
     @cached_property
     def sections(self) -> dict[str, float]:

@@ -12,6 +12,9 @@ INTERVAL = 0.9
 WEIGHT_RANGE = (0.01, 10.0)
 WEIGHT_PENALTY = 0.5
 WHOLE_PENALTY = 5.0
+SHARES = {"network": 0.2, "kernel": 0.45, "words": 0.45}
+"""The usual parts of a blend's members, at equal spreads. A few hundred patents cannot tell better."""
+SHARE_PENALTY = 50.0
 
 
 def log_loss(log_probabilities: np.ndarray, truth: np.ndarray) -> float:
@@ -22,15 +25,17 @@ def fit_blend_weights(
     members: list[np.ndarray],
     truth: np.ndarray,
     offsets: np.ndarray | float = 0.0,
-    whole: Sequence[bool] = (False,),
+    names: Sequence[str] = ("",),
 ) -> tuple[np.ndarray, float]:
     """The weights on the members' outputs that, added to `offsets`, give the least loss; and that loss.
 
     With one member this is temperature scaling. The penalty keeps a small validation split with no
-    error in it from giving certainty. A weight marked `whole` is pulled towards 1.
+    error in it from giving certainty. The weight of `GIVEN_TEXT` is pulled towards 1, and the others
+    towards the proportions of `SHARES`. Both pulls fade as the patents grow in number.
     """
     stacked = np.stack(members, -1)  # (patents, classes or 1, members)
     rows, regression = np.arange(len(truth)), stacked.shape[1] == 1
+    whole, off_shares = np.array(names) == GIVEN_TEXT, _off_shares(members, names)
 
     def fit(weights: np.ndarray) -> tuple[float, np.ndarray]:
         total = stacked @ weights + offsets
@@ -44,14 +49,32 @@ def fit_blend_weights(
 
     def penalised(weights: np.ndarray) -> tuple[float, np.ndarray]:
         loss, errors = fit(weights)
-        apart = weights - np.array(whole)
-        pull = np.where(whole, WHOLE_PENALTY, WEIGHT_PENALTY) * apart
+        apart = weights - whole
+        pull = (
+            np.where(whole, WHOLE_PENALTY, WEIGHT_PENALTY) * apart + SHARE_PENALTY * off_shares @ apart
+        )
         slope = np.einsum("pc,pcm->m", errors, stacked) + 2 * pull
         return loss + pull @ apart / len(truth), slope / len(truth)
 
     start = np.full(len(members), 1 / len(members))
     found = optimize.minimize(penalised, start, jac=True, bounds=[WEIGHT_RANGE] * len(members))
     return found.x, fit(found.x)[0]
+
+
+def _off_shares(members: list[np.ndarray], names: Sequence[str]) -> np.ndarray:
+    """The quadratic form that measures how far weights are from any multiple of the usual ones."""
+    shares = np.array([SHARES.get(name, 0.0) for name in names])
+    spreads = np.array([spread_of(outputs) for outputs in members]) * (shares > 0)
+    if np.count_nonzero(spreads) < 2:
+        return np.zeros((len(names), len(names)))
+    usual = shares * (spreads > 0) / np.linalg.norm(shares[spreads > 0])
+    spreads = spreads / spreads[spreads > 0].mean()
+    return (np.eye(len(names)) - np.outer(usual, usual)) * np.outer(spreads, spreads)
+
+
+def spread_of(outputs: np.ndarray) -> float:
+    """How much a member's outputs differ between patents."""
+    return float((outputs - outputs.mean(1, keepdims=True) * (outputs.shape[1] > 1)).std(0).mean())
 
 
 def best_loss(outputs: np.ndarray, truth: np.ndarray, offsets: np.ndarray) -> float:
@@ -73,9 +96,8 @@ def calibrate(problem: Problem, members: dict[str, np.ndarray]) -> Calibration:
     text = {name: outputs for name, outputs in members.items() if name != CONTROLS}
     weights, offsets = dict.fromkeys(members, 1.0), members.get(CONTROLS, 0.0)
     if text:
-        whole = [name == GIVEN_TEXT for name in text]
         factors, _ = fit_blend_weights(
-            list(text.values()), problem.validation_targets(), offsets, whole
+            list(text.values()), problem.validation_targets(), offsets, list(text)
         )
         weights |= zip(text, factors.tolist(), strict=True)
     if target.classes:

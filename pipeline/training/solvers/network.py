@@ -28,6 +28,7 @@ class TaskNetwork(nn.Module):
         self.targets_by_task = targets_by_task
         self.sizes = [soft_targets.targets.shape[1] for soft_targets in targets_by_task]
         self.body = Body(corpus.model, recipe, corpus.width)
+        self.body.fade.fill_(corpus.fade)
         self.head = nn.Linear(self.body.size + recipe.cpc_input * len(CPC_SECTIONS), sum(self.sizes))
         with torch.no_grad():
             layers = zip(

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from msabert.pipeline.training.data.problem import CPC_COLUMNS, Problem
+from msabert.pipeline.training.data.controls import CPC_COLUMNS
+from msabert.pipeline.training.data.problem import Problem
 from msabert.pipeline.training.solvers.logistic import ControlsModel
 
 MAIN_SHARE = 0.5

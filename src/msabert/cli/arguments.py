@@ -22,7 +22,7 @@ COMMON = {
     "run-experiments": "data task model encoder control seeds",
     "update-weekly": "data since run",
     "adapt-encoder": "data encoder objective out steps",
-    "score": "run out explain id",
+    "score": "data task run out explain id",
     "serve": "data run port",
     "search": "data text patent before by_claim out explain",
     "synonyms": "data cpc text",

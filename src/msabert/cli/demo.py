@@ -21,8 +21,6 @@ from msabert.storage.runs.runs import list_runs
 from msabert.storage.upkeep.layout import require_usable
 from msabert.terminal import aligned
 
-ENCODER = "google/bert_uncased_L-2_H-128_A-2"
-
 
 def demo(settings: DemoSettings) -> None:
     dataset = Dataset.at(settings.data)
@@ -40,13 +38,12 @@ def demo(settings: DemoSettings) -> None:
 
     with only_warnings(), prefect_api(), keeping_cluster():
         print("2/5 Reading, labelling and embedding them (msabert build-dataset).", flush=True)
-        run_flow("build-dataset", {"data": settings.data, "encoder": ENCODER, **sources})
+        run_flow("build-dataset", {"data": settings.data, **sources})
         print("3/5 Indexing them for search (msabert build-index).", flush=True)
         run_flow("build-index", {"data": settings.data})
-        print("4/5 Asking what the text adds to the year (msabert train --preset best).", flush=True)
+        print("4/5 Asking what the text adds to year and field (msabert train).", flush=True)
         for task in THESIS_TASKS:
-            flags = {"task": task, "control": "year", "preset": "best", "name": f"{task}-msabert-seed0"}
-            run_flow("train", {"data": settings.data, **flags})
+            run_flow("train", {"data": settings.data, "task": task})
     print("5/5 Scoring a draft, and finding its closest patents (msabert score, msabert search).")
     print("", *_results(dataset), "", *_draft(dataset, write_draft(folder)), "", sep="\n")
     print("The data is synthetic: this shows that msabert works, and says nothing about real patents.")
@@ -56,7 +53,14 @@ def demo(settings: DemoSettings) -> None:
 
 def _results(dataset: Dataset) -> list[str]:
     rows = [
-        ["task", "on test patents", "year alone", "with word counts", "with msabert", "the text adds"]
+        [
+            "task",
+            "on test patents",
+            "controls alone",
+            "with word counts",
+            "with msabert",
+            "the text adds",
+        ]
     ]
     for task in compare(list_runs(dataset)):
         tested = task.groups[0].standing.tested

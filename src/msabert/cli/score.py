@@ -4,6 +4,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -16,9 +17,10 @@ from msabert.pipeline.documents.read import expand
 from msabert.settings.scoring import ScoreSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.scores import Spool, table_format, write_scores
+from msabert.storage.labels.labels import has_labels, read_labels
 from msabert.storage.patents.catalogue import read_catalogue
-from msabert.storage.patents.patents import Skipped
-from msabert.storage.runs.runs import open_run
+from msabert.storage.patents.patents import Patent, Skipped
+from msabert.storage.runs.runs import find_run, run_folders
 from msabert.storage.upkeep.outputs import check_outputs, locate, write_page
 
 if TYPE_CHECKING:
@@ -31,19 +33,24 @@ def score(settings: ScoreSettings) -> None:
         raise MsabertError(f"{folders[0]} is a data folder. Score it alone, without other files.")
     files = [] if folders else expand(settings.files)
     check_outputs(settings.out, settings.explain, [*files, settings.patents])
-    for run in settings.run:
-        open_run(run)
+    own = folders and "data" not in settings.model_fields_set
+    home = folders[0] if own else Dataset.at(settings.data)
+    runs = [str(find_run(home, run).folder) for run in settings.run]
+    if not (runs or run_folders(home.runs)):
+        raise MsabertError(f"{home} has no trained run. Give --data DIR, or a run's folder with --run.")
     from msabert.pipeline.scoring.sources import documents_of
 
     with collected() as cautions, tempfile.TemporaryFile() as file:
         documents = iter(()) if folders else documents_of(files, settings)
+        first = list(islice(documents, 1))
+        documents, runs = chain(first, documents), runs or _best(home, settings.task, first, folders)
         from msabert.pipeline.scoring.input_columns import with_input_columns
         from msabert.pipeline.scoring.scorer import Scorer
         from msabert.pipeline.scoring.views.document_page import document_page
         from msabert.pipeline.scoring.views.portfolio import Portfolio
         from msabert.pipeline.scoring.views.terminal import legend, terminal_lines
 
-        scorer = Scorer(settings.run, settings.encoder)
+        scorer = Scorer(runs, settings.encoder)
         if folders:
             stored = scorer.folder_patents(read_catalogue(folders[0]).require())
             documents = documents_of([str(folders[0])], settings, stored)
@@ -67,6 +74,21 @@ def score(settings: ScoreSettings) -> None:
             write_page(settings.explain, document_page(scorer, tally.last, cautions))
         elif settings.explain:
             write_page(settings.explain, portfolio.page(cautions))
+
+
+def _best(
+    home: Dataset, tasks: list[str], first: list[Patent | Skipped], folders: list[Dataset]
+) -> list[str]:
+    """By the columns of the first document, or of the labels of the data folder that is scored."""
+    from msabert.pipeline.scoring.best_runs import CODES, Ranking, columns_of
+
+    columns = [column for document in first for column in columns_of(document)]
+    for folder in filter(has_labels, folders):
+        columns += [CODES, *(name.removeprefix("user_") for name in read_labels(folder).frame)]
+    runs = Ranking(home).best(columns, tasks)
+    for run in runs:
+        say(f"{run.config.task}: the best run for this input is {run.name}.")
+    return [str(run.folder) for run in runs]
 
 
 def _name(settings: ScoreSettings) -> str:

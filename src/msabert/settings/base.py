@@ -52,8 +52,8 @@ class FlowSettings(Settings):
     config: str | None = option(None, "A TOML file of settings; flags beat it.", "path")
     preset: Literal["fast", "small", "best", "thesis"] | None = option(
         None,
-        "`fast` embeds with a token table, and `small` with MiniLM. `best` is the most accurate way to "
-        "train. `thesis` restores every choice of the thesis.",
+        "How much time to spend: `fast` (a token table; the default), `small` (MiniLM on the start of "
+        "each section), `best` (a transformer on the whole text, and several networks), or `thesis`.",
     )
     scheduler: str | None = option(
         None, "Address of an existing Dask scheduler; without it, a local cluster is started."
@@ -61,6 +61,11 @@ class FlowSettings(Settings):
     workers: int | None = option(
         None, "Workers of the local cluster (default: one per GPU, or one for the CPU).", ge=1
     )
+
+    @classmethod
+    def preset_values(cls, preset: str | None) -> dict[str, Any]:
+        tables = (vars(base).get("presets", {}) for base in reversed(cls.__mro__))
+        return {name: value for table in tables for name, value in table.get(preset, {}).items()}
 
     @classmethod
     def overruled(cls, given: Mapping[str, Any]) -> set[str]:

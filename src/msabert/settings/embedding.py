@@ -7,12 +7,19 @@ from pydantic import field_validator
 
 from msabert.settings.base import FlowSettings, Forcible, Settings, option
 
-DEFAULT_ENCODER = "google-bert/bert-base-uncased"
+BERT = "google-bert/bert-base-uncased"
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+BEST_ENCODER = SMALL_ENCODER
+WINDOW = 32
+TABLE_WINDOW = 128
 Stream = Literal["sections", "joined", "first512"]
 RowType = Literal["float16", "int8"]
 Precision = Literal["auto", "float32", "bfloat16"]
 PRECISION_HELP = "The encoder's arithmetic on a CPU; `auto` takes bfloat16 if the processor has it."
+
+
+def usual_window(is_table: bool) -> int:
+    return TABLE_WINDOW if is_table else WINDOW
 
 
 def _anchored(name: str) -> str:
@@ -28,21 +35,29 @@ class PrecisionSettings(Settings):
 
 class TokenizeSettings(FlowSettings):
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "thesis": {"encoder": DEFAULT_ENCODER, "max_tokens": 4096},
+        "fast": {"encoder": None, "max_tokens": 4096},
         "small": {"encoder": SMALL_ENCODER, "max_tokens": 254},
-        # The encoder is only the teacher: the flows put the folder's token table in its place.
-        "fast": {"encoder": SMALL_ENCODER, "max_tokens": 512},
+        "best": {"encoder": BEST_ENCODER, "max_tokens": 4096},
+        "thesis": {"encoder": BERT, "max_tokens": 4096},
     }
 
-    encoder: str = option(
-        DEFAULT_ENCODER, "A transformer or a token table, by name or folder.", "saved"
+    encoder: str | None = option(
+        None,
+        "A transformer or a token table, by name or folder (default: a table distilled from the "
+        "folder's text). With `--preset fast`, a transformer is the table's teacher.",
+        "saved",
     )
     max_tokens: int = option(4096, "Tokens kept of each section; 0 keeps all.", "saved", ge=0)
 
     @field_validator("encoder")
     @classmethod
     def _anchor_folder(cls, name: Any) -> Any:
-        return list(map(_anchored, name)) if isinstance(name, list) else _anchored(name)
+        return list(map(_anchored, name)) if isinstance(name, list) else name and _anchored(name)
+
+    @property
+    def wants_table(self) -> bool:
+        """Whether the folder's own token table embeds. Then `encoder`, if any, is its teacher."""
+        return not self.encoder or self.preset == "fast"
 
 
 class TokenizeStageSettings(Forcible, TokenizeSettings):
@@ -53,13 +68,17 @@ class EmbeddingChoice(TokenizeSettings):
     """Picks one set of stored embeddings."""
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "thesis": {"window": 1, "dtype": "float16", "layer": -1},
-        "small": {"window": 32, "dtype": "float16", "layer": -1},
-        "fast": {"window": 512, "dtype": "float16", "layer": -1},
+        preset: {"window": window, "dtype": "float16", "layer": -1}
+        for preset, window in {"fast": None, "small": None, "best": None, "thesis": 1}.items()
     }
 
-    window: int = option(
-        32, "Neighbouring token vectors averaged into one stored row.", "saved", ge=1, le=512
+    window: int | None = option(
+        None,
+        f"Neighbouring token vectors averaged into one stored row (default: {TABLE_WINDOW} for a token "
+        f"table, else {WINDOW}).",
+        "saved",
+        ge=1,
+        le=512,
     )
     layer: int = option(-1, "The hidden layer that is stored: 1 is the first, -1 the last.", "saved")
     dtype: RowType = option("float16", "How rows are stored; int8 halves the size.", "saved")

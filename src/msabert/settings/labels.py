@@ -118,8 +118,11 @@ class LabelSettings(ColumnSettings, TableSettings):
     label_kind: list[str] = option(
         [], f"COLUMN=KIND overrides what a column becomes: {', '.join(KINDS)}.", "saved"
     )
-    split: Literal["random", "time"] = option(
-        "random", "`time` trains on the earliest filings and tests on the latest.", "saved"
+    split: Literal["random", "time"] | None = option(
+        None,
+        "`time` trains on the earliest filings and tests on the latest (default: `time` if the dates "
+        "span several years).",
+        "saved",
     )
     split_shares: str = option("70/15/15", "Relative sizes of train/validation/test.", "saved")
     split_dates: str | None = option(

@@ -5,14 +5,14 @@ from typing import Any, Literal, Self
 from pydantic import model_validator
 
 from msabert.settings.base import REQUIRED, FlowSettings, Settings, option
-from msabert.settings.embedding import DEFAULT_ENCODER, SMALL_ENCODER, PrecisionSettings
+from msabert.settings.embedding import BERT, SMALL_ENCODER, PrecisionSettings
 
 Section = Literal["title", "abstract", "claims", "description"]
 _ENCODER = "A Hugging Face encoder with a masked-language head, by name or folder."
 
 
 class MaskedSettings(Settings):
-    encoder: str = option(DEFAULT_ENCODER, _ENCODER)
+    encoder: str = option(BERT, _ENCODER)
     context: int = option(48, "Tokens of text read on each side of the mask.", ge=1)
     as_json: bool = option(False, "Print JSON.", alias="json")
 
@@ -80,9 +80,7 @@ class CompleteSettings(MaskedSettings):
 
 
 class AdaptSettings(FlowSettings):
-    encoder: str = option(
-        DEFAULT_ENCODER, "The encoder to start from, by name or folder; for distil, MiniLM."
-    )
+    encoder: str = option(BERT, "The encoder to start from, by name or folder; for distil, MiniLM.")
     objective: Literal["masked", "similarity", "distil"] = option(
         "masked", "Learn the patents' words, or which patents are alike, or make a token table."
     )
@@ -106,7 +104,7 @@ class AdaptSettings(FlowSettings):
     )
     seed: int = option(0, "Seed of the order, the masks and dropout.", ge=0)
     test_passages: int = option(
-        200, "Passages or patents of each held-out split that are measured.", ge=1
+        200, "Passages or patents of each held-out split that are measured; 100 for distil.", ge=1
     )
     width: int = option(256, "For distil: the most values in a token's vector.", ge=2)
     teacher_tokens: int = option(
@@ -127,5 +125,6 @@ class AdaptSettings(FlowSettings):
                 "sequence_tokens": 64,
                 "batch_size": 512,
                 "steps": 200,
+                "test_passages": 100,
             } | values
         return values

@@ -47,9 +47,7 @@ def resolve(kind: type[F], flags: Mapping[str, Any], saved: Mapping[str, Any]) -
     given, fields = _given(kind, flags), kind.model_fields
     values = {k: v for k, v in saved.items() if k in fields and marked(fields[k], "saved")}
     values |= dict.fromkeys(kind.overruled(given))
-    for base in reversed(kind.__mro__):
-        values |= vars(base).get("presets", {}).get(given.get("preset"), {})
-    return validate(kind, values | given)
+    return validate(kind, values | kind.preset_values(given.get("preset")) | given)
 
 
 def remembered(settings: FlowSettings) -> dict[str, Any]:

@@ -4,16 +4,17 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from msabert.settings.base import REQUIRED, Settings, option
+from msabert.settings.base import REQUIRED, OnData, Settings, option
 from msabert.settings.documents import ColumnSettings
 from msabert.settings.embedding import PrecisionSettings
 
 
-class ScoreSettings(PrecisionSettings, ColumnSettings):
+class ScoreSettings(PrecisionSettings, ColumnSettings, OnData):
     files: list[str] = option(
         [], "Drafts, tables or USPTO files: anything that `parse` reads.", "positional"
     )
-    run: list[str] = option(REQUIRED, "A run folder; several give several tasks in one table.", "path")
+    run: list[str] = option([], "A run folder, in place of the best; several give one table.", "path")
+    task: list[str] = option([], "Score with this task's best run (default: of every task).")
     patents: str | None = option(
         None, "A list of patent numbers, fetched from the USPTO first.", "path"
     )
@@ -39,6 +40,8 @@ class ScoreSettings(PrecisionSettings, ColumnSettings):
     def _has_documents(self) -> Self:
         if not self.files and not self.patents:
             raise ValueError("Name the files to score, or give --patents LIST.")
+        if self.run and self.task:
+            raise ValueError("Give either --run or --task, not both.")
         if self.keep_columns and not self.out:
             raise ValueError("--keep-columns needs --out FILE.")
         return self

@@ -26,8 +26,8 @@ class SearchOptions(FilterOptions):
     top: int = option(10, "Patents listed for each query or claim.", ge=1, le=1000)
     before: str | None = option(
         None,
-        "Only patents published before this date, or before each query's `priority`, `filing` or "
-        "`publication` date.",
+        "The cut-off: a date, each query's `priority`, `filing` or `publication` date, or `none` "
+        "(default: the first of these three that the query has).",
     )
     by_claim: bool = option(False, "Search for each independent claim, and match its elements.")
 

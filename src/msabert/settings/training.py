@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 from pydantic import field_validator, model_validator
 
 from msabert.settings.base import REQUIRED, FlowSettings, Forcible, Settings, option
-from msabert.settings.embedding import DEFAULT_ENCODER, EmbeddingChoice, Stream
+from msabert.settings.embedding import EmbeddingChoice, Stream
 
 Model = Literal["bert", "chunked-bert", "msabert-mean", "msabert", "cls", "tf-idf", "controls"]
 
@@ -37,6 +37,7 @@ TRAITS: dict[Model, Traits] = {
 }
 THESIS_MODELS: list[Model] = ["bert", "chunked-bert", "msabert-mean", "msabert"]
 THESIS_TASKS = ("cpc-section", "acceptance", "quality")
+NO_CONTROLS = "none"
 SCAN: dict[str, tuple[Any, ...]] = {
     "gru_reduction": ("mean", "last", "hidden"),
     "gru_layers": (0, 1, 3),
@@ -63,6 +64,7 @@ class RecipeSettings(Settings):
             "subclasses": False,
             "reuse_sections": False,
             "kernel": False,
+            "blend": False,
             "optimizer": "adam",
             "learning_rate": 0.0001,
             "weight_decay": 0.0001,
@@ -72,7 +74,7 @@ class RecipeSettings(Settings):
             "averaging": False,
             "select_by": "accuracy",
         },
-        "best": {"blend": True},
+        "best": {"networks": 3},
     }
 
     gru_layers: int = option(1, "Layers of each GRU; 0 is a plain mean of the rows.", ge=0, le=8)
@@ -92,8 +94,9 @@ class RecipeSettings(Settings):
         True, "Learn the CPC tasks from the subclasses of all of a patent's codes."
     )
     reuse_sections: bool = option(True, "Let chunked-bert read the section embeddings end to end.")
-    kernel: bool = option(True, "Blend the network with a kernel model, except on the CPC tasks.")
-    blend: bool = option(False, "Blend the network with a kernel model and a TF-IDF model.")
+    kernel: bool = option(True, "Blend the network with a kernel model.")
+    blend: bool = option(True, "Blend the network with a model of the words (TF-IDF).")
+    networks: int = option(1, "Networks in the blend, each from a seed of its own.", ge=1, le=10)
     optimizer: Literal["adam", "adamw"] = option("adamw", "adamw decouples the weight decay.")
     learning_rate: float = option(0.002, "The optimizer's step size.", gt=0, le=1)
     weight_decay: float = option(0.1, "The optimizer's weight decay.", ge=0, le=10)
@@ -125,17 +128,26 @@ class _Named(Settings):
         return name
 
 
-class _Fitting(RecipeSettings):
+class _Fitting(RecipeSettings, EmbeddingChoice):
+    presets: ClassVar[dict[str, dict[str, Any]]] = {"thesis": {"control": [NO_CONTROLS]}}
+
     control: list[str] = option(
         [],
-        "A column of your labels, `year`, `field` or a claim measure, to which the text is added.",
+        "A column of your labels, `year`, `field` or a claim measure, to which the text is added; or "
+        "`none` (default: for an outcome, year and field).",
     )
     keep_better: bool = option(
         False, "Keep the run that has this name if the new one is clearly worse."
     )
 
+    @classmethod
+    def preset_values(cls, preset: str | None) -> dict[str, Any]:
+        """`best` trains on the embeddings that the folder has."""
+        kept = EmbeddingChoice.model_fields if preset == "best" else {}
+        return {k: v for k, v in super().preset_values(preset).items() if k not in kept}
 
-class TrainSettings(Forcible, _Named, _Fitting, EmbeddingChoice):
+
+class TrainSettings(Forcible, _Named, _Fitting):
     task: list[str] = option(
         ["cpc-section"], "What to predict. Several tasks share one body.", min_length=1
     )
@@ -165,9 +177,9 @@ class EvaluateSettings(FlowSettings):
     )
 
 
-class ExperimentSettings(_Fitting, EmbeddingChoice):
+class ExperimentSettings(_Fitting):
     encoder: list[str] = option(  # type: ignore[assignment]
-        [DEFAULT_ENCODER], "The encoders to compare, by name or folder.", "saved", min_length=1
+        [], "The encoders to compare, by name or folder (default: the folder's).", "saved"
     )
     task: list[str] = option([], "The tasks (default: those of the thesis that have labels).")
     model: list[Model] = option(THESIS_MODELS, "The models to compare.", min_length=1)

@@ -48,7 +48,7 @@ def create_app(bench: Workbench) -> Starlette:
                 raise MsabertError(f"There are no documents in {name}.")
             if len(first) == 1 and isinstance(first[0], Patent):
                 return _to_edit(first[0], cautions)
-        return {"job": jobs.add(Job(bench.scorer, name, body, {})).address}
+        return {"job": jobs.add(Job(bench.scorer_for, name, body, {})).address}
 
     def paste(_: Request, body: bytes) -> dict[str, Any]:
         with collected() as cautions:
@@ -126,7 +126,8 @@ def _sections(patent: Patent) -> dict[str, str]:
 
 
 def _to_edit(draft: Patent, cautions: list[str]) -> dict[str, Any]:
-    return {"draft": _sections(draft), "html": render_part("parts.html", "warnings", cautions)}
+    dates = {"before": str(draft.earliest_date or ""), "filed": str(draft.filing_date or "")}
+    return {"draft": _sections(draft) | dates, "html": render_part("parts.html", "warnings", cautions)}
 
 
 def _message(text: str, status: int) -> Response:

@@ -3,7 +3,8 @@
 import io
 import re
 from contextlib import suppress
-from typing import Self
+from datetime import date
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -41,6 +42,7 @@ class Document(Sent):
     claims: str = Field(default="", max_length=TEXT_CHARACTERS)
     description: str = Field(default="", max_length=5 * TEXT_CHARACTERS)
     cpc: str = ""
+    filed: date | Literal[""] = ""
 
     @property
     def field(self) -> fields.Field:
@@ -53,7 +55,17 @@ class Document(Sent):
             raise MsabertError("The draft is empty. Fill at least one section.")
         claims = typed_claims(claims, "The claims") if claims else ""
         codes = (self.field.code,) if len(self.field.code) >= 4 else ()
-        return Patent(self.id, None, None, title, abstract, claims, description, cpc=codes)
+        return Patent(
+            self.id,
+            None,
+            None,
+            title,
+            abstract,
+            claims,
+            description,
+            cpc=codes,
+            filing_date=self.filed or None,
+        )
 
 
 class Form(Document):

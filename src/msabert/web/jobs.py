@@ -3,7 +3,7 @@
 import io
 import secrets
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import takewhile
 
@@ -15,6 +15,7 @@ from msabert.pipeline.documents.columns.columns import Choices
 from msabert.pipeline.documents.read import read_open_file, table_columns
 from msabert.pipeline.html.pages import render
 from msabert.pipeline.html.wording import for_a_page
+from msabert.pipeline.scoring.best_runs import columns_of
 from msabert.pipeline.scoring.input_columns import with_input_columns
 from msabert.pipeline.scoring.scorer import Scorer
 from msabert.pipeline.scoring.table import Document
@@ -33,12 +34,14 @@ class Job:
     fields = ("id", *SECTIONS, "cpc", "filing_date", "publication_date")
     """What the page lets its user choose a column for."""
 
-    def __init__(self, scorer: Scorer, name: str, content: bytes, choices: Choices) -> None:
+    def __init__(
+        self, scorer_for: Callable[[list[str]], Scorer], name: str, content: bytes, choices: Choices
+    ) -> None:
         self.address = f"/portfolios/{secrets.token_urlsafe(16)}"
-        self.scorer, self.name, self.stop = scorer, name, threading.Event()
+        self._scorer_for, self.name, self.stop = scorer_for, name, threading.Event()
         self.columns, self.error = table_columns(io.BytesIO(content), name, choices), ""
         self._content, self._choices = content, choices
-        self._portfolio = Portfolio(scorer.scored_runs, [], name)
+        self._use(scorer_for([]))
         self._documents: list[Document] = []
         self._cautions: list[str] = []
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -47,7 +50,7 @@ class Job:
     def with_columns(self, chosen: Choices) -> "Job":
         read = self.columns.of if self.columns else lambda _: ()
         changed = {f: chosen[f] for f in self.fields if f in chosen and chosen[f] != (*read(f), "")[0]}
-        return Job(self.scorer, self.name, self._content, {**self._choices, **changed})
+        return Job(self._scorer_for, self.name, self._content, {**self._choices, **changed})
 
     def progress(self) -> dict[str, object]:
         ended = not self._thread.is_alive()
@@ -78,7 +81,9 @@ class Job:
         [table] = with_input_columns([(documents, table)])
         cards = [ModelCard(run) for run in self.scorer.scored_runs]
         notes = [f"Scores of {self.name}. {note}", *self._cautions, *portfolio.repeats]
-        notes += [f"{card.scored_run.name}: {card.conditions} {card.trust}" for card in cards]
+        notes += [
+            f"{card.scored_run.name}: {card.conditions} {card.origin} {card.trust}" for card in cards
+        ]
         notes += ["A model was trained on synthetic data."] * any(c.scored_run.synthetic for c in cards)
         lines = "\n".join(map(for_a_page, notes)).encode(errors="replace")
         write_table(file, ".xlsx", [table.replace_schema_metadata({NOTES: lines})])
@@ -93,12 +98,17 @@ class Job:
             raise MsabertError("The portfolio has no such row.")
         return found
 
+    def _use(self, scorer: Scorer) -> None:
+        self.scorer, self._portfolio = scorer, Portfolio(scorer.scored_runs, [], self.name)
+
     def _run(self) -> None:
         with collected(private=True) as cautions:
             try:
                 with suppress(Stopped), stopping_at(self.stop):
                     read = read_open_file(io.BytesIO(self._content), self.name, self._choices)
                     self._documents = list(self._limited(read))
+                    for document in self._documents[:1]:
+                        self._use(self._scorer_for(columns_of(document)))
                     wanted = takewhile(lambda _: not self.stop.is_set(), self._documents)
                     for scored in self.scorer.score(wanted):
                         self._portfolio.add(scored)

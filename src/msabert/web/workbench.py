@@ -3,7 +3,7 @@
 import io
 import re
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from textwrap import shorten
 
@@ -18,8 +18,8 @@ from msabert.pipeline.html.pages import render, render_part
 from msabert.pipeline.landscape.landscape import map_field
 from msabert.pipeline.landscape.seeds import Seed
 from msabert.pipeline.lexicon.synonyms.keywords import draft_query
-from msabert.pipeline.metrics.figures import selection_score
 from msabert.pipeline.report.build import gather_report
+from msabert.pipeline.scoring.best_runs import Ranking, columns_of
 from msabert.pipeline.scoring.scorer import Scored, Scorer
 from msabert.pipeline.scoring.table import reason
 from msabert.pipeline.scoring.views.document_page import answers, document_page, panels
@@ -27,7 +27,6 @@ from msabert.pipeline.search.queries import typed_query
 from msabert.pipeline.search.searcher import Searcher
 from msabert.pipeline.search.session import Result, Search, open_searcher
 from msabert.pipeline.tables import Table, row
-from msabert.pipeline.training.data.problem import current_data
 from msabert.settings.operating import ServeSettings
 from msabert.settings.resolve import validate
 from msabert.settings.search import LandscapeOptions, SearchOptions
@@ -37,7 +36,7 @@ from msabert.storage.index.index import folder_state, read_info
 from msabert.storage.labels.labels import labels_state
 from msabert.storage.patents.patents import Patent, Skipped
 from msabert.storage.runs.evaluations import list_evaluations
-from msabert.storage.runs.runs import Run, list_runs, run_folders, runs_state
+from msabert.storage.runs.runs import run_folders, runs_state
 from msabert.web.forms import Form
 
 SEARCH_HITS = 30
@@ -48,12 +47,13 @@ _NUMBER = re.compile(r"[A-Za-z. ]{0,20}\d[\d,./ -]{4,20}[A-Za-z]?\d?")
 class Workbench:
     def __init__(self, settings: ServeSettings) -> None:
         self.dataset, self._settings = Dataset.at(settings.data), settings
-        self._scorer: Scorer | None = None
+        self._ranking: Ranking | None = None
+        self._scorers: dict[tuple[str, ...], Scorer] = {}
         self._runs: str | None = None
         self._report: tuple[object, bytes] = None, b""
         self._searcher: Searcher | None = None
         self._opening = threading.Lock()
-        self._follow_runs()
+        self._loaded()
 
     def warm_up(self) -> None:
         with collected(private=True):
@@ -63,24 +63,31 @@ class Workbench:
                         Form(title="A device", abstract="A device with a part.", claims="1. A device.")
                     )
 
-    def _follow_runs(self) -> None:
+    def _loaded(self, columns: Collection[str] = ()) -> Scorer | None:
         """Runs that are trained or removed meanwhile are taken up."""
         named = self._settings.run
         with self._opening:
             state = runs_state(list(map(Folder, named)) or run_folders(self.dataset.runs))
             if state != self._runs:
-                runs = named or [str(run.folder) for run in _best_runs(self.dataset.require())]
-                self._scorer, self._runs = Scorer(runs, self._settings.encoder) if runs else None, state
+                self._ranking = None if named else Ranking(self.dataset)
+                self._scorers, self._runs = {}, state
+            best = self._ranking.best(columns) if self._ranking else []
+            if (runs := (*named, *(str(run.folder) for run in best))) and runs not in self._scorers:
+                self._scorers[runs] = Scorer(runs, self._settings.encoder)
+            return self._scorers.get(runs)
 
-    @property
-    def scorer(self) -> Scorer:
-        self._follow_runs()
-        if not self._scorer:
+    def scorer_for(self, columns: Collection[str]) -> Scorer:
+        if not (scorer := self._loaded(columns)):
             raise MsabertError(
                 "There is no trained model, so nothing can be scored. To get one, run "
                 f"`msabert train --data {self.dataset} --task TASK`, and load this page again."
             )
-        return self._scorer
+        return scorer
+
+    @property
+    def scorer(self) -> Scorer:
+        """For a document that has only its text."""
+        return self.scorer_for(())
 
     @property
     def indexed(self) -> bool:
@@ -123,13 +130,13 @@ class Workbench:
 
     def answers(self, form: Form) -> str:
         with collected() as cautions:
-            found = answers(scorer := self.scorer, _scored(scorer, form.draft))
+            scorer = self.scorer_for(columns_of(draft := form.draft))
+            found = answers(scorer, _scored(scorer, draft))
         return render_part("scores.html", "answers", found, cautions)
 
     def passages(self, form: Form) -> str:
-        return render_part(
-            "scores.html", "passages", panels(scorer := self.scorer, _scored(scorer, form.draft))
-        )
+        scorer = self.scorer_for(columns_of(draft := form.draft))
+        return render_part("scores.html", "passages", panels(scorer, _scored(scorer, draft)))
 
     def closest(self, form: Form) -> str:
         draft = form.draft  # The claims' faults stand with the chart.
@@ -225,22 +232,3 @@ def _typed_list(text: str) -> list[str]:
         return []
     with peek_table(io.BytesIO(text.encode(errors="replace")), "The list", None) as table:
         return [entry for _, entry in list_entries(table) if entry]
-
-
-def _best_runs(dataset: Dataset) -> list[Run]:
-    """For each task, the best on validation among runs that can be compared.
-
-    Those are the runs of today's data, or else of the most data. A draft has no controls, so of
-    these the runs with the fewest count. Of equals, the one that was refitted on all labels wins.
-    """
-    runs = list_runs(dataset)
-    current = current_data(dataset, (run.config.task for run in runs))
-
-    def rank(run: Run) -> tuple[object, ...]:
-        config, controls = run.config, [control.name for control in run.config.controls]
-        data = config.data == current.get(config.task), run.metrics.train_patents, config.data
-        score = selection_score(config.target, run.metrics.validation)
-        return *data, -len(controls), controls, score, config.refit
-
-    best = {run.config.task: run for run in sorted(runs, key=rank)}
-    return [best[task] for task in sorted(best, key=lambda task: (task.startswith("cpc-"), task))]
