@@ -118,7 +118,7 @@ def measure(folder: Path, count: int, encoder: str) -> float:
         f"build-dataset --outcomes {tables} --route tables --granted 1976.. "
         f"--preset fast --encoder {encoder}",
         "build-index",
-        "train --task us-citation-percentile --control year --preset best --epochs 1",
+        "train --task us-citation-percentile --control year --epochs 1",
     ):
         seconds, peak = stage(*line.split(), "--data", data)
         total += seconds

@@ -1,4 +1,4 @@
-"""`--preset fast` beside `--preset small`, on real USPTO files.
+"""The default, a token table, beside `--preset small`, on real patents.
 
     python -m benchmarks.presets week --folder DIR
 
@@ -26,7 +26,7 @@ from msabert.storage.patents.catalogue import read_catalogue
 from msabert.storage.patents.patents import Patent
 from msabert.storage.runs.runs import list_runs
 
-PRESETS = ("small", "fast")
+PRESETS = {"small": ["--preset", "small"], "fast": []}
 command = partial(seconds, "-m", "msabert")
 
 
@@ -34,13 +34,13 @@ def build(folder: Path, files: list[str]) -> None:
     times = []
     for preset in PRESETS:
         data = folder / preset
-        times.append(command("build-dataset", "--data", data, "--files", *files, "--preset", preset))
+        times.append(command("build-dataset", "--data", data, "--files", *files, *PRESETS[preset]))
     print(f"First build: small {times[0]:.0f} s, fast {times[1]:.0f} s: {times[1] / times[0]:.2f}x")
 
 
 def accuracy(folder: Path, files: list[str]) -> None:
     for preset in PRESETS:
-        command("train", "--data", folder / preset, "--task", "cpc-section", "--preset", "best")
+        command("train", "--data", folder / preset, "--task", "cpc-section")
         metrics = list_runs(Dataset.at(folder / preset))[0].metrics
         print(
             f"{preset}: accuracy {metrics.validation['accuracy']:.3f} on validation, "
@@ -76,14 +76,13 @@ def rate(folder: Path, files: list[str]) -> None:
     tokens, took = _rate(folder / "rate", patents[:6], EmbeddingChoice(encoder=SMALL_ENCODER))
     small, peer = tokens / took, StaticModel.from_pretrained(table)
     print(f"MiniLM: {small:,.0f} tokens/s")
-    for window in (32, 512):
-        tokens, took = _rate(folder / "rate", patents, EmbeddingChoice(encoder=table, window=window))
-        print(f"Table, window {window}: {tokens / took:,.0f} tokens/s, {tokens / took / small:.0f}x")
+    tokens, took = _rate(folder / "rate", patents, EmbeddingChoice(encoder=table))
+    print(f"Table: {tokens / took:,.0f} tokens/s, {tokens / took / small:.0f}x")
     texts = [text for patent in patents for text in patent.sections]
     theirs = tokens / median(_timed(partial(peer.encode, texts, max_length=4096)) for _ in range(3))
     print(f"model2vec's encode: {theirs:,.0f} tokens/s; ours is {tokens / took / theirs:.2f} of it")
     short = [Patent(p.id, title=p.title, abstract=p.abstract) for p in patents]
-    _rate(folder / "rate", short, EmbeddingChoice(encoder=table, max_tokens=512, window=512))
+    _rate(folder / "rate", short, EmbeddingChoice(encoder=table))
     size = sum(f.stat().st_size for f in (folder / "rate/embeddings").rglob("*") if f.is_file())
     print(f"A title and abstract take {size / len(short):,.0f} bytes of embeddings")
 
@@ -101,7 +100,7 @@ def search(folder: Path, files: list[str]) -> None:
 def main() -> None:
     steps = {step.__name__: step for step in (build, accuracy, rate, search)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs=1, help="a USPTO file, or a folder of them")
+    parser.add_argument("files", nargs=1, help="a file of patents, or a folder of them")
     parser.add_argument("--folder", type=Path, required=True)
     parser.add_argument("--steps", nargs="+", choices=steps, default=list(steps))
     options = parser.parse_args()

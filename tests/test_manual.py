@@ -13,7 +13,6 @@ from msabert.cli.arguments import parser_for
 from msabert.cli.commands import settings_class
 from msabert.pipeline.synthetic.patents import inventions
 from msabert.pipeline.synthetic.sample import write_draft, write_sample
-from msabert.settings.embedding import TokenizeSettings
 from msabert.settings.resolve import validate
 from tests.archive import serving_archive, write_archive
 from tests.folders import start
@@ -24,7 +23,7 @@ from tests.token_tables import small_teacher
 pytest_plugins = ["tests.portal_fixtures"]
 ROOT = Path(__file__).resolve().parents[1]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def commands(page):
@@ -92,8 +91,7 @@ def stand_ins(portal, tmp_path, monkeypatch):
 def test_the_readme_and_the_tutorials_run(msabert, stand_ins, monkeypatch, page, result, text):
     """As written, but with a tiny encoder in MiniLM's place to keep it short."""
     tiny_encoder = small_teacher()
-    for preset in ("fast", "small"):
-        monkeypatch.setitem(TokenizeSettings.presets[preset], "encoder", tiny_encoder)
+    monkeypatch.setattr("msabert.settings.lexicon.SMALL_ENCODER", tiny_encoder)
     for code in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
         exec(code.replace(MINILM, tiny_encoder), {})
     for name, *arguments in commands(ROOT / page):
@@ -114,6 +112,15 @@ def test_the_readme_and_the_tutorials_run(msabert, stand_ins, monkeypatch, page,
             outcome = msabert(name, *arguments)
             assert outcome.code == 0, (name, outcome.err)
     assert text in Path(result).read_text()
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/economist.md", "docs/analyst.md", "docs/researcher.md"]
+)
+def test_the_readme_and_the_tutorials_need_no_preset(page):
+    assert not re.search(
+        r"--preset|preset=", "".join(re.findall(r"```.*?```", (ROOT / page).read_text(), re.S))
+    )
 
 
 def test_the_readmes_deployments_have_real_parameters():

@@ -53,8 +53,9 @@ def _against_time(days: pd.Series) -> str:
 
 
 def _time_splits(candidates: SplitCandidates, info: SplitInfo) -> Iterator[SplitInfo]:
-    """By the shares of all labelled patents, and then by those of each outcome."""
+    """By the shares of all labelled patents, and then by those of each outcome, the latest first."""
     days = candidates.frame["day"].to_numpy("datetime64[D]")
-    dated = ~np.isnat(days)
-    for known in (candidates.labelled.any(axis=1).to_numpy(), *_outcomes(candidates).values()):
-        yield info.model_copy(update={"starts": starts_of(days[dated], known[dated], info.shares)})
+    dated, groups = ~np.isnat(days), (candidates.labelled.any(axis=1), *_outcomes(candidates).values())
+    pooled, *others = (starts_of(days[dated], np.array(known)[dated], info.shares) for known in groups)
+    for starts in dict.fromkeys([pooled, *sorted(others, reverse=True)]):
+        yield info.model_copy(update={"starts": starts})

@@ -52,7 +52,7 @@ class Batch:
         return Batch(rows, self.lengths[start:stop])
 
     def means(self, fade: float = 0.0) -> np.ndarray:
-        """(patents, parts, width); zeros for a missing part. Row n of a part weighs 1 / (1 + n * fade)."""
+        """(patents, parts, width); zeros for a missing part. Row n weighs 1 / (1 + n * fade)."""
         means = []
         for rows, lengths in zip(self.rows, self.lengths.T, strict=True):
             numbers = places_within(lengths.numpy())[1]

@@ -37,7 +37,7 @@ def grid(settings: ExperimentSettings, tasks: Sequence[Task]) -> list[TrainSetti
             | {"task": [task.name], "model": model, "seed": seed, "encoder": encoder}
             | {"cpc_input": settings.cpc_input and task.column not in CPC_COLUMNS}
         )
-        for number, encoder in enumerate(dict.fromkeys(settings.encoder))
+        for number, encoder in enumerate(dict.fromkeys(settings.encoder) or [None])
         for task in tasks
         for model in dict.fromkeys(settings.model)
         for seed in range(settings.seeds if TRAITS[model].embeds else not number)

@@ -120,7 +120,7 @@ def _changes(dataset: Dataset, settings: TrainSettings) -> dict[str, Any]:
         usual["encoder"] = settings.encoder
     chosen = ("encoder", "max_tokens", "window", "dtype", "layer")
     values = {name: getattr(settings, name) for name in (*Recipe.model_fields, *chosen)}
-    return {name: value for name, value in values.items() if value != usual[name]}
+    return {name: value for name, value in values.items() if value not in (usual[name], None)}
 
 
 def _word(name: str, value: Any) -> str:

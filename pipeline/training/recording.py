@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,25 +14,33 @@ from msabert.pipeline.metrics.verdicts import leads_over
 from msabert.pipeline.models.familiarity import FAMILIARITY, LEAST_PATENTS, MOST_PATENTS, Familiarity
 from msabert.pipeline.models.sections import section_shares
 from msabert.pipeline.training.data.corpus import Corpus
+from msabert.pipeline.training.data.problem import Problem
 from msabert.pipeline.training.fit.baselines import baselines_for, result_of
 from msabert.pipeline.training.fit.fitting import Fit
 from msabert.pipeline.training.fit.folds import OutOfFold
 from msabert.pipeline.training.fit.predictions import predict, with_coverage
 from msabert.pipeline.training.members.blend import Blend
 from msabert.pipeline.training.members.member import Tensors
-from msabert.pipeline.training.members.outputs import WITHOUT_TEXT, alone
+from msabert.pipeline.training.members.outputs import WITHOUT_TEXT
 from msabert.pipeline.training.plan import Planned
-from msabert.pipeline.training.solvers.calibration import blended
+from msabert.pipeline.training.solvers.calibration import blended, calibrate
 from msabert.storage.patents.patents import SECTIONS
 from msabert.storage.runs import runs
 from msabert.storage.runs.checkpoints import Progress
-from msabert.storage.runs.records import RunMetrics
+from msabert.storage.runs.records import Result, RunMetrics
 from msabert.storage.runs.runs import Run, TableName
 
 REFIT_NOTE = (
     "The weights were refitted on all labelled patents. The metrics, the calibration and "
     "predictions.parquet are those of the first fit, which saw the training split only."
 )
+
+
+def _alone(name: str, members: dict[str, np.ndarray], problem: Problem) -> Result:
+    """One member on top of any controls, at the weight that validation gives it there."""
+    count = len(problem.patents("validation"))
+    kept = {n: outputs[:count] for n, outputs in members.items() if n in (name, *WITHOUT_TEXT)}
+    return result_of(problem, blended(members, calibrate(problem, kept).weights, problem.target))
 
 
 def _starts(table: pa.Table) -> pa.Table:
@@ -113,11 +122,7 @@ class Recorder:
             unfitted=baselines.unfitted,
             leads=leads_over(list(baselines.results), [measured], target),
             sections=shares | dict.fromkeys(self.corpus.texts.unseen, 0.0),
-            members={
-                name: result_of(problem, blended(members, alone(name, members), target))
-                for name in of_text
-                if len(of_text) > 1
-            },
+            members={name: _alone(name, members, problem) for name in of_text if len(of_text) > 1},
             calibration=fit.calibration,
             history=progress.history,
             best_epoch=progress.best_epoch or None,

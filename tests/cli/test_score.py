@@ -128,14 +128,18 @@ def test_the_terminal_shows_titles_as_plain_text_with_the_labels_meaning(command
 
 def test_the_page_of_a_draft_marks_passages_and_unread_text_and_keeps_markup_as_text(command, draft):
     path = draft.with_name("page.html")
-    assert command("score", "--run", trained().folder, draft, "--explain", path).code == 0
+    assert command("score", "--run", trained(blend=False).folder, draft, "--explain", path).code == 0
     page = lxml.html.parse(path).getroot()
     text = page.text_content()
     assert "vaccine" in page.get_element_by_id("run0-0").text
     assert page.find_class("beyond")[0].text.endswith("Unread ending.")
     assert "<script>alert(3)</script>" in text and MARKUP[:40] in text
     assert len(page.xpath("//script")) == 1 and not page.xpath("//img | //*[@src or @onerror]")
-    for expected in (trained().config.target.task.meaning, "synthetic", "tf-idf (baseline)"):
+    for expected in (
+        trained().config.target.task.meaning,
+        "synthetic",
+        "tf-idf with controls (baseline)",
+    ):
         assert expected in text
 
 

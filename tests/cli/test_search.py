@@ -58,21 +58,23 @@ def draft(tmp_path):
     st.sampled_from(["H", "H01M4", "a47j 31/00", None]),
     st.sampled_from([3, 1000]),
 )
-def test_filters_act_before_ranking_and_no_hit_is_on_or_after_the_cutoff(data, day, code, top):
+def test_filters_act_before_ranking_and_every_hit_was_filed_before_the_cutoff(data, day, code, top):
     prefix = {"H": "H", "H01M4": "H01M4/", "a47j 31/00": "A47J31/", None: ""}[code]
     allowed = {
         p.id
         for p in PATENTS
-        if p.publication_date and p.publication_date < day and "".join(p.cpc).startswith(prefix)
+        if p.earliest_date and p.earliest_date < day and "".join(p.cpc).startswith(prefix)
     }
     hits = data.search(text="valve battery kettle", before=day, cpc=code, top=top)
     assert set(hits["id"]) <= allowed
     assert list(hits["rank"]) == list(range(1, min(top, len(allowed)) + 1))
     assert hits["score"].is_monotonic_decreasing
+    assert ((hits["prior_art"] == "published before") == (hits["publication_date"] < str(day))).all()
 
 
 def test_the_query_and_its_known_family_are_left_out(data):
-    hits = data.search(patent="us 8,000,001 B2", top=1000)
+    hits = data.search(patent="us 8,000,001 B2", top=1000, before="None")
+    assert hits["prior_art"].isna().all()
     # US8000003 shares only the title and the priority date.
     assert set(hits["id"]) == {"US8000003", *(patent.id for patent in dated_patents(160))}
 
@@ -96,7 +98,7 @@ def test_a_word_names_each_querys_own_date_and_what_is_left_out_is_counted(comma
         "a": "2003-02-01",
         "b": "2005-02-01",
     }
-    assert (hits["publication_date"] < hits["before"]).all()
+    assert (hits["publication_date"] < hits["before"])[hits["prior_art"] != "filed before"].all()
     for line in (
         "1, it has no priority or filing date: c",
         "1, no patent is left to find: d",
@@ -104,6 +106,53 @@ def test_a_word_names_each_querys_own_date_and_what_is_left_out_is_counted(comma
         "No priority date for 1 of the queries",
     ):
         assert line in result.err
+
+
+def test_a_query_is_cut_at_its_earliest_date_and_what_was_filed_before_is_marked(data):
+    dates = ["2003-02-01", "2004-02-01", "2005-02-01"]
+    queries = pd.DataFrame(
+        [[id, "valve", *[None] * n, *dates[n:]] for n, id in enumerate("abcd")],
+        columns=["id", "title", "priority date", "filing date", "publication date"],
+    )
+    hits = data.search(queries, top=1000)
+    assert list(hits.groupby("query")["before"].first().fillna("none")) == [*dates, "none"]
+    for query, day in zip("abc", map(date.fromisoformat, dates), strict=True):
+        expected = {
+            p.id: "published before" if p.publication_date < day else "filed before"
+            for p in PATENTS
+            if p.filing_date and p.filing_date < day
+        }
+        assert dict(hits.loc[hits["query"] == query, ["id", "prior_art"]].to_numpy()) == expected
+        assert "filed before" in expected.values()
+    assert hits["prior_art"][hits["query"] == "d"].isna().sum() == len(PATENTS)
+
+
+def test_a_hit_counts_as_filed_from_its_priority_date(data):
+    hits = data.search(text="quiet kettle", before="2008-06-01").set_index("id")
+    assert hits["prior_art"][KETTLE.id] == "filed before"
+
+
+@pytest.mark.parametrize(
+    "limits", [{"before": "publication"}, {"after": "2001-01-01", "before": "2005-02-01"}]
+)
+def test_a_publication_date_or_a_span_lists_only_what_was_published(data, limits):
+    hits = data.search(patent="US9000051", top=1000, **limits)
+    assert set(hits["prior_art"]) == {"published before"}
+    assert hits["publication_date"].max() < "2005-02-01"
+
+
+def test_a_drafts_priority_line_cuts_the_search_and_its_novelty(command, folder, draft):
+    draft.write_text("Priority date: 15 March 2009\n\n" + DRAFT)
+    shown = command("search", draft, "--data", folder).out
+    assert "published or filed before 2009-03-15" in shown and "patents of 2009" in shown
+    assert "2011-06-07 (filed before: 2008-03-01)" in shown
+
+
+def test_a_folder_without_dates_is_searched_whole(tmp_path, caplog):
+    indexed(tmp_path, [Patent(p.id, title=p.title) for p in dated_patents(5)])
+    query = pd.DataFrame({"title": ["valve"], "filing date": ["2001-01-01"]})
+    assert len(open_dataset(tmp_path).search(query)) == 5
+    assert "have no dates" in caplog.text
 
 
 def test_each_element_gets_its_passage_from_beyond_the_token_cap(data, draft):
@@ -129,7 +178,7 @@ def test_novelty_is_a_table_by_id_and_search_gives_the_same(command, folder, dat
     table = pd.read_csv(tmp_path / "n.csv", index_col="id")
     assert len(table) == len(PATENTS)
     for patent in PATENTS:
-        day, row = patent.filing_date, table.loc[patent.id]
+        day, row = patent.earliest_date, table.loc[patent.id]
         pool = sum(bool(day and p.publication_date and p.publication_date < day) for p in PATENTS)
         assert row["earlier_patents"] == pool if day else row.isna().all()
         assert pd.isna(row["novelty"]) == (pool < 50)

@@ -1,4 +1,4 @@
-"""What the commits 95c7b2a and 7d72791 stored and offered still works. Their data here is synthetic."""
+"""What 95c7b2a, 7d72791 and 41e4c44 stored and offered still works. Their data here is synthetic."""
 
 import json
 import sys
@@ -16,7 +16,8 @@ from tests.folders import contents, finish, start
 from tests.released.record import COMMANDS, SEARCH, interface
 
 ROOT = Path(__file__).resolve().parents[2]
-each_release = pytest.mark.parametrize("released", [1, 2], indirect=True)
+each_release = pytest.mark.parametrize("released", [1, 2, 3], indirect=True)
+EMBEDDED = ("tokens/", "embeddings/")
 
 
 def commands():
@@ -35,20 +36,19 @@ def costly(data):
 
 
 @each_release
-def test_its_commands_flags_deployments_and_python_names_remain(released):
+def test_a_name_that_its_manual_showed_remains_or_has_an_upgrade_step(released):
     old, new = json.loads(Path("interface.json").read_text()), interface()
+    gone = {*old["names"]} - {*new["names"]}
+    gone |= {
+        entry[0].partition(":")[2] for entry in old["deployments"] if entry not in new["deployments"]
+    }
+    gone |= {
+        name for name, was in old["calls"].items() if new["calls"].get(name, [])[: len(was)] != was
+    }
     for command, flags in old["flags"].items():
-        assert set(flags) <= set(new["flags"][command])
-        for name, (default, values) in old["parameters"][command].items():
-            # An option may come to repeat: one value still means the same.
-            assert new["parameters"][command][name][0] in (default, f"[{default}]")
-            assert set(values) <= set(new["parameters"][command][name][1])
-        added = new["parameters"][command].keys() - old["parameters"][command].keys()
-        assert all(new["parameters"][command][name][0] is not None for name in added)
-    assert all(deployment in new["deployments"] for deployment in old["deployments"])
-    assert set(old["names"]) <= set(new["names"])
-    for name, parameters in old["calls"].items():
-        assert new["calls"][name][: len(parameters)] == parameters
+        gone |= {*flags} - {*new["flags"][command]} if command in new["flags"] else {command}
+    changelog = (ROOT / "CHANGELOG.md").read_text()
+    assert [name for name in gone if f"`{name}`" not in changelog] == []
 
 
 @each_release
@@ -71,37 +71,64 @@ def test_its_runs_score_alike(released, command):
         arguments = [old["source"][0], "--run", f"data/runs/{table.stem}", "--out", "new.csv"]
         assert command("score", *arguments).code == 0
         new = pd.read_csv("new.csv")[old.columns]
-        # A validation patent ties with its own stored score only if the last digit agrees.
-        half_a_rank = (
-            50
-            / (
-                pd.read_parquet(f"data/runs/{table.stem}/predictions.parquet")["split"] == "validation"
-            ).sum()
-        )
-        assert (new.pop("percentile") - old.pop("percentile")).abs().max() < half_a_rank + 1e-6
+        # A validation patent lies above or below its own stored score, by the last digit.
+        splits = pd.read_parquet(f"data/runs/{table.stem}/predictions.parquet")["split"]
+        one_rank = 100 / (splits == "validation").sum()
+        assert (new.pop("percentile") - old.pop("percentile")).abs().max() < one_rank + 1e-6
         pd.testing.assert_frame_equal(new, old, atol=2e-3)
 
 
 @each_release
-def test_its_commands_embed_and_train_nothing_again(released, msabert):
+def test_its_commands_keep_its_encoder_and_split_and_lose_no_run(released, msabert):
     before, labels = costly(released / "data"), pd.read_parquet("data/labels.parquet")
-    for line in commands():
+    for line in [
+        "build-dataset --files synthetic-grants.zip --labels notes.csv --oecd synthetic-oecd",
+        *commands(),
+    ]:
         result = msabert(*line.split(), "--data", "data")
         assert result.code == 0, result.err
-    # A table that today's reader reads again gets new rows in the index, from the stored embeddings.
     after = costly(released / "data")
-    assert {
-        path for path, _ in after.items() ^ before.items() if not path.startswith("index/")
-    } == set()
+    assert not [path for path, _ in after.items() ^ before.items() if path.startswith(EMBEDDED)]
+    # Today's defaults train some runs again, and the earlier ones move to `earlier-runs/`.
+    assert {sha256 for path, sha256 in before.items() if path.startswith("runs/")} <= {*after.values()}
     assert "behind the folder" not in msabert("status", "--data", "data").out
     pd.testing.assert_frame_equal(pd.read_parquet("data/labels.parquet")[labels.columns], labels)
 
 
-@pytest.mark.parametrize("released", [2], indirect=True)
-def test_its_index_finds_the_same(released, command):
-    assert command(*SEARCH.split(), "new.csv").code == 0
+@each_release
+def test_the_changelogs_options_give_its_run_without_training(released, msabert):
+    line = f"{COMMANDS[4]} --no-blend --control none --data data"
+    assert "finished already" in msabert(*line.split()).err
+
+
+@pytest.mark.parametrize("released", [2, 3], indirect=True)
+def test_its_index_finds_the_same_before_and_after_it_gains_priority_dates(released, msabert):
     old = pd.read_csv("hits.csv")
-    pd.testing.assert_frame_equal(pd.read_csv("new.csv")[old.columns], old, atol=2e-3)
+    for outdated in (True, False):
+        result = msabert(*SEARCH.split(), "new.csv", "--before", "none")
+        pd.testing.assert_frame_equal(pd.read_csv("new.csv")[old.columns], old, atol=2e-3)
+        assert ("priority dates" in result.err) == outdated
+        assert msabert(*SEARCH.split(), "new.csv").code == 0
+        assert "filed before" in set(pd.read_csv("new.csv")["prior_art"])
+        assert msabert("build-index", "--data", "data").code == 0
+
+
+@pytest.mark.parametrize("released", [3], indirect=True)
+def test_its_token_table_stays_in_use(released, msabert):
+    before = contents(released / "tabled/encoders") | contents(released / "tabled/embeddings")
+    for line in (
+        "verify",
+        "search synthetic-grants.zip --top 5 --before none --out hits.csv",
+        "score synthetic-grants.zip --task quality --out scores.csv",
+        "build-dataset",
+        "train --task acceptance --epochs 1",
+    ):
+        result = msabert(*line.split(), "--data", "tabled")
+        assert result.code == 0, result.err
+    assert contents(released / "tabled/encoders") | contents(released / "tabled/embeddings") == before
+    for name in ("hits.csv", "scores.csv"):
+        old = pd.read_csv(f"tabled-{name}").drop(columns="percentile", errors="ignore")
+        pd.testing.assert_frame_equal(pd.read_csv(name)[old.columns], old, atol=2e-3)
 
 
 def test_every_hyperparameter_is_stored():
@@ -123,6 +150,8 @@ def test_a_new_column_hyperparameter_and_version_redo_nothing(released, msabert)
         text = (source / file).read_text()
         assert text.count(line) == 1, file
         (source / file).write_text(text.replace(line, line + addition))
+    for line in COMMANDS[1:3]:
+        assert msabert(*line.split(), "--data", "data").code == 0
     before, later = costly(released / "data"), {"PYTHONPATH": str(source.parent)}
     for line in COMMANDS[:3]:
         finish(start(*line.split(), "--data", "data", env=later))

@@ -13,7 +13,7 @@ def test_a_flag_beats_the_config_which_beats_the_saved_which_beat_the_defaults(t
     config.write_text("\ufeffwindow = 4\nMax-Tokens = 16\nepochs = 3\n", "utf-8")
     found = resolve(EmbedSettings, {"config": config, "window": 2, "dtype": None}, SAVED)
     assert (found.window, found.max_tokens, found.dtype) == (2, 16, "int8")
-    assert found.encoder == "google-bert/bert-base-uncased"
+    assert found.wants_table
 
 
 def test_the_thesis_preset_beats_the_saved_settings_but_not_a_flag():

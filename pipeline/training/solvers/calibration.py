@@ -13,8 +13,10 @@ WEIGHT_RANGE = (0.01, 10.0)
 WEIGHT_PENALTY = 0.5
 WHOLE_PENALTY = 5.0
 SHARES = {"network": 0.2, "kernel": 0.45, "words": 0.45}
-"""The usual parts of a blend's members, at equal spreads. A few hundred patents cannot tell better."""
-SHARE_PENALTY = 50.0
+"""The usual parts of a blend's members for an outcome, which a few hundred patents cannot better."""
+SHARE_PENALTY = 20.0
+SHARE_EVIDENCE = 10.0
+"""A member whose log likelihood alone is this far behind the best keeps 1/e of its share."""
 
 
 def log_loss(log_probabilities: np.ndarray, truth: np.ndarray) -> float:
@@ -25,7 +27,7 @@ def fit_blend_weights(
     members: list[np.ndarray],
     truth: np.ndarray,
     offsets: np.ndarray | float = 0.0,
-    names: Sequence[str] = ("",),
+    names: Sequence[str] = (),
 ) -> tuple[np.ndarray, float]:
     """The weights on the members' outputs that, added to `offsets`, give the least loss; and that loss.
 
@@ -35,7 +37,11 @@ def fit_blend_weights(
     """
     stacked = np.stack(members, -1)  # (patents, classes or 1, members)
     rows, regression = np.arange(len(truth)), stacked.shape[1] == 1
-    whole, off_shares = np.array(names) == GIVEN_TEXT, _off_shares(members, names)
+    names = names or [""] * len(members)
+    whole, shares = np.array(names) == GIVEN_TEXT, np.array([SHARES.get(name, 0.0) for name in names])
+    spreads = np.array(
+        [share and spread_of(outputs) for share, outputs in zip(shares, members, strict=True)]
+    )
 
     def fit(weights: np.ndarray) -> tuple[float, np.ndarray]:
         total = stacked @ weights + offsets
@@ -47,29 +53,38 @@ def fit_blend_weights(
         errors[rows, truth] -= 1
         return log_loss(logs, truth), errors
 
-    def penalised(weights: np.ndarray) -> tuple[float, np.ndarray]:
+    def penalised(weights: np.ndarray, strength: float) -> tuple[float, np.ndarray]:
         loss, errors = fit(weights)
         apart = weights - whole
-        pull = (
-            np.where(whole, WHOLE_PENALTY, WEIGHT_PENALTY) * apart + SHARE_PENALTY * off_shares @ apart
-        )
-        slope = np.einsum("pc,pcm->m", errors, stacked) + 2 * pull
-        return loss + pull @ apart / len(truth), slope / len(truth)
+        pull = np.where(whole, WHOLE_PENALTY, WEIGHT_PENALTY) * apart
+        off, off_slope = _off_shares(weights, spreads, shares) if strength else (0.0, 0.0)
+        slope = np.einsum("pc,pcm->m", errors, stacked) + 2 * pull + strength * off_slope
+        return loss + (pull @ apart + strength * off) / len(truth), slope / len(truth)
 
-    start = np.full(len(members), 1 / len(members))
-    found = optimize.minimize(penalised, start, jac=True, bounds=[WEIGHT_RANGE] * len(members))
-    return found.x, fit(found.x)[0]
+    def solved(strength: float) -> np.ndarray:
+        start, bounds = np.full(len(members), 1 / len(members)), [WEIGHT_RANGE] * len(members)
+        return optimize.minimize(penalised, start, (strength,), jac=True, bounds=bounds).x
+
+    weights = solved(0.0)
+    if np.count_nonzero(spreads) > 1 and stacked.shape[1] <= 2:
+        # Squared errors are a likelihood once they are divided by twice their variance.
+        unit = 2 * fit(weights)[0] if regression else 1
+        rest = offsets + stacked @ whole
+        alone = np.array([best_loss(outputs, truth, rest) for outputs in members])
+        behind = (alone - alone[spreads > 0].min()).clip(0) * len(truth) / max(unit, 1e-9)
+        shares = shares * np.exp(-behind / SHARE_EVIDENCE)
+        weights = solved(SHARE_PENALTY * unit)
+    return weights, fit(weights)[0]
 
 
-def _off_shares(members: list[np.ndarray], names: Sequence[str]) -> np.ndarray:
-    """The quadratic form that measures how far weights are from any multiple of the usual ones."""
-    shares = np.array([SHARES.get(name, 0.0) for name in names])
-    spreads = np.array([spread_of(outputs) for outputs in members]) * (shares > 0)
-    if np.count_nonzero(spreads) < 2:
-        return np.zeros((len(names), len(names)))
-    usual = shares * (spreads > 0) / np.linalg.norm(shares[spreads > 0])
-    spreads = spreads / spreads[spreads > 0].mean()
-    return (np.eye(len(names)) - np.outer(usual, usual)) * np.outer(spreads, spreads)
+def _off_shares(
+    weights: np.ndarray, spreads: np.ndarray, shares: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The squared sine of the angle between the members' parts and their shares, and its slope."""
+    parts, usual = weights * spreads, shares * (spreads > 0)
+    along, size = parts @ usual / np.linalg.norm(usual), parts @ parts
+    slope = 2 * along / size * (along * parts / size - usual / np.linalg.norm(usual))
+    return float(1 - along**2 / size), slope * spreads
 
 
 def spread_of(outputs: np.ndarray) -> float:

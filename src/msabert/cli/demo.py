@@ -21,6 +21,8 @@ from msabert.storage.runs.runs import list_runs
 from msabert.storage.upkeep.layout import require_usable
 from msabert.terminal import aligned
 
+PATENTS = 800
+
 
 def demo(settings: DemoSettings) -> None:
     dataset = Dataset.at(settings.data)
@@ -29,9 +31,16 @@ def demo(settings: DemoSettings) -> None:
     require_usable(dataset)
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     dataset.save(synthetic=True)
-    print("1/5 Writing 400 synthetic patents, with tables like the OECD's and the USPTO's.", flush=True)
-    sample = write_sample(folder := Path(settings.data) / "sample")
-    sources = {"files": [sample.files], "oecd": sample.oecd, "outcomes": write_us_tables(folder)}
+    print(
+        f"1/5 Writing {PATENTS:,} synthetic patents, with tables like the OECD's and the USPTO's.",
+        flush=True,
+    )
+    sample = write_sample(folder := Path(settings.data) / "sample", PATENTS)
+    sources = {
+        "files": [sample.files],
+        "oecd": sample.oecd,
+        "outcomes": write_us_tables(folder, PATENTS),
+    }
 
     from msabert.flows.runtime.cluster import keeping_cluster
     from msabert.flows.runtime.server import prefect_api

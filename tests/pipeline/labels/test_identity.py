@@ -36,7 +36,7 @@ CASES = {
     "abstract": ({"abstract": "A drug tablet."}, True, True),
     "whole text": ({"title": "Plough", "abstract": "", "claims": "1. A plough."}, True, True),
     "title alone": ({"title": "Radio", "abstract": ""}, True, False),
-    "title and priority": ({"title": "Memory", "priority_date": EARLY}, False, False),
+    "title and priority": ({"title": "Memory", "priority_date": LATE}, False, False),
     "nothing": ({}, False, False),
 }
 each_case = pytest.mark.parametrize("case", CASES)

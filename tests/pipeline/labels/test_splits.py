@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from msabert.errors import MsabertError
 from msabert.pipeline.labels import splits as splitting
 from msabert.pipeline.labels.identity import ties_of
-from msabert.pipeline.labels.splits import LINKS_SPLITS, NO_DATE
+from msabert.pipeline.labels.splits import LINKS_SPLITS
 from msabert.storage.labels.labels import SPLITS, SplitInfo, read_labels
 from msabert.storage.patents.catalogue import add_sources
 from msabert.storage.patents.patents import write_source
@@ -32,7 +32,9 @@ def place(members, earlier, info):
         [SPLITS.index(earlier[id]) if id in earlier else -1 for id in frame["id"]], np.int8
     )
     found = splitting.place(
-        splitting.SplitCandidates(frame, ties_of(frame["links"].explode())), before, info
+        splitting.SplitCandidates(frame, frame[["has_outcome"]], ties_of(frame["links"].explode())),
+        before,
+        info,
     )
     by_id = dict(zip(frame["id"], found.splits, strict=True))
     return SimpleNamespace(
@@ -149,7 +151,7 @@ def test_a_time_split_trains_on_the_past_only():
     placement = place([*members, Member("undated")], {}, TIME)
     expected = ["test"] + ["train"] * 70 + ["validation"] * 15 + ["test"] * 14
     assert [placement.splits[m.id] for m in members] == expected
-    assert placement.left_out == {"undated": NO_DATE}
+    assert (placement.splits["undated"], placement.left_out) == ("train", {})
 
 
 def test_a_time_split_takes_its_shares_of_the_patents_with_outcomes():

@@ -62,7 +62,7 @@ def test_without_runs_the_report_shows_the_join_and_the_grant_rates(tmp_path):
 
 
 def test_one_run_gets_its_figures_baselines_and_charts_on_a_self_contained_page(folder):
-    run = trained("cpc-section", model="bert")
+    run = trained("cpc-section", model="bert", blend=False)
     add(folder, run, "only")
     page = page_of(folder)
     results = table(folder, "cpc-section-results.csv").set_index("model")

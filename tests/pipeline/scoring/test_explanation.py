@@ -45,7 +45,7 @@ def test_text_beyond_the_cap_counts_only_for_a_blend():
     read = "valve " * 80
     document = Patent("draft", title="Valve", description=f"{read}{sentence(1)} {SIGNAL}")
     beyond = [[Passage(3, len(read), len(document.description))], []]
-    plain, blend = (ablation_of(trained(**choices), document) for choices in ({}, {"blend": True}))
+    plain, blend = (ablation_of(trained(**choices), document) for choices in ({"blend": False}, {}))
     assert plain.encoded == plain.read == blend.encoded == [5, 0, 0, len(read)]
     assert blend.read == [5, 0, 0, len(document.description)]
     assert np.ptp(plain.estimates(beyond)[:, 1]) < 1e-6

@@ -57,4 +57,4 @@ def test_what_needs_a_network_or_a_control_says_so(data):
         with pytest.raises(MsabertError, match="no document vectors"):
             call()
     with pytest.raises(MsabertError, match="needs at least one --control"):
-        baseline(data, "controls", control=[])
+        baseline(data, "controls", control=["none"])

@@ -14,9 +14,11 @@ from msabert.errors import MsabertError
 from msabert.pipeline.metrics.summary import run_summary
 from msabert.pipeline.report.build import build_report
 from msabert.pipeline.scoring.batch import score_patents
+from msabert.pipeline.training.data.problem import load_problems
 from msabert.pipeline.training.evaluate import evaluate
 from msabert.pipeline.training.transfer import transfer
 from msabert.storage.labels.labels import Labels, Task, read_labels, write_labels
+from msabert.storage.patents.catalogue import read_catalogue
 from tests.datasets import store_patents
 from tests.runs import planted_patents
 
@@ -127,6 +129,20 @@ def test_controls_are_read_however_they_are_spelled_and_else_are_typical(trained
 def test_a_control_that_gives_the_label_away_or_is_absent_is_refused(trained, task, control, cause):
     with pytest.raises(MsabertError, match=cause):
         trained(task, control=[control])
+
+
+def test_an_outcome_has_the_usual_controls_that_give_nothing_away(dataset):
+    catalogue, labels = read_catalogue(dataset), read_labels(dataset)
+
+    def controls(tasks, *names):
+        return [c.name for c in load_problems(catalogue, labels, tasks, names)[0].controls.controls]
+
+    assert controls(["planted"]) == ["field"]  # These patents have no dates.
+    assert controls(["planted"], "claim_count") == ["claim_count"]
+    assert controls(["planted"], "None") == controls(["cpc-section"]) == []
+    assert controls(["planted", "cpc-subclass"]) == []
+    with pytest.raises(MsabertError, match="excludes other controls"):
+        controls(["planted"], "none", "field")
 
 
 def test_the_users_column_wins_a_clash_and_its_values_are_part_of_the_run(trained, dataset, frame):

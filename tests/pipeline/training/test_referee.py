@@ -104,7 +104,10 @@ def periods():
 
 
 def test_a_signal_only_within_a_period_gives_chance_under_time_folds(tmp_path):
-    assert trained(built(tmp_path, periods())[0], folds=5).metrics.pooled.test["auc"] > 0.95
+    assert (
+        trained(built(tmp_path, periods(), split="random")[0], folds=5).metrics.pooled.test["auc"]
+        > 0.95
+    )
     dataset, _ = built(tmp_path, split="time")
     run = trained(dataset, folds=5)
     assert abs(run.metrics.pooled.test["auc"] - 0.5) < 0.06
@@ -200,7 +203,8 @@ def test_the_report_has_slices_methods_and_tables_for_a_paper(reported):
     assert by_year["N, test"].sum() == run.metrics.test["patents"]
     assert "630 for training, 135 for validation" in dataset.report.read_bytes("index.html").decode()
     latex = dataset.report.read_bytes("y-gains.tex").decode()
-    assert all(part in latex for part in ("95\\%", "N = 135", "synthetic"))
+    assert all(part in latex for part in ("95\\%", "synthetic"))
+    assert "N = 135" in dataset.report.read_bytes("y-results.tex").decode()
     assert "not in the data" in dataset.report.read_bytes("y-weights.csv").decode()
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from msabert.storage.runs.runs import list_runs
 
-CRIPPLED = {"learning_rate": 1e-9, "kernel": False, "epochs": 1, "keep_better": True}
+CRIPPLED = {"learning_rate": 1e-9, "kernel": False, "blend": False, "epochs": 1, "keep_better": True}
 
 
 @pytest.mark.parametrize("task", ["cpc-section", "value / year"])

@@ -56,15 +56,15 @@ def test_a_run_learns_and_scores_by_itself_as_it_did_in_training(trained, datase
     shutil.rmtree(dataset.root.url)
 
     model = RunModel.load(moved)
-    scores = model.columns(
-        model.predict(rows, [p.sections for p in patents], [p.cpc[0][0] for p in patents])
-    )
+    fields = [p.cpc[0][0] for p in patents]
+    controls = pd.DataFrame({"field": fields})
+    scores = model.columns(model.predict(rows, [p.sections for p in patents], fields, controls))
     pd.testing.assert_frame_equal(scores, stored[scores.columns], rtol=1e-4, atol=1e-5)
     assert (scores["uncertainty"] > 0).all()
 
 
 def test_the_planted_signal_is_found_in_the_claims(trained):
-    run = trained("planted", section_dropout=0.0)
+    run = trained("planted", section_dropout=0.0, control=["none"])
     stored = json.loads(run.folder.read_bytes("metrics.json"))
     assert stored["test"]["accuracy"] > 0.9
     assert stored["baselines"].keys() == {"majority", "filing-year", "year-by-field", "tf-idf"}
