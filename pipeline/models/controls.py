@@ -1,6 +1,6 @@
 """Controls as features of a linear model: a bending line for a number, and a column per category."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from unicodedata import normalize
@@ -50,11 +50,14 @@ def describe(name: str, column: pd.Series, built_in: bool = False) -> Control:
     )
 
 
-def control_features(controls: Sequence[Control], values: pd.DataFrame) -> sparse.csr_matrix:
+def control_features(
+    controls: Sequence[Control], values: pd.DataFrame, trendless: Container[str] = ()
+) -> sparse.csr_matrix:
     """`values` has a column of `as_values` for each control that is known.
 
     One that is not takes its typical value. An unseen category has no effect.
     Runs store weights for exactly these columns, so a change here needs a new format version.
+    A `trendless` number has zeros for its straight line, so a fit learns nothing beyond its range.
     """
     blocks, coarse = [sparse.csr_matrix((len(values), 0))], []
     for control in controls:
@@ -68,7 +71,8 @@ def control_features(controls: Sequence[Control], values: pd.DataFrame) -> spars
             place = np.interp(column.to_numpy(float), control.knots, np.arange(steps + 1))
             # A ramp for each step, so that a penalty on the weights prefers a smooth effect.
             ramps = np.clip(place[:, None] - np.arange(steps), 0, 1)
-            blocks.append(sparse.csr_matrix(np.column_stack([ramps, 4 * place / max(steps, 1)])))
+            line = 4 * place / max(steps, 1) * (control.name not in trendless)
+            blocks.append(sparse.csr_matrix(np.column_stack([ramps, line])))
             bins = (place * CROSSED_BINS / (steps + 1)).astype(int)
         blocks.append(
             _one_hot(np.where(absent, -1, level), len(control.levels)) * (0.5 if control.knots else 3)
@@ -91,8 +95,8 @@ class ControlValues:
     notes: Sequence[str] = ()
     """What a reader of the figures must know about them."""
 
-    def features(self, positions: np.ndarray) -> sparse.csr_matrix:
-        return control_features(self.controls, self.values.reindex(positions))
+    def features(self, positions: np.ndarray, trendless: Container[str] = ()) -> sparse.csr_matrix:
+        return control_features(self.controls, self.values.reindex(positions), trendless)
 
 
 def _one_hot(codes: np.ndarray, size: int) -> sparse.csr_matrix:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from msabert.errors import MsabertError
 from msabert.pipeline.models.controls import ControlValues
@@ -70,8 +71,20 @@ class Problem:
     @cached_property
     def for_tuning(self) -> "Problem":
         """With the training sample, and enough validation patents to choose an epoch or a penalty."""
-        kept = np.append(self.sample(), _sampled(self.patents("validation"), MOST_VALIDATED))
+        validation = self.patents("validation")[self.independent()]
+        kept = np.append(self.sample(), _sampled(validation, MOST_VALIDATED))
         return replace(self, frame=self.frame.loc[np.sort(kept)])
+
+    def independent(self) -> np.ndarray:
+        """Which validation patents have a say: one of each invention, lest a large family decide."""
+        return ~self.frame["group"][self.frame["split"] == "validation"].duplicated().to_numpy()
+
+    def control_sample(self) -> sparse.csr_matrix:
+        """The controls of `sample`. Under a time split, the years' trend is not carried on."""
+        numbers = self.controls.values[[c.name for c in self.controls.controls if c.knots]]
+        train, later = (numbers.reindex(self.patents(split)) for split in ("train", "validation"))
+        beyond = train.columns[later.median() > train.quantile(0.75)]
+        return self.controls.features(self.sample(), beyond)
 
     def truth(self, patents: np.ndarray) -> np.ndarray:
         return self.frame["truth"].to_numpy()[self.frame.index.searchsorted(patents)]

@@ -108,12 +108,15 @@ def blended(members: dict[str, np.ndarray], weights: dict[str, float], target: T
 def calibrate(problem: Problem, members: dict[str, np.ndarray]) -> Calibration:
     """`members` holds each one's outputs on the validation split. The controls keep a weight of 1."""
     target, truth = problem.target, problem.truth(problem.patents("validation"))
-    text = {name: outputs for name, outputs in members.items() if name != CONTROLS}
-    weights, offsets = dict.fromkeys(members, 1.0), members.get(CONTROLS, 0.0)
+    kept = problem.independent()
+    text = {name: outputs[kept] for name, outputs in members.items() if name != CONTROLS}
+    weights, offsets = (
+        dict.fromkeys(members, 1.0),
+        members[CONTROLS][kept] if CONTROLS in members else 0.0,
+    )
     if text:
-        factors, _ = fit_blend_weights(
-            list(text.values()), problem.validation_targets(), offsets, list(text)
-        )
+        targets = problem.validation_targets()[kept]
+        factors, _ = fit_blend_weights(list(text.values()), targets, offsets, list(text))
         weights |= zip(text, factors.tolist(), strict=True)
     if target.classes:
         return Calibration(weights=weights, prior_shift=prior_shift(problem))

@@ -32,8 +32,8 @@ def fit_given_text(problem: Problem, texts: Sequence[Features], penalty: float |
     train, validation = problem.sample(), tuned.patents("validation")
     scores = [_scores(problem, features, train, validation) for features in texts]
     matrices = [
-        sparse.hstack([problem.controls.features(patents), *(s[n][:, None] for s in scores)], "csr")
-        for n, patents in enumerate((train, validation))
+        sparse.hstack([controls, *(s[n][:, None] for s in scores)], "csr")
+        for n, controls in enumerate((problem.control_sample(), problem.controls.features(validation)))
     ]
     if penalty:
         readout = next(path(problem, matrices[0], [penalty]))

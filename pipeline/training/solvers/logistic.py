@@ -35,7 +35,7 @@ class ControlsModel:
 def fit_controls(problem: Problem, penalty: float | None = None) -> ControlsModel:
     """Without a `penalty`, the one that does best on the validation split."""
     controls, classes, tuned = problem.controls, len(problem.target.classes), problem.for_tuning
-    train = controls.features(problem.sample())
+    train = problem.control_sample()
     if not train.shape[1]:
         bias = np.log(np.maximum(problem.shares(), np.exp(UNSEEN_LOGIT))) if classes else np.zeros(1)
         return ControlsModel(Readout(np.zeros((0, len(bias))), bias, np.arange(classes)), controls)
