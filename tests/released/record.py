@@ -1,6 +1,6 @@
 """Record what a release stores and offers. Run it with that release installed, in an empty folder:
 
-    python record.py OUT.zip
+    MSABERT_PRECISION=float32 python record.py OUT.zip
 
 The archive holds synthetic inputs, two data folders and runs made from them, the runs' scores, and
 the commands, flags, deployments and Python names that the manual shows. Before recording a release,

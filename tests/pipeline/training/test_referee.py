@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -15,13 +16,14 @@ from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.metrics.verdicts import Standing, patent_scores
 from msabert.pipeline.report.build import build_report
-from msabert.pipeline.training.data.problem import load_problems
+from msabert.pipeline.training.data.problem import load_problem, load_problems
+from msabert.pipeline.training.solvers.calibration import calibrate
 from msabert.pipeline.training.train import train
 from msabert.settings.labels import LabelSettings
 from msabert.settings.resolve import resolve
 from msabert.settings.training import TrainSettings
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.labels.labels import Labels, Task
+from msabert.storage.labels.labels import Labels, Task, read_labels
 from msabert.storage.patents.catalogue import add_sources, read_catalogue
 from tests.datasets import prose, store_patents
 from tests.indexes import dated_patents
@@ -101,6 +103,28 @@ def periods():
         "filing date": days,
         "y": y,
     }
+
+
+def test_one_large_family_does_not_choose_the_weights(tmp_path):
+    dataset, _ = built(tmp_path, {"title": ["valve"] * 400, "y": draw(0).normal(size=400)})
+    problem = load_problem(read_catalogue(dataset), read_labels(dataset), "y")
+    validation = problem.patents("validation")
+    outputs = draw(1).normal(size=(len(validation), 1))
+    outputs[:30, 0] = problem.validation_targets()[:30]
+    groups = problem.frame["group"].mask(problem.frame.index.isin(validation[:30]), "one")
+    joined = replace(problem, frame=problem.frame.assign(group=groups))
+    apart, family = (calibrate(p, {"words": outputs}).weights["words"] for p in (problem, joined))
+    assert family < apart / 2
+
+
+def test_the_years_trend_is_not_carried_into_later_periods(tmp_path):
+    days = pd.Series(pd.date_range("2000", "2020", 900).normalize())
+    y = (draw(0).random(900) < np.linspace(0.1, 0.9, 900)) * 1
+    dataset, _ = built(tmp_path, {"title": ["valve"] * 900, "filing date": days, "y": y})
+    chances = (
+        trained(dataset).table("predictions").query("split == 'test'")["baseline_probability_controls"]
+    )
+    assert chances.std() < 1e-6 and chances.min() > 0.5
 
 
 def test_a_signal_only_within_a_period_gives_chance_under_time_folds(tmp_path):
