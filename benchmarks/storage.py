@@ -15,7 +15,7 @@ from msabert.pipeline.embedding.plan import choose_spec
 from msabert.pipeline.text.chunking import lay_out
 from msabert.pipeline.text.conventions import conventions
 from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
-from msabert.settings.embedding import EmbeddingChoice
+from msabert.settings.embedding import BERT, EmbeddingChoice
 from msabert.storage.embeddings.embeddings import EmbeddingStore
 from msabert.storage.embeddings.tokens import TokenStore
 from msabert.storage.embeddings.zarr_shards import ShardWriter
@@ -32,7 +32,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         dataset = samples.stored(Path(folder), samples.patents(options.files, options.patents))
         catalogue = read_catalogue(dataset)
-        for choice in (EmbeddingChoice(), EmbeddingChoice(window=1, dtype="int8")):
+        for choice in (
+            EmbeddingChoice(encoder=BERT),
+            EmbeddingChoice(encoder=BERT, window=1, dtype="int8"),
+        ):
             spec = choose_spec(choice)
             tokenize_shards(dataset, spec.tokens, plan_tokens(catalogue, spec.tokens))
             store, tokens = EmbeddingStore(dataset, spec), 0

@@ -9,7 +9,7 @@ import numpy as np
 GRANTS = {1976: 0.0, 1990: 1.08, 2000: 2.34, 2010: 4.17, 2015: 5.62, 2020: 7.42, 2025: 9.29}
 # For one patent: kB kept, kB of scratch, and milliseconds on two cores. The first row is from
 # `benchmarks.archive`, and the others are scaled from it by the length of the text.
-COSTS = {"abstract": (3.6, 0.8, 0.75), "claims": (7.0, 3.5, 1.5), "description": (22.0, 20.0, 5.0)}
+COSTS = {"abstract": (3.9, 0.8, 0.75), "claims": (12.0, 3.5, 1.5), "description": (42.0, 20.0, 5.0)}
 FIXED_SECONDS = 240
 
 

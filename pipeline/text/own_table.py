@@ -5,6 +5,7 @@ from typing import Any
 from msabert.errors import MsabertError
 from msabert.pipeline.text.encoder_files import resolve_encoder, table_folder
 from msabert.storage.base.dataset import Dataset
+from msabert.storage.embeddings.embeddings import EmbeddingStore
 from msabert.storage.labels.labels import has_labels, read_labels
 from msabert.storage.patents.catalogue import read_catalogue
 from msabert.storage.runs.adapted_encoders import Adaptation, token_tables
@@ -18,6 +19,11 @@ def own_table(dataset: Dataset, encoder: str | None = None) -> str | None:
     """None if one must be distilled first. `encoder` is a teacher, or a table to take as it is."""
     if encoder and table_folder(resolve_encoder(encoder)):
         return encoder
+    last = dataset.info().settings.get("encoder")
+    if not encoder and last not in token_tables(dataset):
+        used = (spec.encoder.name for spec in EmbeddingStore.specs(dataset) if spec.is_table)
+        if last in used:  # A table that the user once named.
+            return str(last)
     if not dataset.root.is_local:
         raise MsabertError(
             "A token table needs a local folder, and this data folder is in an object store. Make one "

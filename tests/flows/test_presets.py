@@ -104,6 +104,8 @@ def test_a_whole_section_is_read_as_a_sequence_of_rows(msabert, tmp_path):
     )
     [(_, rows)] = package.open_dataset(data).embeddings()
     assert len(rows["description"]) == 4096 // TABLE_WINDOW
+    assert msabert("build-dataset", "--data", data, "--preset", "fast").code == 0
+    assert not (data / "encoders").exists()
 
 
 def test_stored_rows_are_the_tables_means(data):

@@ -100,7 +100,7 @@ class Network(Member):
             with torch.random.fork_rng(devices=[]):
                 bodies.append(Body(config.model, config.recipe, width))
             state = {key: torch.tensor(array) for key, array in under(name, tensors).items()}
-            bodies[-1].load_state_dict({"fade": torch.zeros(1)} | state)  # Before version 4, none.
+            bodies[-1].load_state_dict({"fade": torch.zeros(1)} | state)  # Version 3 stores none.
         return super().load(config, tensors, body=bodies[0], others=tuple(bodies[1:]))
 
 
