@@ -21,7 +21,7 @@ def own_table(dataset: Dataset, encoder: str | None = None) -> str | None:
         return encoder
     last = dataset.info().settings.get("encoder")
     if not encoder and last not in token_tables(dataset):
-        used = (spec.encoder.name for spec in EmbeddingStore.specs(dataset) if spec.is_table)
+        used = [spec.encoder.name for spec in EmbeddingStore.specs(dataset) if spec.is_table]
         if last in used:  # A table that the user once named.
             return str(last)
     if not dataset.root.is_local:
