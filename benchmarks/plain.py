@@ -2,6 +2,7 @@
 
 import shutil
 
+from msabert.pipeline.documents.adding import add_files
 from msabert.pipeline.documents.ingest import file_sources, ingest
 from msabert.pipeline.embedding.plan import EmbeddingPlan, plan_embedding, split_tokenizing
 from msabert.pipeline.embedding.shards import embed_shards
@@ -24,6 +25,14 @@ def embed_dataset(
     plan = plan_embedding(catalogue, spec, later)
     embed_shards(dataset, spec, plan.shards, compiled, precision, announce=True)
     return plan
+
+
+def add_paths(dataset: Dataset, *paths: object) -> None:
+    """What `fetch-patents --files` does."""
+    sources = file_sources(dataset, list(map(str, paths)))
+    for source in sources:
+        ingest(dataset, source)
+    add_files(dataset, sources)
 
 
 def ingest_file(dataset: Dataset, path: str) -> SourceRecord:

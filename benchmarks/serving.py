@@ -26,8 +26,8 @@ def main() -> None:
     command = [*program, "serve", "--data", options.data, "--run", options.run, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            site = server.stdout.readline().split()[1]
-            headers = {"Origin": site, "X-File-Name": options.draft.name}
+            site, token = server.stdout.readline().split()[1].split("/?token=")
+            headers = {"Authorization": f"Bearer {token}", "X-File-Name": options.draft.name}
             for _ in range(3):
                 start = time.perf_counter()
                 read = requests.post(f"{site}/read", options.draft.read_bytes(), headers=headers)

@@ -5,6 +5,7 @@ from typing import TypeVar
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say
+from msabert.pipeline.labels.build import refresh_labels
 from msabert.pipeline.text.own_table import distilling_flags, own_table
 from msabert.settings.base import FlowSettings
 from msabert.settings.embedding import TokenizeSettings
@@ -21,6 +22,7 @@ S = TypeVar("S", bound=TokenizeSettings)
 @stage("adapt-encoder")
 def adapt_encoder(dataset: Dataset, settings: AdaptSettings) -> str:
     """Teach an encoder the data set's words, and return the folder that `--encoder` takes."""
+    refresh_labels(dataset)
     if settings.objective != "distil":
         read_labels(dataset.require())  # Without a split, fail before a cluster is started.
     call = {"dataset": dataset, "settings": settings}

@@ -40,7 +40,7 @@ def build_dataset(dataset: Dataset, settings: BuildSettings) -> None:
             run_stage(select_cohort, settings)
         held = run_stage(fetch_patents, settings, **_origin(settings))
         summary.insert(0, inert_markdown(f"{dataset} holds {held:,} patents."))
-        run_stage(build_labels, settings)
+        run_stage(build_labels, settings, labels_of=settings.labels_of or settings.files)
         settings = with_table(dataset, settings)
         run_stage(tokenize, settings)
         run_stage(embed, settings)

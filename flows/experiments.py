@@ -12,6 +12,7 @@ from msabert.flows.embedding import ensure_embedded
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say, warn
+from msabert.pipeline.labels.build import refresh_labels
 from msabert.pipeline.metrics.summary import comparison, seeds_summary
 from msabert.pipeline.text.encoder_files import resolve_encoder
 from msabert.pipeline.training.data.problem import Problem, load_problems
@@ -32,7 +33,9 @@ from msabert.tasks.training import evaluate_run, fit_baselines, train_run, trans
 def run_experiments(dataset: Dataset, settings: ExperimentSettings) -> list[str]:
     """Returns the run folders. A failure stops no other run, and fails the flow at its end."""
     others = [Dataset.at(url).require() for url in settings.test_data]
-    catalogue, labels = read_catalogue(dataset.require()).require(), read_labels(dataset)
+    for each in (dataset.require(), *others):
+        refresh_labels(each)
+    catalogue, labels = read_catalogue(dataset).require(), read_labels(dataset)
     for name in settings.encoder:  # A misspelt one should not wait for the others' embedding.
         resolve_encoder(name)
     settings = with_table(dataset, settings)

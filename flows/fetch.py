@@ -9,10 +9,10 @@ from msabert.flows.outcomes import reads_tables
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say, warn
+from msabert.pipeline.documents.adding import add_files
 from msabert.pipeline.documents.ingest import file_sources, offer_choice
 from msabert.pipeline.documents.read import expand
 from msabert.pipeline.documents.remembered import recall_columns, remember_columns
-from msabert.pipeline.documents.repeats import changed_texts, numbered_tables
 from msabert.pipeline.documents.tables.lists import TOO_OLD, NumberList, read_numbers
 from msabert.pipeline.documents.tables.summary import warn_by_reason
 from msabert.pipeline.patentsview.route import TableRoute
@@ -26,7 +26,8 @@ from msabert.settings.base import FlowSettings
 from msabert.settings.fetch import FetchSettings, parse_span
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.cohort import read_cohort
-from msabert.storage.patents.catalogue import add_sources, read_catalogue, source_order
+from msabert.storage.patents.catalogue import add_sources, read_catalogue
+from msabert.storage.patents.order import source_order
 from msabert.storage.patents.patents import Skipped, SourceRecord, read_manifest, read_source
 from msabert.storage.patents.raw import write_not_found
 from msabert.tasks.fetch import read_download, read_file
@@ -105,15 +106,7 @@ def _from_files(dataset: Dataset, settings: FetchSettings, listed: NumberList | 
     shared = {"dataset": dataset, "force": settings.force}
     calls = [shared | {"source": s, "wanted": ids if s.selection else ""} for s in unread]
     results = _read(read_file, calls, settings)
-    given = {s.paths[0]: record for s in sources if (record := read_source(dataset, s.key))}
-    if records := list(given.values()):
-        origins = numbered_tables(dataset, given)
-        warn_by_reason("Repeated ids:", changed_texts(dataset, records))
-        add_sources(dataset, [record.key for record in records], settings.text, origins)
-        read = (source.columns for source in sources if source.paths[0] in given)
-        remember_columns(
-            dataset, {path: chosen for columns in read for path, chosen in columns.items()}
-        )
+    records = add_files(dataset, sources, settings.text)
     warn_by_reason("Skipped", (item for record in records for item in record.skipped))
     raise_failures(results)
     if chosen := any(source.selection for source in sources):

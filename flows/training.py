@@ -6,6 +6,7 @@ from msabert.flows.embedding import ensure_embedded
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say
+from msabert.pipeline.labels.build import refresh_labels
 from msabert.pipeline.metrics.summary import comparison, run_summary
 from msabert.pipeline.training.data.overlap import patents_to_test, refuse_overlap
 from msabert.pipeline.training.data.problem import load_problem
@@ -23,7 +24,8 @@ from msabert.tasks.training import evaluate_run, train_run, transfer_run
 @stage("train")
 def train(dataset: Dataset, settings: TrainSettings) -> list[str]:
     """Returns the run folder of each task."""
-    problems = problems_of(read_catalogue(dataset.require()).require(), read_labels(dataset), settings)
+    refresh_labels(dataset.require())
+    problems = problems_of(read_catalogue(dataset).require(), read_labels(dataset), settings)
     spec = None
     if TRAITS[settings.model].embeds:
         settings = with_table(dataset, settings)
@@ -51,6 +53,7 @@ def transfer(dataset: Dataset, settings: TransferSettings) -> str:
     """Returns the new run's folder."""
     dataset, source = _locate(dataset, settings)
     source.require_network("transfer")
+    refresh_labels(dataset)
     catalogue, labels = read_catalogue(dataset).require(), read_labels(dataset)
     test = load_problem(catalogue, labels, settings.task).patents("test")
     refuse_overlap(source, catalogue, labels, test)
@@ -67,6 +70,7 @@ def transfer(dataset: Dataset, settings: TransferSettings) -> str:
 def evaluate(dataset: Dataset, settings: EvaluateSettings) -> Figures:
     """Returns the test figures."""
     dataset, run = _locate(dataset, settings)
+    refresh_labels(dataset)
     patents_to_test(read_catalogue(dataset).require(), read_labels(dataset), run, settings.on)
     if run.config.embedding:
         ensure_embedded(dataset, settings, spec=run.config.embedding)

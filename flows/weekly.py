@@ -19,7 +19,7 @@ from msabert.pipeline.portal.weekly import NewWeek, due_weeks, finish_week, give
 from msabert.settings.weekly import WeeklySettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.index.index import read_info
-from msabert.storage.patents.catalogue import source_order
+from msabert.storage.patents.order import source_order
 from msabert.storage.patents.weekly import read_state
 from msabert.storage.runs.runs import open_run
 from msabert.tasks.artifacts import publish

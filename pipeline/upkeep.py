@@ -4,21 +4,25 @@ A source stops counting first, and its files go last. After a kill, the same com
 """
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from msabert.errors import MsabertError
 from msabert.notices import only_warnings, warn
-from msabert.settings.labels import LabelSettings
+from msabert.pipeline.documents.adding import source_paths
+from msabert.pipeline.documents.files import file_name
+from msabert.pipeline.documents.ingest import file_key
+from msabert.pipeline.documents.remembered import origin_of, path_of
+from msabert.pipeline.labels.user.remembered import named, remembered_tables, tables_in_use
 from msabert.settings.operating import RemoveSettings
-from msabert.settings.resolve import resolve
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import remove_files
 from msabert.storage.embeddings.embeddings import EmbeddingStore
+from msabert.storage.embeddings.purging import purge
 from msabert.storage.index.index import INFO, folder_state, index_folder, read_info
-from msabert.storage.labels.labels import FILE, has_labels, read_labels, write_labels
+from msabert.storage.labels.labels import FILE, Labels, has_labels, read_labels, write_labels
 from msabert.storage.patents.catalogue import (
     Catalogue,
     drop_sources,
@@ -26,10 +30,14 @@ from msabert.storage.patents.catalogue import (
     read_catalogue,
     source_rows,
 )
-from msabert.storage.patents.patents import SourceRecord
+from msabert.storage.patents.frames import PLACE as FRAMES
+from msabert.storage.patents.order import change_order, source_order
+from msabert.storage.patents.patents import SourceRecord, stored_ids
 from msabert.storage.patents.weekly import read_state
 from msabert.storage.runs.evaluations import evaluations_of
+from msabert.storage.runs.runs import Run
 from msabert.storage.upkeep import removal
+from msabert.storage.upkeep.forgetting import forget, runs_with
 from msabert.storage.upkeep.removal import Removal, own_files
 
 
@@ -39,19 +47,41 @@ class Plan:
     sources: list[SourceRecord] = field(default_factory=list)
     compact: bool = False
     """Whether the index is written again, without what its earlier versions needed."""
+    labels: list[str] = field(default_factory=list)
+    """The tables of labels that are forgotten."""
+    due: list[str] = field(default_factory=list)
+    """The runs that learned from the sources."""
 
 
 def plan_removal(dataset: Dataset, settings: RemoveSettings) -> Plan:
-    found = {source.key: source for name in settings.source for source in _sources(dataset, name)}
+    found, tables, remembered = dict[str, SourceRecord](), list[str](), remembered_tables(dataset)
+    for name in settings.source:
+        sources = _sources(dataset, name)
+        if table := None if sources else named(remembered, name):
+            tables.append(table)
+        elif not sources:
+            known = removal.source_names(read_catalogue(dataset).sources).values()
+            raise _unknown("source", name, [*known, *map(file_name, remembered)])
+        found |= {source.key: source for source in sources}
+    paths = source_paths(dataset, list(found.values()))
+    origins = {path for own in paths.values() for path in own}
+    unplaced = {found[key].name for key, own in paths.items() if not own}
+    tables += [t for t in remembered if origin_of(dataset, t) in origins or file_name(t) in unplaced]
     removals = [
         Removal(f"The source {s.name}, with {s.patents:,} patents", removal.source_files(dataset, s))
         for s in found.values()
     ]
+    for table in (tables := list(dict.fromkeys(tables))):
+        removals.append(Removal(f"The labels from {file_name(table)}", []))
     names = [os.path.basename(name.rstrip("/")) for name in dict.fromkeys(settings.run)]
     removals += [_run(dataset, *pair) for pair in zip(names, dict.fromkeys(settings.run), strict=True)]
     for key in dict.fromkeys(settings.embeddings):
         removals += _embeddings(dataset, key, names)
-    return Plan(removals, list(found.values()))
+    learned = runs_with(dataset, _ids(dataset, found.values())) if found else []
+    due = [
+        run.name for run in learned if run.folder == dataset.runs / run.name and run.name not in names
+    ]
+    return Plan(removals, list(found.values()), bool(found and read_info(dataset)), tables, due)
 
 
 def plan_cleaning(dataset: Dataset) -> Plan:
@@ -66,40 +96,82 @@ def plan_cleaning(dataset: Dataset) -> Plan:
 
 def carry_out(dataset: Dataset, plan: Plan) -> None:
     """Call it under the folder's lock."""
+    ids = _ids(dataset, plan.sources)
     drop_sources(dataset, plan.sources)
     publish(catalogue := read_catalogue(dataset))
-    returned = np.setdiff1d(catalogue.find(source_rows(dataset, plan.sources)["id"].to_pylist()), [-1])
     with only_warnings():
-        _follow_labels(catalogue, bool(plan.sources))
-        _follow_embeddings(catalogue.only(returned))
+        _follow_labels(catalogue, plan, ids)
+        _follow_embeddings(catalogue.only(np.setdiff1d(catalogue.find(ids), [-1])))
         if not any(index_folder(dataset).at(INFO) in each.files for each in plan.removals):
             _follow_index(catalogue, plan.compact)
+    if plan.sources:
+        _purge(catalogue, ids, plan.sources)
     for each in plan.removals:
         remove_files(each.files, dataset.root)
     if own_files(dataset, "report"):
         from msabert.pipeline.report.build import build_report
 
         build_report(dataset)
+    if plan.sources:
+        order, keys = source_order(dataset), {source.key for source in removal.stored_sources(dataset)}
+        change_order(dataset, paths={key: paths for key, paths in order.paths.items() if key in keys})
+
+
+def _ids(dataset: Dataset, sources: Iterable[SourceRecord]) -> set[str]:
+    return {id for source in sources for id in stored_ids(dataset, source)}
+
+
+def _purge(catalogue: Catalogue, ids: set[str], sources: Sequence[SourceRecord]) -> None:
+    """Of text that no source has any more, nothing stays."""
+    dataset = catalogue.dataset
+    rows = source_rows(dataset, catalogue.sources)
+    held = rows["id"].to_pylist()
+    holders = dict(zip(rows["text_hash"].cast("string").to_pylist(), held, strict=True))
+    holders |= zip(catalogue.text_hashes.astype(str).tolist(), catalogue.ids.to_pylist(), strict=True)
+    purge(dataset, holders, ids.difference(held))
+    forget(catalogue, ids, set(held), _weights_without_patents)
+    last = {url for source in sources for url in removal.source_files(dataset, source)}
+    replaced = [url for url in removal.unused_readings(catalogue) if url not in last]
+    names = {source.name for source in sources} - {source.name for source in catalogue.sources}
+    downloads = [url for url in own_files(dataset, "raw") if file_name(url) in names]
+    frames = [url for name in names for url in frame_files(dataset, name)]
+    remove_files([*replaced, *downloads, *frames], dataset.root)
+
+
+def _weights_without_patents(run: Run) -> dict[str, np.ndarray]:
+    from msabert.pipeline.training.members.drawn_kernel import without_patents
+
+    return without_patents(run)
+
+
+def frame_files(dataset: Dataset, table: str) -> list[str]:
+    """The folder's own copy of a table that was given as a data frame."""
+    return [url for url in own_files(dataset, FRAMES) if file_name(url) == file_name(table)]
 
 
 def _sources(dataset: Dataset, given: str) -> list[SourceRecord]:
-    """All of that name. Of a file that exists, only its own readings, if there are any."""
-    from msabert.pipeline.documents.ingest import file_key
-
-    stored, name = removal.stored_sources(dataset), os.path.basename(given.rstrip("/"))
+    """Those read from that path, or else all of that name. Their replaced readings are among them."""
+    stored, name = removal.stored_sources(dataset), file_name(given)
+    paths, origin = source_paths(dataset, stored), origin_of(dataset, given)
     found = [s for s in stored if {given, name} & {s.name, f"{s.name}#{s.key[:6]}"}]
-    if len(found) > 1 and os.path.isfile(given):
+    own = [source for source in found if origin in paths[source.key]]
+    if found and not own and os.path.isfile(given):
         key = file_key(given)
-        if (own := [s for s in found if key in (s.key, *s.files)]) and own != found:
+        own = [source for source in found if key in (source.key, *source.files)]
+    if own:
+        if own != found:
             warn(f"Other sources named {name} stay: they hold other text. `msabert status` names them.")
-        return own or found
-    if found:
-        return found
-    if together := [source.name for source in stored if source.name.startswith(f"{name} and ")]:
+        return own
+    counted = set(source_order(dataset).keys)
+    places = {tuple(paths[s.key]) for s in found if s.key in counted and paths[s.key]}
+    if len(places) > 1 or (places and given != name):
+        where = ", ".join(sorted(path_of(dataset, place[0]) for place in places))
+        raise MsabertError(
+            f"The sources named {name} were read from: {where}. Give one of these paths."
+        )
+    if not found and (together := [s.name for s in stored if s.name.startswith(f"{name} and ")]):
         raise MsabertError(f"{name} was read with other files. To remove all, give '{together[0]}'.")
-    raise _unknown(
-        "source", given, list(removal.source_names(read_catalogue(dataset).sources).values())
-    )
+    return found
 
 
 def _run(dataset: Dataset, name: str, given: str) -> Removal:
@@ -129,25 +201,42 @@ def _unknown(kind: str, given: str, names: Sequence[str]) -> MsabertError:
     return MsabertError(f"The folder has no {kind} {given}. It has: {known or 'none'}.")
 
 
-def _follow_labels(catalogue: Catalogue, changed: bool) -> None:
-    from msabert.pipeline.labels.build import build_labels
+def _follow_labels(catalogue: Catalogue, plan: Plan, ids: set[str]) -> None:
+    from msabert.pipeline.labels.build import join_again
 
-    if not has_labels(dataset := catalogue.dataset):
+    remembered = remembered_tables(dataset := catalogue.dataset)
+    kept = [table for table in remembered if table not in plan.labels]
+    if plan.sources:
+        kept = tables_in_use(catalogue, kept)
+    if kept != remembered:
+        dataset.save({"labels": kept})
+        needed = {source.name for source in catalogue.sources}
+        for table in (t for t in remembered if t not in kept and file_name(t) not in needed):
+            remove_files(frame_files(dataset, table), dataset.root)
+    if not has_labels(dataset):
         return
-    labels = read_labels(dataset)
-    held = catalogue.find(labels.frame["id"]) >= 0
     if not len(catalogue):
         dataset.root.remove(FILE)
-    elif changed or not held.all():
-        try:
-            build_labels(
-                dataset, resolve(LabelSettings, {"data": str(dataset)}, dataset.info().settings)
-            )
-        except MsabertError as error:
-            write_labels(dataset, replace(labels, frame=labels.frame[held].reset_index(drop=True)))
-            warn(
-                f"The removed patents have lost their labels, but the join was not made again: {error}"
-            )
+        return
+    labels = read_labels(dataset)
+    if not (held := catalogue.find(labels.frame["id"]) >= 0).all():
+        write_labels(dataset, _without(labels, held, ids))
+    elif not (plan.sources or plan.labels):
+        return
+    try:
+        join_again(dataset)
+    except MsabertError as error:
+        warn(f"The removed patents have lost their labels, but the join was not made again: {error}")
+
+
+def _without(labels: Labels, held: np.ndarray, ids: set[str]) -> Labels:
+    """A patent that is merely absent keeps its split for its return. A removed one leaves no id."""
+    info, frame = labels.info, labels.frame
+    if info.split:
+        absent = info.split.reserved | dict(frame.loc[~held, ["id", "split"]].to_numpy())
+        reserved = {id: split for id, split in absent.items() if id not in ids}
+        info = info.model_copy(update={"split": info.split.model_copy(update={"reserved": reserved})})
+    return Labels(frame[held].reset_index(drop=True), info)
 
 
 def _follow_embeddings(returned: Catalogue) -> None:

@@ -15,6 +15,8 @@ from msabert.web.workbench import Workbench
 from tests.folders import wait_for
 from tests.scored_runs import ENCODER, dataset, trained
 
+TOKEN = "a-token-for-tests"
+
 
 def data_folder(path, runs=(), indexed=True):
     spec = trained().config.embedding
@@ -29,7 +31,7 @@ def data_folder(path, runs=(), indexed=True):
 @contextmanager
 def serving(data):
     bench = Workbench(ServeSettings(data=str(data), meaning_encoder=ENCODER))
-    server = uvicorn.Server(uvicorn.Config(create_app(bench), log_config=None, access_log=False))
+    server = uvicorn.Server(uvicorn.Config(create_app(bench, TOKEN), log_config=None, access_log=False))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()

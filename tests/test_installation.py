@@ -35,7 +35,7 @@ def test_the_packaging_lists_every_package():
         ".".join(("msabert", *init.parent.relative_to(base).parts))
         for base, tops in (
             (ROOT, SOURCE[:2] + SOURCE[3:5]),
-            (ROOT / "src/msabert", ["api", "cli", "settings", "web"]),
+            (ROOT / "src/msabert", ["api", "cli", "patent", "settings", "web"]),
         )
         for top in tops
         for init in (base / top).rglob("__init__.py")
@@ -98,11 +98,15 @@ def check_demo_search_and_serve(program, folder):
     assert "US" in finish(start("search", "--data", "demo-data", "--text", "battery", **there))
     server = start("serve", "--data", "demo-data", "--port", 0, **there)
     try:
-        site = next(line for line in server.stdout if line.startswith("Open ")).split()[1]
+        address = next(line for line in server.stdout if line.startswith("Open ")).split()[1]
+        site, token = address.split("/?token=")
         answer = requests.post(
-            f"{site}/draft/answers", json={"title": "A loom"}, headers={"Origin": site}
+            f"{site}/draft/answers",
+            json={"title": "A loom"},
+            headers={"Authorization": f"Bearer {token}"},
         )
-        assert "CPC section" in answer.json()["html"] and "<form" in requests.get(site).text
+        assert "CPC section" in answer.json()["html"] and "<form" in requests.get(address).text
+        assert requests.get(site).status_code == 403
         server.send_signal(signal.SIGINT)
         assert "Stopped" in finish(server)
     finally:

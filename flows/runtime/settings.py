@@ -70,9 +70,10 @@ def _require_path(option: str, path: str) -> None:
 
 
 def _require_tasks(dataset: Dataset, tasks: list[str]) -> None:
+    from msabert.pipeline.labels.user.remembered import changed_tables
     from msabert.storage.labels.labels import has_labels, read_labels
 
-    if has_labels(dataset):
+    if has_labels(dataset) and not changed_tables(dataset):
         labels = read_labels(dataset)
         for task in tasks:
             labels.task(task)

@@ -2,10 +2,12 @@
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from msabert.errors import MsabertError
+from msabert.patent.numbers import spelling_key
 from msabert.pipeline.documents.columns.columns import Choices
 from msabert.pipeline.documents.files import file_name, filesystem, open_file
 from msabert.pipeline.documents.read import examine, group_files, read_documents, read_together
@@ -15,11 +17,18 @@ from msabert.pipeline.documents.tables.table_reader import json_files
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.patents.batches import assign_batches
-from msabert.storage.patents.patents import Patent, Skipped, SourceRecord, write_source
+from msabert.storage.patents.patents import (
+    Patent,
+    Skipped,
+    SourceRecord,
+    read_source,
+    stored_ids,
+    write_source,
+)
 
 READER_VERSION = (1, 1)
 """Part of every source's key. Raising it has a file read again when it is next given, and no other."""
-OWN_READER_VERSION = 3
+OWN_READER_VERSION = 4
 """The same, for tables and drafts alone."""
 SMALL_BYTES = 1_000_000
 MANY_FILES = 20
@@ -37,6 +46,10 @@ class FileSource:
     """For each table, what `--column` says of it."""
     selection: str = ""
     """The fingerprint of the ids that it is limited to."""
+    fields: tuple[str, ...] = ()
+    """The fields that its tables have a column for."""
+    copies: tuple[str, ...] = ()
+    """Other given paths of the same files."""
 
     @property
     def name(self) -> str:
@@ -57,13 +70,16 @@ def file_sources(
     wanted: Set[str] | None = None,
     force: bool = False,
 ) -> list[FileSource]:
-    """A source per file, in order. Tables to be joined share one, and so do many small files.
+    """A source per file, in order. Tables to be joined share one, and so do many small USPTO files.
 
     `wanted` chooses among the patents of a database's tables, and leaves other files whole.
     """
     identities = {path: _identify(path) for path in paths}
     unique = {key: path for path, (key, _) in identities.items()}
     paths = [path for path, (key, _) in identities.items() if unique[key] == path]
+    copies = defaultdict(list)
+    for path in sorted(identities.keys() - paths):
+        copies[identities[path][0]].append(path)
     choices = recall_columns(dataset, paths, columns or {})
     examined = {path: examine(path, choices[path]) for path in paths}
     shapes = {path: shape for path, (_, shape) in examined.items() if shape}
@@ -78,11 +94,11 @@ def file_sources(
             selection = fingerprint(sorted(wanted or ())) if chosen else ""
             fitting = [fitting_columns(member, given) for member, given in tables.items()]
             key = fingerprint(files, fitting, selection, OWN_READER_VERSION)
-            source = FileSource(key, tuple(group), files, tables, selection)
+            fields = tuple(sorted({name for member in tables for name in shapes[member].fields}))
+            others = tuple(copy for file in files for copy in copies[file])
+            source = FileSource(key, tuple(group), files, tables, selection, fields, others)
         sources[key] = source
-        batchable = path.lower().endswith((".xml", ".txt")) and not (
-            revision_of(path) or source.columns
-        )
+        batchable = path.lower().endswith((".xml", ".txt")) and not (revision_of(path) or source.files)
         small += [key] if batchable and size < SMALL_BYTES else []
     batches = assign_batches(dataset, small, force) if len(small) > MANY_FILES else {}
     place = {key: index for index, key in enumerate(sources)}
@@ -113,8 +129,29 @@ def ingest(
         documents = read_together(source.columns, wanted if source.selection else None)
     else:
         documents = read_documents(first) if len(source.paths) == 1 else _read_batch(source.paths)
-    facts = revision_of(first), source.files, source.selection
-    return write_source(dataset, source.key, source.name, documents, *facts, force=force)
+    old = read_source(dataset, source.key) if force and source.files else None
+    return write_source(
+        dataset,
+        source.key,
+        source.name,
+        _under_stored_ids(documents, dataset, old) if old else documents,
+        revision_of(first),
+        source.files,
+        source.selection,
+        force=force,
+        fields=source.fields,
+        prefix=old.prefix if old else "",
+    )
+
+
+def _under_stored_ids(
+    documents: Iterator[Patent | Skipped], dataset: Dataset, old: SourceRecord
+) -> Iterator[Patent | Skipped]:
+    stored = {spelling_key(id.removeprefix(old.prefix)): id for id in stored_ids(dataset, old)}
+    for each in documents:
+        if isinstance(each, Patent):
+            each = replace(each, id=stored.get(spelling_key(each.id), each.id))
+        yield each
 
 
 def file_key(path: str) -> str:

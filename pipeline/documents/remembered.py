@@ -9,13 +9,18 @@ from msabert.errors import MsabertError
 from msabert.pipeline.documents.columns.columns import Choices, find
 from msabert.pipeline.documents.tables.table_reader import TOP_ROWS, open_table
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.patents.catalogue import save_columns, source_order
+from msabert.storage.patents.order import save_columns, source_order
 
 
 def origin_of(dataset: Dataset, path: str) -> str:
     """Seen from the data folder, so that a project may be moved as a whole."""
     local = dataset.root.is_local and "://" not in path
     return os.path.relpath(path, dataset.root.url) if local else path
+
+
+def path_of(dataset: Dataset, origin: str) -> str:
+    local = dataset.root.is_local and "://" not in origin
+    return os.path.abspath(os.path.join(dataset.root.url, origin)) if local else origin
 
 
 def recall_columns(dataset: Dataset, paths: Iterable[str], given: Choices) -> dict[str, Choices]:

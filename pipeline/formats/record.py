@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from datetime import date
 
+from msabert.patent.numbers import application_number, patent_id
 from msabert.pipeline.formats.codes import symbols
-from msabert.pipeline.formats.numbers import application_number, patent_id
 from msabert.storage.patents.patents import Patent, Sections
 
 MAX_DOCUMENT_BYTES = 64 * 2**20

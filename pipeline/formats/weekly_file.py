@@ -8,9 +8,9 @@ from typing import IO
 
 from lxml import etree
 
+from msabert.patent.numbers import patent_id
 from msabert.pipeline.formats.aps import read_aps
 from msabert.pipeline.formats.entities import with_characters
-from msabert.pipeline.formats.numbers import patent_id
 from msabert.pipeline.formats.record import MAX_DOCUMENT_BYTES, UnreadableError, require_within_limit
 from msabert.pipeline.formats.st32 import read_st32, sgml_as_xml
 from msabert.pipeline.formats.xml1 import read_xml1

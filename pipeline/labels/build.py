@@ -6,13 +6,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from msabert.errors import MsabertError
 from msabert.notices import say, warn
+from msabert.pipeline.documents.files import file_name, filesystem
+from msabert.pipeline.documents.ingest import file_key
 from msabert.pipeline.labels.cpc import cpc_labels
 from msabert.pipeline.labels.identity import FAMILY, INVENTION, leaders, title_only
 from msabert.pipeline.labels.patent_facts import held_patents, is_synthetic
 from msabert.pipeline.labels.placing import split, split_candidates, split_join
 from msabert.pipeline.labels.sources import SOURCES
+from msabert.pipeline.labels.user.remembered import changed_tables, remembered_tables, tables_to_join
 from msabert.settings.labels import LabelSettings
+from msabert.settings.resolve import resolve
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import (
     SPLITS,
@@ -22,10 +27,12 @@ from msabert.storage.labels.labels import (
     Labels,
     Task,
     has_labels,
+    read_label_info,
     read_labels,
     write_labels,
 )
 from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.upkeep.locks import building
 
 ALWAYS_STORED = {
     "family_id": "string",
@@ -38,7 +45,9 @@ ALWAYS_STORED = {
 def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
     """Nothing is written until every source has been read, so a failure leaves the earlier labels."""
     catalogue = read_catalogue(dataset).require()
-    patents = held_patents(catalogue)
+    patents, tables = held_patents(catalogue), tables_to_join(dataset, settings)
+    # Taken first, so that a table that is saved meanwhile counts as changed.
+    checksums = [file_key(path) for path in tables if filesystem(path).exists(path)]
     # The user's own come first, so that their faults need not wait for a long join.
     given = [name for name in sorted(SOURCES) if name == "labels" or getattr(settings, name)]
     read = {name: SOURCES[name].read(catalogue, patents, settings) for name in given}
@@ -86,10 +95,36 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
         **{name: value for each in found for name, value in each.report.items()},
     )
     _warn_of_gaps(report, old)
-    info = LabelInfo(tasks=tasks, split=placement.info, report=report)
+    info = LabelInfo(tasks=tasks, split=placement.info, report=report, tables=checksums)
     labels = Labels(frame.rename_axis("id").reset_index(), info)
     write_labels(dataset, labels)
+    if tables != remembered_tables(dataset):
+        dataset.save({"labels": tables})
     return labels
+
+
+def join_again(dataset: Dataset) -> Labels:
+    """With the settings that the folder remembers."""
+    return build_labels(
+        dataset, resolve(LabelSettings, {"data": str(dataset)}, dataset.info().settings)
+    )
+
+
+def refresh_labels(dataset: Dataset) -> None:
+    """Join the labels again if one of their tables has changed. Call it before using them."""
+    if not changed_tables(dataset):
+        return
+    with building(dataset):
+        if not (changed := ", ".join(map(file_name, changed_tables(dataset)))):
+            return
+        if read_label_info(dataset).tables is not None:
+            say(f"{changed} has changed, so the labels are joined again.")
+            join_again(dataset)
+            return
+        try:
+            join_again(dataset)
+        except MsabertError as error:
+            warn(f"Cannot tell whether {changed} has changed, so the stored labels are used. {error}")
 
 
 def _balance(frame: pd.DataFrame, task: Task) -> Balance:

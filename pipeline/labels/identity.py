@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from msabert.pipeline.formats.numbers import application_number
+from msabert.patent.numbers import application_number, foreign_number
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.patents.patents import SECTIONS, Patent, read_manifest, text_hash
 
@@ -37,7 +37,14 @@ def text_link(abstract: str | None, whole_text: str) -> str:
     return SAME_TEXT + whole_text
 
 
-def application_link(number: str | None) -> str | None:
+def application_link(id: str, number: str | None) -> str | None:
+    """Exports spell an application's number in many ways, so a number that lasts is taken first.
+
+    China's has lasted only since 2010.
+    """
+    foreign = foreign_number(id)
+    if foreign and foreign.application and not (foreign.office == "CN" and number):
+        return f"publication:{foreign.application}"
     known = application_number(number or "") or (number or "").strip()
     return f"application:{known}" if re.search("[1-9]", known) else None
 
@@ -46,17 +53,17 @@ def links_of(patent: Patent, by_title: bool = True) -> tuple[str, str | None, st
     """Its id, application and text. Without `by_title`, a title alone is no text."""
     has_text = by_title or any(patent.sections[1:])
     text = text_link(patent.abstract, text_hash(patent.sections)) if has_text else None
-    return patent.id, application_link(patent.application_number), text
+    return patent.id, application_link(patent.id, patent.application_number), text
 
 
 def held_links(catalogue: Catalogue, patents: np.ndarray) -> pd.DataFrame:
     """The same for stored patents, by position. No other section is read."""
     places, tables = [patents[:0]], [pa.table([pa.array([], pa.string())] * 2, KEYS[1:3])]
-    for positions, table in catalogue.placed_tables(["application_number", "abstract"], patents):
+    for positions, table in catalogue.placed_tables(["id", "application_number", "abstract"], patents):
         hashes = catalogue.text_hashes[positions].astype(str).tolist()
         links = (
-            map(application_link, table[0].to_pylist()),
-            map(text_link, table[1].to_pylist(), hashes),
+            map(application_link, table[0].to_pylist(), table[1].to_pylist()),
+            map(text_link, table[2].to_pylist(), hashes),
         )
         places.append(positions)
         tables.append(pa.table([pa.array(column, pa.string()) for column in links], KEYS[1:3]))
@@ -89,6 +96,16 @@ def related(links: np.ndarray, own: np.ndarray) -> np.ndarray:
         found |= links[:, column] == own[column]
     inventions = links[found, -1]
     return found | np.isin(links[:, -1], inventions[inventions != 0])
+
+
+def applications(links: np.ndarray) -> np.ndarray:
+    """For an index's numbered links: a number that the publications of one application share."""
+    return np.where(links[:, 1] != 0, links[:, 1], links[:, 0])
+
+
+def one_of_each(links: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """`order`, which lists rows of `links`, with only the first publication of each application."""
+    return order[np.sort(np.unique(applications(links[order]), return_index=True)[1])]
 
 
 def ties_of(*links: pd.Series) -> pd.DataFrame:

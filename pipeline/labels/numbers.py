@@ -4,7 +4,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from msabert.pipeline.formats.numbers import patent_id
+from msabert.patent.numbers import patent_id
 
 _KIND = r"^(US\d+)[AB]\d?$"
 _PLAIN = r"^(US)?(0?[1-9]\d{6}|1\d{7}|20\d{8,9})$"

@@ -7,7 +7,8 @@ import pandas as pd
 
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
-from msabert.pipeline.labels.identity import OWN_FAMILY, ties_of
+from msabert.patent.numbers import foreign_number
+from msabert.pipeline.labels.identity import FAMILY, OWN_FAMILY, application_link, ties_of
 from msabert.pipeline.labels.split_choice import choose_split, starved
 from msabert.pipeline.labels.splits import (
     REASONS,
@@ -26,7 +27,8 @@ from msabert.storage.labels.labels import (
     SplitInfo,
     Step,
 )
-from msabert.storage.patents.catalogue import Catalogue, source_order
+from msabert.storage.patents.catalogue import Catalogue
+from msabert.storage.patents.order import source_order
 from msabert.storage.runs.runs import run_folders
 
 SPLIT_NAMES = {"train": 0, "training": 0, "validation": 1, "valid": 1, "val": 1, "dev": 1, "test": 2}
@@ -41,9 +43,14 @@ def split_candidates(
 ) -> SplitCandidates:
     stratum = frame["acceptance"].astype("string").fillna("") + frame["cpc_section"].fillna("")
     facts = patents.assign(stratum=stratum).reset_index()
+    # Earlier releases could cut an application abroad. As for a family, that makes a new split.
+    abroad = facts[~facts["id"].str.startswith("US")]
+    abroad = abroad[abroad["id"].map(foreign_number).notna()]
     ties = ties_of(
         facts["text_link"],
         facts["application_link"],
+        FAMILY + abroad["application_link"].astype("string"),
+        FAMILY + abroad["id"].map(lambda id: application_link(id, None)).astype("string"),
         families,
         OWN_FAMILY + own["family"].astype("string"),
     )

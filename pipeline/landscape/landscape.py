@@ -10,6 +10,7 @@ import pyarrow as pa
 from msabert.errors import MsabertError
 from msabert.notices import advance, warn
 from msabert.pipeline.embedding.vectors import unit
+from msabert.pipeline.labels.identity import applications, one_of_each
 from msabert.pipeline.landscape.belonging import belonging
 from msabert.pipeline.landscape.features import Features
 from msabert.pipeline.landscape.seeds import Examples, Seed, examples
@@ -106,8 +107,10 @@ def map_field(
     result, first = belonging(features, len(given), len(unwanted), sampled), len(given) + len(unwanted)
     scores, listed = result.scores[first:].astype(float).round(4), np.flatnonzero(allowed[places])
     order = listed[np.lexsort((index.facts.links[places[listed], 0], -scores[listed]))]
+    order = one_of_each(index.facts.links[places], order)
     above, found = int((scores[order] >= result.cut).sum()), int((result.left_out >= result.cut).sum())
-    if len(order) < allowed.sum() and 2 * above > max(CANDIDATES, options.top or 0):
+    total = len(np.unique(applications(index.facts.links[allowed])))
+    if len(order) < total and 2 * above > max(CANDIDATES, options.top or 0):
         warn("The field may go on beyond the patents that were ranked. Ask for a longer list.")
     if found < 0.4 * len(result.left_out):
         warn("The seeds have little in common, or are too few. Add more, or map each part alone.")
@@ -118,7 +121,7 @@ def map_field(
         searcher.hits(given.rows, result.scores[: len(given)]),
         searcher.hits(unwanted.rows, result.scores[len(given) : first]),
         limits,
-        int(allowed.sum()),
+        total,
         len(order),
         result.cut,
         above,

@@ -19,7 +19,7 @@ from msabert.pipeline.documents.read import expand, peek_table, read_documents, 
 from msabert.pipeline.documents.tables.frames import frame_documents
 from msabert.pipeline.documents.tables.lists import list_entries, looks_like_number
 from msabert.pipeline.documents.tables.summary import warn_by_reason
-from msabert.pipeline.labels.identity import related
+from msabert.pipeline.labels.identity import applications, one_of_each, related
 from msabert.pipeline.search.entries import index_rows
 from msabert.pipeline.search.searcher import Searcher
 from msabert.storage.patents.patents import SECTIONS, Patent, Skipped
@@ -99,8 +99,12 @@ def examples(searcher: Searcher, seeds: Sequence[Seed], role: str) -> Examples:
     )
     entries = searcher.embed(list({s.sections: s for s in absent if isinstance(s, Patent)}.values()))
     held = np.unique(places[places >= 0])
-    rows = searcher.index.take(held)
-    same = [np.flatnonzero(related(searcher.index.facts.links, entry.links)) for entry in entries]
+    links = searcher.index.facts.links
+    rows = searcher.index.take(one_of_each(links, held))
+    same = [np.flatnonzero(related(links, entry.links)) for entry in entries]
+    same.append(
+        np.setdiff1d(np.flatnonzero(np.isin(applications(links), applications(links[held]))), held)
+    )
     own = index_rows(entries, len(searcher.info.centre)).select(rows.column_names)
     return Examples(pa.concat_tables([rows, own.cast(rows.schema)]), np.concatenate([held, *same]))
 

@@ -133,9 +133,9 @@ class Standing:
     def on_test(cls, run: Run) -> "Standing":
         """A run of format version 1 stores no leads, so they come from its predictions."""
         metrics, target = run.metrics, run.config.target
-        leads = metrics.leads or leads_over(
-            list(metrics.baselines), [measured_predictions(run)], target
-        )
+        if metrics.leads or run.config.shared:
+            return cls(metrics, target)
+        leads = leads_over(list(metrics.baselines), [measured_predictions(run)], target)
         return cls(metrics.model_copy(update={"leads": leads}), target)
 
     @property

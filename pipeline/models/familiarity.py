@@ -4,7 +4,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Familiarity:
     enough: np.ndarray
     """The uses from which a word is fully known."""
     spelling: np.ndarray
-    """The hashes of the runs of three letters in all the patents' words."""
+    """The hashes of the runs of three letters that are known, as words are."""
     floors: np.ndarray
     """(2, LENGTHS): the least of each measure that a text of so many words may have."""
 
@@ -50,7 +50,8 @@ class Familiarity:
         owned = [np.unique(np.append(words, _pairs(words[:-1], words[1:]))) for words in wholes]
         terms, uses = np.unique(np.concatenate(owned), return_counts=True)
         enough, known = np.array([max(LEAST_USES, FULLY_KNOWN * len(texts))]), uses >= LEAST_USES
-        spelling = np.unique(_spelling(chain.from_iterable(texts)))
+        runs, users = np.unique(np.concatenate(list(map(_spelling, texts))), return_counts=True)
+        spelling = runs[users >= LEAST_USES]
         counted = cls(terms[known], uses[known].astype(np.int32), enough, spelling, np.zeros(0))
         # A draft may be one section alone. Each text is measured as if it had not been learned.
         found = []

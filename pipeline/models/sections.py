@@ -13,6 +13,8 @@ from msabert.storage.embeddings.reader import EmbeddingReader
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.patents.patents import SECTIONS, Patent
 
+LEAST_GROUP = 20
+"""No mean that a model stores is of fewer patents, unless it learned from fewer."""
 RowReader = Callable[[np.ndarray], list[DocumentRows]]
 """From positions in the catalogue."""
 

@@ -7,8 +7,8 @@ from typing import IO, Any
 
 import numpy as np
 
+from msabert.patent.numbers import application_number
 from msabert.pipeline.documents.claims_text import claim_number, tidy_lines
-from msabert.pipeline.formats.numbers import application_number
 from msabert.pipeline.patentsview.reader import read_table
 from msabert.pipeline.patentsview.table_files import ABSTRACTS, OWNERS, TableFile
 from msabert.pipeline.patentsview.values import DAY, FILED, NUMBER, PROSE, REMARK, SYMBOL, Kind, id_of

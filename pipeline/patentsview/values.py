@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from msabert.pipeline.formats.numbers import patent_id
+from msabert.patent.numbers import patent_id
 
 # Documents are joined by whole numbers, which take less time and memory than text. A utility patent
 # and a publication are their own number. Other series are set apart by a multiple of `SERIES_STEP`.

@@ -17,7 +17,8 @@ from msabert.pipeline.portal.week_bisection import PUBLICATIONS, Narrowing, spli
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.patents import raw
-from msabert.storage.patents.catalogue import read_catalogue, source_order
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.patents.order import source_order
 from msabert.storage.patents.patents import Skipped, read_manifest, read_source
 from msabert.storage.patents.raw import FetchTarget
 

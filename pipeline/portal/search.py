@@ -8,8 +8,8 @@ from datetime import date, timedelta
 from typing import Any
 
 from msabert.errors import MsabertError
+from msabert.patent.numbers import patent_id
 from msabert.pipeline.formats.codes import symbols
-from msabert.pipeline.formats.numbers import patent_id
 from msabert.pipeline.portal.bulk import day_in_name, is_publication
 from msabert.pipeline.portal.client import RESUME, Portal, TooLargeError
 

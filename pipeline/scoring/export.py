@@ -9,6 +9,7 @@ import pyarrow as pa
 from msabert.errors import MsabertError
 from msabert.pipeline.embedding.pooling import own_pooling
 from msabert.pipeline.embedding.vectors import Pooler, unit
+from msabert.pipeline.labels.build import refresh_labels
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore
 from msabert.storage.embeddings.reader import EmbeddingReader
@@ -22,6 +23,8 @@ def export_tables(dataset: Dataset, what: str, run_name: str | None) -> Iterator
     run = find_run(dataset, run_name) if run_name else None
     if what == "vectors":
         return _vectors(dataset, (run and run.config.embedding) or _only_embeddings(dataset))
+    if what in ("all", "labels"):
+        refresh_labels(dataset)
     if what == "all":
         from msabert.pipeline.scoring.analysis_table import analysis_table
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from msabert.errors import MsabertError
-from msabert.pipeline.formats.numbers import patent_id
+from msabert.patent.numbers import is_own_id
 from msabert.pipeline.labels.identity import KEYS, among, links_of
 from msabert.pipeline.metrics.statistics import percentiles
 from msabert.pipeline.models.sections import without
@@ -103,7 +103,7 @@ class RunColumns:
         (learned, named), links = self._learned, pd.DataFrame(map(links_of, patents), columns=KEYS[:3])
         titles = dict(named[named["id"].isin(links["id"])].to_numpy())
         links["id"] = [
-            p.id if patent_id(p.id) or titles.get(p.id) == p.title else None for p in patents
+            p.id if not is_own_id(p.id) or titles.get(p.id) == p.title else None for p in patents
         ]
         links["family"] = [patent.cells.get(OECD_FAMILY) for patent in patents]
         return among(links.assign(own_family=[patent.family for patent in patents]), learned)

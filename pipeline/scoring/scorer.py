@@ -95,16 +95,11 @@ class Scorer:
 
     def _skipped(self, patent: Patent) -> Skipped:
         if cause := next(filter(None, (run.objection(patent) for run in self.scored_runs)), None):
-            return Skipped(document=patent.id, reason=UNLIKE, detail=cause, cells=patent.cells)
+            return Skipped.of(patent, UNLIKE, cause)
         if (scored_run := self.scored_runs[0]).readable(patent) == patent:
-            return Skipped(document=patent.id, reason="no text", cells=patent.cells)
+            return Skipped.of(patent, "no text")
         read = ", ".join(name for name in SECTIONS if name not in scored_run.model.unseen)
-        return Skipped(
-            document=patent.id,
-            reason="none of the sections that the run learned from",
-            detail=read,
-            cells=patent.cells,
-        )
+        return Skipped.of(patent, "none of the sections that the run learned from", read)
 
 
 def _by_id(ids: pd.Series, rows: RowReader, patents: Sequence[Patent]) -> list[DocumentRows]:

@@ -1,29 +1,49 @@
-"""A run as a folder to hand over: it scores, and holds no id, title or label of any patent."""
+"""A run as a folder to hand over: it scores, and holds nothing of a single patent."""
 
+import shlex
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from msabert.errors import MsabertError
+from msabert.notices import say
+from msabert.pipeline.metrics.figures import NAMES, measure
 from msabert.pipeline.metrics.verdicts import Standing
+from msabert.pipeline.models.familiarity import FAMILIARITY
+from msabert.pipeline.models.sections import LEAST_GROUP
 from msabert.pipeline.scoring.run_columns import RunColumns, load_run_columns
 from msabert.pipeline.scoring.views.views import ModelCard
-from msabert.pipeline.tables import inert_markdown, markdown_table
+from msabert.pipeline.tables import figure, inert_markdown, markdown_table
 from msabert.pipeline.text.encoder_files import FILES, POOLING_FILES, encoder_folder
+from msabert.pipeline.training.data.problem import current_data, encoded, labelled
+from msabert.pipeline.training.evaluate import predict_stored
+from msabert.pipeline.training.members.drawn_kernel import without_patents
+from msabert.pipeline.training.members.kernel import Kernel
 from msabert.storage.base.folder import PARTIAL, Folder
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
-from msabert.storage.runs.runs import Run, TableName, write_run
+from msabert.storage.labels.labels import read_labels
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.runs.adapted_encoders import read_adaptation
+from msabert.storage.runs.records import RunConfig
+from msabert.storage.runs.runs import Run, TableName, dataset_of, write_run
 
+FEW_POOLED_FROM = 5
+"""Runs of earlier format versions also keep the spellings and section means of a few patents."""
+GROUPS, LEAST_SCORES = 100, 5
+"""The validation scores are shared as the means of up to so many groups, of at least so many."""
 _REVEALS = {
-    "kernel": "The kernel model holds a vector and a weight for each of up to 8,192 training patents. "
-    "Someone who has a patent's text can test whether it is among them, and guess its label.",
-    "words": "The word model holds its vocabulary as hashes, with each word's rarity and weight. "
-    "Anyone can look up a word that they think of.",
+    "kernel": f"The kernel model's landmarks are drawn around the centres of {LEAST_GROUP} or more "
+    "patents, so they show the subjects of the training patents.",
+    "words": "The word model holds hashes of the words that two or more patents use, with each one's "
+    "rarity and weight. Anyone can look up a word that they think of.",
     "network": "The network's weights were shaped by the training patents and their labels.",
 }
 
@@ -34,6 +54,7 @@ def share_run(url: str, out: Path) -> None:
         raise MsabertError(f"{out} exists and is not an empty folder. Choose another --out.")
     [source] = load_run_columns([url])
     run, spec = source.run, source.run.config.embedding
+    _require_shareable(run, source.model.sections)
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=out.parent) as scratch:
         (staged := Path(scratch) / "model").mkdir()
@@ -47,9 +68,76 @@ def share_run(url: str, out: Path) -> None:
             run.config.model_copy(update=config | {"format_version": run.config.VERSION}),
             run.metrics.model_copy(update=metrics),
         )
-        write_run(shared, run.weights(), _tables(source))
-        (staged / "README.md").write_text("\n\n".join(_card(source, bool(own))) + "\n", "utf-8")
+        weights = without_patents(run)
+        if run.config.format_version < FEW_POOLED_FROM:
+            weights = {
+                name: array for name, array in weights.items() if not name.startswith(FAMILIARITY)
+            }
+        shared = write_run(shared, weights, _tables(source))
+        if Kernel.name in run.metrics.calibration.weights and not run.config.shared:
+            say(change := _change(run, shared))
+            note = " ".join(filter(None, [run.metrics.note, change]))
+            shared = replace(shared, metrics=shared.metrics.model_copy(update={"note": note}))
+            write_run(shared, weights, _tables(source))
+        card = _card(load_run_columns([str(staged)])[0], bool(own))
+        (staged / "README.md").write_text("\n\n".join(card) + "\n", "utf-8")
         staged.replace(out)
+
+
+def _require_shareable(run: Run, sections: dict[str, float]) -> None:
+    config, spec, home = run.config, run.config.embedding, dataset_of(run)
+    data = f"--data {shlex.quote(str(home or 'DIR'))}"
+    train = f"msabert train {data} {_options(config)} --force"
+    table = read_adaptation(Path(spec.encoder.name)) if spec and spec.is_table else None
+    if table and table.objective == "distil" and table.least_uses == 1:
+        raise MsabertError(
+            f"An earlier release made the token table of {run.name}, which shows the words of single "
+            f"patents. Make a new one with `msabert adapt-encoder {data} --objective distil --out "
+            f"table`, and then run `{train} --encoder table`."
+        )
+    rare = any(0 < share * run.metrics.train_patents < LEAST_GROUP for share in sections.values())
+    if config.format_version < FEW_POOLED_FROM and spec and rare:
+        raise MsabertError(
+            f"An earlier release trained {run.name}, which holds the mean of a section that very few "
+            f"patents have. Train it again with `{train}`."
+        )
+    if run.metrics.forgotten:
+        raise MsabertError(f"{run.name} learned from removed patents. Train it again with `{train}`.")
+    if run.metrics.train_patents < LEAST_GROUP:
+        raise MsabertError(
+            f"{run.name} learned from fewer than {LEAST_GROUP} patents, so it would give them away."
+        )
+
+
+def _change(run: Run, shared: Run) -> str:
+    """What the drawn landmarks cost, if the run's data folder can still show it."""
+    text = "The figures are those of the full run. The shared model has other landmarks"
+    home, target = dataset_of(run), run.config.target
+    if (
+        home
+        and not run.config.refit
+        and current_data(home, [run.config.task]).get(run.config.task) == run.config.data
+    ):
+        catalogue, labels = read_catalogue(home), read_labels(home)
+        frame = labelled(catalogue, labels, labels.task(run.config.task)).query("split == 'test'")
+        # The encoder's folder has another name in the shared run, but its embeddings are the same.
+        with suppress(MsabertError):
+            estimates = predict_stored(catalogue, labels, replace(shared, config=run.config), frame)[1]
+            if (
+                value := measure(encoded(frame["label"], target), estimates).get(target.metric)
+            ) is not None:
+                return (
+                    f"{text}, and a test {NAMES[target.metric]} of {figure(value)} "
+                    f"against the full run's {figure(run.metrics.test[target.metric])}."
+                )
+    return f"{text}, and was not tested itself."
+
+
+def _options(config: RunConfig) -> str:
+    """Those of `train` that give a run of this kind."""
+    chosen = [("task", config.task), ("model", config.model), ("preset", config.preset)]
+    chosen += [("control", control.name) for control in config.controls if not control.usual]
+    return shlex.join(text for name, value in chosen if value for text in (f"--{name}", value))
 
 
 def _with_encoder(spec: EmbeddingSpec, folder: Path) -> EmbeddingSpec:
@@ -65,8 +153,13 @@ def _with_encoder(spec: EmbeddingSpec, folder: Path) -> EmbeddingSpec:
 
 
 def _tables(source: RunColumns) -> dict[TableName, Iterable[pa.Table]]:
-    """The percentile needs the validation scores. Sorted, they belong to no patent."""
-    scores = pd.DataFrame({"split": "validation", source.ranked: source.validation})
+    """The percentile needs the validation scores. It gets a curve through their means."""
+    count = len(source.validation)
+    groups = np.array_split(np.arange(count), np.clip(count // LEAST_SCORES, 1, GROUPS))
+    middles, means = [g.mean() for g in groups], [source.validation[g].mean() for g in groups]
+    scores = pd.DataFrame(
+        {"split": "validation", source.ranked: np.interp(range(count), middles, means)}
+    )
     nobody = pa.table({name: pa.array([], pa.string()) for name in ("id", "title")})
     tables: dict[TableName, Iterable[pa.Table]] = {"predictions": [pa.Table.from_pandas(scores)]}
     return tables | {"patents": [nobody], "learned": [nobody.select(["id"])]}
@@ -94,13 +187,17 @@ def _card(source: RunColumns, own_encoder: bool) -> Iterator[str]:
     yield markdown_table(card.table.headings, ([c.text for c in row.cells] for row in card.table.rows))
     yield text(card.table.note)
     yield "## What it still reveals"
-    yield "It holds no patent's id, title or label, so it cannot tell which patents it has seen."
+    yield (
+        "It holds no id, title, label, vector or word of a single patent, so it cannot tell which "
+        "patents it has seen. Like any model, it scores those that it learned from a little closer to "
+        "their labels, which someone who has their texts can use. It has no guarantee of privacy."
+    )
     facts = ["The task's name, its classes and their shares, or the range of its values."]
-    facts += ["The scores of the validation patents, sorted and without ids."]
+    facts += ["How the scores of the validation patents are spread."]
     facts += [_REVEALS[name] for name in metrics.calibration.weights if name in _REVEALS]
-    facts += [
-        "Hashes of the words, and pairs of words, that three or more training patents use."
-    ] * bool(source.model.familiarity)
+    facts += ["Hashes of the words, and pairs of words, that three or more inventions use."] * bool(
+        source.model.familiarity
+    )
     facts += [
         f"The control {text(control.name)}: "
         + (f"{len(control.levels):,} of its values, by name." if control.levels else "its quantiles.")

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from msabert.errors import MsabertError
+from msabert.patent.numbers import patent_id, spelling_key
 from msabert.pipeline.documents.read import file_documents
 from msabert.pipeline.documents.tables.lists import read_numbers
-from msabert.pipeline.formats.numbers import patent_id
 from msabert.pipeline.scoring.table import Document, reason
 from msabert.settings.scoring import ScoreSettings
 from msabert.storage.patents.patents import Skipped
@@ -41,13 +41,13 @@ def _listed(path: str, settings: ScoreSettings) -> Iterator[Document]:
 
 def _chosen(documents: Iterable[Document], ids: Sequence[str]) -> list[Document]:
     """A patent's number may be spelled in any of the usual ways."""
-    spellings = {id: {id.strip(), patent_id(id)} for id in ids}
+    spellings = {id: {spelling_key(id.strip()), patent_id(id)} for id in ids}
     wanted, found, example = set().union(*spellings.values()), [], ""
     for document in documents:
         name = document.document if isinstance(document, Skipped) else document.id
         example = example or name
-        if name in wanted:
-            found.append((name, document))
+        if spelling_key(name) in wanted:
+            found.append((spelling_key(name), document))
     for id, names in spellings.items():
         if names.isdisjoint(name for name, _ in found):
             raise MsabertError(f"No document has the id {id}. The input's first id is {example}.")

@@ -8,11 +8,13 @@ from functools import cached_property, lru_cache
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from msabert.errors import MsabertError
+from msabert.patent.numbers import ForeignNumber, foreign_number
 from msabert.pipeline.documents.tables.lists import us_number
 from msabert.pipeline.embedding.vectors import Pooler
-from msabert.pipeline.labels.identity import INVENTION, related
+from msabert.pipeline.labels.identity import INVENTION, one_of_each, related
 from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.novelty import NoveltyMeter
 from msabert.pipeline.search.queries import TEXT
@@ -99,7 +101,20 @@ class Searcher:
         """Where each stands in the index, under any spelling of its number, or -1."""
         keys = np.array([[key_of(s) for s in (id.strip(), us_number(id.strip()))] for id in ids], int)
         found = self.index.places(keys.reshape(-1, 2))
-        return np.where(found[:, 0] >= 0, found[:, 0], found[:, 1])
+        places = np.where(found[:, 0] >= 0, found[:, 0], found[:, 1])
+        for n in np.flatnonzero(places < 0).tolist():
+            if number := foreign_number(ids[n].strip()):
+                places[n] = self._foreign.get(number, -1)
+        return places
+
+    @cached_property
+    def _foreign(self) -> dict[ForeignNumber, int]:
+        """The places of the patents of other offices. A number without a kind means the last one."""
+        ids = self.index.scan(["id"])["id"]
+        places = np.flatnonzero(pc.invert(pc.starts_with(ids, "US")))
+        numbers = zip(map(foreign_number, ids.take(places).to_pylist()), places.tolist(), strict=True)
+        found = dict(sorted((number, place) for number, place in numbers if number))
+        return {number._replace(kind=""): place for number, place in found.items()} | found
 
     def stored(self, id: str) -> Entry:
         """An indexed patent as a query. It is encoded again only if a query has a prompt of its own."""
@@ -139,7 +154,10 @@ class Searcher:
     def closest(self, entry: Entry, scope: Scope, top: int) -> list[Hit]:
         rows = self.candidates(entry, scope, top)
         scores = self.ranker.scores(entry, rows)
-        best = np.argsort(-scores, kind="stable")[:top]
+        # Of one application's publications: the closest that came out before the cut-off, if one did.
+        late = rows["published"].to_numpy() >= (scope.filter.before or NO_DAY + 1)
+        kept = np.sort(one_of_each(matrix(rows["links"]), np.lexsort((-scores, late))))
+        best = kept[np.argsort(-scores[kept], kind="stable")[:top]]
         return self.hits(rows.take(best), scores[best], scope.filter.prefixes)
 
     def hits(self, rows: pa.Table, scores: np.ndarray, prefixes: tuple[str, ...] = ()) -> list[Hit]:

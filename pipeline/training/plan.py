@@ -38,6 +38,8 @@ class Planned:
         """The run, if this very one is done, or the run in use if this one lost to it."""
         run = open_run(self.folder) if is_finished(self.folder) else None
         lost = self.rejected is not None and is_finished(self.rejected)
+        if run and run.metrics.forgotten:
+            return None
         return run if run and (lost or run.config.fingerprint == self.config.fingerprint) else None
 
 

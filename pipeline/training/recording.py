@@ -94,6 +94,7 @@ class Recorder:
         patents, texts = fit.problem.sample(MOST_PATENTS), self.corpus.texts
         if planned.config.synthetic or len(patents) < LEAST_PATENTS or fit.blend.needs == {"controls"}:
             return {}
+        patents = patents[~fit.problem.frame["group"].loc[patents].duplicated()]
         table = texts.catalogue.table([s for s in SECTIONS if s not in texts.unseen], patents, _starts)
         found = Familiarity.of(list(zip(*table.to_pydict().values(), strict=True)))
         return {f"{FAMILIARITY}.{key}": array for key, array in vars(found).items()}

@@ -17,7 +17,8 @@ def is_clearly_worse(fitter: Fitter, labels: Labels, planned: Planned, fit: Fit)
     """Whether the run in use beats the new fit on validation, by the rule of every verdict."""
     if planned.finished() or not is_finished(planned.folder):
         return False
-    old = open_run(planned.folder)
+    if (old := open_run(planned.folder)).metrics.forgotten:
+        return False
     try:
         lead = _lead(fitter, labels, old, fit)
     except MsabertError as error:

@@ -2,10 +2,11 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from msabert.errors import MsabertError
-from msabert.storage.base.folder import Folder
+from msabert.storage.base.folder import Folder, make_private
 from msabert.storage.base.records import Stored, nearby
 
 INFO = "dataset.json"
@@ -56,6 +57,11 @@ class Dataset:
     def exists(self) -> bool:
         return self.root.exists(INFO)
 
+    def start(self) -> None:
+        """Call it before anything is written."""
+        if self.root.is_local and not self.exists():
+            make_private(Path(self.root.url))
+
     def require(self) -> "Dataset":
         if not self.exists():
             raise MsabertError(
@@ -82,6 +88,7 @@ class Dataset:
     def save(self, settings: dict[str, Any] | None = None, synthetic: bool = False) -> None:
         """Create the folder if need be, and remember `settings` beside the earlier ones."""
         old = self.info()
+        self.start()
         merged, synthetic = old.settings | (settings or {}), old.synthetic or synthetic
         if (merged, synthetic) != (old.settings, old.synthetic) or not self.exists():
             values = (

@@ -25,6 +25,8 @@ from msabert.storage.base.records import MARK, S, Stored, parse_record
 
 RECORD = b"msabert"
 PARTIAL = ".partial-"
+PRIVATE = ".msabert-private"
+"""What is made beside a file of this name is closed to other users."""
 BATCH_ROWS = 8192
 
 
@@ -179,15 +181,22 @@ class Folder:
             os.close(descriptor)
 
     @contextmanager
-    def writing(self, name: str) -> Iterator[IO[bytes]]:
-        """Stream into a file that gets its name only if the block ends without an error."""
+    def writing(self, name: str, private: bool = False) -> Iterator[IO[bytes]]:
+        """Stream into a file that gets its name only if the block ends without an error.
+
+        Other users cannot read a `private` one, unless they could read the file that it replaces.
+        """
         if not self.is_local:
             with self.fs.open(self.at(name), "wb", autocommit=False) as upload:
                 yield upload
             upload.commit()
             return
-        with self._renamed_to(name) as unfinished, unfinished.open("wb") as file:
-            yield file
+        with self._renamed_to(name) as unfinished:
+            target = Path(self.at(name))
+            mode = target.stat().st_mode if private and target.exists() else 0o600 if private else 0o666
+            unfinished.touch(mode & _allowed(target) & 0o666)
+            with unfinished.open("wb") as file:
+                yield file
 
     def write_bytes(self, name: str, content: bytes) -> str:
         """Write a file and return its checksum."""
@@ -266,13 +275,33 @@ class Folder:
     @contextmanager
     def _renamed_to(self, name: str) -> Iterator[Path]:
         target = Path(self.at(name))
-        target.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(target.parent)
         unfinished = target.with_name(PARTIAL + uuid.uuid4().hex)
         try:
             yield unfinished
             unfinished.replace(target)
         finally:
             unfinished.unlink(missing_ok=True)
+
+
+def make_folder(path: Path) -> None:
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(_allowed(path), exist_ok=True)
+
+
+def make_private(path: Path) -> None:
+    """Close a new data folder to other users. If the user made the folder, it stays as it is,
+    and only what msabert puts into it is closed.
+    """
+    make_folder(path.parent)
+    path.mkdir(0o700, exist_ok=True)
+    if path.stat().st_mode & 0o077:
+        (path / PRIVATE).touch()
+
+
+def _allowed(path: Path) -> int:
+    return 0o700 if (path.parent / PRIVATE).exists() else 0o777
 
 
 def _write_parquet(

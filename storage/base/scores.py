@@ -7,6 +7,7 @@ import re
 import warnings
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date, time
 from itertools import chain
 from pathlib import PurePosixPath
 from typing import IO
@@ -16,6 +17,8 @@ import pyarrow.parquet as pq
 
 from msabert.errors import MsabertError
 from msabert.notices import warn
+from msabert.patent.written import Formatted
+from msabert.storage.base.cells import HEADING, as_text, is_packed, unpack
 from msabert.storage.base.folder import Folder
 from msabert.storage.base.records import MARK
 
@@ -47,10 +50,10 @@ def table_format(name: str) -> str:
     return ending
 
 
-def write_scores(folder: Folder, name: str, batches: Iterable[pa.Table]) -> None:
+def write_scores(folder: Folder, name: str, batches: Iterable[pa.Table], private: bool = True) -> None:
     """Write one or more batches of one schema, in the format that the name's ending asks for."""
     ending = table_format(name)
-    with folder.writing(name) as file:
+    with folder.writing(name, private) as file:
         write_table(file, ending, batches)
 
 
@@ -89,15 +92,33 @@ def _inert(cell: object) -> object:
     return cell
 
 
-def _write_csv(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
-    file.write(BOM_UTF8 + csv_bytes([schema.names]))  # Without the mark, Excel garbles accents.
+def _headings(schema: pa.Schema) -> list[str]:
+    return [field.metadata[HEADING].decode() if is_packed(field) else field.name for field in schema]
+
+
+def _rows(
+    batches: Iterable[pa.Table], own: Callable[[Formatted], object]
+) -> Iterator[tuple[object, ...]]:
+    """`own` gives the value to write for one of the user's cells."""
     for batch in batches:
-        file.write(csv_bytes(zip(*batch.to_pydict().values(), strict=True)))
+        columns = (
+            map(own, map(unpack, column.to_pylist())) if is_packed(field) else column.to_pylist()
+            for field, column in zip(batch.schema, batch.columns, strict=True)
+        )
+        yield from zip(*columns, strict=True)
+
+
+def _write_csv(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
+    file.write(BOM_UTF8 + csv_bytes([_headings(schema)]))  # Without the mark, Excel garbles accents.
+    for batch in batches:
+        file.write(csv_bytes(_rows([batch], lambda cell: as_text(cell.value))))
 
 
 def _write_lines(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
-    for batch in batches:
-        file.writelines(json.dumps(row, default=str).encode() + b"\n" for row in batch.to_pylist())
+    for row in _rows(batches, lambda cell: cell.value if cell.value == cell.value else None):
+        file.write(
+            json.dumps(dict(zip(schema.names, row, strict=True)), default=as_text).encode() + b"\n"
+        )
 
 
 def _write_parquet(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
@@ -121,6 +142,10 @@ def _write_workbook(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Tab
     sheet, cut = book.create_sheet("msabert"), list[int]()
 
     def cell(value: object) -> object:
+        if isinstance(value, Formatted):
+            shown = WriteOnlyCell(sheet, value.value)
+            shown.number_format = value.format
+            return shown
         if not isinstance(value, str):
             return None if value != value else value
         if (
@@ -133,9 +158,8 @@ def _write_workbook(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Tab
         text.data_type = "s"  # Else text that starts with = would be a formula.
         return text
 
-    rows = chain.from_iterable(zip(*batch.to_pydict().values(), strict=True) for batch in batches)
     try:
-        for number, row in enumerate(chain([schema.names], rows), 1):
+        for number, row in enumerate(chain([_headings(schema)], _rows(batches, _for_sheet)), 1):
             if number > _SHEET_ROWS:
                 raise MsabertError(f"A sheet holds {_SHEET_ROWS:,} rows. Write .csv or .parquet.")
             sheet.append(list(map(cell, row)))
@@ -152,8 +176,23 @@ def _write_workbook(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Tab
         )
 
 
+def _for_sheet(cell: Formatted) -> object:
+    """What a sheet cannot hold as it is, such as a list or a number of 16 digits, becomes text."""
+    if cell.format:
+        return cell
+    if isinstance(value := cell.value, int | float):
+        return value if abs(value) < 10**15 else as_text(value)
+    return (
+        value
+        if isinstance(value, date | time) and not getattr(value, "tzinfo", None)
+        else as_text(value)
+    )
+
+
 def _write_stata(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
     """Stata's names allow less, so a column without a label of its own keeps its name as one."""
+    import pandas as pd
+
     frame = pa.concat_tables(batches).to_pandas(ignore_metadata=True, date_as_object=False)
     for column in schema:
         if pa.types.is_boolean(column.type) or pa.types.is_null(column.type):
@@ -161,7 +200,10 @@ def _write_stata(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]
         elif pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
             frame[column.name] = frame[column.name].fillna("").astype(object)
     with warnings.catch_warnings(action="ignore"):
-        labels = {c.name: (c.metadata or {}).get(LABEL, c.name.encode()).decode()[:80] for c in schema}
+        frame[:0].to_stata(trial := io.BytesIO(), write_index=False, version=118)
+        frame.columns = pd.read_stata(io.BytesIO(trial.getvalue())).columns  # The names that it allows
+        meanings = ((c.metadata or {}).get(LABEL, c.name.encode()).decode()[:80] for c in schema)
+        labels = dict(zip(frame.columns, meanings, strict=True))
         frame.to_stata(file, write_index=False, version=118, variable_labels=labels)
 
 

@@ -36,9 +36,9 @@ class EmbeddingReader:
         """Without `cls`, those rows are left empty, which saves half of the reads."""
         self.spec = spec
         self._catalogue = catalogue
-        store, shards = EmbeddingStore(catalogue.dataset, spec), list[_ShardReader]()
+        store, shards = EmbeddingStore(catalogue.dataset, spec), list[ShardReader]()
         self._places = store.locate(
-            catalogue.text_hashes, lambda s: shards.append(_ShardReader(store, s, cls))
+            catalogue.text_hashes, lambda s: shards.append(ShardReader(store, s, cls))
         )
         self._shards, self._is_local = shards, store.folder.is_local
         if memory is None:
@@ -60,7 +60,7 @@ class EmbeddingReader:
         return self._shards[shard].document(int(self._places.rows[position]), self.in_memory)
 
 
-class _ShardReader:
+class ShardReader:
     """Opens its shard when the first patent is wanted."""
 
     def __init__(self, store: EmbeddingStore, shard: EmbeddingShard, cls: bool) -> None:

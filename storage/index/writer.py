@@ -3,13 +3,14 @@
 import time
 from collections.abc import Iterable
 from datetime import timedelta
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint, remove_files
+from msabert.storage.base.folder import fingerprint, make_folder, remove_files
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.index.index import (
     HINT,
@@ -52,6 +53,8 @@ class IndexWriter:
         self._folder, self._spec = index_folder(dataset), spec
         self._pooling, self._width = pooling, width
         self._folder.require_ours(INFO)
+        if self._folder.is_local:
+            make_folder(Path(self._folder.url))
         old = read_info(dataset)
         old = old if old and (old.embedding.key, old.pooling) == (spec.key, pooling) else None
         self._name = old.table if old else fingerprint(spec.key, pooling or 1)

@@ -102,6 +102,8 @@ class LabelInfo(Stored):
     tasks: list[Task]
     split: SplitInfo | None = None
     report: JoinReport = JoinReport()
+    tables: list[str] | None = None
+    """The checksum of each of the user's tables that were joined. Early releases stored none."""
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,10 @@ def read_labels(dataset: Dataset) -> Labels:
         raise MsabertError(f"{dataset} has no labels. Run `msabert build-labels --data {dataset}`.")
     table, info = dataset.root.read_described(FILE, LabelInfo)
     return Labels(table.to_pandas(), info)
+
+
+def read_label_info(dataset: Dataset) -> LabelInfo:
+    return dataset.root.read_described(FILE, LabelInfo, [])[1]
 
 
 def write_labels(dataset: Dataset, labels: Labels) -> None:

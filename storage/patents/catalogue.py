@@ -20,9 +20,10 @@ from msabert.storage.base.records import Stored
 from msabert.storage.base.shards import HASH, TEXT_HASH
 from msabert.storage.patents import patents
 from msabert.storage.patents.batches import FileBatch
+from msabert.storage.patents.merging import merge_copies
+from msabert.storage.patents.order import ORDER, change_order, counted_sources, source_order
 from msabert.storage.patents.patents import Patent, SourceRecord
 
-ORDER = "order.json"
 INDEX = "_index.json"
 SHARD = rf"{HASH}-\d{{5,}}"
 PUBLISHED = rf"{SHARD}-[0-9a-f]{{6}}\.parquet"
@@ -35,15 +36,6 @@ SOURCE_ROWS = pa.schema(
         "row": pa.int32(),
     }
 )
-
-
-class SourceOrder(Stored):
-    keys: list[str] = []
-    text: str = "granted"
-    origins: dict[str, str] = {}
-    """By file stem, where the table lay whose rows are numbered `<stem>-1`, `<stem>-2` and so on."""
-    columns: dict[str, dict[str, str]] = {}
-    """By where a table lies, what `--column` has said of it."""
 
 
 class PatentIndex(Stored):
@@ -172,33 +164,28 @@ class Catalogue:
             yield from map(Patent.from_row, table.to_pylist())
 
 
-def source_order(dataset: Dataset) -> SourceOrder:
-    found = dataset.parsed.exists(ORDER)
-    return dataset.parsed.read_record(ORDER, SourceOrder) if found else SourceOrder()
-
-
 def add_sources(
     dataset: Dataset,
     keys: Sequence[str],
     text: str | None = None,
-    origins: dict[str, str] | None = None,
+    corrected: Mapping[str, str] | None = None,
+    paths: Mapping[str, list[str]] | None = None,
 ) -> Catalogue:
     """Make written sources count, the last given winning ties. Call it under the folder's lock.
 
-    A new reading of a file takes the place of the earlier one, whose ids may have been wrong.
+    A new reading of a file takes the place of the earlier one, whose ids may have been wrong. So does
+    a corrected file: `corrected` gives the new source's key by the old one's.
     """
-    old = source_order(dataset)
-    added = dict.fromkeys(keys)
-    gone = added.keys() | replaced_sources(dataset, keys)
-    new = SourceOrder(
-        keys=[*(k for k in old.keys if k not in gone), *added],
-        text=text or old.text,
-        origins=old.origins | (origins or {}),
-        columns=old.columns,
-    )
+    old, added = source_order(dataset), dict.fromkeys(keys)
+    successors = replaced_sources(dataset, keys) | dict(corrected or {})
     dataset.save()
-    if new != old:
-        dataset.parsed.write_record(ORDER, new)
+    _count(
+        dataset,
+        [*(key for key in old.keys if key not in added and key not in successors), *added],
+        text or old.text,
+        paths=old.paths | dict(paths or {}),
+        labelled={path: [successors.get(k, k) for k in keys] for path, keys in old.labelled.items()},
+    )
     catalogue = read_catalogue(dataset)
     publish(catalogue)
     return catalogue
@@ -207,67 +194,96 @@ def add_sources(
 def drop_sources(dataset: Dataset, sources: Sequence[SourceRecord]) -> None:
     """From here on they do not count. Call it under the folder's lock."""
     old, keys = source_order(dataset), {source.key for source in sources}
-    kept = [key for key in old.keys if key not in keys]
-    names = [source.name for key in kept if (source := patents.read_source(dataset, key))]
+    names = [source.name for source in counted_sources(dataset) if source.key not in keys]
     origins = {stem: at for stem, at in old.origins.items() if any(n.startswith(stem) for n in names)}
-    if kept != old.keys:
-        dataset.parsed.write_record(ORDER, old.model_copy(update={"keys": kept, "origins": origins}))
+    if keys.intersection(old.keys):
+        _count(dataset, [key for key in old.keys if key not in keys], old.text, origins=origins)
 
 
-def replaced_sources(dataset: Dataset, keys: Sequence[str]) -> set[str]:
-    """The keys of the sources that count now, and that these are new readings of."""
+def replaced_sources(dataset: Dataset, keys: Sequence[str]) -> dict[str, str]:
+    """By the key of each source that counts now, the one of `keys` that is a new reading of it."""
     readings = [new for key in keys if (new := patents.read_source(dataset, key)) and new.files]
-    held = (patents.read_source(dataset, key) for key in source_order(dataset).keys if readings)
-    return {old.key for old in held if old and any(new.replaces(old) for new in readings)}
-
-
-def save_columns(dataset: Dataset, columns: Mapping[str, Mapping[str, str]]) -> None:
-    """Call it under the folder's lock."""
-    order = source_order(dataset)
-    merged = order.columns | {origin: dict(choices) for origin, choices in columns.items() if choices}
-    if merged != order.columns:
-        dataset.save()
-        dataset.parsed.write_record(ORDER, order.model_copy(update={"columns": merged}))
+    by_file = {file: new for new in readings for file in new.files}
+    return {
+        old.key: new.key
+        for old in (counted_sources(dataset) if readings else ())
+        if (new := by_file.get([*old.files, old.key][0])) and new.replaces(old)
+    }
 
 
 def forget_unread(dataset: Dataset) -> None:
-    order = source_order(dataset)
-    kept = [key for key in order.keys if dataset.parsed.exists(f"sources/{key}.json")]
-    if kept != order.keys:
-        dataset.parsed.write_record(ORDER, order.model_copy(update={"keys": kept}))
+    keys = source_order(dataset).keys
+    change_order(dataset, keys=[key for key in keys if dataset.parsed.exists(f"sources/{key}.json")])
+
+
+def merge_again(dataset: Dataset) -> None:
+    """After a repair, which may have dropped the merged rows or one of their copies."""
+    if (order := source_order(dataset)).merged:
+        _count(dataset, order.keys, order.text)
 
 
 def read_catalogue(dataset: Dataset) -> Catalogue:
-    """The wanted text variant wins, then the later USPTO revision, then the source added last."""
     catalogue = _choose_rows(dataset)
     release_memory()
     return catalogue
 
 
-def _choose_rows(dataset: Dataset) -> Catalogue:
-    order = source_order(dataset)
-    sources = [record for key in order.keys if (record := patents.read_source(dataset, key))]
+def _count(dataset: Dataset, keys: list[str], text: str, **changes: object) -> None:
+    """The merged rows are written first, so that they and their sources count from one moment."""
+    sources = [record for key in keys if (record := patents.read_source(dataset, key))]
+    merged = merge_copies(dataset, _copies_to_merge(dataset, sources, text))
+    change_order(dataset, keys=keys, text=text, merged=merged, **changes)
+
+
+def _copies_to_merge(dataset: Dataset, sources: Sequence[SourceRecord], text: str) -> pd.DataFrame:
+    """A user's row completes any other copy, and is completed by it. The USPTO's stay as issued."""
     rows = source_rows(dataset, sources)
-    names = [shard for source in sources for shard in source.shards]
+    ranked, ranks, usable = _ranked(rows, sources, text)
+    ranked = ranked[usable[ranked]][::-1]
+    ranked = ranked[np.argsort(ranks[ranked], kind="stable")]
+    ranks, own = ranks[ranked], pc.equal(rows["variant"], "own").to_numpy()[ranked]
+    best = np.diff(ranks, prepend=-1) != 0
+    taken = best | own | own[best][best.cumsum() - 1]
+    ranked, ranks = ranked[taken], ranks[taken]
+    copies = rows.select(["shard", "row"]).take(ranked[np.bincount(ranks)[ranks] > 1]).to_pandas()
+    names = np.array([shard for source in sources for shard in source.shards], object)
+    return copies.assign(shard=names[copies["shard"]])
+
+
+def _ranked(
+    rows: pa.Table, sources: Sequence[SourceRecord], text: str
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The order of `rows` by id, each patent's best copy last; each id's rank; and which may count.
+
+    The wanted text variant wins, then the later USPTO revision, then the source added last.
+    """
     revisions = np.array([source.revision for source in sources for _ in source.shards], np.int32)
-    shards = rows["shard"].to_numpy()
-    ranks = pc.rank(rows["id"], tiebreaker="dense").to_numpy()
-    wanted = pc.equal(rows["variant"], order.text).to_numpy()
-    usable = ~(pc.equal(rows["variant"], "granted").to_numpy() & (order.text == "as-filed"))
-    ranked = np.lexsort((revisions[shards], wanted, usable, ranks))
-    best = ranked[np.diff(ranks[ranked].astype(np.int64), append=-1) != 0]
+    ranks = pc.rank(rows["id"], tiebreaker="dense").to_numpy().astype(np.int64)
+    wanted = pc.equal(rows["variant"], text).to_numpy()
+    usable = ~(pc.equal(rows["variant"], "granted").to_numpy() & (text == "as-filed"))
+    return np.lexsort((revisions[rows["shard"].to_numpy()], wanted, usable, ranks)), ranks, usable
+
+
+def _choose_rows(dataset: Dataset) -> Catalogue:
+    order, sources = source_order(dataset), counted_sources(dataset)
+    merged = patents.read_source(dataset, order.merged) if order.merged else None
+    stored = [*sources, merged.model_copy(update={"revision": 2**30})] if merged else sources
+    rows = source_rows(dataset, stored)
+    ranked, ranks, usable = _ranked(rows, stored, order.text)
+    best = ranked[np.diff(ranks[ranked], append=-1) != 0]
     kept = best[usable[best]]
     left_out = sum((source.reasons for source in sources), Counter[str]()) + Counter(
         {
             "no as-filed text": len(best) - len(kept),
-            "other copy of a held patent": len(rows) - len(best),
+            "other copy of a held patent": len(rows) - len(best) - (merged.patents if merged else 0),
         }
     )
+    names = [shard for source in stored for shard in source.shards]
     sorted_names, numbers = np.unique(np.array(names, str), return_inverse=True)
     return Catalogue(
         dataset,
         rows["id"].take(kept).combine_chunks(),
-        numbers.astype(np.int32)[shards[kept]],
+        numbers.astype(np.int32)[rows["shard"].to_numpy()[kept]],
         rows["row"].to_numpy()[kept],
         np.frombuffer(rows["text_hash"].combine_chunks().buffers()[1], TEXT_HASH, len(rows))[kept],
         sorted_names.tolist(),
@@ -328,7 +344,8 @@ def parsed_units(dataset: Dataset) -> Iterator[Unit]:
         yield Unit(
             partial(source_order, dataset), (dataset.parsed.at(ORDER),), "fetch every source again"
         )
-    for key in source_order(dataset).keys:
+    order = source_order(dataset)
+    for key in filter(None, [*order.keys, order.merged]):
         marker = dataset.parsed.at(f"sources/{key}.json")
         try:
             source = patents.read_source(dataset, key)
@@ -337,7 +354,10 @@ def parsed_units(dataset: Dataset) -> Iterator[Unit]:
             continue
         for shard in source.shards if source else ():
             files = (marker, dataset.parsed.at(f"{shard}.json"), dataset.parsed.at(f"{shard}.parquet"))
-            yield Unit(partial(check, shard), files, f"fetch {source and source.name} again")
+            remedy = (
+                "it is made again" if key == order.merged else f"fetch {source and source.name} again"
+            )
+            yield Unit(partial(check, shard), files, remedy)
     yield from record_units(dataset.parsed / "batches", rf"{HASH}\.json", FileBatch)
 
 

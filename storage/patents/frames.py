@@ -16,6 +16,7 @@ NAME = r"frame-[0-9a-f]{8}\.jsonl"
 def keep_frame(dataset: Dataset, lines: bytes) -> str:
     """Equal frames get one path, so that rows without an id match between `files` and `labels`."""
     folder, name = dataset.root / PLACE, _name(lines)
+    dataset.start()
     folder.write_bytes(name, lines)
     return folder.at(name)
 

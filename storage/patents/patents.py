@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import chain
 from typing import Any, Literal
 
 import pyarrow as pa
-from pydantic import Field
+from pydantic import Field, SkipValidation
 
+from msabert.patent.written import WrittenRow
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.base.records import Record, Stored
@@ -51,6 +53,8 @@ class Patent:
     """Both as the user's table gives them. The labels hold the split that counts."""
     cells: Mapping[str, str | None] = field(default_factory=dict, compare=False, repr=False)
     """For a table's row, its cells other than the four sections, by column. They are not stored."""
+    written: WrittenRow = field(default=WrittenRow(), compare=False, repr=False)
+    """Nor is the whole row."""
 
     @property
     def sections(self) -> Sections:
@@ -75,7 +79,11 @@ _TYPES = dict.fromkeys(("cpc", "ipc", "owners"), pa.list_(pa.string())) | dict.f
     DATES, pa.date32()
 )
 SCHEMA = pa.schema(
-    [(n, _TYPES.get(n, pa.string())) for n in Patent.__dataclass_fields__ if n != "cells"]
+    [
+        (n, _TYPES.get(n, pa.string()))
+        for n in Patent.__dataclass_fields__
+        if n not in ("cells", "written")
+    ]
 )
 
 
@@ -86,7 +94,13 @@ class Skipped(Record):
     reason: str
     detail: str = ""
     cells: Mapping[str, str | None] = Field(default={}, exclude=True, repr=False)
-    """As for a `Patent`."""
+    written: SkipValidation[WrittenRow] = Field(default=WrittenRow(), exclude=True, repr=False)
+    """Both as for a `Patent`."""
+
+    @classmethod
+    def of(cls, patent: Patent, reason: str, detail: str = "") -> "Skipped":
+        row: dict[str, Any] = {"cells": patent.cells, "written": patent.written}
+        return cls(document=patent.id, reason=reason, detail=detail, **row)
 
 
 class PatentShard(Stored):
@@ -117,6 +131,10 @@ class SourceRecord(Stored):
     """The keys of the user's files that it is a reading of. If empty, its own key is the file's."""
     selection: str = ""
     """The fingerprint of the ids that it was limited to."""
+    fields: list[str] = []
+    """For a table: the fields that it has a column for."""
+    prefix: str = ""
+    """Stands before those of its own ids that another source had first, as `b/` does in `b/17`."""
 
     def replaces(self, other: "SourceRecord") -> bool:
         """Whether it is another reading of the same files, and of the same patents in them."""
@@ -153,6 +171,8 @@ def write_source(
     selection: str = "",
     most: int | None = None,
     force: bool = False,
+    fields: Sequence[str] = (),
+    prefix: str = "",
 ) -> SourceRecord:
     """Store a source's patents in shards, unless that is done. `key` fingerprints the input.
 
@@ -161,11 +181,12 @@ def write_source(
     """
     if (old := read_source(dataset, key)) and not force:
         return old
-    prefix = fingerprint(key, uuid.uuid4()) if old else key
+    dataset.start()
+    stem = fingerprint(key, uuid.uuid4()) if old else key
     skipped: list[Skipped] = []
     shards, count = [], 0
     for number, patents in enumerate(_shard_loads(documents, skipped, most or SHARD_PATENTS)):
-        shard = f"{prefix}-{number:05d}"
+        shard = f"{stem}-{number:05d}"
         if not dataset.parsed.exists(f"{shard}.json"):
             _write_shard(dataset, shard, key, patents)
         shards.append(shard)
@@ -179,9 +200,34 @@ def write_source(
         skipped=skipped,
         files=list(files),
         selection=selection,
+        fields=list(fields),
+        prefix=prefix,
     )
     (dataset.parsed / "sources").write_record(f"{key}.json", record)
     return record
+
+
+def rename_patents(
+    dataset: Dataset, source: SourceRecord, ids: Mapping[str, str], prefix: str
+) -> SourceRecord:
+    """Store a source that does not count yet again, with new `ids` in place of the old ones."""
+    rows = (row for shard in source.shards for row in read_shard(dataset, shard).to_pylist())
+    renamed = (Patent.from_row(row | {"id": ids.get(row["id"], row["id"])}) for row in rows)
+    facts = source.model_dump(include={"key", "name", "revision", "files", "selection", "fields"})
+    documents = chain[Patent | Skipped](renamed, source.skipped)
+    record = write_source(dataset, documents=documents, force=True, prefix=prefix, **facts)
+    for name in shard_files(source):
+        dataset.parsed.remove(name)
+    return record
+
+
+def shard_files(source: SourceRecord) -> list[str]:
+    """In `parsed/`, with the manifests first."""
+    return [f"{shard}.{ending}" for ending in ("json", "parquet") for shard in source.shards]
+
+
+def stored_ids(dataset: Dataset, source: SourceRecord) -> list[str]:
+    return [id for shard in source.shards for id in read_manifest(dataset, shard).ids]
 
 
 def read_manifest(dataset: Dataset, shard: str) -> PatentShard:
@@ -205,7 +251,7 @@ def _shard_loads(
     characters = 0
     for document in documents:
         if isinstance(document, Skipped):
-            skipped.append(document)
+            skipped.append(document.model_copy(update={"cells": {}, "written": WrittenRow()}))
             continue
         load.append(document)
         characters += sum(map(len, document.sections))

@@ -57,5 +57,5 @@ def write_week_scores(dataset: Dataset, day: date, scores: pd.DataFrame) -> str:
 def _replace_table(folder: Folder, name: str, table: pa.Table) -> str:
     """Returns its path."""
     folder.require_ours(name)
-    write_scores(folder, name, [table])
+    write_scores(folder, name, [table], private=False)
     return folder.at(name)

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from msabert.errors import MsabertError
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Folder, Unit, checksum
+from msabert.storage.base.folder import Folder, Unit, checksum, make_folder
 from msabert.storage.base.records import Record, Stored
 from msabert.storage.runs.checkpoints import Checkpoint, remove_checkpoints
 
@@ -65,6 +65,8 @@ class Adaptation(Stored):
     """Includes the patents that the base encoder was adapted on. A token table adds none."""
     patents: int | None = None
     """For a token table: how many patents it was distilled from."""
+    least_uses: int = 1
+    """For a token table: a token's row shows whether so many of its patents use the token."""
     files: dict[str, str] = {}
     """The checksum of each of the encoder's files."""
 
@@ -87,6 +89,15 @@ def token_tables(dataset: Dataset) -> dict[str, Adaptation]:
         f: record for f in folders if (record := read_adaptation(f)) and record.objective == "distil"
     }
     return {str(f): found[f] for f in sorted(found, key=lambda folder: (folder / FILE).stat().st_mtime)}
+
+
+def forget(dataset: Dataset, ids: Set[str]) -> None:
+    """The folder's tuned encoders no longer name these patents."""
+    root = dataset.root / "encoders"
+    for name in filter(re.compile(NAME).fullmatch, root.names()):
+        if (record := read_adaptation(Path(root.at(name)))) and not ids.isdisjoint(record.learned_from):
+            kept = [id for id in record.learned_from if id not in ids]
+            (root / name).write_record(FILE, record.model_copy(update={"learned_from": kept}))
 
 
 def output_folder(dataset: Dataset, out: str | None, name: str) -> Path:
@@ -128,7 +139,7 @@ class Workspace:
     @contextmanager
     def held(self) -> Iterator[None]:
         try:
-            self._work.mkdir(parents=True, exist_ok=True)
+            make_folder(self._work)
             lock = FileLock(self._work / "lock").acquire(blocking=False)
         except Timeout:
             raise MsabertError(f"Another adapt-encoder is writing {self.out}. Wait for it.") from None

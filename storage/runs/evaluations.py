@@ -35,12 +35,12 @@ def write_evaluation(
 
 
 def list_evaluations(dataset: Dataset) -> list[Evaluation]:
-    return [folder.read_record(METRICS, Evaluation) for folder in _finished(dataset)]
+    return [folder.read_record(METRICS, Evaluation) for folder in finished(dataset)]
 
 
 def evaluations_of(dataset: Dataset, run: str) -> list[str]:
     """The files of the evaluations of this run folder."""
-    found = (f for f in _finished(dataset) if f.read_record(METRICS, Evaluation).run == run)
+    found = (f for f in finished(dataset) if f.read_record(METRICS, Evaluation).run == run)
     return [folder.at(name) for folder in found for name in (METRICS, PREDICTIONS)]
 
 
@@ -49,10 +49,10 @@ def units(dataset: Dataset) -> Iterator[Unit]:
         folder.read_record(METRICS, Evaluation)
         folder.read_table(PREDICTIONS)
 
-    for folder in _finished(dataset):
+    for folder in finished(dataset):
         yield Unit(partial(check, folder), (folder.at(METRICS), folder.at(PREDICTIONS)))
 
 
-def _finished(dataset: Dataset) -> list[Folder]:
+def finished(dataset: Dataset) -> list[Folder]:
     root = dataset.root / "evaluations"
     return [root / n for n in root.names() if re.fullmatch(NAME, n) and root.exists(f"{n}/{METRICS}")]

@@ -68,7 +68,7 @@ class Calibration(Record):
 
 
 class RunConfig(Stored):
-    VERSION = 4
+    VERSION = 5
 
     model: Model
     task: str
@@ -164,5 +164,7 @@ class RunMetrics(Stored, Tested):
     class_shares: dict[str, float] = {}
     refit: bool = False
     note: str | None = None
+    forgotten: int = 0
+    """How many of its patents came from sources that have been removed."""
     files: dict[str, str] = {}
     """The checksum of each of the run's files, and of the rest of this one. Early runs have none."""

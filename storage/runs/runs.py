@@ -23,6 +23,8 @@ from msabert.storage.runs.records import RunConfig, RunMetrics
 CONFIG = "config.json"
 METRICS = "metrics.json"
 WEIGHTS = "model.safetensors"
+REMOVED = "(removed) "
+"""With a number, it stands in a run's tables for a patent that was removed from the data folder."""
 TableName = Literal["predictions", "patents", "learned", "out_of_fold"]
 FILES = (METRICS, CONFIG, WEIGHTS, *(f"{name}.parquet" for name in get_args(TableName)))
 
@@ -207,6 +209,26 @@ def replace_run(
     return replace(staged, folder=run.folder), kept
 
 
+def rewrite_run(
+    run: Run, weights: dict[str, np.ndarray], tables: dict[TableName, Iterable[pa.Table]]
+) -> None:
+    """The run stays whole throughout: a file has no checksum while it is being replaced."""
+    names = [f"{name}.parquet" for name in tables]
+    files = {name: sha256 for name, sha256 in run.metrics.files.items() if name == CONFIG}
+    _write_metrics(run, files)
+    content = safetensors.numpy.save(weights, {MARK: str(run.config.format_version)})
+    files[WEIGHTS] = run.folder.write_bytes(WEIGHTS, content)
+    for name, pieces in zip(names, tables.values(), strict=True):
+        files[name] = run.folder.write_tables(name, pieces, version=run.config.format_version)
+    _write_metrics(run, files)
+
+
+def _write_metrics(run: Run, files: dict[str, str]) -> RunMetrics:
+    files = files | {METRICS: _seal(run.metrics.model_dump_json())}
+    run.folder.write_record(METRICS, metrics := run.metrics.model_copy(update={"files": files}))
+    return metrics
+
+
 def write_run(
     run: Run, weights: dict[str, np.ndarray], tables: dict[TableName, Iterable[pa.Table]]
 ) -> Run:
@@ -220,6 +242,4 @@ def write_run(
         file = f"{name}.parquet"
         files[file] = folder.write_tables(file, pieces, version=RunConfig.VERSION)
     files[CONFIG] = folder.write_record(CONFIG, run.config)
-    files[METRICS] = _seal(run.metrics.model_dump_json())
-    folder.write_record(METRICS, metrics := run.metrics.model_copy(update={"files": files}))
-    return Run(folder, run.config, metrics)
+    return Run(folder, run.config, _write_metrics(run, files))

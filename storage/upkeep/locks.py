@@ -14,7 +14,7 @@ from msabert.errors import MsabertError
 from msabert.interrupts import interrupt
 from msabert.notices import say
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Folder, fingerprint
+from msabert.storage.base.folder import Folder, fingerprint, make_folder
 from msabert.storage.upkeep.layout import require_usable, sweep
 
 LOCK = ".lock"
@@ -38,6 +38,7 @@ def building(dataset: Dataset) -> Iterator[None]:
         yield
         return
     require_usable(dataset)
+    dataset.start()
     with locked(dataset.root):
         token = _held.set(_held.get() | {str(dataset)})
         try:
@@ -66,7 +67,7 @@ def locked(folder: Folder, guarded: Folder | None = None) -> AbstractContextMana
 
 @contextmanager
 def _file_lock(folder: Folder, notice: str) -> Iterator[None]:
-    Path(folder.url).mkdir(parents=True, exist_ok=True)
+    make_folder(Path(folder.url))
     lock = FileLock(folder.at(LOCK))
     try:
         lock.acquire(blocking=False)

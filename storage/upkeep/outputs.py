@@ -58,6 +58,6 @@ def check_outputs(table: str | None, page: str | None, inputs: Iterable[str | No
 
 def write_page(url: str, page: Iterable[bytes]) -> None:
     folder, name = locate(url)
-    with folder.writing(name) as file:
+    with folder.writing(name, private=True) as file:
         file.writelines(page)
     say(f"Wrote {url}")

@@ -15,9 +15,10 @@ from msabert.storage.base.shards import HASH, SPEC, ShardStore
 from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore
 from msabert.storage.embeddings.tokens import TokenStore
 from msabert.storage.index import index
-from msabert.storage.patents import raw
-from msabert.storage.patents.catalogue import Catalogue, source_order
-from msabert.storage.patents.patents import SourceRecord, read_source
+from msabert.storage.patents import merging, raw
+from msabert.storage.patents.catalogue import Catalogue
+from msabert.storage.patents.order import source_order
+from msabert.storage.patents.patents import SourceRecord, read_source, shard_files
 from msabert.storage.patents.weekly import read_state
 from msabert.storage.runs import runs
 from msabert.storage.upkeep.layout import PARTS
@@ -45,7 +46,8 @@ def own_files(dataset: Dataset, place: str, below: str = "") -> list[str]:
 def stored_sources(dataset: Dataset) -> list[SourceRecord]:
     """Those that count, and those that were replaced or whose removal was cut short."""
     keys = (name.removesuffix(".json") for name in (dataset.parsed / "sources").names(".json"))
-    return [record for key in keys if re.fullmatch(HASH, key) and (record := read_source(dataset, key))]
+    records = (read_source(dataset, key) for key in keys if re.fullmatch(HASH, key))
+    return [record for record in records if record and record.name != merging.NAME]
 
 
 def source_names(sources: Sequence[SourceRecord]) -> dict[str, str]:
@@ -55,8 +57,7 @@ def source_names(sources: Sequence[SourceRecord]) -> dict[str, str]:
 
 
 def source_files(dataset: Dataset, source: SourceRecord) -> list[str]:
-    shards = (f"{shard}.{ending}" for ending in ("json", "parquet") for shard in source.shards)
-    names = [f"sources/{source.key}.json", f"batches/{source.key}.json", *shards]
+    names = [f"sources/{source.key}.json", f"batches/{source.key}.json", *shard_files(source)]
     return list(map(dataset.parsed.at, names))
 
 
@@ -87,7 +88,7 @@ def whole_set(store: ShardStore[Any, Any]) -> list[str]:
 def unused(catalogue: Catalogue) -> Iterator[Removal]:
     """Each may have no files."""
     dataset = catalogue.dataset
-    yield Removal("Replaced and unfinished readings of sources", _unused_readings(catalogue))
+    yield Removal("Replaced and unfinished readings of sources", unused_readings(catalogue))
     read = {source.name for source in catalogue.sources}.intersection(raw.read_numbers(dataset))
     downloads = [dataset.raw.at(name) for name in sorted(read) if dataset.raw.exists(name)]
     yield Removal("Weekly downloads that have been read", downloads)
@@ -101,9 +102,10 @@ def unused(catalogue: Catalogue) -> Iterator[Removal]:
     yield Removal("Stored baselines, which training fits again", own_files(dataset, "baselines"))
 
 
-def _unused_readings(catalogue: Catalogue) -> list[str]:
+def unused_readings(catalogue: Catalogue) -> list[str]:
     dataset = catalogue.dataset
-    kept = {*source_order(dataset).keys, *catalogue.shard_names, "order"}
+    order = source_order(dataset)
+    kept = {*order.keys, order.merged, *catalogue.shard_names, "order"}
     files = [url for url in own_files(dataset, "parsed") if _stem(url) not in kept]
     return sorted(files, key=lambda url: ("/sources/" not in url[-40:], url.endswith(".parquet")))
 

@@ -58,6 +58,8 @@ class RunStatus(Record):
     bytes: int
     data_changed: bool
     """The task's patents, texts, labels or split are no longer those that it was trained on."""
+    forgotten: int
+    """How many of its patents were removed from the folder."""
 
 
 class Status(Stored):
@@ -137,6 +139,7 @@ def read_status(
                 test=run.metrics.test,
                 bytes=sizes[f"runs/{run.name}"],
                 data_changed=current.get(run.config.task) != run.config.data,
+                forgotten=run.metrics.forgotten,
             )
             for run in runs
         ],

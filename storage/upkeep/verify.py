@@ -46,6 +46,7 @@ def repair(dataset: Dataset, damage: list[Damage]) -> list[str]:
     files = dict.fromkeys(url for item in damage for url in item.files if Folder(url).exists())
     for url in files:
         Folder(url).remove()
+    catalogue.merge_again(dataset)
     return [*files, *catalogue.publish(catalogue.read_catalogue(dataset))]
 
 

@@ -295,7 +295,7 @@ def test_the_inputs_other_columns_are_carried_as_text(command, tmp_path, draft):
     )
     assert result.code == 0, result.err
     table = pd.read_excel(out, dtype=str, keep_default_na=False)
-    assert table[["Owner", "input_Prediction"]].to_numpy().tolist() == [
+    assert table[["Owner", "Prediction"]].to_numpy().tolist() == [
         ["", ""],
         ["=1+1", "007"],
         ["", "x"],

@@ -67,7 +67,8 @@ def test_filters_act_before_ranking_and_every_hit_was_filed_before_the_cutoff(da
     }
     hits = data.search(text="valve battery kettle", before=day, cpc=code, top=top)
     assert set(hits["id"]) <= allowed
-    assert list(hits["rank"]) == list(range(1, min(top, len(allowed)) + 1))
+    inventions = len(allowed) - ({KETTLE.id, FAMILY[0].id} <= allowed)  # Two are of one application.
+    assert list(hits["rank"]) == list(range(1, min(top, inventions) + 1))
     assert hits["score"].is_monotonic_decreasing
     assert ((hits["prior_art"] == "published before") == (hits["publication_date"] < str(day))).all()
 
@@ -124,7 +125,7 @@ def test_a_query_is_cut_at_its_earliest_date_and_what_was_filed_before_is_marked
         }
         assert dict(hits.loc[hits["query"] == query, ["id", "prior_art"]].to_numpy()) == expected
         assert "filed before" in expected.values()
-    assert hits["prior_art"][hits["query"] == "d"].isna().sum() == len(PATENTS)
+    assert hits["prior_art"][hits["query"] == "d"].isna().sum() == len(PATENTS) - 1
 
 
 def test_a_hit_counts_as_filed_from_its_priority_date(data):

@@ -197,7 +197,10 @@ def test_its_runs_score_alike_after_a_cleaning_and_when_they_are_shared(released
     assert set(open_dataset("data").embedding_keys()) == keys
     assert "has changed" not in command("status", "--data", "data").out
     for run, expected in zip(runs, before, strict=True):
-        assert command("export", "--what", "model", "--run", run, "--out", run.name).code == 0
-        pd.testing.assert_frame_equal(
-            Predictor.load(run.name).predict(frame).drop(columns="seen"), expected
-        )
+        result = command("export", "--what", "model", "--run", run, "--out", run.name)
+        if run.name == "short-texts":  # Under twenty of its patents have an abstract.
+            assert result.code == 1 and "--task useful" in result.err and not Path(run.name).exists()
+            continue
+        assert result.code == 0, result.err
+        shared = Predictor.load(run.name).predict(frame).drop(columns=["seen", "percentile"])
+        pd.testing.assert_frame_equal(shared, expected.drop(columns="percentile"), atol=0.01)

@@ -14,8 +14,8 @@ def test_the_thesis_preset_draws_6000_3000_and_a_test_split_unless_patents_are_n
 
 
 def test_a_remembered_option_can_be_forgotten():
-    saved = {"oecd": "/oecd", "labels": ["/a.csv"], "filing_years": "2001..2010"}
-    kept = remembered(resolve(LabelSettings, {"forget": ["labels", "filing-years"]}, saved))
+    saved = {"oecd": "/oecd", "label_kind": ["a=log"], "filing_years": "2001..2010"}
+    kept = remembered(resolve(LabelSettings, {"forget": ["label-kind", "filing-years"]}, saved))
     assert [kept[name] for name in saved] == ["/oecd", [], None]
 
 
@@ -27,7 +27,6 @@ def test_a_remembered_option_can_be_forgotten():
         {"split_shares": "80/20"},
         {"split_shares": "80/20/0"},
         {"label_kind": "value=huge"},
-        {"forget": "data"},
     ],
 )
 def test_a_malformed_option_is_named(flags):

@@ -13,7 +13,7 @@ from msabert.storage.base.dataset import Dataset
 from msabert.web import guards, jobs, workbench
 from tests.folders import contents, wait_for
 from tests.scored_runs import PATENTS, trained
-from tests.serving import data_folder, serving
+from tests.serving import TOKEN, data_folder, serving
 
 SECRET = "zanzibarite"
 DRAFT = {
@@ -35,9 +35,26 @@ def site(data):
         yield address
 
 
+COOKIES, BEARER = {}, {"Authorization": f"Bearer {TOKEN}"}
+
+
+def cookies(site):
+    if site not in COOKIES:
+        COOKIES[site] = requests.get(f"{site}/?token={TOKEN}", allow_redirects=False).cookies.get_dict()
+    return COOKIES[site]
+
+
+def get(site, path=""):
+    return requests.get(site + path, cookies=cookies(site), timeout=120)
+
+
 def post(site, path, name="", **body):
     return requests.post(
-        site + path, headers={"Origin": site, "X-File-Name": name}, timeout=120, **body
+        site + path,
+        headers={"Origin": site, "X-File-Name": name},
+        cookies=cookies(site),
+        timeout=120,
+        **body,
     )
 
 
@@ -60,14 +77,16 @@ def finished(site, job):
 )
 def test_another_host_or_origin_is_refused(site, method, headers):
     assert (
-        requests.request(method, f"{site}/search", headers=headers, json={"text": "wall"}).status_code
+        requests.request(
+            method, f"{site}/search", headers=headers, cookies=cookies(site), json={"text": "wall"}
+        ).status_code
         == 403
     )
 
 
 @pytest.mark.parametrize("path", ["/", "/search", "/patent?id=none", "/portfolios/none", "/none"])
 def test_every_answer_has_a_strict_policy_and_is_not_cached(site, path):
-    headers = requests.get(site + path).headers
+    headers = get(site, path).headers
     policy = headers["Content-Security-Policy"]
     assert (
         "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
@@ -83,7 +102,7 @@ def test_a_draft_reaches_neither_the_data_folder_nor_a_log(site, data, caplog, c
         assert post(site, f"/draft/{step}", json=DRAFT).json()["html"]
     job = post(site, "/read", f"{SECRET}.csv", data=TABLE).json()["job"]
     assert finished(site, job)["done"] == 2
-    assert f"{SECRET}.csv" in requests.get(site + job).text  # Its unreadable date is a warning.
+    assert f"{SECRET}.csv" in get(site, job).text  # Its unreadable date is a warning.
     monkeypatch.setattr(workbench, "answers", lambda *_: int(SECRET))
     assert post(site, "/draft/answers", json=DRAFT).status_code == 500
     assert "ValueError" in caplog.text and SECRET not in caplog.text + "".join(capfd.readouterr())
@@ -120,7 +139,7 @@ def test_bad_input_gets_its_cause(site, monkeypatch, path, body, cause):
 def test_too_many_rows_are_refused(site, monkeypatch):
     monkeypatch.setattr(jobs, "MOST_ROWS", 1)
     finished(site, job := post(site, "/read", "a.csv", data=TABLE).json()["job"])
-    assert "takes up to 1 doc" in requests.get(site + job).text
+    assert "takes up to 1 doc" in get(site, job).text
 
 
 def test_a_long_job_blocks_no_other_request_and_a_stop_keeps_what_is_scored(site, monkeypatch):
@@ -134,7 +153,7 @@ def test_a_long_job_blocks_no_other_request_and_a_stop_keeps_what_is_scored(site
     post(site, f"{job}/stop")
     go_on.set()
     assert finished(site, job)["done"] == 64
-    page, workbook = requests.get(site + job).text, post(site, f"{job}/scores.xlsx", json={"rows": [3]})
+    page, workbook = get(site, job).text, post(site, f"{job}/scores.xlsx", json={"rows": [3]})
     notes = pd.read_excel(io.BytesIO(workbook.content), "Notes", header=None).to_csv()
     for text in (page, notes):
         assert "Stopped after 64 of 500" in text and "64 of 64 documents: the section" in text
@@ -142,14 +161,14 @@ def test_a_long_job_blocks_no_other_request_and_a_stop_keeps_what_is_scored(site
 
 def test_without_a_run_it_searches_and_says_how_to_score(tmp_path):
     with serving(data_folder(tmp_path / "data")) as site:
-        assert "msabert train" in requests.get(site).text
+        assert "msabert train" in get(site).text
         assert "US9" in post(site, "/draft/closest", json=DRAFT).json()["html"]
         assert "msabert train" in post(site, "/read", "a.csv", data=TABLE).json()["error"]
 
 
 def test_without_an_index_it_scores_and_takes_up_one_that_is_built_later(tmp_path):
     with serving(data := data_folder(tmp_path / "data", [trained()], indexed=False)) as site:
-        assert "msabert build-index" in requests.get(site).text
+        assert "msabert build-index" in get(site).text
         assert "chance" in post(site, "/draft/answers", json=DRAFT).json()["html"]
         update_index(Dataset.at(data), trained().config.embedding)
         assert "US9" in post(site, "/search", json={"text": "wall"}).json()["html"]
@@ -182,7 +201,7 @@ def test_a_subgroup_is_called_a_prefix_and_an_unknown_address_has_a_page(site):
         'data-code="H01M4"'
         in post(site, "/search", json={"text": "wall", "cpc": "H01M4/13"}).json()["html"]
     )
-    lost = requests.get(f"{site}/none")
+    lost = get(site, "/none")
     assert lost.status_code == 404 and "Go to the start page" in lost.text
 
 
@@ -190,10 +209,10 @@ def test_runs_and_the_report_follow_the_folder(tmp_path, monkeypatch):
     built, gather = [], workbench.gather_report
     monkeypatch.setattr(workbench, "gather_report", lambda data: built.append(1) or gather(data))
     with serving(data := data_folder(tmp_path / "data")) as site:
-        assert all("No model" in requests.get(f"{site}/report").text for _ in range(2))
+        assert all("No model" in get(site, "/report").text for _ in range(2))
         shutil.copytree(trained().folder.url, data / "runs/mine")
         assert "chance" in post(site, "/draft/answers", json=DRAFT).json()["html"]
-        assert "No model" not in requests.get(f"{site}/report").text and len(built) == 2
+        assert "No model" not in get(site, "/report").text and len(built) == 2
         shutil.copytree(trained("value").folder.url, data / "runs/mine", dirs_exist_ok=True)
         assert "Expect" in post(site, "/draft/answers", json=DRAFT).json()["html"]
 
@@ -209,5 +228,35 @@ def test_work_ends_when_the_browser_has_left(site, monkeypatch):
 
     monkeypatch.setattr(workbench, "typed_query", lambda *_, **__: endless())
     with pytest.raises(requests.Timeout):
-        requests.post(f"{site}/search", headers={"Origin": site}, json={"text": "wall"}, timeout=0.3)
+        requests.post(f"{site}/search", headers=BEARER, json={"text": "wall"}, timeout=0.3)
     assert ended.wait(20)
+
+
+@pytest.mark.parametrize("token", ["", "wrong", TOKEN[:-1], "é"])
+def test_without_the_token_nothing_is_shown_or_done(site, token):
+    job = post(site, "/read", "mine.csv", data=TABLE).json()["job"]
+    ways = [
+        {"params": {"token": token}},
+        {"headers": {"Authorization": f"Bearer {token}".strip()}},
+        {"cookies": dict.fromkeys(cookies(site), token)},
+    ]
+    for way in ways:
+        for method, path in (("GET", "/"), ("GET", job), ("POST", job), ("POST", "/search")):
+            headers = {"Origin": site} | way.get("headers", {})
+            answer = requests.request(method, site + path, **way | {"headers": headers})
+            assert answer.status_code == 403 and "token" in answer.text and "mine" not in answer.text
+
+
+def test_the_token_becomes_a_cookie_and_leaves_the_address_and_a_script_sends_it_itself(site):
+    answer = requests.get(f"{site}/patent?id=US9000001&token={TOKEN}")
+    assert (answer.status_code, answer.url) == (200, f"{site}/patent?id=US9000001")
+    assert "HttpOnly" in answer.history[0].headers["Set-Cookie"] and TOKEN not in answer.text
+    assert requests.post(f"{site}/search", headers=BEARER, json={"text": "wall"}).status_code == 200
+
+
+def test_scoring_again_replaces_its_own_portfolio_and_no_other(site):
+    other, own = (post(site, "/read", name, data=TABLE).json()["job"] for name in ("a.csv", "b.csv"))
+    for _ in range(jobs.KEPT_JOBS + 1):
+        assert post(site, f"{own}/columns", json={"abstract": "title"}).json()["job"] == own
+    assert finished(site, own)["done"] == finished(site, other)["done"] == 2
+    assert get(site).text.count(own) == 1

@@ -15,7 +15,7 @@ from msabert.storage.base.dataset import Dataset
 from tests.firefox import firefox
 from tests.folders import wait_for
 from tests.scored_runs import MARKUP, SIGNAL, sentence, trained
-from tests.serving import data_folder, serving
+from tests.serving import TOKEN, data_folder, serving
 
 pytestmark = [
     pytest.mark.slow,
@@ -83,6 +83,7 @@ def page(site):
             "request",
             lambda r: r.url.startswith((site, "data:", "file:", "blob:")) or faults.append(r.url),
         )
+        context.request.get(f"/?token={TOKEN}", max_redirects=0)
         yield context.new_page()
     assert not faults
 
@@ -425,7 +426,7 @@ def test_a_landscape_is_filtered_marked_undone_and_saved(page, tmp_path):
 @pytest.mark.skipif(not shutil.which("firefox-esr"), reason="needs firefox-esr")
 def test_back_reload_and_saving_in_firefox(site, tmp_path):
     with firefox(tmp_path) as browser:
-        browser.go(site)
+        browser.go(f"{site}/?token={TOKEN}")
         browser.run(
             "$('#paste').elements.text.value = arguments[0]; $('#paste').requestSubmit()", DRAFT
         )

@@ -2,11 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 
+from msabert.patent.numbers import is_own_id, patent_id
+from msabert.patent.written import WrittenRow
 from msabert.pipeline.documents.columns.column_names import SOMEONES_COUNTRY
 from msabert.pipeline.documents.columns.columns import Cells, Columns, plain
 from msabert.pipeline.documents.columns.values import is_missing
-from msabert.pipeline.formats.numbers import patent_id
+from msabert.storage.patents.patents import SECTIONS
 
 ABROAD = re.compile(r"(?!US|PP|RE|NO\.)(?:[A-Z]{2}(?:$|[\s/-]*[A-Z]?\d)|PCT/)", re.IGNORECASE)
 _OTHER_NUMBERS = re.compile("appl|cit|prior|famil|parent|ref", re.IGNORECASE)
@@ -26,6 +29,11 @@ class TableRow:
     numbered: str
     """Its id if it has none of its own: the file's name and the row's place, as in `docs-3`."""
     fault: str | None = None
+    written: WrittenRow = WrittenRow()  # noqa: RUF009
+    sheet: str = ""
+    """Its sheet, if the workbook has several that are read."""
+    prefix: str = ""
+    """Before an own id that an earlier sheet gives to another text."""
 
     def filled(self, field: str) -> list[tuple[str, str]]:
         """The column and text of each of the field's cells that says anything, the best first."""
@@ -47,7 +55,17 @@ class TableRow:
         if found and self.columns.patentsview and re.fullmatch(r"(?:H|PP)\d+", found[0]):
             # Elsewhere, so short a number is somebody's own id.
             return patent_id("US" + found[0]) or found[0]
-        return patent_id(found[0]) or found[0] if found else self.numbered
+        return patent_id(found[0]) or self.prefix + found[0] if found else self.numbered
+
+    @property
+    def sure_id(self) -> str:
+        """For a malformed row. Its cells may have slipped, but not those before the first text."""
+        before = takewhile(lambda name: name not in self.columns.of(*SECTIONS, "owners"), self.cells)
+        first = self.columns.of("id")[:1]
+        is_sure = (
+            first and first[0] in before and (next(iter(self.cells)) in first or not is_own_id(self.id))
+        )
+        return self.id if is_sure else self.numbered
 
     def older_ids(self) -> list[str]:
         """The ids under which a data folder of format version 1 may hold this row."""

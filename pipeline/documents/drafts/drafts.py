@@ -5,6 +5,7 @@ from typing import IO
 
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
+from msabert.patent.numbers import patent_id
 from msabert.pipeline.documents.claims import MAX_CLAIMS, check_claims
 from msabert.pipeline.documents.claims_text import claim_number
 from msabert.pipeline.documents.drafts.date_lines import take_dates
@@ -14,7 +15,6 @@ from msabert.pipeline.documents.drafts.pdf import pdf_lines, pdf_pages
 from msabert.pipeline.documents.drafts.published import read_published
 from msabert.pipeline.documents.drafts.word import word_lines
 from msabert.pipeline.documents.files import as_text, check_size, stem, text_encoding
-from msabert.pipeline.formats.numbers import patent_id
 from msabert.pipeline.formats.record import MAX_DOCUMENT_BYTES
 from msabert.storage.patents.patents import Patent
 

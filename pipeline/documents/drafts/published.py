@@ -8,11 +8,11 @@ from typing import Any
 
 from msabert.errors import MsabertError
 from msabert.notices import warn
+from msabert.patent.numbers import patent_id
 from msabert.pipeline.documents.claims_text import claim_number
 from msabert.pipeline.documents.drafts.headings import DraftLine, claims_of, paragraphs_of
 from msabert.pipeline.documents.drafts.pdf import PlacedWord, Words, text_of, unhyphenated
 from msabert.pipeline.documents.drafts.two_columns import columns_of, lines_of
-from msabert.pipeline.formats.numbers import patent_id
 from msabert.pipeline.formats.record import UnreadableError, make_patent
 from msabert.storage.patents.patents import Patent
 

@@ -33,7 +33,7 @@ class DelimitedLines:
             for row in reader:
                 start, self._start = self._start or 0, None
                 if any(cells := [text.strip() for text in row]) and cells != ["```"]:
-                    yield start, cells
+                    yield start, cells, row
         except csv.Error as error:
             raise MsabertError(
                 f"{self._name}, line {self._start}: a quoted cell does not end properly ({error}). "

@@ -10,11 +10,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 from typing import Any
 
 from msabert.errors import MsabertError
 from msabert.notices import say
+from msabert.patent.numbers import is_own_id, patent_id
+from msabert.patent.written import WrittenRow
 from msabert.pipeline.documents.claims_text import claim_number
 from msabert.pipeline.documents.columns.rows import TableRow
 from msabert.pipeline.documents.tables.row_values import RowReader
@@ -22,7 +24,6 @@ from msabert.pipeline.documents.tables.sieve import Sieve
 from msabert.pipeline.documents.tables.summary import warn_by_reason
 from msabert.pipeline.documents.tables.table_reader import TOP_ROWS, TableFile
 from msabert.pipeline.formats.codes import fullest
-from msabert.pipeline.formats.numbers import patent_id
 from msabert.pipeline.formats.record import MAX_DOCUMENT_BYTES
 from msabert.storage.patents.patents import DATES, SECTIONS, Patent, Skipped
 
@@ -49,6 +50,14 @@ class Shape:
     """Its rows have ids, and hold text, codes or dates."""
     per_claim: bool
     patentsview: bool
+    fields: frozenset[str]
+    own_texts: frozenset[tuple[tuple[str, str], int]]
+    """A hash of each section of the rows whose ids are no patent numbers, by id and section."""
+
+    def contradicts(self, other: "Shape") -> bool:
+        """Whether the two tables mostly give the same own ids to different texts."""
+        shared = dict(self.own_texts).keys() & dict(other.own_texts).keys()
+        return bool(shared) and 2 * len(self.own_texts & other.own_texts) <= len(shared)
 
 
 def shape_of(table: TableFile) -> Shape:
@@ -66,6 +75,13 @@ def shape_of(table: TableFile) -> Shape:
         and bool(claims)
         and (repeated or sections == {"claims"} or "claim_number" in columns.fields),
         columns.patentsview,
+        frozenset(columns.fields.keys() - {"id", "country", "publication_year"}),
+        frozenset(
+            ((row.id, section), hash(_letters(text)))
+            for row in rows
+            for section in ("title", "abstract", "description")
+            if (text := row.text(section)) and is_own_id(row.id)
+        ),
     )
 
 
@@ -75,8 +91,10 @@ def belong_together(shapes: Sequence[Shape]) -> bool:
     def adds(one: Shape, other: Shape) -> bool:
         return not one.sections <= other.sections or (bool(other.sections) and not one.sections)
 
-    pairs = combinations(set(shapes), 2)
-    return any(adds(a, b) and adds(b, a) for a, b in pairs) or sum(s.per_claim for s in shapes) > 1
+    kinds = combinations({replace(shape, own_texts=frozenset()) for shape in shapes}, 2)
+    fit = any(adds(a, b) and adds(b, a) for a, b in kinds) or sum(s.per_claim for s in shapes) > 1
+    with_own = [shape for shape in shapes if shape.own_texts]
+    return fit and not any(a.contradicts(b) for a, b in combinations(with_own, 2))
 
 
 def are_bulk(shapes: Sequence[Shape]) -> bool:
@@ -129,7 +147,10 @@ def _spooled(reader: RowReader, wanted: Set[str] | None) -> Iterator[tuple[str, 
         reader.survey(row)
         patent = row.numbered if row.fault else row.id
         if wanted is None or row.fault or patent in wanted:
-            yield patent, json.dumps([row.place, row.cells, row.numbered, row.fault])
+            yield (
+                patent,
+                json.dumps([row.place, row.cells, row.numbered, row.fault, row.sheet, row.prefix]),
+            )
         else:
             others += 1
     if sieve and (others := others + sieve.dropped):
@@ -137,8 +158,9 @@ def _spooled(reader: RowReader, wanted: Set[str] | None) -> Iterator[tuple[str, 
 
 
 def _restored(table: TableFile, stored: str) -> TableRow:
-    place, cells, numbered, fault = json.loads(stored)
-    return TableRow(place, cells, table.match(tuple(cells)), numbered, fault)
+    place, cells, numbered, fault, sheet, prefix = json.loads(stored)
+    written = WrittenRow(list(cells), list(cells.values()), typed=False)
+    return TableRow(place, cells, table.match(tuple(cells)), numbered, fault, written, sheet, prefix)
 
 
 def _documents(
@@ -197,6 +219,7 @@ def _merged(parts: list[tuple[Patent, bool]], where: str) -> Patent | Skipped:
     claims = dict.fromkeys(part.claims for part, per_claim in parts if per_claim and part.claims)
     ipc = fullest(code for part in patents for code in part.ipc)
     cpc = fullest(code for part in patents if part.cpc_source == "document" for code in part.cpc)
+    written = _first_filled(zip(*part.written[:2], strict=True) for part in patents)
     patent = replace(
         first(part for part in patents if any(part.sections)) or patents[0],
         **{name: value for name, value in single.items() if value},
@@ -205,14 +228,16 @@ def _merged(parts: list[tuple[Patent, bool]], where: str) -> Patent | Skipped:
         ipc=ipc,
         owners=tuple(dict.fromkeys(owner for part in patents for owner in part.owners)),
         cpc_source="document" if cpc else "ipc" if ipc else None,
-        cells={
-            name: text
-            for filled in (False, True)
-            for part in reversed(patents)
-            for name, text in part.cells.items()
-            if text or not filled
-        },
+        cells=_first_filled(part.cells.items() for part in patents),
+        written=WrittenRow(list(written), list(written.values()), typed=False),
     )
     if not 0 < (size := sum(map(len, patent.sections))) <= MAX_DOCUMENT_BYTES:
-        return Skipped(document=patent.id, reason="too large" if size else "no text", detail=where)
+        return Skipped.of(patent, "too large" if size else "no text", where)
     return patent
+
+
+def _first_filled(rows: Iterable[Iterable[tuple[str, Any]]]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for name, value in chain.from_iterable(rows):
+        merged[name] = merged.get(name) or value
+    return merged

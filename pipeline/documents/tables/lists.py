@@ -7,12 +7,12 @@ from itertools import chain, islice
 
 from msabert.errors import MsabertError
 from msabert.notices import say
+from msabert.patent.numbers import application_number, patent_id
 from msabert.pipeline.documents.columns.columns import KEY_FIELDS, Choices, listing
 from msabert.pipeline.documents.columns.rows import ABROAD
 from msabert.pipeline.documents.files import file_name, text_lines
 from msabert.pipeline.documents.tables.sheets import HEADER_WITHIN
 from msabert.pipeline.documents.tables.table_reader import TableFile, open_table
-from msabert.pipeline.formats.numbers import application_number, patent_id
 from msabert.storage.patents.patents import Skipped
 
 TOO_OLD = "a patent from before 1976"
@@ -82,6 +82,8 @@ def list_entries(table: TableFile) -> Iterator[tuple[str, str]]:
     for number, line in _lines(table):
         if not line.startswith("#") or patent_id(line):
             yield from ((f"{table.name}, line {number}", text) for text in _on_line(line))
+    if table.kind in ("xlsx", "xls") and table.notes:
+        say(f"{file_name(table.name)}: {table.notes}")
 
 
 def _has_header(table: TableFile) -> bool:
@@ -91,7 +93,8 @@ def _has_header(table: TableFile) -> bool:
 
 def _lines(table: TableFile) -> Iterator[tuple[int, str]]:
     if table.kind in ("xlsx", "xls"):
-        yield from ((number, "\t".join(cells)) for number, cells in table.sheet_lines())
+        for sheet in table.sheets():
+            yield from ((number, "\t".join(cells)) for number, cells, _ in chain(sheet.top, sheet.rest))
         return
     with table.text() as text:
         lines = enumerate(map(str.strip, text_lines(text, table.name)), 1)

@@ -6,19 +6,26 @@ import warnings
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain, islice
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from msabert.errors import MsabertError
+from msabert.patent.written import WrittenRow
 from msabert.pipeline.documents.columns.columns import Cells
 from msabert.pipeline.documents.files import text_lines
 from msabert.pipeline.formats.record import MAX_DOCUMENT_BYTES
 
-NamedCells = tuple[str, Cells, str | None]
-"""A row's place, its cells, and what is wrong with it."""
 _BATCH_BYTES = 2**22
+
+
+class NamedCells(NamedTuple):
+    place: str
+    cells: Cells
+    fault: str | None = None
+    written: WrittenRow = WrittenRow()
+    sheet: str = ""
 
 
 def cell_text(value: object) -> str | None:
@@ -55,7 +62,9 @@ def json_records(text: IO[str], name: str) -> Iterator[NamedCells]:
         try:
             yield _json_record(f"line {number}", json.loads(line))
         except (ValueError, RecursionError):
-            yield f"line {number}", {}, "it is not valid JSON"
+            yield NamedCells(
+                f"line {number}", {}, "it is not valid JSON", WrittenRow([], [line.strip()])
+            )
 
 
 def _json_whole(content: str, name: str) -> list[NamedCells]:
@@ -76,9 +85,10 @@ def _json_record(place: str, value: object) -> NamedCells:
         return text.encode(errors="replace").decode()
 
     if not isinstance(value, dict):
-        return place, {}, "it is not a JSON object"
+        return NamedCells(place, {}, "it is not a JSON object", WrittenRow([], [value]))
     texts = ((key, cell_text(item)) for key, item in value.items())
-    return place, {whole(key.strip()): text and whole(text) for key, text in texts}, None
+    cells = {whole(key.strip()): text and whole(text) for key, text in texts}
+    return NamedCells(place, cells, None, WrittenRow(list(map(whole, value)), list(value.values())))
 
 
 def parquet_batches(file: IO[bytes]) -> Iterator[pa.RecordBatch]:

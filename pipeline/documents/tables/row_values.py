@@ -7,13 +7,13 @@ from datetime import date
 
 from msabert.errors import MsabertError
 from msabert.notices import say, warn
+from msabert.patent.numbers import application_number, foreign_application, foreign_number, patent_id
 from msabert.pipeline.documents.claims_text import claim_number, one_claim_a_line, tidy_lines
 from msabert.pipeline.documents.columns.columns import Columns, claim_column, listing
 from msabert.pipeline.documents.columns.rows import ABROAD, TableRow, numbers_in, one_number
 from msabert.pipeline.documents.columns.values import century_before, day_comes_first, parse_date
 from msabert.pipeline.documents.tables.table_reader import TableFile
 from msabert.pipeline.formats.codes import exported_symbols, fullest
-from msabert.pipeline.formats.numbers import application_number, patent_id
 from msabert.pipeline.formats.record import MAX_DOCUMENT_BYTES
 from msabert.storage.patents.patents import DATES, SECTIONS, Patent, Skipped
 
@@ -68,26 +68,30 @@ class RowReader:
         if unused := columns.unused():
             parts.append(f"Not used: {unused}. To use one, give --column FIELD=NAME.")
         say(" ".join(filter(None, [*parts, self.table.notes])))
+        if sheets := listing(self.table.unread_sheets):
+            warn(
+                f"{name}: these sheets have text, but are hidden or unlike the others, and were not "
+                f"read: {sheets}. Save each as a file of its own."
+            )
 
     def document(self, row: TableRow) -> Patent | Skipped:
         """The patent may lack text, which another table may give."""
         where = f"{self.table.name}, {row.place}"
+        read = row.columns.of(*SECTIONS)
+        others = {name: text for name, text in row.cells.items() if name not in read or _is_count(text)}
         if row.fault:
-            # Its cells may have slipped, so its id cannot be trusted.
-            return Skipped(
-                document=row.numbered, reason="malformed row", detail=f"{where}: {row.fault}"
-            )
+            unread = Patent(row.sure_id, cells=others, written=row.written)
+            return Skipped.of(unread, "malformed row", f"{where}: {row.fault}")
         identity = row.id
         texts = [section_text(row, section, identity) for section in SECTIONS]
         if sum(map(len, texts)) > MAX_DOCUMENT_BYTES:
-            return Skipped(document=identity, reason="too large", detail=where)
+            return Skipped.of(Patent(identity, cells=others, written=row.written), "too large", where)
         title, abstract, claims, description = map(tidy_lines, texts)
         if claims and row.text("claim_number") and claim_number(claims[0]) is None:
             claims = [" ".join(claims)]
         cpc, ipc = self._codes(row, "cpc"), self._codes(row, "ipc")
         borrowed = not cpc or row.cells.get("cpc_source") == "ipc"
         priority, filing, publication = self._dates(row)
-        read = row.columns.of(*SECTIONS)
         return Patent(
             id=identity,
             kind=row.text("kind").upper() or None,
@@ -105,11 +109,10 @@ class RowReader:
             family=family_in(row.text("family")),
             own_split=row.text("split") or None,
             owners=owners_in(row.text("owners")),
-            cells={
-                name: text for name, text in row.cells.items() if name not in read or _is_count(text)
-            },
+            cells=others,
+            written=row.written,
             format=f"own-{self.table.kind}" if self.table.kind.isalpha() else "own-csv",
-            source=self.table.name,
+            source=f"{self.table.name}, sheet {row.sheet}" if row.sheet else self.table.name,
         )
 
     def report(self) -> None:
@@ -135,8 +138,10 @@ class RowReader:
 
     def _application(self, row: TableRow, identity: str) -> str | None:
         """Another office's number may look like a US one."""
-        is_us = identity.startswith("US")
+        is_us, foreign = identity.startswith("US"), foreign_number(identity)
         for column, text in row.filled("application_number"):
+            if foreign:
+                return foreign_application(text, foreign.office)
             if not is_us and (ABROAD.match(identity) and re.search(r"\d{6}", identity)):
                 return None
             if found := next(filter(None, map(application_number, re.split(r"[;|\n]", text))), None):

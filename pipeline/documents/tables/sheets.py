@@ -4,11 +4,13 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
-from itertools import chain, islice
-from typing import IO, Any
+from itertools import islice
+from typing import IO, Any, NamedTuple
 
 from msabert.errors import MsabertError
+from msabert.patent.written import Formatted
 from msabert.pipeline.documents.archives import check_parts, open_zip
 from msabert.pipeline.documents.tables.records import cell_text
 
@@ -23,23 +25,34 @@ MAX_EMPTY_CELLS, EMPTY_FOR_EACH = 20_000_000, 200
 _SHEET = r"xl/worksheets/[^/]+\.xml"
 _EMPTY_CELL = re.compile(rb'<c r="\w+"[^<>]*(?:/>|></c>|><v ?/></c>)')
 _EMPTY_ROW = re.compile(rb'<row r="\d+"[^<>]*(?:/>|></row>)')
-NumberedCells = tuple[int, list[str]]
-_Sheet = tuple[bool, Iterable[Sequence[object]]]
-"""Whether it is visible, and its rows."""
+NumberedCells = tuple[int, list[str], Sequence[object]]
+"""A row's number, its cells as text, and its values as they were written."""
+_Sheet = tuple[str, bool, Iterable[Sequence[object]]]
+"""Its name, whether it is visible, and its rows."""
 
 
-def sheet_lines(
-    file: IO[bytes], name: str, kind: str, is_name: Callable[[str], bool]
-) -> Iterator[NumberedCells]:
-    """The first visible sheet with two known columns, else with one, else with any row."""
+class Sheet(NamedTuple):
+    name: str
+    visible: bool
+    top: list[NumberedCells]
+    """The rows among which the header stands."""
+    rest: Iterator[NumberedCells]
+
+
+def filled_sheets(file: IO[bytes], name: str, kind: str) -> list[Sheet]:
+    sheets = []
+    with _readable(name, kind):
+        for title, visible, rows in (_xlsx_sheets if kind == "xlsx" else _xls_sheets)(file, name):
+            lines = _filled(iter(rows), name, kind)
+            if top := list(islice(lines, HEADER_WITHIN)):
+                sheets.append(Sheet(title, visible, top, lines))
+    return sheets
+
+
+@contextmanager
+def _readable(name: str, kind: str) -> Iterator[None]:
     try:
-        ranked = []
-        for visible, rows in (_xlsx_sheets if kind == "xlsx" else _xls_sheets)(file, name):
-            lines = _filled(iter(rows), name)
-            top = list(islice(lines, HEADER_WITHIN))
-            known = min(2, max((sum(map(is_name, cells)) for _, cells in top), default=0))
-            ranked.append(((visible, known, bool(top)), chain(top, lines)))
-        yield from max(ranked, key=lambda sheet: sheet[0])[1]
+        yield
     except MsabertError:
         raise
     except Exception:  # On a damaged file, these libraries raise errors of every kind.
@@ -49,17 +62,18 @@ def sheet_lines(
         ) from None
 
 
-def _filled(rows: Iterator[Sequence[object]], name: str) -> Iterator[NumberedCells]:
+def _filled(rows: Iterator[Sequence[object]], name: str, kind: str) -> Iterator[NumberedCells]:
     number = spare = 0
     while True:
         # openpyxl warns of each feature that it would lose on saving.
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), _readable(name, kind):
             if not (some := list(islice(rows, 64))):
                 return
         for row in some:
             number += 1
-            if any(cells := ["" if value is None else cell_text(value) or "" for value in row]):
-                yield number, cells
+            values = (each.value if isinstance(each, Formatted) else each for each in row)
+            if any(cells := ["" if value is None else cell_text(value) or "" for value in values]):
+                yield number, cells, row
             spare += len(cells) - EMPTY_FOR_EACH * (len(cells) - cells.count(""))
         if spare > MAX_EMPTY_CELLS:
             raise MsabertError(
@@ -81,7 +95,17 @@ def _xlsx_sheets(file: IO[bytes], name: str) -> Iterator[_Sheet]:
         # Some programs declare a wrong size, and openpyxl would stop there.
         sheet.reset_dimensions()
         sheet._get_source = partial(_FilledCells, sheet._get_source, name)
-        yield sheet.sheet_state == "visible", sheet.values
+        yield (
+            sheet.title,
+            sheet.sheet_state == "visible",
+            (list(map(_value, row)) for row in sheet.rows),
+        )
+
+
+def _value(cell: Any) -> object:
+    if cell.value is None or isinstance(cell.value, str) or cell.number_format == "General":
+        return cell.value
+    return Formatted(cell.value, cell.number_format)
 
 
 class _FilledCells(io.RawIOBase):
@@ -111,6 +135,14 @@ def _xls_sheets(file: IO[bytes], name: str) -> Iterator[_Sheet]:
     import xlrd
 
     def value(cell: Any) -> object:
+        if cell.ctype == xlrd.XL_CELL_NUMBER:
+            number = int(cell.value) if cell.value.is_integer() else cell.value
+            shown = book.format_map.get(book.xf_list[cell.xf_index].format_key)
+            return (
+                number
+                if not shown or shown.format_str == "General"
+                else Formatted(number, shown.format_str)
+            )
         if cell.ctype == xlrd.XL_CELL_DATE:
             return xlrd.xldate_as_datetime(cell.value, book.datemode)
         if cell.ctype == xlrd.XL_CELL_ERROR:
@@ -120,6 +152,12 @@ def _xls_sheets(file: IO[bytes], name: str) -> Iterator[_Sheet]:
     file.seek(0)
     if len(content := file.read(MAX_XLS_BYTES + 1)) > MAX_XLS_BYTES:
         raise MsabertError(f"{name} is past the limit of {MAX_XLS_BYTES // 2**20} MB. Save it as CSV.")
-    book = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), ragged_rows=True)
+    book = xlrd.open_workbook(
+        file_contents=content, logfile=io.StringIO(), ragged_rows=True, formatting_info=True
+    )
     for sheet in book.sheets():
-        yield not sheet.visibility, ([value(cell) for cell in row] for row in sheet.get_rows())
+        yield (
+            sheet.name,
+            not sheet.visibility,
+            ([value(cell) for cell in row] for row in sheet.get_rows()),
+        )

@@ -6,12 +6,15 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain, islice
 from statistics import median
 from typing import IO
 
 from msabert.errors import MsabertError
 from msabert.notices import warn
+from msabert.patent.numbers import is_own_id
+from msabert.patent.written import WrittenRow
 from msabert.pipeline.documents.archives import open_zip
 from msabert.pipeline.documents.columns.column_names import NAMES, SOMEONES_COUNTRY
 from msabert.pipeline.documents.columns.columns import (
@@ -19,6 +22,7 @@ from msabert.pipeline.documents.columns.columns import (
     Columns,
     find,
     is_known,
+    listing,
     match_columns,
     plain,
 )
@@ -42,7 +46,7 @@ from msabert.pipeline.documents.tables.records import (
     parquet_batches,
     stata_batches,
 )
-from msabert.pipeline.documents.tables.sheets import HEADER_WITHIN, NumberedCells, sheet_lines
+from msabert.pipeline.documents.tables.sheets import HEADER_WITHIN, NumberedCells, Sheet, filled_sheets
 from msabert.pipeline.documents.tables.sieve import Sieve
 from msabert.pipeline.formats.record import MAX_DOCUMENT_BYTES
 from msabert.storage.patents.patents import SECTIONS
@@ -61,8 +65,10 @@ class TableFile:
         self._file, self._paths = (
             (io.BytesIO(), content) if isinstance(content, list) else (content, [])
         )
-        self.encoding = self._encoding_note = self._country_note = ""
+        self.encoding = self._encoding_note = self._country_note = self._sheets_note = ""
         self._regional = False
+        self.unread_sheets: list[str] = []
+        """Those that have a column of text all the same."""
         self.kind = "json" if self._paths else self._kind(ending)
         """`parquet`, `dta`, `xlsx`, `xls`, `json`, or the separator of delimited text."""
 
@@ -72,11 +78,17 @@ class TableFile:
         top = list(islice(records, TOP_ROWS))
         self._regional = any(
             text in ("EP", "WO") and plain(column) in SOMEONES_COUNTRY
-            for _, cells, _ in top
-            for column, text in cells.items()
+            for record in top
+            for column, text in record.cells.items()
         )
-        for position, (place, cells, fault) in enumerate(chain(top, records), 1):
-            row = TableRow(place, cells, self.match(tuple(cells)), f"{name}-{position}", fault)
+        firsts: dict[str, tuple[str, int]] = {}
+        for position, (place, cells, fault, written, sheet) in enumerate(chain(top, records), 1):
+            numbered = f"{name}-{position}"
+            row = TableRow(place, cells, self.match(tuple(cells)), numbered, fault, written, sheet)
+            if row.sheet and is_own_id(row.id):
+                text = hash(tuple(map(row.text, SECTIONS)))
+                first, earlier = firsts.setdefault(row.id, (sheet, text))
+                row = replace(row, prefix=f"{sheet}/") if first != sheet and earlier != text else row
             if position <= TOP_ROWS:
                 self._country_note = self._country_note or row.country_note()
             yield row
@@ -84,7 +96,7 @@ class TableFile:
     @property
     def notes(self) -> str:
         """What was guessed about the rows so far, and how the user can overrule it."""
-        return f"{self._country_note} {self._encoding_note}".strip()
+        return " ".join(filter(None, [self._country_note, self._encoding_note, self._sheets_note]))
 
     def match(self, names: tuple[str, ...]) -> Columns:
         return match_columns(names, tuple(self.choices.items()), self._regional)
@@ -93,8 +105,30 @@ class TableFile:
         # `Title:` labels a note above the table, not a column.
         return is_known(text, self.choices) and not text.endswith(":")
 
-    def sheet_lines(self) -> Iterator[NumberedCells]:
-        return sheet_lines(self._file, self.name, self.kind, self.is_name)
+    def sheets(self) -> list[Sheet]:
+        """The first visible one with the most known columns, up to two, and those that are like it.
+
+        The others are named in `notes`.
+        """
+
+        def rank(sheet: Sheet) -> tuple[bool, int]:
+            return sheet.visible, min(2, max(sum(map(self.is_name, line[1])) for line in sheet.top))
+
+        def fields(sheet: Sheet) -> set[str]:
+            lines = [line[1] for line in sheet.top]
+            found = self.match(tuple(filter(None, lines[self._header(lines)]))).fields.keys()
+            return found & set(SECTIONS) or found & {"id"}
+
+        if not (sheets := filled_sheets(self._file, self.name, self.kind)):
+            return []
+        wanted = fields(main := max(sheets, key=rank))
+        read = [s for s in sheets if s is main or (rank(s) == rank(main) and wanted & fields(s))]
+        names, left = [sheet.name for sheet in read], [s.name for s in sheets if s not in read]
+        if len(sheets) > 1:
+            self._sheets_note = f"Sheets read: {listing(names)}."
+            self._sheets_note += f" Not read: {listing(left)}." if left else ""
+        self.unread_sheets = [s.name for s in sheets if s.name in left and fields(s) - {"id"}]
+        return read
 
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
@@ -154,7 +188,12 @@ class TableFile:
         elif self.kind in ("parquet", "dta"):
             yield from self._typed_records(sieve)
         elif self.kind in ("xlsx", "xls"):
-            yield from self._under_header(self.sheet_lines(), "row")
+            for sheet in (sheets := self.sheets()):
+                name = sheet.name if len(sheets) > 1 else ""
+                records = self._under_header(
+                    chain(sheet.top, sheet.rest), f"sheet {name}, row" if name else "row"
+                )
+                yield from (record._replace(sheet=name) for record in records) if name else records
         else:
             with self.text() as text:
                 if self.kind == "json":
@@ -167,12 +206,14 @@ class TableFile:
         start = 1
         try:
             for batch in (parquet_batches if self.kind == "parquet" else stata_batches)(self._file):
-                ids = [batch[name] for name in self.match(tuple(batch.schema.names)).of("id")]
+                names = tuple(batch.schema.names)
+                ids = [batch[name] for name in self.match(names).of("id")]
                 kept = list(range(len(batch)))
                 if sieve and ids and not any(column.type.num_fields for column in ids):
                     kept = sieve.keep(ids).nonzero()[0].tolist()
                 for index, row in zip(kept, batch.take(kept).to_pylist() if kept else (), strict=True):
-                    yield f"row {start + index}", {k: cell_text(v) for k, v in row.items()}, None
+                    cells, written = {k: cell_text(v) for k, v in row.items()}, list(row.values())
+                    yield NamedCells(f"row {start + index}", cells, None, WrittenRow(names, written))
                 start += len(batch)
         except Exception:  # On a damaged file, these libraries raise errors of every kind.
             what = "Parquet" if self.kind == "parquet" else "Stata"
@@ -185,13 +226,16 @@ class TableFile:
     ) -> Iterator[NamedCells]:
         if not (top := list(islice(lines, HEADER_WITHIN))):
             return
-        start = self._header([cells for _, cells in top])
-        header = top[start][1]
+        start = self._header([cells for _, cells, _ in top])
+        _, header, values = top[start]
+        headings = [
+            raw if isinstance(raw, str) else text for text, raw in zip(header, values, strict=True)
+        ]
         names = self._own_names(header, f"{self.name}, {unit} {top[start][0]}")
         if source:
             ids = self.match(tuple(filter(None, names))).of("id")
             source.sift(len(names), [names.index(name) for name in ids])
-        for number, cells in chain(top[start + 1 :], lines):
+        for number, cells, values in chain(top[start + 1 :], lines):
             if cells == header:
                 continue
             padded = cells + [""] * (len(names) - len(cells))
@@ -202,7 +246,7 @@ class TableFile:
                 fault = (
                     f"{len(cells)} cells under {len(names)} columns. Quote cells that hold a separator"
                 )
-            yield f"{unit} {number}", named, fault
+            yield NamedCells(f"{unit} {number}", named, fault, WrittenRow(headings, values, not source))
 
     def _own_names(self, header: list[str], where: str) -> list[str]:
         """The second column of a name is `name (2)`. For an id or a section, the user must choose."""
@@ -252,6 +296,6 @@ def _json_file(path: str) -> Iterator[NamedCells]:
     name = file_name(path)
     try:
         with open_file(path) as file, as_text(file, name, "utf-8-sig") as text:
-            yield from ((name, cells, fault) for _, cells, fault in json_records(text, name))
+            yield from (record._replace(place=name) for record in json_records(text, name))
     except MsabertError as error:
-        yield name, {}, str(error).rstrip(".")
+        yield NamedCells(name, {}, str(error).rstrip("."))

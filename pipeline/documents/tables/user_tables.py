@@ -26,11 +26,6 @@ def row_documents(table: TableFile) -> Iterator[Patent | Skipped]:
     for row in table.rows():
         document = reader.document(row)
         if isinstance(document, Patent) and not any(document.sections):
-            document = Skipped(
-                document=document.id,
-                reason="no text",
-                detail=f"{table.name}, {row.place}",
-                cells=document.cells,
-            )
+            document = Skipped.of(document, "no text", f"{table.name}, {row.place}")
         yield document
     reader.report()

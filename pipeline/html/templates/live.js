@@ -150,7 +150,11 @@ if (job)
       await new Promise((resolve) => setTimeout(resolve, 400));
     }
   });
-on($("#columns"), "submit", async ({ target }) => location.assign((await post(`${location.pathname}/columns`, valuesOf(target))).job));
+on($("#columns"), "submit", async ({ target }) => {
+  await post(`${location.pathname}/columns`, valuesOf(target));
+  history.replaceState(null, "", location.pathname); // The filters were of the earlier scores.
+  location.reload();
+});
 on($("#workbook"), "click", async () => {
   const shown = { rows: listing.kept.map((row) => row.number), note: listing.note };
   download(await post(`${location.pathname}/scores.xlsx`, shown, { file: true }), ".xlsx");

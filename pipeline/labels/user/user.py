@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
+from itertools import accumulate, pairwise
 from typing import Any
 
 import pandas as pd
@@ -11,12 +12,15 @@ import pandas as pd
 from msabert.errors import MsabertError
 from msabert.notices import say
 from msabert.pipeline.documents.columns.values import is_missing
+from msabert.pipeline.documents.read import expand
 from msabert.pipeline.documents.remembered import recall_columns, remember_columns
 from msabert.pipeline.documents.tables.row_values import family_in
 from msabert.pipeline.labels.identity import INVENTION
 from msabert.pipeline.labels.label_source import Found, Funnel, Joined, agreed
 from msabert.pipeline.labels.oecd.quality import INDICATORS
-from msabert.pipeline.labels.user.user_table import UserTable, check_numbered_rows, read_label_table
+from msabert.pipeline.labels.user.belonging import HeldIds
+from msabert.pipeline.labels.user.remembered import tables_to_join
+from msabert.pipeline.labels.user.user_table import UserTable, read_label_table
 from msabert.pipeline.labels.values import (
     PROSE_CHARACTERS,
     as_task,
@@ -27,9 +31,11 @@ from msabert.pipeline.labels.values import (
     why_no_task,
 )
 from msabert.settings.labels import LabelSettings
+from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import Join, name_key
 from msabert.storage.labels.us_outcomes import US_COLUMNS
 from msabert.storage.patents.catalogue import Catalogue
+from msabert.storage.patents.order import change_order
 from msabert.storage.patents.patents import DATES, SECTIONS
 
 TAKEN = {"split", "group", "filing_year", "family_id", "acceptance", "quality", "cpc_section"}
@@ -42,14 +48,18 @@ _KEY_NAME = re.compile(
 
 
 def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSettings) -> Found:
-    """Columns of one name in several files are one task."""
-    ids = patents.index
-    choices = recall_columns(catalogue.dataset, settings.labels, settings.columns)
-    tables = [read_label_table(path, ids, chosen) for path, chosen in choices.items()]
-    check_numbered_rows(catalogue, tables)
-    kinds = _kinds(settings, (column for table in tables for column in table.cells.columns))
-    if not tables:
+    """Columns of one name in several files are one task. Where they differ, the later one counts."""
+    ids, dataset = patents.index, catalogue.dataset
+    choices = recall_columns(dataset, tables_to_join(dataset, settings), settings.columns)
+    if not choices:
+        _kinds(dataset, settings, ())
         return Found([])
+    held_ids, beside = HeldIds(catalogue, ids), expand(settings.labels_of) if settings.labels else []
+    tables = [
+        read_label_table(path, held_ids, chosen, path in settings.labels, beside)
+        for path, chosen in choices.items()
+    ]
+    kinds = _kinds(dataset, settings, (column for table in tables for column in table.cells.columns))
     parts: dict[str, list[tuple[str, pd.Series]]] = defaultdict(list)
     names: dict[str, str] = {}
     notes = []
@@ -74,9 +84,13 @@ def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSett
     for key, column in names.items():
         values = _stacked([part for _, part in parts[key]])
         kind = kinds.get(key) or inferred_kind(values)
-        settled, disputed = agreed(_of_held(values, ids))
-        if count := int(disputed.sum()):
-            notes.append(f"{column}: {count:,} patents have rows that disagree, and get no label.")
+        settled, disputed, overruled = _latest(values, [len(part) for _, part in parts[key]], ids)
+        if disputed:
+            notes.append(
+                f"{column}: {disputed:,} patents have rows that disagree, which give no label."
+            )
+        if overruled:
+            notes.append(f"{column}: the tables differ on {overruled:,} patents. The later one counts.")
         stored = _free_name(column, names, taken)
         files = ", ".join(name for name, _ in parts[key])
         values = settled.reindex(ids).where(funnel.kept)
@@ -88,11 +102,24 @@ def user_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSett
         for column, values in _other_columns(table, names):
             stored = f"user_{column}" if name_key(column) in taken else column
             settled = agreed(_of_held(values, ids))[0].reindex(ids)
-            frame[stored] = frame[stored].combine_first(settled) if stored in frame else settled
-    remember_columns(catalogue.dataset, choices)
+            frame[stored] = settled.combine_first(frame[stored]) if stored in frame else settled
+    remember_columns(dataset, choices)
+    change_order(dataset, labelled=held_ids.tied)
     source = "Your labels: " + ", ".join(table.name for table in tables)
     own = _of_held(pd.concat(map(_families_and_splits, tables)), ids)
     return Found([Joined(frame, tasks, Join(source=source, steps=funnel.steps, notes=notes))], own=own)
+
+
+def _latest(values: pd.Series, sizes: list[int], ids: pd.Index) -> tuple[pd.Series, int, int]:
+    """Each patent's value from the last table that has one. The tables' rows follow each other.
+
+    Also how many patents have rows that disagree within a table, and between tables.
+    """
+    ends = list(accumulate(sizes, initial=0))
+    each = [agreed(_of_held(values.iloc[start:end], ids)) for start, end in pairwise(ends)]
+    settled = pd.concat([found for found, _ in each])
+    latest = settled[~settled.index.duplicated(keep="last")]
+    return latest, sum(int(disputed.sum()) for _, disputed in each), int(agreed(settled)[1].sum())
 
 
 def _families_and_splits(table: UserTable) -> pd.DataFrame:
@@ -154,16 +181,20 @@ def _other_columns(table: UserTable, tasks: Container[str]) -> Iterator[tuple[st
                 yield column, values
 
 
-def _kinds(settings: LabelSettings, columns: Iterable[str]) -> dict[str, str]:
-    """The overrides by column key. A column answers to its stored name too."""
-    names = list(columns)
+def _kinds(dataset: Dataset, settings: LabelSettings, columns: Iterable[str]) -> dict[str, str]:
+    """The overrides by column key. A column answers to its stored name too.
+
+    One that the folder remembers may outlast its table.
+    """
+    names = list(dict.fromkeys(columns))
     keys = {name_key(column) for column in names}
     oecd = {"quality", *INDICATORS} if settings.oecd else set()
     kinds = {}
+    remembered = LabelSettings(label_kind=dataset.info().settings.get("label_kind", [])).kinds
     for column, kind in settings.kinds.items():
         key = name_key(column)
         key = key if key in keys else key.removeprefix("user_")
-        if key not in keys | oecd:
+        if key not in keys | oecd and column not in remembered:
             raise MsabertError(
                 f"--label-kind names {column}, which is no column of the labels (found: "
                 f"{', '.join(names) or 'none'}). Correct it, or give `--forget label-kind`."

@@ -18,6 +18,7 @@ from msabert.pipeline.lexicon.adaptation.distilling import TokenTable, distil
 from msabert.pipeline.lexicon.adaptation.masked_loss import masked_loss, paired_questions
 from msabert.pipeline.lexicon.adaptation.pairs import Pairs, read_citations, read_examples
 from msabert.pipeline.lexicon.adaptation.pretraining import train
+from msabert.pipeline.lexicon.adaptation.table_fitting import LEAST_USES
 from msabert.pipeline.lexicon.masked import MaskedModel, load_masked_model
 from msabert.pipeline.text.conventions import conventions, load_tokenizer
 from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
@@ -95,7 +96,7 @@ def adapt(dataset: Dataset, settings: AdaptSettings) -> Adapted:
     job = _JOBS[settings.objective](catalogue, splits, settings)
     hashes = [catalogue.text_hashes[catalogue.positions(ids)] for ids in splits.values()]
     if distilling:
-        key = fingerprint(ref.revision, choices, *hashes)
+        key = fingerprint(ref.revision, choices, LEAST_USES, *hashes)
     else:
         texts = [
             list(zip(*p, strict=True))

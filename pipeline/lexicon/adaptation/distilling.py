@@ -75,9 +75,8 @@ def distil(
     budget, known = settings.teacher_tokens, np.arange(count)
     if len(catalogue) <= FEW_PATENTS and not teacher.spec.is_table:
         budget = min(budget, max(LEAST_TAUGHT, len(training.ids) // 2))
-        used = np.unique(
-            _read(catalogue, catalogue.ids.to_pylist(), FEW_PATENTS, tokenizer, random).ids
-        )
+        everything = _read(catalogue, catalogue.ids.to_pylist(), FEW_PATENTS, tokenizer, random)
+        used = np.flatnonzero(fitting.token_uses(_by_patent(everything), count))
         known = np.union1d(used, random.permutation(count)[: max(0, LEAST_ALONE - len(used))])
     passages = {
         split: _passages(
@@ -96,12 +95,12 @@ def distil(
     centre = taught[0].mean(0) if len(taught[0]) > 1 else singles.mean(0)
     targets = {split: unit(found - centre) for split, found in zip(passages, taught, strict=True)}
 
-    patents = Sequences(training.ids, training.offsets[:: len(SECTIONS)])
-    weights = fitting.token_weights(patents, count)
+    uses = fitting.token_uses(patents := _by_patent(training), count)
+    weights = fitting.token_weights(uses, len(patents))
     weights[[id for id, token in vocabulary.get_added_tokens_decoder().items() if token.special]] = 0
     counts = {split: fitting.weighted(token_counts(p, count), weights) for split, p in passages.items()}
     first = unit(singles - singles.mean(0))
-    fitted = fitting.fit_to_teacher(first, counts["train"], targets["train"])
+    fitted = fitting.fit_to_teacher(first, uses, counts["train"], targets["train"])
     figures = {
         split: SplitFigures(
             patents=len(tokens[split]) // len(SECTIONS),
@@ -119,10 +118,15 @@ def distil(
     batches = _batches(training, settings, random)
     bags, rate = fitting.distinct(training, count), settings.learning_rate or fitting.LEARNING_RATE
     pairs = ((bags.take(short), bags.take(long)) for short, long in batches)
-    rows = fitting.contrast(rows, weights, pairs, settings.seed, rate)
+    rows = fitting.contrast(rows, uses, weights, pairs, settings.seed, rate)
     advance(100 - TEACHER_PERCENT)
     table = TokenTable(fitting.mixed(rows * weights[:, None]), vocabulary.to_str())
-    return table, {"steps": len(batches), "figures": figures, "patents": len(patents)}
+    facts = {"patents": len(patents), "least_uses": fitting.LEAST_USES}
+    return table, {"steps": len(batches), "figures": figures} | facts
+
+
+def _by_patent(sections: Sequences) -> Sequences:
+    return Sequences(sections.ids, sections.offsets[:: len(SECTIONS)])
 
 
 def _read(

@@ -8,9 +8,9 @@ from itertools import count
 import numpy as np
 
 from msabert.errors import MsabertError
+from msabert.patent.numbers import patent_id
 from msabert.pipeline.documents.columns.columns import find, listing
 from msabert.pipeline.documents.tables.table_reader import open_table
-from msabert.pipeline.formats.numbers import patent_id
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.patents.patents import SECTIONS
 

@@ -19,14 +19,20 @@ SHARPNESS = 5
 KEPT_SHARES = (0.5, 0.15)
 """Of the distinct tokens of a pair's short side and of its long side, in each contrastive step."""
 LEAST_KEPT = 8
+LEAST_USES = 3
+"""A token that fewer patents use is treated as unused, so that a table does not give it away."""
 PRIOR_DOCUMENTS = 200
 """The vocabulary counts as so many documents, so that a table of few patents serves others too."""
 
 
-def token_weights(patents: Sequences, vocabulary: int) -> np.ndarray:
-    """The inverse document frequency of each token, and a little more."""
+def token_uses(patents: Sequences, vocabulary: int) -> np.ndarray:
     uses = np.bincount(damped_counts(patents, vocabulary).indices, minlength=vocabulary)
-    return (np.log((1 + len(patents)) / (1 + uses)) + LEAST_WEIGHT).astype(np.float32)
+    return np.where(uses >= LEAST_USES, uses, 0)
+
+
+def token_weights(uses: np.ndarray, patents: int) -> np.ndarray:
+    """The inverse document frequency of each token, and a little more."""
+    return (np.log((1 + patents) / (1 + uses)) + LEAST_WEIGHT).astype(np.float32)
 
 
 def weighted(counts: sparse.csr_matrix, weights: np.ndarray) -> sparse.csr_matrix:
@@ -45,11 +51,12 @@ def completed(vectors: np.ndarray, known: np.ndarray, inputs: np.ndarray) -> np.
     return rows
 
 
-def fit_to_teacher(rows: np.ndarray, passages: sparse.csr_matrix, targets: np.ndarray) -> np.ndarray:
+def fit_to_teacher(
+    rows: np.ndarray, uses: np.ndarray, passages: sparse.csr_matrix, targets: np.ndarray
+) -> np.ndarray:
     """Ridge regression from weighted counts to the teacher's vectors, shrunk toward `rows`."""
-    used = np.unique(passages.indices)
-    counts = passages[:, used]
-    start = counts @ rows[used]
+    used = np.intersect1d(passages.indices, np.flatnonzero(uses))
+    counts, start = passages[:, used], passages @ rows
     scale = float(np.linalg.norm(start, axis=1).mean()) if len(start) else 1.0
     # Conjugate gradients, for all dimensions at once. Some of a teacher's are constant.
     residual = counts.T @ (scale * targets - start)
@@ -75,6 +82,7 @@ def principal_axes(rows: np.ndarray, documents: sparse.csr_matrix, width: int) -
 
 def contrast(
     rows: np.ndarray,
+    uses: np.ndarray,
     weights: np.ndarray,
     pairs: Iterator[tuple[Sequences, Sequences]],
     seed: int,
@@ -92,6 +100,7 @@ def contrast(
         short, long = functional.normalize(sums).chunk(2)
         logits, own = SHARPNESS * short @ long.T, torch.arange(len(short))
         (functional.cross_entropy(logits, own) + functional.cross_entropy(logits.T, own)).backward()
+        counts.data[uses[counts.indices] == 0] = 0
         table.grad = torch.from_numpy(counts.T @ sums.grad.numpy())  # type: ignore[union-attr]
         optimiser.step()
     return table.numpy()

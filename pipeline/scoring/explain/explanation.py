@@ -7,7 +7,7 @@ import pandas as pd
 
 from msabert.pipeline.scoring.explain.ablation import Ablation, Passage
 from msabert.pipeline.scoring.explain.passages import split_passages
-from msabert.storage.runs.runs import Run
+from msabert.storage.runs.runs import REMOVED, Run
 
 MOST_PASSAGES = 40
 SHORTEST_PASSAGE = 100
@@ -54,14 +54,15 @@ def scores_of(estimates: np.ndarray, column: int | None) -> np.ndarray:
 def nearest(run: Run, vector: np.ndarray, own_id: str) -> pd.DataFrame:
     """The run's labelled patents by the cosine of their document vectors, taken from their mean."""
     table = run.table("patents", ["id", "title", "label", "split"])
-    centre = np.sum([block.sum(0) for block in run.vectors()], axis=0) / len(table)
+    kept = ~table["id"].str.startswith(REMOVED)
+    centre = np.sum([block.sum(0) for block in run.vectors()], axis=0) / max(1, kept.sum())
 
     def cosines(block: np.ndarray) -> np.ndarray:
         lengths = np.linalg.norm(block, axis=1) * np.linalg.norm(vector - centre)
         return block @ (vector - centre) / np.maximum(lengths, 1e-12)
 
     table["similarity"] = np.concatenate([cosines(block - centre) for block in run.vectors()])
-    return table[table["id"] != own_id].nlargest(NEIGHBOURS, "similarity")
+    return table[kept & (table["id"] != own_id)].nlargest(NEIGHBOURS, "similarity")
 
 
 def _passages(ablation: Ablation) -> list[Passage]:

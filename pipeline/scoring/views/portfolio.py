@@ -1,10 +1,11 @@
 """Many scored documents on one page: an overview, then a row for each."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date
 from functools import partial
 from typing import Any
 
@@ -12,11 +13,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from msabert.errors import MsabertError
+from msabert.pipeline.documents.columns.values import parse_dates, parse_numbers
 from msabert.pipeline.html.listing import Heading, Listing
 from msabert.pipeline.html.names import named_code, patent_link
 from msabert.pipeline.html.pages import render
 from msabert.pipeline.scoring.control_cells import cpc_section
-from msabert.pipeline.scoring.input_columns import LONGEST_VALUE, typed_values
 from msabert.pipeline.scoring.run_columns import RunColumns
 from msabert.pipeline.scoring.scorer import Scored
 from msabert.pipeline.scoring.views.answers import amount, class_name, percent, subject
@@ -28,6 +30,7 @@ from msabert.storage.patents.patents import Patent, Skipped
 ENDS = 10
 MOST_BARS = 12
 OWN_SHOWN = 3
+LONGEST_VALUE = 30
 FACTS = ("field", "year")
 
 
@@ -209,10 +212,16 @@ def _heading(scored_run: RunColumns, column: Column, several: bool) -> Heading:
 
 def _sort_values(texts: set[str]) -> dict[str, float]:
     """Empty unless the column holds nothing but numbers or dates."""
-    if max(map(len, texts)) > LONGEST_VALUE or not (typed := typed_values(texts)):
+    cells = list(texts)
+    if any(len(text) > LONGEST_VALUE or re.match(r"0\d+$|\d{16}", text) for text in cells):
         return {}
-    pairs = zip(typed[0].to_pylist(), typed[1].to_pylist(), strict=True)
-    return {k: v.toordinal() if isinstance(v, date) else v for k, v in pairs if v is not None}
+    with suppress(MsabertError):
+        if numbers := parse_numbers(cells, ""):
+            return {text: n for text, n in zip(cells, numbers, strict=True) if n is not None}
+    with suppress(MsabertError):
+        if days := parse_dates(cells, ""):
+            return {text: day.toordinal() for text, day in zip(cells, days, strict=True) if day}
+    return {}
 
 
 def _score(scored_run: RunColumns, column: Column, record: dict[str, Any]) -> Cell:

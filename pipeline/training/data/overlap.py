@@ -63,8 +63,8 @@ def patents_to_test(catalogue: Catalogue, labels: Labels, run: Run, on: str) -> 
 
 def refuse_overlap(run: Run, catalogue: Catalogue, labels: Labels, patents: np.ndarray) -> None:
     """A text or family that this folder's stored split cuts was warned of, and is passed over."""
-    if run.config.shared:
-        warn(f"{run.name} does not say which patents it learned from. Test patents may be among them.")
+    if run.config.shared or run.metrics.forgotten:
+        warn(f"{run.name} does not name all that it learned from. Test patents may be among those.")
     known = _families(catalogue, labels)
     known["abstract"] = pd.factorize(catalogue.text_hashes[known.index])[0]
     test = held_links(catalogue, patents).join(known[list(KEYS[3:])])

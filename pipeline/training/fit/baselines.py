@@ -23,7 +23,7 @@ from msabert.storage.runs.baselines import Baselines, read_baselines, write_base
 from msabert.storage.runs.recipe import Recipe
 from msabert.storage.runs.records import CONTROLS, PLAIN_WORDS, Result, Target
 
-METHOD = 4
+METHOD = 5
 """Raise it when a baseline changes, so that stored ones are fitted again."""
 Estimates = dict[str, np.ndarray]
 

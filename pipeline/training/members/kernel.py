@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from msabert.pipeline.embedding.vectors import unit
+from msabert.pipeline.models.sections import LEAST_GROUP
 from msabert.pipeline.training.data.controls import CPC_COLUMNS
 from msabert.pipeline.training.data.corpus import Inputs
 from msabert.pipeline.training.members.member import Member, Training
@@ -34,11 +35,15 @@ class Landmarks:
     section_weights: np.ndarray = field(default_factory=lambda: np.array([1, 1, 1, 1.6], np.float32))
     fade: np.ndarray = field(default_factory=lambda: np.zeros(1, np.float32))
     """With which the means were taken."""
+    drawn: np.ndarray = field(default_factory=lambda: np.array([False]))
+    """The points are no patents, but were drawn at random."""
 
     @classmethod
     def at(cls, means: np.ndarray, gamma: float = GAMMA, fade: float = 0.0) -> "Landmarks":
-        """Centred on these patents, which are its points."""
-        centre = means.sum(0) / np.maximum(means.any(2).sum(0), 1, dtype=np.float32)[:, None]
+        """Centred on these patents, which are its points. A rare section takes the centre of all."""
+        sums, counts = means.sum(0), means.any(2).sum(0, dtype=np.float32)[:, None]
+        rare = (counts > 0) & (counts < LEAST_GROUP)
+        centre = np.where(rare, sums.sum(0) / max(counts.sum(), 1), sums / np.maximum(counts, 1))
         return cls(
             centre,
             _directions(means, centre, SECTION_WEIGHTS),

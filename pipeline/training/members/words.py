@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from msabert.pipeline.training.data.corpus import BUCKETS, Inputs
-from msabert.pipeline.training.data.problem import SECTION_CHARACTERS
+from msabert.pipeline.training.data.problem import SECTION_CHARACTERS, Problem
 from msabert.pipeline.training.members.member import Member, Training
 from msabert.pipeline.training.solvers.ridge import linear_solver, working_targets
 from msabert.settings.training import TRAITS
@@ -26,10 +27,15 @@ class Vocabulary:
     """Whether pairs of neighbouring words are counted too."""
 
     @classmethod
-    def of(cls, counts: sparse.csr_matrix, pairs: bool) -> "Vocabulary":
-        patents = np.bincount(counts.indices, minlength=BUCKETS)
-        size = np.clip((patents > 1).sum(), 1, MOST_WORDS)
-        buckets = np.sort(np.argsort(-patents, kind="stable")[:size])
+    def of(cls, counts: sparse.csr_matrix, problem: Problem) -> "Vocabulary":
+        """From the counts of the problem's sample. A word that only one invention uses is left out."""
+        patents, pairs = np.bincount(counts.indices, minlength=BUCKETS), problem.counting[1]
+        groups = pd.factorize(problem.frame["group"].loc[problem.sample()])[0].astype(np.int32)
+        users, some_user = np.repeat(groups, np.diff(counts.indptr)), np.zeros(BUCKETS, np.int32)
+        some_user[counts.indices] = users
+        shared = np.unique(counts.indices[users != some_user[counts.indices]])
+        buckets = np.sort(shared[np.argsort(-patents[shared], kind="stable")[:MOST_WORDS]])
+        buckets = buckets.astype(np.int64) if len(buckets) else np.zeros(1, np.int64)
         idf = np.log((1 + counts.shape[0]) / (1 + patents[buckets])) + 1
         return cls(buckets, idf.astype(np.float32), np.array([SECTION_CHARACTERS]), np.array([pairs]))
 
@@ -65,7 +71,7 @@ class Words(Member):
             training.problem.counting,
             training.problem.sample(),
         )
-        words = Vocabulary.of(counts := texts.counts(train, *counting), counting[1])
+        words = Vocabulary.of(counts := texts.counts(train, *counting), training.problem)
         solve = linear_solver(words(counts), *working_targets(training.targets, train))
         del counts  # Solving needs the memory.
         return cls(*training.ridge(cls.name, solve, lambda p: words(texts.counts(p, *counting))), words)
@@ -73,7 +79,7 @@ class Words(Member):
     @classmethod
     def linear_features(cls, training: Training) -> Callable[[np.ndarray], sparse.csr_matrix]:
         texts, counting = training.corpus.texts, training.problem.counting
-        words = Vocabulary.of(texts.counts(training.problem.sample(), *counting), counting[1])
+        words = Vocabulary.of(texts.counts(training.problem.sample(), *counting), training.problem)
         return lambda patents: words(texts.counts(patents, *counting))
 
     def features(self, inputs: Inputs) -> sparse.csr_matrix:

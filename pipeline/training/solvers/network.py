@@ -12,6 +12,7 @@ from msabert.pipeline.embedding.device import pick_device
 from msabert.pipeline.models.batch import Batch, MicroBatcher
 from msabert.pipeline.models.body import Body
 from msabert.pipeline.models.readout import Readout
+from msabert.pipeline.models.sections import LEAST_GROUP
 from msabert.pipeline.training.data.corpus import CPC_SECTIONS, READ_BATCH, Corpus
 from msabert.pipeline.training.solvers.soft_targets import SoftTargets
 from msabert.settings.training import TRAITS
@@ -165,14 +166,14 @@ def under(prefix: str, tensors: Tensors) -> dict[str, Tensor]:
 
 def _moments(corpus: Corpus, patents: np.ndarray) -> tuple[Tensor, Tensor]:
     """Mean and standard deviation (parts, width) of the rows."""
-    sums = torch.stack(
-        [
-            torch.stack([_sums(rows) for rows in batch.rows], 1)
-            for _, batch in corpus.batches(patents, READ_BATCH // 4)
-        ]
-    ).sum(0)
+    batches = [
+        (torch.stack([_sums(rows) for rows in batch.rows], 1), (batch.lengths > 0).sum(0))
+        for _, batch in corpus.batches(patents, READ_BATCH // 4)
+    ]
+    sums, having = (torch.stack(each).sum(0) for each in zip(*batches, strict=True))
     # One scale for all sections of `cls`, so that any text may stand in any of them.
-    count, first, second = sums.sum(1, keepdim=True) if TRAITS[corpus.model].reads_cls else sums
+    pooled = ((having > 0) & (having < LEAST_GROUP)) | TRAITS[corpus.model].reads_cls
+    count, first, second = torch.where(pooled[:, None], sums.sum(1, keepdim=True), sums)
     centre = first / count.clamp(min=1)
     spread = (second / count.clamp(min=1) - centre**2).clamp(min=0).sqrt()
     return centre, torch.where(spread > 1e-3, spread, 1.0)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from msabert.api.locations import Location, url_of
 from msabert.errors import MsabertError
-from msabert.notices import say
+from msabert.notices import say, warn
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.embeddings import EmbeddingStore
 from msabert.storage.embeddings.reader import EmbeddingReader
@@ -49,6 +49,10 @@ class DataFolder:
 
     def labels(self) -> pd.DataFrame:
         """`id`, `split`, and a column for each label."""
+        from msabert.pipeline.labels.user.remembered import changed_tables
+
+        for path in changed_tables(self._dataset, unknown=False):
+            warn(f"{path} has changed since these labels were joined. Run `msabert build-labels`.")
         return read_labels(self._dataset).frame
 
     def runs(self) -> list[str]:

@@ -40,6 +40,10 @@ def score(settings: ScoreSettings) -> None:
         raise MsabertError(f"{home} has no trained run. Give --data DIR, or a run's folder with --run.")
     from msabert.pipeline.scoring.sources import documents_of
 
+    for folder in folders:
+        from msabert.pipeline.labels.build import refresh_labels
+
+        refresh_labels(folder)
     with collected() as cautions, tempfile.TemporaryFile() as file:
         documents = iter(()) if folders else documents_of(files, settings)
         first = list(islice(documents, 1))
@@ -60,8 +64,8 @@ def score(settings: ScoreSettings) -> None:
         if settings.out:
             tables = _with_progress(tables)
             if settings.keep_columns:
-                typed = table_format(settings.out) != ".csv"  # There they stay as they were written.
-                tables = with_input_columns(((tally.last.documents, t) for t in tables), typed)
+                batches = ((tally.last.documents, table) for table in tables)
+                tables = with_input_columns(batches, table_format(settings.out))
             write_scores(*locate(settings.out), tables)
             say("\n".join(legend(scorer.scored_runs)))
             say(f"Wrote {tally.total:,} row{'s' * (tally.total != 1)} to {settings.out}")

@@ -1,5 +1,6 @@
 """`msabert serve`."""
 
+import secrets
 import socket
 from contextlib import suppress
 
@@ -27,11 +28,15 @@ def serve(settings: ServeSettings) -> None:
 
         bench = Workbench(settings)
         bench.warm_up()
+        token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
         config = uvicorn.Config(
-            create_app(bench), log_level="critical", access_log=False, timeout_graceful_shutdown=2
+            create_app(bench, token),
+            log_level="critical",
+            access_log=False,
+            timeout_graceful_shutdown=2,
         )
         print(
-            f"Open http://127.0.0.1:{listener.getsockname()[1]} in your browser. Ctrl-C stops it.",
+            f"Open http://127.0.0.1:{port}/?token={token} in your browser. Ctrl-C stops it.",
             flush=True,
         )
         uvicorn.Server(config).run([listener])

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from rich.filesize import decimal
 
+from msabert.notices import warn
 from msabert.settings.operating import StatusSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.patents.patents import FIELDS
-from msabert.storage.upkeep.status import Built, Status, read_status
+from msabert.storage.upkeep.status import Built, RunStatus, Status, read_status
 from msabert.terminal import plain
 
 NAMED, SOURCES = 5, 30
@@ -15,7 +16,12 @@ SHORT = {"application_number": "appl.", "filing_date": "filed", "publication_dat
 
 
 def status(settings: StatusSettings) -> None:
-    found = read_status(Dataset.at(settings.data), _current_data)
+    found = read_status(dataset := Dataset.at(settings.data), _current_data)
+    if found.settings.get("labels"):
+        from msabert.pipeline.labels.user.remembered import changed_tables
+
+        for path in changed_tables(dataset, unknown=False):
+            warn(f"{path} has changed. The next stage that uses labels joins it again.")
     print(found.model_dump_json(indent=2) if settings.as_json else plain("\n".join(_lines(found))))
 
 
@@ -67,12 +73,18 @@ def _lines(found: Status) -> Iterator[str]:
         binary = "average_precision" in run.test
         figure = "auc" if binary else "accuracy" if "accuracy" in run.test else "mse"
         result = f"test {figure} {run.test.get(figure, float('nan')):.3f}, {decimal(run.bytes)}"
-        yield f"  {run.name}: {result}" + "; its data has changed since" * run.data_changed
+        yield f"  {run.name}: {result}" + _due(run)
     parts = (f"{place} {decimal(size)}" for place, size in found.bytes.items() if "." not in place)
     yield f"\nSize: {decimal(sum(found.bytes.values()))} ({', '.join(parts)})"
     if foreign := found.foreign_files:
         more = ", ... (--json lists all)" * (len(foreign) > NAMED)
         yield f"\nNot msabert's, and left as they are: {', '.join(foreign[:NAMED])}{more}"
+
+
+def _due(run: RunStatus) -> str:
+    if run.forgotten:
+        return f"; due for training, as {run.forgotten:,} of its patents were removed"
+    return "; its data has changed since" if run.data_changed else ""
 
 
 def _percent(share: float) -> str:

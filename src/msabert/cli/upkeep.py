@@ -47,11 +47,11 @@ def _delete(settings: CleanSettings, planner: Callable[[Dataset], Plan]) -> None
             size = sum(size for path, size in sizes.items() if path.startswith("index/"))
             rows.append([f"part of {decimal(size)}", "Earlier versions of the search index"])
         print(*aligned(rows) if rows else ["There is nothing to free."], sep="\n", flush=True)
+        if plan.due:
+            print(f"Due for training, as they learned from it: {one_line(', '.join(plan.due))}.")
         if not settings.yes:
             print("Nothing is deleted until you add --yes.\n" * bool(rows), end="")
             return
         carry_out(dataset, plan)
         before, after = (decimal(sum(each.values())) for each in (sizes, dataset.root.sizes()))
         print(f"Done. The folder took {before}, and now takes {after}.")
-        if plan.sources:
-            print("`msabert clean` frees the tokens and embeddings of the removed patents.")

@@ -15,6 +15,7 @@ from msabert.settings.outcomes import CodeChoice, OutcomesChoice
 
 Rule = Literal["thesis", "arts"]
 KINDS = ("binary", "multiclass", "regression", "log", "skip")
+FORGETTABLE = ("oecd", "outcomes", "label-kind", "filing-years", "split-dates")
 THESIS_SIZES = (6000, 3000, 1500)
 FIRST_YEAR = 2001
 """Where a cohort starts: the portal's search knows no earlier filing."""
@@ -114,7 +115,12 @@ class LabelSettings(ColumnSettings, TableSettings):
         "thesis": {"split": "random", "split_shares": "/".join(map(str, THESIS_SIZES))}
     }
 
-    labels: list[str] = option([], "A table of your own labels, by patent number.", "saved", "path")
+    labels: list[str] = option(
+        [], "A table of your own labels, by id. It joins those that the folder remembers.", "path"
+    )
+    labels_of: list[str] = option(
+        [], "The table of text that `--labels` belongs to, if several use the same ids.", "path"
+    )
     label_kind: list[str] = option(
         [], f"COLUMN=KIND overrides what a column becomes: {', '.join(KINDS)}.", "saved"
     )
@@ -129,8 +135,10 @@ class LabelSettings(ColumnSettings, TableSettings):
         None, "A,B: a time split whose validation starts on day A, and whose test on day B.", "saved"
     )
     resplit: bool = option(False, "Place every patent afresh, as a new folder would.")
-    forget: list[Literal["oecd", "outcomes", "labels", "label-kind", "filing-years", "split-dates"]] = (
-        option([], "Drop an option that the data folder remembers.")
+    forget: list[str] = option(
+        [],
+        "Drop a remembered table of labels by its name, all of them with `labels`, or one of the "
+        f"options {', '.join(FORGETTABLE)}.",
     )
 
     @field_validator("split_shares")
@@ -151,8 +159,10 @@ class LabelSettings(ColumnSettings, TableSettings):
     @model_validator(mode="before")
     @classmethod
     def _forgotten(cls, values: dict[str, Any]) -> dict[str, Any]:
-        names = (str(name).replace("-", "_") for name in values.get("forget", ()))
-        values = values | {n: cls.model_fields[n].default for n in names if n in cls.model_fields}
+        names = (
+            str(name).replace("-", "_") for name in values.get("forget", ()) if name in FORGETTABLE
+        )
+        values = values | {name: cls.model_fields[name].default for name in names}
         return values | ({"split": "time"} if values.get("split_dates") else {})
 
     @classmethod

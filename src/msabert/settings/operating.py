@@ -21,7 +21,9 @@ class CleanSettings(OnData):
 
 
 class RemoveSettings(CleanSettings):
-    source: list[str] = option([], "A source with its patents: its name in `status`, or its path.")
+    source: list[str] = option(
+        [], "A source with its patents, or a table of labels: its name in `status`, or its path."
+    )
     run: list[str] = option([], "A run, by its name in `status`.")
     embeddings: list[str] = option([], "A set of embeddings, by its key in `status`.")
 

@@ -27,7 +27,7 @@ class ScoreSettings(PrecisionSettings, ColumnSettings, OnData):
         "path",
     )
     id: list[str] = option([], "Score only the document with this id; repeat it for more.")
-    keep_columns: bool = option(False, "Copy a table's other columns into the --out file, as text.")
+    keep_columns: bool = option(False, "Start the --out file with the input's own columns, unchanged.")
     explain: str | None = option(
         None, "Write an HTML page: the passages behind one score, or a portfolio of many.", "path"
     )

@@ -4,6 +4,7 @@ import asyncio
 import io
 import threading
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import islice
 from typing import Any
 from urllib.parse import unquote
@@ -32,7 +33,7 @@ Handler = Callable[[Request, bytes], Response | dict[str, Any] | Iterable[bytes]
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
-def create_app(bench: Workbench) -> Starlette:
+def create_app(bench: Workbench, token: str) -> Starlette:
     jobs = Jobs()
 
     def job(request: Request) -> Job:
@@ -77,7 +78,8 @@ def create_app(bench: Workbench) -> Starlette:
         return {}
 
     def choose_columns(request: Request, body: bytes) -> dict[str, Any]:
-        return {"job": jobs.add(job(request).with_columns(Chosen.read(body).model_dump())).address}
+        old = job(request)
+        return {"job": jobs.replace(old, old.with_columns(Chosen.read(body).model_dump())).address}
 
     def workbook(request: Request, body: bytes) -> Response:
         shown = Shown.read(body)
@@ -114,7 +116,8 @@ def create_app(bench: Workbench) -> Starlette:
     }
     routes = [_route(path, "GET", handler) for path, handler in pages.items()]
     routes += [_route(path, "POST", handler) for path, handler in actions.items()]
-    return Starlette(routes=routes, middleware=[Middleware(BaseHTTPMiddleware, dispatch=guard)])
+    guarded = Middleware(BaseHTTPMiddleware, dispatch=partial(guard, token))
+    return Starlette(routes=routes, middleware=[guarded])
 
 
 def _file_name(request: Request) -> str:

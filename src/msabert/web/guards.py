@@ -1,12 +1,13 @@
 """What keeps a draft confidential: who may ask, how much they may send, and what is logged."""
 
+import secrets
 import threading
 import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 
 from msabert.errors import MsabertError
 from msabert.notices import logger, progress_to
@@ -15,16 +16,40 @@ from msabert.pipeline.html.wording import for_a_page
 
 MOST_UPLOAD_BYTES = 200 * 2**20
 HOSTS = ("127.0.0.1", "localhost")
+NO_TOKEN = (
+    "Open the address that msabert printed when it started, with its token. Each start has a new one."
+)
 
 
-async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-    """Another site can make a browser call us, but cannot forge `Host` or `Origin`."""
+async def guard(
+    token: str, request: Request, answer: Callable[[Request], Awaitable[Response]]
+) -> Response:
+    """Other users of this computer lack the token. Another site can make a browser send it as a
+    cookie, but cannot forge `Host` or `Origin`.
+    """
+
+    def is_token(text: str) -> bool:
+        return secrets.compare_digest(text.encode(errors="replace"), token.encode())
+
     host, origin = request.headers.get("host", ""), request.headers.get("origin")
-    ours = origin == f"http://{host}" or (origin is None and request.method in ("GET", "HEAD"))
-    if host.partition(":")[0] in HOSTS and ours:
+    name, _, port = host.partition(":")
+    cookie = f"msabert-{port if port.isdecimal() else 80}"  # A browser sends it to every port.
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    script, reading = scheme.lower() == "bearer" and is_token(given), request.method in ("GET", "HEAD")
+    response: Response
+    if name not in HOSTS or not (
+        origin == f"http://{host}" or (origin is None and (reading or script))
+    ):
+        response = PlainTextResponse("msabert answers only its own page, on this computer.", 403)
+    elif reading and is_token(request.query_params.get("token", "")):
+        response = RedirectResponse(request.url.remove_query_params("token"), 303)
+        response.set_cookie(cookie, token, httponly=True, samesite="lax")
+    elif script or is_token(request.cookies.get(cookie, "")):
         response = await answer(request)
     else:
-        response = PlainTextResponse("msabert answers only its own page, on this computer.", 403)
+        response = (
+            PlainTextResponse(NO_TOKEN, 403) if reading else JSONResponse({"error": NO_TOKEN}, 403)
+        )
     response.headers.update(
         {
             "Content-Security-Policy": f"{policy(True)}; frame-ancestors 'none'",

@@ -75,10 +75,10 @@ class Job:
             raise MsabertError("There is no row to download. Clear the filter.")
         documents = [self._documents[row] for row in rows]
         table = pa.concat_tables(portfolio.tables).drop_columns("extras").take(rows)
-        for section in SECTIONS[1:]:
+        for section in () if self.columns else SECTIONS[1:]:
             if any(texts := [getattr(document, section, "") or None for document in documents]):
                 table = table.append_column(section, pa.array(texts, pa.string()))
-        [table] = with_input_columns([(documents, table)])
+        [table] = with_input_columns([(documents, table)], ".xlsx")
         cards = [ModelCard(run) for run in self.scorer.scored_runs]
         notes = [f"Scores of {self.name}. {note}", *self._cautions, *portfolio.repeats]
         notes += [
@@ -147,6 +147,13 @@ class Jobs:
         while len(self.held) > KEPT_JOBS:
             self.held.pop(0).stop.set()
         return job
+
+    def replace(self, old: Job, new: Job) -> Job:
+        """The new one takes the address and the place of the old one, so that no other has to go."""
+        old.stop.set()
+        new.address = old.address
+        self.held = [new if job.address == old.address else job for job in self.held]
+        return new
 
     def __getitem__(self, token: str) -> Job:
         for job in list(self.held):

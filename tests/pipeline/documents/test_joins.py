@@ -61,10 +61,13 @@ def test_two_sets_of_claims_under_one_id_are_never_mixed(tmp_path):
 def test_rows_that_disagree_are_one_patent_only_under_a_patents_number(tmp_path, caplog):
     first = [["id", "title", "abstract"], ["1", "Loom", "It weaves."], ["7100000", "Reed", "It beats."]]
     second = [["id", "title", "claims"], ["1", "Pump", "A pump."], ["7100000", "Comb", "A comb."]]
+    first += [[id, "Saw", "It cuts."] for id in "23"]
+    second += [[id, "Saw", "A saw."] for id in "23"]
     assert [patent.sections[:3] for patent in read(tmp_path, a=first, b=second)] == [
         ("Loom", "It weaves.", ""),
         ("Pump", "", "A pump."),
         ("Comb", "It beats.", "A comb."),
+        *[("Saw", "It cuts.", "A saw.")] * 2,
     ]
     assert "the later one counts: US7100000 (title)" in caplog.text
 

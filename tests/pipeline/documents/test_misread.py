@@ -17,6 +17,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 from msabert.errors import MsabertError
+from msabert.patent.written import WrittenRow
 from msabert.pipeline.documents.read import read_documents
 from msabert.pipeline.scoring.input_columns import with_input_columns
 from msabert.storage.base.scores import write_table
@@ -182,14 +183,15 @@ def test_short_names_entities_claim_columns_codes_and_owners(tmp_path):
 
 
 def test_written_tables_keep_types_accents_and_say_what_excel_cuts(caplog):
-    cells = {"n": "1,200.5", "day": "2020-03-04", "zip": "01234", "long": "é\uffff" * 20_000}
-    [table] = with_input_columns([([Patent("a", cells=cells)], pa.table({"id": ["a"]}))])
+    cells = {"n": "1200.5", "day": "2020-03-04", "zip": "01234", "long": "é\uffff" * 20_000}
+    patent = Patent("a", written=WrittenRow(list(cells), list(cells.values()), typed=False))
+    [table] = with_input_columns([([patent], pa.table({"id": ["a"]}))], ".xlsx")
     write_table(sheet := io.BytesIO(), ".xlsx", [table])
-    _, number, day, code, long = list(openpyxl.load_workbook(sheet).active.values)[1]
+    number, day, code, long, _ = list(openpyxl.load_workbook(sheet).active.values)[1]
     assert (number, day.date(), code) == (1200.5, date(2020, 3, 4), "01234")
     assert long.startswith("é é") and long.endswith("[cut]") and "too long for Excel" in caplog.text
     write_table(text := io.BytesIO(), ".csv", [table])
-    assert text.getvalue().startswith(b"\xef\xbb\xbfid,")
+    assert text.getvalue().startswith(b"\xef\xbb\xbfn,")
 
 
 def test_the_shared_misread_files_read_rightly(shared, command, monkeypatch):

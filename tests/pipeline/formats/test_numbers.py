@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from msabert.pipeline.formats.numbers import application_number, patent_id
+from msabert.patent.numbers import application_number, patent_id
 
 SPELLINGS = {
     "US7861515": "US 7,861,515 B2|us07861515b2|US-7861515-B2|7861515|7.861.515|7861515.0|7 861 515"

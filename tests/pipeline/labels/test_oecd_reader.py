@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
+from msabert.patent.numbers import patent_id
 from msabert.pipeline.documents import blocks
-from msabert.pipeline.formats.numbers import patent_id
 from msabert.pipeline.labels.numbers import patent_ids
 from msabert.pipeline.labels.oecd import reader as oecd_reader
 from msabert.pipeline.labels.oecd.editions import OecdTable

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from msabert.errors import MsabertError
+from msabert.patent.numbers import patent_id
 from msabert.pipeline.documents import blocks
-from msabert.pipeline.formats.numbers import patent_id
 from msabert.pipeline.labels.uspto.database import temporary_database
 from msabert.pipeline.patentsview.table_files import find_table_files
 from msabert.pipeline.patentsview.values import document_numbers

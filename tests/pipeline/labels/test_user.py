@@ -8,6 +8,7 @@ from msabert.errors import MsabertError
 from msabert.pipeline.documents.read import read_documents
 from msabert.pipeline.labels.report import report_text
 from msabert.pipeline.labels.user import user_table
+from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import read_labels
 from tests import user_files
 from tests.datasets import store_patents
@@ -77,12 +78,20 @@ def test_a_taken_name_is_stored_with_a_prefix_and_a_notice(tmp_path, caplog):
     assert "stored as user_split" in caplog.text
 
 
-def test_rows_of_one_patent_must_agree_within_and_between_files(tmp_path):
+def test_rows_of_one_patent_must_agree_within_a_table_and_a_later_table_counts(tmp_path):
     first = table(tmp_path, {"value": [1.5, 2.5, None]}, "a.csv")
     second = table(tmp_path, {"Value": [1.5, 9.5, 3.5, 4.5]}, "b.csv", sep=";", decimal=",")
     labels = labelled(held(tmp_path, 4), labels=[first, second])
-    assert column(labels, "value") == {us(0): 1.5, us(2): 3.5, us(3): 4.5}
+    assert column(labels, "value") == {us(0): 1.5, us(1): 9.5, us(2): 3.5, us(3): 4.5}
+    assert "the tables differ on 1 patents" in notes(labels)
+    torn = table(tmp_path, {"Patent Number": [us(0), us(0), us(1)], "won": [0, 1, 1]}, "c.csv")
+    labels = labelled(Dataset.at(tmp_path / "data"), labels=[torn])
+    assert column(labels, "won") == {us(1): 1} and len(column(labels, "value")) == 4
     assert "1 patents have rows that disagree" in notes(labels)
+    with pytest.raises(MsabertError, match=r"no such table.*a\.csv, b\.csv, c\.csv"):
+        labelled(Dataset.at(tmp_path / "data"), forget=["d.csv"])
+    labels = labelled(Dataset.at(tmp_path / "data"), forget=["labels"], labels=[first])
+    assert column(labels, "value") == {us(0): 1.5, us(1): 2.5} and "won" not in labels.frame
 
 
 def test_held_patents_are_found_anywhere_in_a_long_table_of_bare_numbers(tmp_path, monkeypatch):
@@ -116,7 +125,7 @@ def test_filing_years_limit_the_users_labels(tmp_path):
         ({"v": ["low", "high"]}, ["v=regression"], "'low' is not a number"),
         ({"v": [1, 2, 3]}, ["v=binary"], "3 values"),
         ({"v": [-1, 2, 3]}, ["v=log"], "negative"),
-        ({"v": [1, 2]}, ["w=log"], "names w.*found: Patent Number, v"),
+        ({"v": [1, 2]}, ["w=log"], "names w.*found: Patent Number, kept, v"),
         ({"v": [1, 1]}, [], r"no column of labels.*v \(one value\)"),
         ({"Patent Number": ["US7000001"], "v": [1]}, [], "US7000001.*US8000000"),
     ],

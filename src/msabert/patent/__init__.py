@@ -1,0 +1,1 @@
+"""What a patent is, and how its numbers are written."""
