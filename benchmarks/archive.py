@@ -23,8 +23,8 @@ import pyarrow.compute as pc
 
 import msabert
 from benchmarks.outcomes import FIRST, GRANTS, Population, generate, joined, text
-from msabert.pipeline.text.encoder_files import resolve_encoder
-from msabert.pipeline.text.tokenizing import plain_tokenizer
+from msabert.pipeline.encoders.encoder_files import resolve_encoder
+from msabert.pipeline.encoders.tokenizing import plain_tokenizer
 from msabert.settings.embedding import SMALL_ENCODER
 
 ROWS_A_PATENT = {

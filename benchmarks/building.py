@@ -17,7 +17,7 @@ from statistics import median
 
 import psutil
 
-from msabert.pipeline.documents.read import expand
+from msabert.pipeline.sources.read import expand
 
 PLAIN = """
 import sys

@@ -14,9 +14,9 @@ from collections.abc import Iterator
 from lxml import etree
 
 from msabert.notices import collected
-from msabert.pipeline.documents.claims import claim_faults, numbered_claims
-from msabert.pipeline.documents.drafts.drafts import typed_claims
-from msabert.pipeline.formats.markup import claim_lines
+from msabert.patent.claims import claim_faults, numbered_claims
+from msabert.pipeline.sources.drafts.drafts import typed_claims
+from msabert.pipeline.sources.formats.markup import claim_lines
 
 
 def claim_sets(path: str) -> Iterator[list[etree._Element]]:

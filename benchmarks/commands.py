@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import samples
-from msabert.storage.patents.patents import SECTIONS
+from msabert.patent.record import SECTIONS
 
 
 def seconds(*arguments: object) -> float:

@@ -21,18 +21,17 @@ from sentence_transformers import SentenceTransformer
 
 from benchmarks import samples
 from benchmarks.plain import embed_dataset
-from msabert.pipeline.embedding.device import describe, pick_device
-from msabert.pipeline.embedding.embedder import load_encoder
-from msabert.pipeline.embedding.encoder import Encoder
-from msabert.pipeline.embedding.plan import choose_spec, plan_embedding
-from msabert.pipeline.embedding.shards import embed_shards
-from msabert.pipeline.text.chunking import cut, lay_out
-from msabert.pipeline.text.conventions import conventions, load_tokenizer
-from msabert.pipeline.text.encoder_files import encoder_folder
-from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
+from msabert.pipeline.encoders.chunking import cut, lay_out
+from msabert.pipeline.encoders.conventions import conventions, load_tokenizer
+from msabert.pipeline.encoders.embedder import load_encoder
+from msabert.pipeline.encoders.encoder_files import encoder_folder
+from msabert.pipeline.encoders.plan import choose_spec, plan_embedding
+from msabert.pipeline.encoders.shards import embed_shards
+from msabert.pipeline.encoders.tokenizing import plan_tokens, tokenize_shards
+from msabert.pipeline.encoders.transformer.device import describe, pick_device
+from msabert.pipeline.encoders.transformer.encoder import Encoder
 from msabert.settings.embedding import EmbeddingChoice
-from msabert.storage.embeddings.sequences import Sequences
-from msabert.storage.embeddings.tokens import TokenStore
+from msabert.storage.embeddings.tokens import Sequences, TokenStore
 from msabert.storage.patents.catalogue import read_catalogue
 
 PEER_DEFAULT = 32

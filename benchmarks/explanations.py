@@ -13,12 +13,17 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import bootstrap
 
-from msabert.pipeline.scoring.explain.ablation import Ablation, Passage
-from msabert.pipeline.scoring.explain.explanation import Explanation, explain, scores_of
-from msabert.pipeline.scoring.scorer import Scorer
+from msabert.patent.record import SECTIONS, Patent
+from msabert.pipeline.models.scoring.explanation import (
+    Ablation,
+    Explanation,
+    Passage,
+    explain,
+    scores_of,
+)
+from msabert.pipeline.models.scoring.scorer import Scorer
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.patents.catalogue import read_catalogue
-from msabert.storage.patents.patents import SECTIONS, Patent
 
 DRAWS = 5
 

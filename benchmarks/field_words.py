@@ -10,12 +10,12 @@ import csv
 import sys
 from pathlib import Path
 
-from msabert.pipeline.embedding.vectors import TextVectors
-from msabert.pipeline.lexicon.fields import Field
+from msabert.patent.fields import Field
+from msabert.pipeline.encoders.vectors import TextVectors
 from msabert.pipeline.lexicon.passages import Term
-from msabert.pipeline.lexicon.synonyms.phrases import descriptions, field_texts
-from msabert.pipeline.lexicon.synonyms.suggestions import suggest
-from msabert.pipeline.lexicon.synonyms.usage import Usage
+from msabert.pipeline.lexicon.phrases import descriptions, field_texts
+from msabert.pipeline.lexicon.suggestions import suggest
+from msabert.pipeline.lexicon.usage import Usage
 from msabert.settings.embedding import SMALL_ENCODER
 from msabert.storage.base.dataset import Dataset
 

@@ -22,10 +22,10 @@ import zipfile
 from collections import Counter
 from pathlib import Path
 
-from msabert.errors import MsabertError
-from msabert.pipeline.documents.read import read_documents, read_together
-from msabert.pipeline.documents.tables import delimited
-from msabert.pipeline.documents.tables.lists import read_numbers
+from msabert.notices import MsabertError
+from msabert.pipeline.sources.read import read_documents, read_together
+from msabert.pipeline.sources.tables import delimited
+from msabert.pipeline.sources.tables.lists import read_numbers
 from tests import user_files
 
 MEMORY_BYTES, HANG_SECONDS = 4 * 2**30, 20

@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.plain import embed_dataset
-from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.training.train import train
+from msabert.patent.record import Patent
+from msabert.pipeline.encoders.plan import choose_spec
+from msabert.pipeline.models.training.train import train
 from msabert.settings.training import TrainSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import SPLITS, LabelInfo, Labels, Task, TaskKind, write_labels
 from msabert.storage.patents.catalogue import add_sources
-from msabert.storage.patents.patents import Patent, write_source
+from msabert.storage.patents.sources import write_source
 
 FIELDS = ("drug tablet", "plough soil", "computer memory", "radio antenna")
 FILLER = ("valve", "layer", "wall", "signal", "method", "device", "engine", "fiber", "pump", "frame")

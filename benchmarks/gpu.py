@@ -45,7 +45,7 @@ def main() -> int:
         print(f"Some packages are missing. Install them with: pip install {quoted}", file=sys.stderr)
         return 1
     sys.path.insert(0, str(ROOT / "src"))
-    from msabert.pipeline.embedding.device import pick_device
+    from msabert.pipeline.encoders.transformer.device import pick_device
 
     if pick_device().type != "cuda":
         print("There is no GPU that torch can use here, so nothing was measured.", file=sys.stderr)

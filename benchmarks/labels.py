@@ -21,14 +21,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from msabert.patent.record import Patent
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.labels.cohort import select_cohort
 from msabert.pipeline.labels.oecd.quality import INDICATORS
+from msabert.pipeline.labels.sources import select_cohort
 from msabert.pipeline.synthetic.sample import CORE
 from msabert.settings.labels import CohortSettings, LabelSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.patents.catalogue import add_sources
-from msabert.storage.patents.patents import Patent, write_source
+from msabert.storage.patents.sources import write_source
 
 QUALITY_ROWS, FAMILIES, FIRM_ROWS, HELD = 10_000_000, 2_000_000, 3_000_000, 50_000
 TARGET_SECONDS, TARGET_GB = 60, 2

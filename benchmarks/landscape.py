@@ -17,8 +17,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score as precision
 
-from msabert.pipeline.embedding.vectors import unit
-from msabert.pipeline.landscape.landscape import map_field
+from msabert.pipeline.encoders.vectors import unit
+from msabert.pipeline.search.landscape.landscape import map_field
 from msabert.pipeline.search.session import open_searcher
 from msabert.settings.search import LandscapeOptions
 from msabert.storage.base.dataset import Dataset

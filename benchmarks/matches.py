@@ -11,12 +11,12 @@ import argparse
 
 import numpy as np
 
-from msabert.pipeline.documents.claims import charted_claims
+from msabert.patent.claims import charted_claims
+from msabert.patent.record import Patent
 from msabert.pipeline.search.charts import WELL, Charter
 from msabert.pipeline.search.session import open_searcher
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.patents.catalogue import read_catalogue
-from msabert.storage.patents.patents import Patent
 
 
 def main() -> None:

@@ -19,12 +19,13 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from benchmarks.labels import choose, measured
+from msabert.patent.record import Patent
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.synthetic.us_tables import HEADERS
 from msabert.settings.labels import LabelSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.patents.catalogue import add_sources
-from msabert.storage.patents.patents import Patent, write_source
+from msabert.storage.patents.sources import write_source
 
 GRANTS, PUBLICATIONS, HELD = 9_400_000, 8_000_000, 50_000
 ROWS = {

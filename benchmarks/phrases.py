@@ -9,7 +9,7 @@ import zlib
 import numpy as np
 import pandas as pd
 
-from msabert.pipeline.embedding.vectors import TextVectors
+from msabert.pipeline.encoders.vectors import TextVectors
 from msabert.pipeline.lexicon.meaning import WEIGHTS, features, stems
 from msabert.settings.lexicon import MeaningSettings
 

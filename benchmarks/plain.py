@@ -2,16 +2,16 @@
 
 import shutil
 
-from msabert.pipeline.documents.adding import add_files
-from msabert.pipeline.documents.ingest import file_sources, ingest
-from msabert.pipeline.embedding.plan import EmbeddingPlan, plan_embedding, split_tokenizing
-from msabert.pipeline.embedding.shards import embed_shards
-from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
+from msabert.pipeline.encoders.plan import EmbeddingPlan, plan_embedding, split_tokenizing
+from msabert.pipeline.encoders.shards import embed_shards
+from msabert.pipeline.encoders.tokenizing import plan_tokens, tokenize_shards
+from msabert.pipeline.sources.adding import add_files
+from msabert.pipeline.sources.ingest import file_sources, ingest
 from msabert.settings.embedding import Precision
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.patents.catalogue import read_catalogue
-from msabert.storage.patents.patents import SourceRecord
+from msabert.storage.patents.sources import SourceRecord
 
 
 def embed_dataset(

@@ -18,12 +18,12 @@ from statistics import median
 from benchmarks import samples
 from benchmarks.commands import seconds
 from benchmarks.plain import embed_dataset
-from msabert.pipeline.embedding.plan import choose_spec
+from msabert.patent.record import Patent
+from msabert.pipeline.encoders.plan import choose_spec
 from msabert.settings.embedding import SMALL_ENCODER, EmbeddingChoice
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.tokens import TokenStore
 from msabert.storage.patents.catalogue import read_catalogue
-from msabert.storage.patents.patents import Patent
 from msabert.storage.runs.runs import list_runs
 
 PRESETS = {"small": ["--preset", "small"], "fast": []}

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from lxml import etree
 
-from msabert.pipeline.documents.read import read_documents
+from msabert.pipeline.sources.read import read_documents
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.patents.patents import write_source
+from msabert.storage.patents.sources import write_source
 
 OPENING = b"<?xml "
 

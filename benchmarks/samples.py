@@ -9,9 +9,10 @@ from unittest import mock
 
 import numpy as np
 
+from msabert.patent.record import Patent
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.patents.catalogue import add_sources
-from msabert.storage.patents.patents import Patent, write_source
+from msabert.storage.patents.sources import write_source
 
 WORDS = ["".join(letters) for letters in itertools.product(string.ascii_lowercase, repeat=3)]
 MEAN_TOKENS = (12, 130, 1300, 14000)
@@ -21,7 +22,7 @@ MEAN_TOKENS = (12, 130, 1300, 14000)
 def patents(files: Sequence[str], count: int) -> list[Patent]:
     """The first patents of `files`; with no files, synthetic ones of realistic lengths."""
     if files:
-        from msabert.pipeline.documents.read import expand, read_documents
+        from msabert.pipeline.sources.read import expand, read_documents
 
         documents = (d for path in expand(files) for d in read_documents(path) if isinstance(d, Patent))
         return list(itertools.islice(documents, count))
@@ -72,4 +73,4 @@ def free_encoder(width: int) -> mock._patch:
 
     encoder = mock.Mock()
     encoder.encode = encode
-    return mock.patch("msabert.pipeline.embedding.shards.load_encoder", return_value=encoder)
+    return mock.patch("msabert.pipeline.encoders.shards.load_encoder", return_value=encoder)

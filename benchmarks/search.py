@@ -14,18 +14,17 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import pyarrow as pa
 
-from msabert.pipeline.embedding.vectors import unit
-from msabert.pipeline.search.distances import earlier_distances
-from msabert.pipeline.search.entries import Entry
+from msabert.patent.record import Patent
+from msabert.pipeline.encoders.vectors import unit
+from msabert.pipeline.search.entries import Entry, Terms
+from msabert.pipeline.search.novelty import earlier_distances
 from msabert.pipeline.search.searcher import Searcher
-from msabert.pipeline.search.terms import Terms
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.embeddings.tokens import EncoderRef
 from msabert.storage.index import writer as index_writer
 from msabert.storage.index.index import require_info
 from msabert.storage.index.table import Filter, matrix, schema
-from msabert.storage.patents.patents import Patent
 
 WIDTH, TOPICS, WORDS, VOCABULARY, BATCH, QUERIES = 384, 2000, 100, 50_000, 5000, 100
 FIRST_DAY, DAYS = 725_000, 14_000

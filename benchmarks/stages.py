@@ -11,15 +11,15 @@ from benchmarks import samples
 from benchmarks.plain import embed_dataset
 from msabert import Predictor
 from msabert.notices import progress_to
-from msabert.pipeline.embedding.device import describe, pick_device
-from msabert.pipeline.embedding.plan import choose_spec
+from msabert.patent.record import SECTIONS
+from msabert.pipeline.encoders.adapting.adaptation import adapt
+from msabert.pipeline.encoders.plan import choose_spec
+from msabert.pipeline.encoders.transformer.device import describe, pick_device
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.lexicon.adaptation.adaptation import adapt
-from msabert.pipeline.training.train import train
+from msabert.pipeline.models.training.train import train
 from msabert.settings.labels import LabelSettings
 from msabert.settings.lexicon import AdaptSettings
 from msabert.settings.training import TrainSettings
-from msabert.storage.patents.patents import SECTIONS
 
 
 def main() -> None:

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import samples
-from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.text.chunking import lay_out
-from msabert.pipeline.text.conventions import conventions
-from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
+from msabert.pipeline.encoders.chunking import lay_out
+from msabert.pipeline.encoders.conventions import conventions
+from msabert.pipeline.encoders.plan import choose_spec
+from msabert.pipeline.encoders.tokenizing import plan_tokens, tokenize_shards
 from msabert.settings.embedding import BERT, EmbeddingChoice
 from msabert.storage.embeddings.embeddings import EmbeddingStore
 from msabert.storage.embeddings.tokens import TokenStore

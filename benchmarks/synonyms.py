@@ -9,11 +9,11 @@ from pathlib import Path
 import torch
 from transformers import AutoModelForMaskedLM
 
-from msabert.pipeline.lexicon.fields import sample_fields
-from msabert.pipeline.lexicon.masked import MaskedModel, load_masked_model
+from msabert.pipeline.encoders.encoder_files import encoder_folder, resolve_encoder
+from msabert.pipeline.encoders.transformer.masked import MaskedModel, load_masked_model
 from msabert.pipeline.lexicon.passages import MaskedPassage, Term
-from msabert.pipeline.lexicon.synonyms.synonyms import find_synonyms
-from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
+from msabert.pipeline.lexicon.samples import sample_fields
+from msabert.pipeline.lexicon.synonyms import find_synonyms
 from msabert.settings.lexicon import SynonymSettings
 from msabert.storage.base.dataset import Dataset
 

@@ -20,10 +20,10 @@ import numpy as np
 from benchmarks import samples
 from benchmarks.plain import embed_dataset
 from msabert.notices import progress_to
-from msabert.pipeline.embedding.device import describe, pick_device
-from msabert.pipeline.embedding.plan import choose_spec
+from msabert.pipeline.encoders.plan import choose_spec
+from msabert.pipeline.encoders.transformer.device import describe, pick_device
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.training.train import train
+from msabert.pipeline.models.training.train import train
 from msabert.settings.labels import LabelSettings
 from msabert.settings.training import TrainSettings
 from msabert.storage.base.dataset import Dataset

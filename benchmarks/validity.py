@@ -4,10 +4,10 @@ import argparse
 import tomllib
 from pathlib import Path
 
-from msabert.pipeline.lexicon.fields import sample_fields
-from msabert.pipeline.lexicon.masked import load_masked_model
+from msabert.pipeline.encoders.transformer.masked import load_masked_model
 from msabert.pipeline.lexicon.passages import Term
-from msabert.pipeline.lexicon.synonyms.validity import Share, measure_validity
+from msabert.pipeline.lexicon.samples import sample_fields
+from msabert.pipeline.lexicon.validity import Share, measure_validity
 from msabert.settings.lexicon import MaskedSettings
 from msabert.storage.base.dataset import Dataset
 

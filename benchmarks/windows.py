@@ -9,12 +9,12 @@ import time
 import numpy as np
 
 from benchmarks.plain import embed_dataset, ingest_file
-from msabert.pipeline.embedding.plan import choose_spec
+from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.training.data.corpus import Texts
-from msabert.pipeline.training.data.problem import load_problem
-from msabert.pipeline.training.fit.baselines import baselines_for
-from msabert.pipeline.training.train import train
+from msabert.pipeline.models.data.corpus import Texts
+from msabert.pipeline.models.data.problem import load_problem
+from msabert.pipeline.models.fit.baselines import baselines_for
+from msabert.pipeline.models.training.train import train
 from msabert.settings.labels import LabelSettings
 from msabert.settings.training import TrainSettings
 from msabert.storage.base.dataset import Dataset

@@ -10,9 +10,9 @@ import uuid
 from pathlib import Path
 
 from benchmarks import samples
-from msabert.pipeline.embedding.plan import choose_spec, plan_embedding
-from msabert.pipeline.embedding.shards import embed_shards
-from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
+from msabert.pipeline.encoders.plan import choose_spec, plan_embedding
+from msabert.pipeline.encoders.shards import embed_shards
+from msabert.pipeline.encoders.tokenizing import plan_tokens, tokenize_shards
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.storage.patents.catalogue import read_catalogue
 

@@ -5,16 +5,16 @@ from typing import TypeVar
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say
+from msabert.pipeline.encoders.own_table import distilling_flags, own_table
 from msabert.pipeline.labels.build import refresh_labels
-from msabert.pipeline.text.own_table import distilling_flags, own_table
 from msabert.settings.base import FlowSettings
 from msabert.settings.embedding import TokenizeSettings
 from msabert.settings.lexicon import AdaptSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import read_labels
 from msabert.storage.patents.catalogue import read_catalogue
-from msabert.tasks.adapt import adapt
 from msabert.tasks.artifacts import publish
+from msabert.tasks.embedding import adapt
 
 S = TypeVar("S", bound=TokenizeSettings)
 

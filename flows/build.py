@@ -10,12 +10,11 @@ from msabert.flows.labels import build_labels, select_cohort
 from msabert.flows.outcomes import fetch_outcomes, origin_name, reads_tables
 from msabert.flows.runtime.stage import run_stage, stage
 from msabert.notices import say
-from msabert.pipeline.labels.next_step import next_step
-from msabert.pipeline.patentsview.needs import grants_within, needs
-from msabert.pipeline.patentsview.table_files import find_table_files
-from msabert.pipeline.tables import inert_markdown
-from msabert.pipeline.text.encoder_files import resolve_encoder
-from msabert.pipeline.text.own_table import own_table
+from msabert.pipeline.encoders.encoder_files import resolve_encoder
+from msabert.pipeline.encoders.own_table import own_table
+from msabert.pipeline.sources.patentsview.table_files import find_table_files, grants_within, needs
+from msabert.pipeline.views.labels import next_step
+from msabert.pipeline.views.tables import inert_markdown
 from msabert.settings.embedding import SMALL_ENCODER
 from msabert.settings.fetch import parse_span
 from msabert.settings.flows import BuildSettings

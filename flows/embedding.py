@@ -6,10 +6,10 @@ from msabert.flows.adapt import with_table
 from msabert.flows.runtime.cluster import LONGEST_GROUP, all_have_gpus, fan_out, groups
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say
-from msabert.pipeline.embedding.plan import choose_spec, encoder_of, plan_embedding, split_tokenizing
-from msabert.pipeline.tables import inert_markdown
-from msabert.pipeline.text.encoder_files import table_folder
-from msabert.pipeline.text.tokenizing import TokenJob, plan_tokens
+from msabert.pipeline.encoders.encoder_files import table_folder
+from msabert.pipeline.encoders.plan import choose_spec, encoder_of, plan_embedding, split_tokenizing
+from msabert.pipeline.encoders.tokenizing import TokenJob, plan_tokens
+from msabert.pipeline.views.tables import inert_markdown
 from msabert.settings.base import FlowSettings
 from msabert.settings.embedding import (
     EmbeddingChoice,

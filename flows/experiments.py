@@ -6,18 +6,16 @@ from typing import Any
 
 from prefect import Task
 
-from msabert.errors import MsabertError
 from msabert.flows.adapt import with_table
 from msabert.flows.embedding import ensure_embedded
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
-from msabert.notices import say, warn
+from msabert.notices import MsabertError, say, warn
+from msabert.pipeline.encoders.encoder_files import resolve_encoder
 from msabert.pipeline.labels.build import refresh_labels
-from msabert.pipeline.metrics.summary import comparison, seeds_summary
-from msabert.pipeline.text.encoder_files import resolve_encoder
-from msabert.pipeline.training.data.problem import Problem, load_problems
-from msabert.pipeline.training.experiments import best_seeds, grid, tasks_of, variations
-from msabert.pipeline.training.plan import plan_training
+from msabert.pipeline.models.data.problem import Problem, load_problems
+from msabert.pipeline.models.training.plan import best_seeds, grid, plan_training, tasks_of, variations
+from msabert.pipeline.views.metrics import comparison, seeds_summary
 from msabert.settings.embedding import Stream
 from msabert.settings.training import TRAITS, ExperimentSettings, TrainSettings
 from msabert.storage.base.dataset import Dataset
@@ -25,8 +23,7 @@ from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.labels.labels import read_labels
 from msabert.storage.patents.catalogue import read_catalogue
 from msabert.storage.runs.runs import Run, open_run
-from msabert.tasks.report import write_report
-from msabert.tasks.training import evaluate_run, fit_baselines, train_run, transfer_run
+from msabert.tasks.training import evaluate_run, fit_baselines, train_run, transfer_run, write_report
 
 
 @stage("run-experiments")

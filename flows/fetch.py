@@ -4,32 +4,31 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from msabert.errors import MsabertError
 from msabert.flows.outcomes import reads_tables
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
-from msabert.notices import say, warn
-from msabert.pipeline.documents.adding import add_files
-from msabert.pipeline.documents.ingest import file_sources, offer_choice
-from msabert.pipeline.documents.read import expand
-from msabert.pipeline.documents.remembered import recall_columns, remember_columns
-from msabert.pipeline.documents.tables.lists import TOO_OLD, NumberList, read_numbers
-from msabert.pipeline.documents.tables.summary import warn_by_reason
-from msabert.pipeline.patentsview.route import TableRoute
-from msabert.pipeline.patentsview.table_files import FRONT_PAGE, table_paths
-from msabert.pipeline.portal.archive import Archive
-from msabert.pipeline.portal.client import Portal
-from msabert.pipeline.portal.collect import Outcome, collect
-from msabert.pipeline.portal.plan import Plan, Planner
-from msabert.pipeline.portal.uspto_tables import came_from_archive, fetch_tables
+from msabert.notices import MsabertError, say, warn
+from msabert.patent.record import Skipped, warn_by_reason
+from msabert.pipeline.sources.adding import add_files
+from msabert.pipeline.sources.ingest import file_sources, offer_choice
+from msabert.pipeline.sources.patentsview.route import TableRoute
+from msabert.pipeline.sources.patentsview.table_files import FRONT_PAGE, table_paths
+from msabert.pipeline.sources.portal.archive import Archive
+from msabert.pipeline.sources.portal.client import Portal
+from msabert.pipeline.sources.portal.collect import Outcome, collect
+from msabert.pipeline.sources.portal.plan import Plan, Planner
+from msabert.pipeline.sources.portal.uspto_tables import came_from_archive, fetch_tables
+from msabert.pipeline.sources.read import expand
+from msabert.pipeline.sources.remembered import recall_columns, remember_columns
+from msabert.pipeline.sources.tables.lists import TOO_OLD, NumberList, read_numbers
 from msabert.settings.base import FlowSettings
 from msabert.settings.fetch import FetchSettings, parse_span
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.labels.cohort import read_cohort
+from msabert.storage.labels.labels import read_cohort
 from msabert.storage.patents.catalogue import add_sources, read_catalogue
 from msabert.storage.patents.order import source_order
-from msabert.storage.patents.patents import Skipped, SourceRecord, read_manifest, read_source
 from msabert.storage.patents.raw import write_not_found
+from msabert.storage.patents.sources import SourceRecord, read_manifest, read_source
 from msabert.tasks.fetch import read_download, read_file
 
 

@@ -5,11 +5,11 @@ from msabert.flows.embedding import ensure_embedded
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say
+from msabert.pipeline.encoders.conventions import encoder_width
+from msabert.pipeline.encoders.encoder_files import resolve_encoder
+from msabert.pipeline.encoders.own_table import is_outgrown
 from msabert.pipeline.search.build import is_current
 from msabert.pipeline.search.vectors import index_pooler
-from msabert.pipeline.text.conventions import encoder_width
-from msabert.pipeline.text.encoder_files import resolve_encoder
-from msabert.pipeline.text.own_table import is_outgrown
 from msabert.settings.base import FlowSettings
 from msabert.settings.search import IndexSettings
 from msabert.storage.base.dataset import Dataset
@@ -17,7 +17,7 @@ from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.index.index import read_info
 from msabert.storage.patents.catalogue import read_catalogue
 from msabert.storage.runs.adapted_encoders import token_tables
-from msabert.tasks.index import index_patents
+from msabert.tasks.embedding import index_patents
 
 
 @stage("build-index", writes=True)

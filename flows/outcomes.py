@@ -4,10 +4,10 @@ from pathlib import Path
 
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say
-from msabert.pipeline.patentsview.table_files import FRONT_PAGE, TABLES
-from msabert.pipeline.portal.archive import Archive
-from msabert.pipeline.portal.client import Portal, has_key
-from msabert.pipeline.portal.uspto_tables import fetch_tables
+from msabert.pipeline.sources.patentsview.table_files import FRONT_PAGE, TABLES
+from msabert.pipeline.sources.portal.archive import Archive
+from msabert.pipeline.sources.portal.client import Portal, has_key
+from msabert.pipeline.sources.portal.uspto_tables import fetch_tables
 from msabert.settings.fetch import FetchSettings
 from msabert.settings.outcomes import FetchOutcomesSettings, OriginChoice
 from msabert.storage.base.dataset import Dataset

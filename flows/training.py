@@ -1,24 +1,22 @@
 """`train`, `transfer` and `evaluate`: check, embed what is missing, run on a worker, and report."""
 
-from msabert.errors import MsabertError
 from msabert.flows.adapt import with_table
 from msabert.flows.embedding import ensure_embedded
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import stage
-from msabert.notices import say
+from msabert.notices import MsabertError, say
 from msabert.pipeline.labels.build import refresh_labels
-from msabert.pipeline.metrics.summary import comparison, run_summary
-from msabert.pipeline.training.data.overlap import patents_to_test, refuse_overlap
-from msabert.pipeline.training.data.problem import load_problem
-from msabert.pipeline.training.plan import plan_training, problems_of
+from msabert.pipeline.models.data.overlap import patents_to_test, refuse_overlap
+from msabert.pipeline.models.data.problem import load_problem
+from msabert.pipeline.models.training.plan import plan_training, problems_of
+from msabert.pipeline.views.metrics import comparison, run_summary
 from msabert.settings.training import TRAITS, EvaluateSettings, TrainSettings, TransferSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import read_labels
 from msabert.storage.patents.catalogue import read_catalogue
 from msabert.storage.runs.records import Figures, RunConfig
 from msabert.storage.runs.runs import Run, dataset_of, find_run, open_run
-from msabert.tasks.report import write_report
-from msabert.tasks.training import evaluate_run, train_run, transfer_run
+from msabert.tasks.training import evaluate_run, train_run, transfer_run, write_report
 
 
 @stage("train")

@@ -2,20 +2,25 @@
 
 from datetime import date
 
-from msabert.errors import MsabertError
 from msabert.flows.embedding import ensure_embedded
 from msabert.flows.fetch import carry_out, fetch_patents, raise_failures
 from msabert.flows.index import ensure_indexed
 from msabert.flows.labels import build_labels
 from msabert.flows.runtime.cluster import fan_out
 from msabert.flows.runtime.stage import run_stage, stage
-from msabert.notices import say, warn
-from msabert.pipeline.documents.ingest import file_sources
-from msabert.pipeline.documents.read import examine, expand
-from msabert.pipeline.documents.tables.summary import warn_by_reason
-from msabert.pipeline.portal.client import Portal
-from msabert.pipeline.portal.plan import Planner
-from msabert.pipeline.portal.weekly import NewWeek, due_weeks, finish_week, given_weeks, plan_week
+from msabert.notices import MsabertError, say, warn
+from msabert.patent.record import warn_by_reason
+from msabert.pipeline.sources.ingest import file_sources
+from msabert.pipeline.sources.portal.client import Portal
+from msabert.pipeline.sources.portal.plan import Planner
+from msabert.pipeline.sources.portal.weekly import (
+    NewWeek,
+    due_weeks,
+    finish_week,
+    given_weeks,
+    plan_week,
+)
+from msabert.pipeline.sources.read import examine, expand
 from msabert.settings.weekly import WeeklySettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.index.index import read_info

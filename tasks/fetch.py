@@ -1,8 +1,8 @@
 """Tasks of `fetch-patents`. Requests are not tasks: the client does its own, rationed, retrying."""
 
 from msabert.notices import advance
-from msabert.pipeline.documents.ingest import FileSource, ingest
-from msabert.pipeline.portal.parse_downloads import read_downloads
+from msabert.pipeline.sources.ingest import FileSource, ingest
+from msabert.pipeline.sources.portal.collect import read_downloads
 from msabert.storage.base.dataset import Dataset
 from msabert.tasks.policy import stage_task
 

@@ -9,8 +9,8 @@ from msabert.tasks.policy import stage_task
 
 @stage_task("draw cohort")
 def draw_cohort(dataset: Dataset, settings: CohortSettings) -> int:
-    from msabert.pipeline.labels.cohort import select_cohort
-    from msabert.pipeline.labels.report import report_text
+    from msabert.pipeline.labels.sources import select_cohort
+    from msabert.pipeline.views.labels import report_text
 
     cohort, info = select_cohort(dataset, settings)
     _publish(dataset, "cohort", report_text(info.report))
@@ -20,7 +20,7 @@ def draw_cohort(dataset: Dataset, settings: CohortSettings) -> int:
 @stage_task("join labels")
 def join_labels(dataset: Dataset, settings: LabelSettings) -> list[str]:
     from msabert.pipeline.labels.build import build_labels
-    from msabert.pipeline.labels.report import report_text
+    from msabert.pipeline.views.labels import report_text
 
     info = build_labels(dataset, settings).info
     _publish(dataset, "join-report", report_text(info.report, info.tasks))

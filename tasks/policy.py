@@ -13,8 +13,7 @@ from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
 
-from msabert.errors import MsabertError
-from msabert.notices import forwarding, progress_to
+from msabert.notices import MsabertError, forwarding, progress_to
 from msabert.tasks.cancelling import cancellable
 
 P = ParamSpec("P")

@@ -10,7 +10,7 @@ from msabert.tasks.policy import stage_task
 
 @stage_task("score the week of {day}")
 def score_week(dataset: Dataset, day: date, ids: list[str], runs: list[str]) -> None:
-    from msabert.pipeline.scoring.batch import score_patents
+    from msabert.pipeline.models.scoring.batch import score_patents
 
     path = write_week_scores(dataset, day, score_patents(dataset, ids, runs))
     say(f"Scored the {len(ids):,} patents of {day}: {path}")
@@ -20,7 +20,7 @@ def score_week(dataset: Dataset, day: date, ids: list[str], runs: list[str]) -> 
 @stage_task("watch the new weeks")
 def watch_weeks(dataset: Dataset, days: list[date], paths: list[str]) -> list[tuple[str, str]]:
     """For each week and file, the file's short name and what was found, as Markdown."""
-    from msabert.pipeline.landscape.watching import watch_names, watch_week
+    from msabert.pipeline.actions.watching import watch_names, watch_week
     from msabert.pipeline.search.session import open_searcher
 
     searcher, found = open_searcher(dataset), []

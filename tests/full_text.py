@@ -2,7 +2,7 @@
 
 import io
 
-from msabert.pipeline.formats.weekly_file import read_weekly
+from msabert.pipeline.sources.formats.weekly_file import read_weekly
 
 CLAIM = "<claim><claim-text>1. A kettle.</claim-text></claim>"
 

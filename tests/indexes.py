@@ -3,10 +3,10 @@
 from datetime import date
 
 from benchmarks.plain import embed_dataset
-from msabert.pipeline.embedding.plan import choose_spec
+from msabert.patent.record import Patent
+from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.search.build import update_index
 from msabert.settings.embedding import EmbeddingChoice
-from msabert.storage.patents.patents import Patent
 from tests.datasets import prose, store_patents
 
 ENCODER = "google/bert_uncased_L-2_H-128_A-2"

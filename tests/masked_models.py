@@ -7,7 +7,7 @@ import torch
 from tokenizers import ByteLevelBPETokenizer
 from transformers import BertForMaskedLM, RobertaConfig, RobertaForMaskedLM
 
-from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
+from msabert.pipeline.encoders.encoder_files import encoder_folder, resolve_encoder
 from msabert.storage.labels.labels import LabelInfo, Labels, write_labels
 from tests.datasets import WORDS, random_patents, store_patents
 

@@ -2,9 +2,9 @@
 
 from datetime import date
 
+from msabert.patent.record import Patent
 from msabert.pipeline.labels.build import build_labels
 from msabert.settings.labels import LabelSettings
-from msabert.storage.patents.patents import Patent
 from tests.datasets import store_patents
 
 CORE = "Family_id|First_Prio|USPTO_app_first|USPTO_grant|EPO_grant|JPO_grant"

@@ -4,10 +4,10 @@ import random
 
 import numpy as np
 
+from msabert.patent.record import Patent
 from msabert.pipeline.labels.build import build_labels
 from msabert.settings.labels import LabelSettings
 from msabert.storage.labels.labels import Labels, Task, write_labels
-from msabert.storage.patents.patents import Patent
 from tests.datasets import prose, store_patents
 
 TOPICS = {

@@ -6,12 +6,12 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.plain import embed_dataset
-from msabert.pipeline.embedding.plan import choose_spec
+from msabert.patent.record import Patent
+from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.training.train import train
+from msabert.pipeline.models.training.train import train
 from msabert.settings.labels import LabelSettings
 from msabert.settings.training import TrainSettings
-from msabert.storage.patents.patents import Patent
 from tests.datasets import prose, store_patents
 
 ENCODER = "google/bert_uncased_L-2_H-128_A-2"

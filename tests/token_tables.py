@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from transformers import BertConfig, BertForMaskedLM, BertTokenizer
 
-from msabert.pipeline.lexicon.adaptation.adaptation import adapt
+from msabert.pipeline.encoders.adapting.adaptation import adapt
 from msabert.settings.lexicon import AdaptSettings
 from tests.datasets import WORDS
 from tests.runs import TOPICS, planted_dataset

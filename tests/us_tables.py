@@ -3,8 +3,8 @@
 import zipfile
 from datetime import date
 
+from msabert.patent.record import Patent
 from msabert.pipeline.synthetic.us_tables import fee_line, write_fees, write_table, write_zip
-from msabert.storage.patents.patents import Patent
 from tests.datasets import store_patents
 
 END = date(2021, 1, 5)

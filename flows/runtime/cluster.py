@@ -1,6 +1,7 @@
 """Fan tasks out over a Dask cluster, which is started only when there is work for it."""
 
 import time
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -10,18 +11,21 @@ from typing import Any, TypeVar
 import dask
 from distributed import KilledWorker
 from prefect import Task
+from prefect.settings import get_current_settings
 from prefect_dask.client import PrefectDaskClient
 
-from msabert.errors import MsabertError
-from msabert.flows.runtime import worker_checks
+from msabert import __version__
 from msabert.flows.runtime.local_cluster import Cluster, local_cluster
 from msabert.flows.runtime.progress import ProgressBar
-from msabert.notices import logger
+from msabert.notices import MsabertError, logger
 from msabert.settings.base import FlowSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder
 from msabert.tasks.cancelling import StopCancelled
 from msabert.tasks.policy import relay_topic
+
+WAIT_SECONDS = 120
+ANSWER_SECONDS = 120
 
 T = TypeVar("T")
 WATCH_SECONDS = 5
@@ -86,7 +90,7 @@ def fan_out(
         return []
     with _connected(settings) as client:
         if settings.scheduler:
-            worker_checks.check_workers(client, _data_folder(calls[0]))
+            check_workers(client, _data_folder(calls[0]))
         client.register_plugin(StopCancelled())
         gpu = gpu and bool(_workers(client, gpu=True))
         events: SimpleQueue[dict[str, Any]] = SimpleQueue()
@@ -126,7 +130,7 @@ def _connected(settings: FlowSettings) -> Iterator[PrefectDaskClient]:
             ) from None
         # Not through DaskTaskRunner, which prefers any client that the user's program has open.
         with client:
-            worker_checks.await_workers(client, address)
+            await_workers(client, address)
             yield client
 
 
@@ -181,5 +185,63 @@ class _Watch:
             raise MsabertError("The Dask scheduler has gone. Finished work is kept: run again.")
         if _workers(self._client, self._gpu):
             self._staffed = now
-        elif now - self._staffed > worker_checks.WAIT_SECONDS:
+        elif now - self._staffed > WAIT_SECONDS:
             raise MsabertError("All Dask workers have gone. Finished work is kept: run again.")
+
+
+def await_workers(client: Any, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=WAIT_SECONDS)
+    except TimeoutError:
+        raise MsabertError(
+            f"The Dask scheduler at {address} has had no worker for {WAIT_SECONDS} seconds. "
+            f"Start one with `dask worker {address} --nthreads 1`."
+        ) from None
+
+
+def check_workers(client: Any, data: Folder | None) -> None:
+    """Every worker must have our version, and reach the data folder and the Prefect server."""
+
+    # Nested, so that it travels by value and also runs on a worker that lacks this package.
+    def problem(wanted: str, probe: str | None, api: str | None) -> str:
+        try:
+            import requests
+
+            import msabert
+            from msabert.storage.base.folder import Folder
+        except ImportError:
+            return f"does not have msabert. Install version {wanted} there"
+        if msabert.__version__ != wanted:
+            return f"has msabert {msabert.__version__}. Install version {wanted} there"
+        try:
+            seen = probe is None or Folder(probe).exists()
+        except Exception:
+            seen = False
+        if not seen:
+            return "cannot see the data folder. Use a shared disk, or s3:// with credentials there"
+        try:
+            if api:
+                requests.get(f"{api}/health", timeout=20)
+        except requests.exceptions.SSLError:
+            pass
+        except requests.RequestException:
+            return f"cannot reach the Prefect server {api}. Set PREFECT_API_URL to one that it can"
+        return ""
+
+    # A new file, since another host may well have another folder under the same path.
+    probe = f".probe-{uuid.uuid4().hex}"
+    if data:
+        data.write_bytes(probe, b"")
+    try:
+        arguments = (__version__, data and data.at(probe), get_current_settings().api.url)
+        answers = client.run(problem, *arguments, on_error="return", callback_timeout=ANSWER_SECONDS)
+    except TimeoutError:
+        raise MsabertError("A Dask worker does not answer. Restart it, and try again.") from None
+    finally:
+        if data:
+            data.remove(probe)
+    for worker, answer in answers.items():
+        if isinstance(answer, BaseException):
+            answer = f"cannot run our code ({answer!r}). Give it the same Python and packages"
+        if answer:
+            raise MsabertError(f"The Dask worker {worker} {answer}.")

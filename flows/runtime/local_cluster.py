@@ -13,8 +13,8 @@ import dask
 from dask.system import CPU_COUNT
 from distributed import LocalCluster
 
-from msabert.errors import MsabertError
 from msabert.flows.runtime.processes import Child, child
+from msabert.notices import MsabertError
 from msabert.storage.base.memory import WORKERS_VARIABLE
 
 START_SECONDS = 180
@@ -40,7 +40,7 @@ def usable_gpus() -> list[str]:
     """By the names that CUDA_VISIBLE_DEVICES takes."""
     if not shutil.which("nvidia-smi"):
         return []
-    from msabert.pipeline.embedding.device import survey_gpus
+    from msabert.pipeline.encoders.transformer.device import survey_gpus
 
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     return [listed.split(",")[index] if listed else str(index) for index in survey_gpus()[0]]

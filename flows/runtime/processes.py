@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,8 @@ from filelock import FileLock
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
 from msabert.environment import environment
-from msabert.errors import MsabertError
 from msabert.flows.runtime.processes import Child, child, free_port
-from msabert.notices import say
+from msabert.notices import MsabertError, say
 
 START_SECONDS = 300
 

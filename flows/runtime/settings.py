@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.settings.base import FlowSettings
 from msabert.settings.embedding import BERT, TokenizeSettings
 from msabert.settings.fetch import FetchSettings
@@ -27,7 +27,7 @@ def to_remember(dataset: Dataset, settings: FlowSettings) -> dict[str, Any]:
     """What the data folder keeps of a stage's settings. Of a token table, that is its folder."""
     kept = remembered(settings)
     if isinstance(settings, TokenizeSettings) and settings.wants_table:
-        from msabert.pipeline.text.own_table import own_table
+        from msabert.pipeline.encoders.own_table import own_table
 
         table = own_table(dataset, kept.pop("encoder"))
         return kept | ({"encoder": table} if table else {})
@@ -49,7 +49,7 @@ def open_stage(flow: str, flags: Mapping[str, Any]) -> tuple[Dataset, FlowSettin
     """`read_stage`, which also refuses a wrong file or task, so that no server is started for it."""
     dataset, settings = read_stage(flow, flags)
     if isinstance(settings, FetchSettings) and settings.files:
-        from msabert.pipeline.documents.read import expand
+        from msabert.pipeline.sources.read import expand
 
         expand(settings.files)
     for option, paths in settings.model_dump(
@@ -63,7 +63,7 @@ def open_stage(flow: str, flags: Mapping[str, Any]) -> tuple[Dataset, FlowSettin
 
 
 def _require_path(option: str, path: str) -> None:
-    from msabert.pipeline.documents.files import filesystem
+    from msabert.pipeline.sources.files import filesystem
 
     if not filesystem(path).exists(path):
         raise MsabertError(f"{path} does not exist. Correct `--{option}`.")

@@ -13,10 +13,9 @@ from prefect.states import Failed
 from pydantic import Field
 from pydantic.fields import FieldInfo
 
-from msabert.errors import MsabertError
 from msabert.flows.runtime.cluster import keeping_cluster
 from msabert.flows.runtime.settings import read_stage, to_remember
-from msabert.notices import forwarding, say
+from msabert.notices import MsabertError, forwarding, say
 from msabert.settings.base import FlowSettings
 from msabert.settings.flows import FLOWS
 from msabert.settings.resolve import locate

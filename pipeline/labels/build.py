@@ -5,17 +5,16 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from msabert.errors import MsabertError
-from msabert.notices import say, warn
-from msabert.pipeline.documents.files import file_name, filesystem
-from msabert.pipeline.documents.ingest import file_key
-from msabert.pipeline.labels.cpc import cpc_labels
-from msabert.pipeline.labels.identity import FAMILY, INVENTION, leaders, title_only
-from msabert.pipeline.labels.patent_facts import held_patents, is_synthetic
+from msabert.notices import MsabertError, say, warn
+from msabert.pipeline.labels.cpc import cpc_labels, main_subclass
+from msabert.pipeline.labels.identity import FAMILY, INVENTION, held_links, leaders, title_only
 from msabert.pipeline.labels.placing import split, split_candidates, split_join
 from msabert.pipeline.labels.sources import SOURCES
 from msabert.pipeline.labels.user.remembered import changed_tables, remembered_tables, tables_to_join
+from msabert.pipeline.sources.files import file_name, filesystem
+from msabert.pipeline.sources.ingest import file_key
 from msabert.settings.labels import LabelSettings
 from msabert.settings.resolve import resolve
 from msabert.storage.base.dataset import Dataset
@@ -31,8 +30,13 @@ from msabert.storage.labels.labels import (
     read_labels,
     write_labels,
 )
-from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.patents.catalogue import Catalogue, read_catalogue
 from msabert.storage.upkeep.locks import building
+
+SYNTHETIC_PREFIX = "synthetic-"
+"""Starts the name of every generated file of patents."""
+
+_READ = ("id", "cpc", "ipc", "cpc_source", "filing_date", "publication_date", "family", "own_split")
 
 ALWAYS_STORED = {
     "family_id": "string",
@@ -146,3 +150,36 @@ def _warn_of_gaps(report: JoinReport, old: Labels | None) -> None:
         say("No patent has a label. Give `--outcomes DIR`, `--oecd DIR` or `--labels FILE` to train.")
     if gaps := [balance.task for balance in report.balance if not all(balance.labelled.values())]:
         warn(f"Too few labelled patents to fill all three splits for: {', '.join(gaps)}.")
+
+
+def held_patents(catalogue: Catalogue) -> pd.DataFrame:
+    """By id: `text_link`, `application_link`, `subclass`, `by_ipc`, `day`, `filing_year`,
+    and the `family` and `split` that the user's table gave.
+
+    `day` is that of the filing, or else of the publication.
+    """
+    frame = catalogue.table(_READ, everyone := catalogue.positions(), _facts).to_pandas()
+    links = held_links(catalogue, everyone)
+    frame = frame.assign(text_link=links["abstract"], application_link=links["application"])
+    return frame.set_index("id").astype({"filing_year": "Int64"})
+
+
+def _facts(table: pa.Table) -> pa.Table:
+    cpc, ipc = (pa.array(map(main_subclass, table[n].to_pylist()), pa.string()) for n in ("cpc", "ipc"))
+    borrowed = pc.equal(table["cpc_source"], "ipc").fill_null(False)
+    return pa.table(
+        {
+            "id": table["id"],
+            "family": table["family"],
+            "split": table["own_split"],
+            "subclass": pc.coalesce(cpc, ipc),
+            "by_ipc": pc.if_else(cpc.is_valid(), borrowed, ipc.is_valid()),
+            "day": pc.coalesce(table["filing_date"], table["publication_date"]).cast(pa.timestamp("s")),
+            "filing_year": pc.year(table["filing_date"]),
+        }
+    )
+
+
+def is_synthetic(catalogue: Catalogue) -> bool:
+    names = (source.name.rpartition("/")[2] for source in catalogue.sources)
+    return catalogue.dataset.info().synthetic or any(n.startswith(SYNTHETIC_PREFIX) for n in names)

@@ -16,8 +16,9 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from msabert.patent.numbers import application_number, foreign_number
+from msabert.patent.record import SECTIONS, Patent, text_hash
 from msabert.storage.patents.catalogue import Catalogue
-from msabert.storage.patents.patents import SECTIONS, Patent, read_manifest, text_hash
+from msabert.storage.patents.sources import read_manifest
 
 FAMILY = "family:"
 SAME_TEXT = "text:"

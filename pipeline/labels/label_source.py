@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.settings.labels import Years
 from msabert.storage.labels.labels import Join, Step, Task
 

@@ -1,15 +1,14 @@
 """Choose between the stored split, a new one and the user's own, and say what became of it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from msabert.errors import MsabertError
-from msabert.notices import say, warn
+from msabert.notices import MsabertError, say, warn
 from msabert.patent.numbers import foreign_number
 from msabert.pipeline.labels.identity import FAMILY, OWN_FAMILY, application_link, ties_of
-from msabert.pipeline.labels.split_choice import choose_split, starved
 from msabert.pipeline.labels.splits import (
     REASONS,
     UNPLACED,
@@ -18,6 +17,7 @@ from msabert.pipeline.labels.splits import (
     families_contradict,
     place,
     place_as_given,
+    starts_of,
 )
 from msabert.settings.labels import LabelSettings
 from msabert.storage.labels.labels import (
@@ -30,6 +30,13 @@ from msabert.storage.labels.labels import (
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.patents.order import source_order
 from msabert.storage.runs.runs import run_folders
+
+LEAST_YEARS = 2.5
+"""Between the ends of the middle 90% of the dates. A week's applications were filed within less."""
+LEAST_SHARE = 1 / 3
+"""Of the share that a split should have of each outcome's patents."""
+LEAST_LABELLED = 30
+"""An outcome with fewer labels has no say."""
 
 SPLIT_NAMES = {"train": 0, "training": 0, "validation": 1, "valid": 1, "val": 1, "dev": 1, "test": 2}
 
@@ -147,3 +154,48 @@ def split_join(days: pd.Series, placement: Placement) -> Join:
     placed = Step(name="placed", kept=len(ids) - sum(left.values()), left=left)
     steps = [Step(name="patents held", kept=len(ids)), placed]
     return Join(source=f"{placement.info.method.capitalize()} split", steps=steps, notes=notes)
+
+
+def choose_split(candidates: SplitCandidates, at_random: SplitInfo) -> Placement:
+    nowhere, frame = np.full(len(candidates.frame), UNPLACED, np.int8), candidates.frame
+    labelled = candidates.labelled.any(axis=1).to_numpy()
+    if not (reason := _against_time(frame["day"][labelled] if labelled.any() else frame["day"])):
+        in_time = at_random.model_copy(update={"method": "time", "seed": 0})
+        for info in _time_splits(candidates, in_time):
+            placement = place(candidates, nowhere, info)
+            if not (outcome := starved(candidates, placement)):
+                return placement
+        reason = f"a split by time would leave too few patents with {outcome} in one split"
+    return place(candidates, nowhere, at_random.model_copy(update={"reason": reason}))
+
+
+def starved(candidates: SplitCandidates, placement: Placement) -> str | None:
+    """The first outcome of which a split has far less than its share."""
+    for name, known in _outcomes(candidates).items():
+        splits = placement.splits[known & (placement.splits >= 0)]
+        shares = np.bincount(splits, minlength=len(SPLITS)) / max(1, len(splits))
+        if (shares < LEAST_SHARE * np.array(placement.info.shares)).any():
+            return name
+    return None
+
+
+def _outcomes(candidates: SplitCandidates) -> dict[str, np.ndarray]:
+    found = {str(n): c.to_numpy() for n, c in candidates.labelled.items() if c.sum() >= LEAST_LABELLED}
+    return found or {"a label": np.ones(len(candidates.frame), bool)}
+
+
+def _against_time(days: pd.Series) -> str:
+    if (dated := days.dropna()).empty or len(dated) < len(days) / 2:
+        return f"{len(days) - len(dated):,} of {len(days):,} patents have no date"
+    if (dated.quantile(0.95) - dated.quantile(0.05)).days < 365 * LEAST_YEARS:
+        return f"nine in ten of the patents' dates lie within {LEAST_YEARS} years"
+    return "the patents have fewer than three different dates" if dated.nunique() < 3 else ""
+
+
+def _time_splits(candidates: SplitCandidates, info: SplitInfo) -> Iterator[SplitInfo]:
+    """By the shares of all labelled patents, and then by those of each outcome, the latest first."""
+    days = candidates.frame["day"].to_numpy("datetime64[D]")
+    dated, groups = ~np.isnat(days), (candidates.labelled.any(axis=1), *_outcomes(candidates).values())
+    pooled, *others = (starts_of(days[dated], np.array(known)[dated], info.shares) for known in groups)
+    for starts in dict.fromkeys([pooled, *sorted(others, reverse=True)]):
+        yield info.model_copy(update={"starts": starts})

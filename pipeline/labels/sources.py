@@ -1,20 +1,20 @@
-"""The sources of labels, other than the documents' own codes."""
+"""The sources of labels and of cohorts, other than the documents' own codes."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
+from msabert.notices import MsabertError, say, warn
 from msabert.pipeline.labels.label_source import Found
-from msabert.pipeline.labels.oecd.cohort import triadic_cohort
-from msabert.pipeline.labels.oecd.oecd import oecd_labels
+from msabert.pipeline.labels.oecd.oecd import oecd_labels, triadic_cohort
 from msabert.pipeline.labels.oecd.quality import INDICATORS
 from msabert.pipeline.labels.user.user import user_labels
 from msabert.pipeline.labels.uspto.cohort import us_cohort
 from msabert.pipeline.labels.uspto.labels import PERCENTILE, TASKS, us_labels
 from msabert.settings.labels import CohortSettings, LabelSettings
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.labels.cohort import CohortInfo
+from msabert.storage.labels.labels import CohortInfo, write_cohort
 from msabert.storage.patents.catalogue import Catalogue
 
 
@@ -31,3 +31,24 @@ SOURCES = {
     "labels": LabelSource(user_labels),
 }
 """By the setting that names each one's files."""
+
+
+def select_cohort(dataset: Dataset, settings: CohortSettings) -> tuple[pd.DataFrame, CohortInfo]:
+    """A seeded sample of the labelled grants. With one seed, a larger sample holds the smaller."""
+    source = settings.draw_from or ("oecd" if settings.oecd and not settings.cpc else "outcomes")
+    if settings.cpc and (source == "oecd" or settings.outcomes is None):
+        raise MsabertError("--cpc draws from the USPTO's tables, which `--outcomes DIR` names.")
+    if getattr(settings, source) is None or settings.sample is None:
+        tables = f"`--{source} DIR`" if settings.draw_from else "`--oecd DIR` or `--outcomes DIR`"
+        raise MsabertError(f"A cohort needs tables, {tables}, and its size, `--sample N`.")
+    if source == "oecd" and settings.outcomes and not settings.draw_from:
+        say("Drawing from the OECD's tables. For the USPTO's, give `--draw-from outcomes`.")
+    draw_cohort = SOURCES[source].cohort
+    assert draw_cohort
+    cohort, info = draw_cohort(dataset, settings, settings.sample)
+    if len(cohort) < settings.sample:
+        kind = "balanced cohort" if settings.balanced else "cohort"
+        warn(f"The tables allow a {kind} of only {len(cohort):,} patents, not {settings.sample:,}.")
+    cohort = cohort.sort_index().reset_index()
+    write_cohort(dataset, cohort, info)
+    return cohort, info

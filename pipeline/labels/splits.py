@@ -9,8 +9,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from msabert.errors import MsabertError
-from msabert.notices import warn
+from msabert.notices import MsabertError, warn
 from msabert.pipeline.labels.identity import leaders
 from msabert.storage.labels.labels import SPLITS, SplitInfo
 

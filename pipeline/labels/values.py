@@ -6,9 +6,9 @@ from unicodedata import normalize
 
 import pandas as pd
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.patent.numbers import patent_id
-from msabert.pipeline.documents.columns.values import is_missing, parse_dates, parse_numbers
+from msabert.pipeline.sources.tables.values import is_missing, parse_dates, parse_numbers
 from msabert.storage.labels.labels import Task, TaskKind
 
 MAX_CLASSES = 1000

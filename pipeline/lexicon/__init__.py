@@ -1,1 +1,1 @@
-"""Synonyms, autocomplete and encoder adaptation."""
+"""Synonyms and completion."""

@@ -9,8 +9,8 @@ from itertools import islice, pairwise
 
 import torch
 
-from msabert.errors import MsabertError
-from msabert.pipeline.lexicon.masked import CHARACTERS_PER_TOKEN, Masked, MaskedModel
+from msabert.notices import MsabertError
+from msabert.pipeline.encoders.transformer.masked import CHARACTERS_PER_TOKEN, Masked, MaskedModel
 from msabert.pipeline.lexicon.words import STOP_WORDS, stem
 from msabert.settings.lexicon import CompleteSettings
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import islice
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.pipeline.lexicon.words import plurals
 
 TERM_CHARACTERS = 200

@@ -1,1 +1,1 @@
-"""MSABERT, its variants and its baselines."""
+"""Train, judge, score and explain."""

@@ -1,1 +1,1 @@
-"""Prior-art search, claim charts and novelty."""
+"""The index, search, novelty and landscapes."""

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from msabert.notices import advance
-from msabert.pipeline.embedding.vectors import Pooler
+from msabert.patent.record import Patent
+from msabert.pipeline.encoders.vectors import Pooler
 from msabert.pipeline.search.entries import Entry, index_rows, row_key
 from msabert.pipeline.search.vectors import document_vectors, encoded_vectors, index_pooler
 from msabert.storage.base.dataset import Dataset
@@ -16,7 +17,6 @@ from msabert.storage.embeddings.reader import EmbeddingReader
 from msabert.storage.index.index import folder_state, read_info
 from msabert.storage.index.writer import IndexWriter
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
-from msabert.storage.patents.patents import Patent
 
 READER_BYTES = 2**28
 

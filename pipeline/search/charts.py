@@ -1,18 +1,20 @@
 """Claim charts: for each element of a claim, the best passage in each of the closest patents."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from msabert.notices import advance, warn
-from msabert.pipeline.documents.claims import Claim, charted_claims
-from msabert.pipeline.embedding.vectors import TextVectors, unit
-from msabert.pipeline.search.entries import Entry
-from msabert.pipeline.search.passages import Passage, passages_of
+from msabert.patent.claims import Claim, charted_claims, numbered_claims
+from msabert.patent.record import SECTIONS, Patent
+from msabert.pipeline.encoders.vectors import TextVectors, unit
+from msabert.pipeline.search.entries import Entry, Terms
 from msabert.pipeline.search.searcher import Hit, Scope, Searcher
-from msabert.pipeline.search.terms import Terms
-from msabert.storage.patents.patents import Patent
+
+PASSAGE_WORDS = (12, 70)
+_SENTENCE_END = re.compile(r"(?<=[;:])\s+|(?<=[.?!])\s+(?=[A-Z(\[])")
 
 WELL = 0.59
 """From here on a match is good. `benchmarks.matches` measures it for an encoder."""
@@ -21,6 +23,37 @@ BY_WORDS = 3
 MOST_CHARTED, MOST_ELEMENTS = 30, 200
 ELSEWHERE = 3
 """An element that no listed patent matches is searched for alone, in this many more patents."""
+
+
+@dataclass(frozen=True)
+class Passage:
+    place: str
+    """`abstract`, `claim 3`, and so on."""
+    text: str
+
+
+def passages_of(patent: Patent) -> list[Passage]:
+    """All of a patent's text, in pieces of about a sentence."""
+    parts = []
+    for section, text in zip(SECTIONS, patent.sections, strict=True):
+        if section == "claims":
+            parts += [(f"claim {claim.number}", claim.text) for claim in numbered_claims(text)]
+        else:
+            parts += [(section, paragraph) for paragraph in text.split("\n")]
+    return [Passage(place, piece) for place, text in parts for piece in _pieces(text)]
+
+
+def _pieces(text: str) -> Iterator[str]:
+    shortest, longest = PASSAGE_WORDS
+    words: list[str] = []
+    for sentence in _SENTENCE_END.split(text):
+        words += sentence.split()
+        if len(words) >= shortest:
+            size = -(-len(words) // -(-len(words) // longest))
+            yield from (" ".join(words[at : at + size]) for at in range(0, len(words), size))
+            words = []
+    if words:
+        yield " ".join(words)
 
 
 @dataclass(frozen=True)

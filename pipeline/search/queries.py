@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 
-from msabert.errors import MsabertError
-from msabert.pipeline.documents.columns.values import parse_date
-from msabert.pipeline.lexicon.fields import Field
+from msabert.notices import MsabertError
+from msabert.patent.fields import Field
+from msabert.patent.record import Patent
+from msabert.pipeline.sources.tables.values import parse_date
 from msabert.settings.search import FilterOptions, SearchOptions
 from msabert.storage.index.table import NO_DAY, Facts, Filter
-from msabert.storage.patents.patents import Patent
 
 TEXT = "text"
 """The id, and the format, of a query that was typed."""

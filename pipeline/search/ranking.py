@@ -6,9 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from msabert.pipeline.embedding.vectors import unit
-from msabert.pipeline.search.entries import Entry
-from msabert.pipeline.search.terms import Weighting
+from msabert.pipeline.encoders.vectors import unit
+from msabert.pipeline.search.entries import Entry, Weighting
 from msabert.storage.index.table import IndexReader, matrix
 
 WEIGHTS = np.array([0.42, 0.53, 0.05, -0.12])

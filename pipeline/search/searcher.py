@@ -4,32 +4,43 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.patent.numbers import ForeignNumber, foreign_number
-from msabert.pipeline.documents.tables.lists import us_number
-from msabert.pipeline.embedding.vectors import Pooler
+from msabert.patent.record import Patent
+from msabert.pipeline.encoders.vectors import Pooler
 from msabert.pipeline.labels.identity import INVENTION, one_of_each, related
 from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.novelty import NoveltyMeter
 from msabert.pipeline.search.queries import TEXT
 from msabert.pipeline.search.ranking import Ranker
 from msabert.pipeline.search.vectors import encoded_vectors, query_pooler
+from msabert.pipeline.sources.tables.lists import us_number
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.index.index import IndexInfo
 from msabert.storage.index.table import NO_DAY, Filter, IndexReader, key_of, matrix
 from msabert.storage.labels.labels import has_labels, read_labels
-from msabert.storage.patents.patents import Patent, read_shard
+from msabert.storage.patents.sources import read_shard
 
 CANDIDATES = 100
 """The engine gives this many by vector and as many by words."""
 QUERY_TERMS = 32
 KEPT_SHARDS = 8192
+
+HIT_COLUMNS = {
+    "rank": pa.int64(),
+    "id": pa.string(),
+    "score": pa.float64(),
+    "title": pa.string(),
+    "publication_date": pa.string(),
+    "cpc": pa.string(),
+}
 
 
 @dataclass(frozen=True)
@@ -215,3 +226,8 @@ def _hits(rows: pa.Table, scores: np.ndarray) -> list[Hit]:
         )
         for row, score in zip(shown, scores, strict=True)
     ]
+
+
+def hit_row(hit: Hit, rank: int | None) -> dict[str, Any]:
+    values = (rank, hit.id, hit.score, hit.title, hit.published and str(hit.published), hit.cpc)
+    return dict(zip(HIT_COLUMNS, values, strict=True)) | {"owners": "; ".join(hit.owners) or None}

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from msabert.errors import MsabertError
-from msabert.notices import say, warn
-from msabert.pipeline.documents.claims import charted_claims
-from msabert.pipeline.documents.tables.summary import warn_by_reason
+from msabert.notices import MsabertError, say, warn
+from msabert.patent.claims import charted_claims
+from msabert.patent.record import Patent, Skipped, warn_by_reason
 from msabert.pipeline.search.charts import Charter, ClaimChart
 from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.novelty import Novelty
@@ -17,7 +16,6 @@ from msabert.pipeline.search.searcher import Hit, Searcher
 from msabert.settings.search import SearchOptions
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.index.index import folder_state, require_info
-from msabert.storage.patents.patents import Patent, Skipped
 
 BATCH = 32
 CAVEAT = "Only the patents in this data folder were searched. This is no legal opinion."

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from msabert.errors import MsabertError
-from msabert.pipeline.embedding.pooling import Pooling, Role, own_pooling
-from msabert.pipeline.embedding.vectors import Pooler, unit
+from msabert.notices import MsabertError
+from msabert.patent.record import Patent, Sections
+from msabert.pipeline.encoders.pooling import Pooling, Role, own_pooling
+from msabert.pipeline.encoders.vectors import Pooler, unit
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.index.index import IndexInfo
-from msabert.storage.patents.patents import Patent, Sections
 
 SECTION_WEIGHTS = np.array([0.5, 1, 1, 1], np.float32)
 

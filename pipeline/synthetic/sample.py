@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 
-from msabert.pipeline.labels.patent_facts import SYNTHETIC_PREFIX
+from msabert.pipeline.labels.build import SYNTHETIC_PREFIX
 from msabert.pipeline.synthetic.patents import EDITION, Invention, inventions
 
 CORE = (

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from random import Random
 
-from msabert.pipeline.labels.patent_facts import SYNTHETIC_PREFIX
+from msabert.pipeline.labels.build import SYNTHETIC_PREFIX
 from msabert.pipeline.synthetic.patents import FIELDS, Invention, inventions
 
 END = date(2024, 12, 31)

@@ -4,7 +4,7 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 
 if TYPE_CHECKING:
     from msabert.api import DataFolder, Encoder, Predictor, build_dataset, open_dataset, train

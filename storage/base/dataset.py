@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.storage.base.folder import Folder, make_private
 from msabert.storage.base.records import Stored, nearby
 

@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec.core import strip_protocol
 
-from msabert.errors import DamagedError, ForeignFileError, MsabertError
+from msabert.notices import DamagedError, ForeignFileError, MsabertError
 from msabert.storage.base.records import MARK, S, Stored, parse_record
 
 RECORD = b"msabert"

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from msabert.errors import DamagedError, NewerFormatError
+from msabert.notices import DamagedError, NewerFormatError
 
 MARK = "format_version"
 """The key that every JSON, Parquet and safetensors file of ours holds."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.storage.base.folder import fingerprint
 
 _TABLES = """

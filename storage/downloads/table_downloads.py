@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from msabert.errors import DamagedError, MsabertError
+from msabert.notices import DamagedError, MsabertError
 from msabert.storage.base.folder import Folder, fingerprint
 from msabert.storage.base.records import Record, Stored
 from msabert.storage.downloads.quota import user_cache

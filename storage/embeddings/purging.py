@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from msabert.patent.record import SECTIONS
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint, remove_files
 from msabert.storage.embeddings.embeddings import EmbeddingShard, EmbeddingStore
 from msabert.storage.embeddings.reader import ShardReader
 from msabert.storage.embeddings.tokens import TokenShard, TokenStore
-from msabert.storage.patents.patents import SECTIONS
 
 
 def purge(dataset: Dataset, holders: Mapping[str, str], gone: set[str]) -> None:

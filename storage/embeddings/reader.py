@@ -8,7 +8,7 @@ from itertools import pairwise
 import google_crc32c
 import numpy as np
 
-from msabert.errors import DamagedError, MsabertError
+from msabert.notices import DamagedError, MsabertError
 from msabert.storage.base.folder import Folder
 from msabert.storage.base.memory import memory_allowance
 from msabert.storage.embeddings import quantising

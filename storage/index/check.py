@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from msabert.errors import DamagedError
+from msabert.notices import DamagedError
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Unit
 from msabert.storage.index.index import INFO, index_folder, is_manifest, own_files, read_info

@@ -2,7 +2,7 @@
 
 import re
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder, fingerprint
 from msabert.storage.base.records import Stored

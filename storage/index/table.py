@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from msabert.errors import DamagedError, MsabertError
+from msabert.notices import DamagedError, MsabertError
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder
 from msabert.storage.index.index import IndexInfo, index_folder

@@ -1,4 +1,4 @@
-"""`labels.parquet`: a row per patent, with its tasks and join report in the file's metadata."""
+"""`labels.parquet` and `cohort.parquet`: a row per patent, with a report in the file's metadata."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Literal
 import pandas as pd
 import pyarrow as pa
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.records import Record, Stored
 from msabert.storage.patents.catalogue import Catalogue
@@ -17,6 +17,8 @@ FILE = "labels.parquet"
 SPLITS = ("train", "validation", "test")
 CLASSES_SHOWN = 8
 TaskKind = Literal["binary", "multiclass", "regression"]
+
+COHORT = "cohort.parquet"
 
 
 class Task(Record):
@@ -161,3 +163,36 @@ def write_labels(dataset: Dataset, labels: Labels) -> None:
     dataset.root.write_table(
         FILE, pa.Table.from_pandas(labels.frame, preserve_index=False), labels.info
     )
+
+
+class CohortInfo(Stored):
+    edition: str
+    rule: str
+    """Of acceptance; empty for a cohort from the USPTO's tables."""
+    first_year: int
+    last_year: int
+    seed: int
+    balanced: bool
+    population_rates: dict[str, float]
+    """By rule, the share of class 1 among the patents of these years."""
+    report: JoinReport
+
+
+def _has_cohort(dataset: Dataset) -> bool:
+    return dataset.root.exists(COHORT) and not dataset.root.is_foreign(COHORT)
+
+
+def read_cohort(dataset: Dataset) -> pd.DataFrame | None:
+    """`id`, `filing_year`, and the label by which the patents were chosen."""
+    return (
+        dataset.root.read_described(COHORT, CohortInfo)[0].to_pandas() if _has_cohort(dataset) else None
+    )
+
+
+def read_cohort_info(dataset: Dataset) -> CohortInfo | None:
+    return dataset.root.read_described(COHORT, CohortInfo, [])[1] if _has_cohort(dataset) else None
+
+
+def write_cohort(dataset: Dataset, frame: pd.DataFrame, info: CohortInfo) -> None:
+    dataset.root.require_ours(COHORT)
+    dataset.root.write_table(COHORT, pa.Table.from_pandas(frame, preserve_index=False), info)

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from msabert.errors import DamagedError
+from msabert.notices import DamagedError
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import RECORD, Folder, Unit
 from msabert.storage.base.records import MARK, Stored, parse_record

@@ -7,7 +7,7 @@ from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.base.records import Stored
 from msabert.storage.base.shards import HASH
-from msabert.storage.patents.patents import SHARD_PATENTS, read_source
+from msabert.storage.patents.sources import SHARD_PATENTS, read_source
 
 
 class FileBatch(Stored):

@@ -11,18 +11,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from msabert.errors import DamagedError, MsabertError
-from msabert.notices import warn
+from msabert.notices import DamagedError, MsabertError, warn
+from msabert.patent.record import Patent
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import BATCH_ROWS, Unit, fingerprint, record_units
 from msabert.storage.base.memory import release_memory
 from msabert.storage.base.records import Stored
 from msabert.storage.base.shards import HASH, TEXT_HASH
-from msabert.storage.patents import patents
+from msabert.storage.patents import sources as patents
 from msabert.storage.patents.batches import FileBatch
 from msabert.storage.patents.merging import merge_copies
 from msabert.storage.patents.order import ORDER, change_order, counted_sources, source_order
-from msabert.storage.patents.patents import Patent, SourceRecord
+from msabert.storage.patents.sources import SourceRecord
 
 INDEX = "_index.json"
 SHARD = rf"{HASH}-\d{{5,}}"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from msabert.errors import DamagedError
+from msabert.notices import DamagedError
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder, Unit, checksum
 

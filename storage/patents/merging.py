@@ -10,11 +10,12 @@ from typing import Any
 
 import pandas as pd
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.patent.numbers import is_own_id
+from msabert.patent.record import DATES, SECTIONS, Patent
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import checksum, fingerprint
-from msabert.storage.patents.patents import DATES, SECTIONS, Patent, read_shard, write_source
+from msabert.storage.patents.sources import read_shard, write_source
 
 NAME = "merged copies"
 TELLING = (*SECTIONS, *DATES)

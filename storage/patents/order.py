@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.records import MARK, Stored
-from msabert.storage.patents.patents import SourceRecord, read_source
+from msabert.storage.patents.sources import SourceRecord, read_source
 
 ORDER = "order.json"
 

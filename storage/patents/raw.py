@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from msabert.errors import ForeignFileError
-from msabert.notices import warn
+from msabert.notices import ForeignFileError, warn
+from msabert.patent.record import Skipped
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder, Unit, record_units
 from msabert.storage.base.records import Record, Stored
 from msabert.storage.base.scores import csv_bytes
 from msabert.storage.base.shards import HASH
-from msabert.storage.patents.patents import Skipped
 
 NOT_FOUND = "not-found.csv"
 WEEKLY_FILE = r"(?i:[a-z]{2,8}(\d\d)?(\d{6})(?:_wk\d\d?)?(?:_r\d{1,3})?\.zip)"

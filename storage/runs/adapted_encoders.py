@@ -11,7 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder, Unit, checksum, make_folder
 from msabert.storage.base.records import Record, Stored

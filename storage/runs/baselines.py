@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 import pyarrow as pa
 
-from msabert.errors import DamagedError
+from msabert.notices import DamagedError
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.records import Stored
 from msabert.storage.runs.records import Result

@@ -8,8 +8,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from msabert.errors import DamagedError
-from msabert.notices import warn
+from msabert.notices import DamagedError, warn
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder, Unit
 from msabert.storage.base.records import Stored, parse_record

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from msabert.errors import DamagedError, ForeignFileError
-from msabert.notices import warn
+from msabert.notices import DamagedError, ForeignFileError, warn
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder
 from msabert.storage.base.records import Stored

@@ -13,8 +13,7 @@ import pyarrow as pa
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from msabert.errors import DamagedError, ForeignFileError, MsabertError, NewerFormatError
-from msabert.notices import warn
+from msabert.notices import DamagedError, ForeignFileError, MsabertError, NewerFormatError, warn
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder, Unit, fingerprint, remove_files
 from msabert.storage.base.records import MARK

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.storage.base.dataset import INFO, Dataset, DatasetInfo
 from msabert.storage.base.folder import PARTIAL, Folder, Unit
 from msabert.storage.base.records import Stored
@@ -19,10 +19,9 @@ from msabert.storage.embeddings.tokens import TokenShard, TokenStore
 from msabert.storage.index import check as index_check
 from msabert.storage.index import index
 from msabert.storage.labels import us_outcomes
-from msabert.storage.labels.cohort import CohortInfo
-from msabert.storage.labels.labels import LabelInfo
+from msabert.storage.labels.labels import CohortInfo, LabelInfo
 from msabert.storage.patents import catalogue, frames, raw
-from msabert.storage.patents.patents import PatentShard
+from msabert.storage.patents.sources import PatentShard
 from msabert.storage.patents.weekly import WATCH, WeeklyState
 from msabert.storage.runs import adapted_encoders, checkpoints, evaluations, report, runs
 from msabert.storage.runs.baselines import BaselineResults

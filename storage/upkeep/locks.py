@@ -10,9 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from msabert.errors import MsabertError
 from msabert.interrupts import interrupt
-from msabert.notices import say
+from msabert.notices import MsabertError, say
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder, fingerprint, make_folder
 from msabert.storage.upkeep.layout import require_usable, sweep

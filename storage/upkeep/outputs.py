@@ -4,8 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from msabert.errors import MsabertError
-from msabert.notices import say
+from msabert.notices import MsabertError, say
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder
 from msabert.storage.base.scores import table_format

@@ -18,7 +18,7 @@ from msabert.storage.index import index
 from msabert.storage.patents import merging, raw
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.patents.order import source_order
-from msabert.storage.patents.patents import SourceRecord, read_source, shard_files
+from msabert.storage.patents.sources import SourceRecord, read_source, shard_files
 from msabert.storage.patents.weekly import read_state
 from msabert.storage.runs import runs
 from msabert.storage.upkeep.layout import PARTS

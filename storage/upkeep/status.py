@@ -4,15 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any
 
+from msabert.patent.record import Skipped
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.records import Record, Stored
 from msabert.storage.embeddings.embeddings import EmbeddingStore
 from msabert.storage.embeddings.tokens import TokenStore
 from msabert.storage.index import index
 from msabert.storage.labels.labels import has_labels, read_labels
-from msabert.storage.patents import patents
+from msabert.storage.patents import sources as patents
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
-from msabert.storage.patents.patents import FIELDS, Skipped
+from msabert.storage.patents.sources import FIELDS
 from msabert.storage.runs.runs import list_runs
 from msabert.storage.upkeep.layout import PARTS, foreign_files
 from msabert.storage.upkeep.removal import is_current, source_names

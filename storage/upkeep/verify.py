@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
-from msabert.errors import DamagedError, NewerFormatError
+from msabert.notices import DamagedError, NewerFormatError
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder, Unit
 from msabert.storage.patents import catalogue

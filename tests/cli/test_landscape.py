@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from msabert import MsabertError, open_dataset
-from msabert.pipeline.landscape import landscape
-from msabert.storage.patents.patents import Patent
+from msabert.patent.record import Patent
+from msabert.pipeline.search.landscape import landscape
 from tests.datasets import prose
 from tests.indexes import indexed
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from msabert.storage.patents.patents import Patent
+from msabert.patent.record import Patent
 from tests.datasets import store_patents
 
 PAPER = ("--method", "masked")

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from msabert.notices import collected
-from msabert.pipeline.documents.read import read_documents
+from msabert.pipeline.sources.read import read_documents
 from tests.scored_runs import trained
 
 HEADER = [

@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from msabert.storage.patents.patents import SCHEMA
+from msabert.storage.patents.sources import SCHEMA
 from tests.full_text import grant
 
 

@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 
 from msabert import Predictor
-from msabert.pipeline.metrics.comparison import compare
-from msabert.pipeline.metrics.summary import run_summary
-from msabert.pipeline.models.familiarity import UNLIKE
-from msabert.pipeline.report import overview
-from msabert.pipeline.scoring.run_columns import load_run_columns
-from msabert.pipeline.scoring.views.views import track_record
+from msabert.pipeline.models.metrics.comparison import compare
+from msabert.pipeline.models.parts.familiarity import UNLIKE
+from msabert.pipeline.models.scoring.run_columns import load_run_columns
+from msabert.pipeline.views.metrics import run_summary
+from msabert.pipeline.views.report import overview
+from msabert.pipeline.views.scores.cards import track_record
 from msabert.settings.operating import ServeSettings
 from msabert.storage.runs.runs import open_run
 from msabert.web.jobs import Job

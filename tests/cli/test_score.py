@@ -8,8 +8,8 @@ import lxml.html
 import pandas as pd
 import pytest
 
-from msabert.pipeline.scoring.run_columns import SYNTHETIC
-from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
+from msabert.pipeline.encoders.encoder_files import encoder_folder, resolve_encoder
+from msabert.pipeline.models.scoring.run_columns import SYNTHETIC
 from msabert.storage.runs.runs import CONFIG
 from tests.portal_documents import weekly_grants
 from tests.scored_runs import MARKUP, PATENTS, SIGNAL, dataset, sentence, trained

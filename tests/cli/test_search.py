@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from msabert import MsabertError, open_dataset
+from msabert.patent.record import Patent
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import LabelInfo, Labels, write_labels
-from msabert.storage.patents.patents import Patent
 from tests.indexes import KETTLE, dated_patents, indexed
 
 FAMILY = [

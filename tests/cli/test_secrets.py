@@ -13,15 +13,16 @@ from safetensors.numpy import load_file
 
 from benchmarks.plain import add_paths, embed_dataset
 from msabert import Predictor, open_dataset
-from msabert.pipeline.embedding.plan import choose_spec
+from msabert.patent.record import text_hash
+from msabert.pipeline.encoders.adapting.adaptation import adapt
+from msabert.pipeline.encoders.plan import choose_spec
+from msabert.pipeline.encoders.tokenizing import plain_tokenizer
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.lexicon.adaptation.adaptation import adapt
-from msabert.pipeline.report.build import build_report
+from msabert.pipeline.models.data.corpus import count_words
+from msabert.pipeline.models.training.evaluate import evaluate
+from msabert.pipeline.models.training.train import train
 from msabert.pipeline.search.build import update_index
-from msabert.pipeline.text.tokenizing import plain_tokenizer
-from msabert.pipeline.training.data.corpus import count_words
-from msabert.pipeline.training.evaluate import evaluate
-from msabert.pipeline.training.train import train
+from msabert.pipeline.views.report.build import build_report
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.settings.labels import LabelSettings
 from msabert.settings.lexicon import AdaptSettings
@@ -29,7 +30,6 @@ from msabert.settings.training import TrainSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.embeddings import EmbeddingStore
 from msabert.storage.embeddings.tokens import TokenStore
-from msabert.storage.patents.patents import text_hash
 from tests.datasets import prose
 from tests.folders import contents
 from tests.scored_runs import ENCODER

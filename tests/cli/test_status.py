@@ -1,9 +1,10 @@
 import json
 from datetime import date
 
+from msabert.patent.record import Patent, Skipped
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.patents.catalogue import add_sources
-from msabert.storage.patents.patents import Patent, Skipped, write_source
+from msabert.storage.patents.sources import write_source
 
 
 def test_status_shows_how_full_each_field_is_and_what_was_dropped(tmp_path, command):

@@ -9,13 +9,13 @@ import pytest
 
 from benchmarks.plain import embed_dataset
 from msabert import Predictor, open_dataset
-from msabert.pipeline.documents.ingest import file_sources, ingest
-from msabert.pipeline.embedding.plan import choose_spec, plan_embedding
-from msabert.pipeline.embedding.shards import embed_shards
+from msabert.pipeline.encoders.plan import choose_spec, plan_embedding
+from msabert.pipeline.encoders.shards import embed_shards
+from msabert.pipeline.encoders.tokenizing import plan_tokens, tokenize_shards
 from msabert.pipeline.labels.build import build_labels
+from msabert.pipeline.models.training.train import train
 from msabert.pipeline.search.build import update_index
-from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
-from msabert.pipeline.training.train import train
+from msabert.pipeline.sources.ingest import file_sources, ingest
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.settings.labels import LabelSettings
 from msabert.settings.training import TrainSettings

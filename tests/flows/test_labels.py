@@ -1,7 +1,6 @@
 from msabert.pipeline.synthetic.sample import write_sample
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.labels.cohort import read_cohort
-from msabert.storage.labels.labels import read_labels
+from msabert.storage.labels.labels import read_cohort, read_labels
 from tests.datasets import store_patents
 from tests.folders import artifacts
 from tests.oecd import patent

@@ -8,7 +8,7 @@ import pytest
 from model2vec import StaticModel
 
 import msabert as package
-from msabert.pipeline.embedding.vectors import unit
+from msabert.pipeline.encoders.vectors import unit
 from msabert.settings.embedding import SMALL_ENCODER, TABLE_WINDOW
 from msabert.settings.flows import FLOWS, BuildSettings
 from msabert.settings.resolve import resolve

@@ -7,9 +7,9 @@ from contextlib import ExitStack
 import pytest
 from distributed import Client
 
-from msabert.errors import MsabertError
-from msabert.flows.runtime import worker_checks
+from msabert.flows.runtime import cluster as worker_checks
 from msabert.flows.runtime.processes import child, free_port
+from msabert.notices import MsabertError
 from msabert.pipeline.synthetic.sample import write_sample
 from msabert.storage.base.folder import Folder
 from msabert.storage.upkeep import locks
@@ -67,7 +67,10 @@ def test_every_stage_runs_on_an_object_store_and_gpu_work_goes_to_gpu_workers(
         def ran_a_model(dask_worker):
             import sys
 
-            models = ("msabert.pipeline.embedding.encoder", "msabert.pipeline.training.train")
+            models = (
+                "msabert.pipeline.encoders.transformer.encoder",
+                "msabert.pipeline.models.training.train",
+            )
             return dask_worker.name, [name in sys.modules for name in models]
 
         assert dict(client.run(ran_a_model).values()) == {"plain": [False, False], "gpu": [True, True]}

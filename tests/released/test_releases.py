@@ -11,7 +11,7 @@ import pytest
 import msabert as package
 from msabert import Predictor, open_dataset
 from msabert.settings.training import RecipeSettings
-from msabert.storage.runs.recipe import Recipe
+from msabert.storage.runs.records import Recipe
 from tests.folders import contents, finish, start
 from tests.released.record import COMMANDS, SEARCH, interface
 

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.settings.fetch import FetchSettings, parse_span
 from msabert.settings.resolve import validate
 

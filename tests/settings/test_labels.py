@@ -1,6 +1,6 @@
 import pytest
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.settings.flows import BuildSettings
 from msabert.settings.labels import LabelSettings
 from msabert.settings.resolve import remembered, resolve

@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
+from msabert.patent.record import Patent, Skipped
 from msabert.storage.base import folder
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.patents import patents
+from msabert.storage.patents import sources as patents
 from msabert.storage.patents.catalogue import add_sources, read_catalogue
-from msabert.storage.patents.patents import Patent, Skipped, write_source
+from msabert.storage.patents.sources import write_source
 from tests.datasets import random_patents, store_patents
 
 

@@ -9,16 +9,16 @@ from pathlib import Path
 import pytest
 
 from benchmarks.plain import embed_dataset, ingest_file
-from msabert.pipeline.embedding import shards
-from msabert.pipeline.embedding.encoder import Encoder
-from msabert.pipeline.embedding.plan import choose_spec
+from msabert.pipeline.encoders import shards
+from msabert.pipeline.encoders.plan import choose_spec
+from msabert.pipeline.encoders.transformer.encoder import Encoder
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.synthetic.sample import write_sample
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.settings.labels import LabelSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.zarr_shards import ShardWriter
-from msabert.storage.patents import patents
+from msabert.storage.patents import sources as patents
 from msabert.storage.patents.catalogue import add_sources
 from msabert.storage.upkeep.locks import building
 from msabert.storage.upkeep.verify import check_folder

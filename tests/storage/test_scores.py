@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.storage.base.folder import Folder
 from msabert.storage.base.scores import csv_bytes, write_scores
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.plain import embed_dataset
-from msabert.errors import DamagedError
-from msabert.pipeline.embedding.plan import choose_spec
+from msabert.notices import DamagedError
+from msabert.pipeline.encoders.plan import choose_spec
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.reader import EmbeddingReader

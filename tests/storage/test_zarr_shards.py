@@ -9,7 +9,7 @@ import zarr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from msabert.errors import DamagedError
+from msabert.notices import DamagedError
 from msabert.storage.base.folder import Folder
 from msabert.storage.embeddings import quantising, zarr_shards
 from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore

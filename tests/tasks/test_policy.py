@@ -1,6 +1,6 @@
 import pytest
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.tasks import policy
 
 

@@ -1,6 +1,6 @@
 from prefect import flow
 
-from msabert.tasks.report import write_report
+from msabert.tasks.training import write_report
 from tests.folders import artifacts
 from tests.scored_runs import dataset, trained
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from msabert.errors import MsabertError
-from msabert.pipeline.documents.archives import Route, routes
-from msabert.pipeline.documents.files import file_name
+from msabert.notices import MsabertError
+from msabert.pipeline.sources.archives import Route, routes
+from msabert.pipeline.sources.files import file_name
 
 WAITING_YEARS = 8
 """Filings younger than this at an edition's date are often undecided and little cited."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.pipeline.labels.label_source import Funnel, Joined, agreed, no_match
 from msabert.pipeline.labels.numbers import is_pre_grant, patent_ids
 from msabert.pipeline.labels.oecd.editions import OecdTable

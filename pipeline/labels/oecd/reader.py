@@ -15,12 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from msabert.errors import MsabertError
-from msabert.notices import warn
-from msabert.pipeline.documents.archives import open_route
-from msabert.pipeline.documents.blocks import MAX_LINE_BYTES, blocks, parse_block
+from msabert.notices import MsabertError, warn
 from msabert.pipeline.labels.label_source import SHOWN
 from msabert.pipeline.labels.oecd.editions import OecdTable
+from msabert.pipeline.sources.archives import open_route
+from msabert.pipeline.sources.blocks import MAX_LINE_BYTES, blocks, parse_block
 from msabert.terminal import one_line
 
 HEADER_WITHIN = 20

@@ -8,8 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from msabert.errors import MsabertError
-from msabert.notices import warn
+from msabert.notices import MsabertError, warn
 from msabert.pipeline.labels.cpc import SECTIONS
 from msabert.pipeline.labels.label_source import Funnel, Joined, agreed, no_match
 from msabert.pipeline.labels.numbers import is_pre_grant, patent_ids

@@ -6,12 +6,11 @@ from contextlib import suppress
 
 import pandas as pd
 
-from msabert.errors import MsabertError
-from msabert.pipeline.documents.files import file_name, filesystem
-from msabert.pipeline.documents.ingest import file_key
-from msabert.pipeline.documents.remembered import recall_columns
-from msabert.pipeline.labels.user.belonging import HeldIds
-from msabert.pipeline.labels.user.user_table import read_label_table
+from msabert.notices import MsabertError
+from msabert.pipeline.labels.user.user_table import HeldIds, read_label_table
+from msabert.pipeline.sources.files import file_name, filesystem
+from msabert.pipeline.sources.ingest import file_key
+from msabert.pipeline.sources.remembered import recall_columns
 from msabert.settings.labels import FORGETTABLE, LabelSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import has_labels, read_label_info

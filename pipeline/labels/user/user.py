@@ -9,18 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from msabert.errors import MsabertError
-from msabert.notices import say
-from msabert.pipeline.documents.columns.values import is_missing
-from msabert.pipeline.documents.read import expand
-from msabert.pipeline.documents.remembered import recall_columns, remember_columns
-from msabert.pipeline.documents.tables.row_values import family_in
+from msabert.notices import MsabertError, say
+from msabert.patent.record import DATES, SECTIONS
 from msabert.pipeline.labels.identity import INVENTION
 from msabert.pipeline.labels.label_source import Found, Funnel, Joined, agreed
 from msabert.pipeline.labels.oecd.quality import INDICATORS
-from msabert.pipeline.labels.user.belonging import HeldIds
 from msabert.pipeline.labels.user.remembered import tables_to_join
-from msabert.pipeline.labels.user.user_table import UserTable, read_label_table
+from msabert.pipeline.labels.user.user_table import HeldIds, UserTable, read_label_table
 from msabert.pipeline.labels.values import (
     PROSE_CHARACTERS,
     as_task,
@@ -30,13 +25,16 @@ from msabert.pipeline.labels.values import (
     parse_values,
     why_no_task,
 )
+from msabert.pipeline.sources.read import expand
+from msabert.pipeline.sources.remembered import recall_columns, remember_columns
+from msabert.pipeline.sources.tables.row_values import family_in
+from msabert.pipeline.sources.tables.values import is_missing
 from msabert.settings.labels import LabelSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import Join, name_key
 from msabert.storage.labels.us_outcomes import US_COLUMNS
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.patents.order import change_order
-from msabert.storage.patents.patents import DATES, SECTIONS
 
 TAKEN = {"split", "group", "filing_year", "family_id", "acceptance", "quality", "cpc_section"}
 TAKEN |= {"id", "cpc_subclass", "own_family", INVENTION, *INDICATORS}

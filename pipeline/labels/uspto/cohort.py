@@ -9,18 +9,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from msabert.errors import MsabertError
-from msabert.notices import warn
+from msabert.notices import MsabertError, warn
 from msabert.pipeline.labels.label_source import Funnel
 from msabert.pipeline.labels.splits import draw
 from msabert.pipeline.labels.uspto.join import joined_edition, lacking
 from msabert.pipeline.labels.uspto.labels import CITATIONS, PERCENTILE, RENEWED, needs
-from msabert.pipeline.patentsview.selection import with_codes
-from msabert.pipeline.patentsview.table_files import find_table_files, served_name
+from msabert.pipeline.sources.patentsview.selection import with_codes
+from msabert.pipeline.sources.patentsview.table_files import find_table_files, served_name
 from msabert.settings.labels import FIRST_YEAR, CohortSettings, Years
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.labels.cohort import CohortInfo
-from msabert.storage.labels.labels import Join, JoinReport, Step, Task
+from msabert.storage.labels.labels import CohortInfo, Join, JoinReport, Step, Task
 from msabert.storage.labels.us_outcomes import Edition, read_outcomes
 
 

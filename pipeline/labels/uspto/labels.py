@@ -10,7 +10,7 @@ from msabert.notices import warn
 from msabert.pipeline.labels.label_source import Found, Funnel, Joined
 from msabert.pipeline.labels.numbers import is_pre_grant
 from msabert.pipeline.labels.uspto.join import DECISION_YEARS, RENEWAL_YEARS, joined_edition, lacking
-from msabert.pipeline.patentsview.table_files import find_table_files, served_name
+from msabert.pipeline.sources.patentsview.table_files import find_table_files, served_name
 from msabert.settings.labels import LabelSettings, Years
 from msabert.storage.labels.labels import Join, Task, TaskKind
 from msabert.storage.labels.us_outcomes import Edition, read_outcomes

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from msabert.api.locations import Location, url_of
-from msabert.errors import MsabertError
-from msabert.notices import say, warn
+from msabert.notices import MsabertError, say, warn
+from msabert.patent.record import Patent, Skipped
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.embeddings import EmbeddingStore
 from msabert.storage.embeddings.reader import EmbeddingReader
 from msabert.storage.labels.labels import read_labels
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
-from msabert.storage.patents.patents import SCHEMA, Patent, Skipped
+from msabert.storage.patents.sources import SCHEMA
 from msabert.storage.runs.runs import list_runs, open_run
 
 if TYPE_CHECKING:
@@ -81,8 +81,8 @@ class DataFolder:
 
     def document_vectors(self, run: Location, ids: Iterable[str] | None = None) -> pd.DataFrame:
         """The vector that a run's output layer reads, indexed by id. `run` is a name or a folder."""
-        from msabert.pipeline.scoring.batch import stored_batches
-        from msabert.pipeline.scoring.run_columns import load_run_columns
+        from msabert.pipeline.models.scoring.batch import stored_batches
+        from msabert.pipeline.models.scoring.run_columns import load_run_columns
 
         named = url_of(run) in self._dataset.runs.names()
         folder = open_run(self._dataset.runs / url_of(run) if named else url_of(run)).folder
@@ -110,11 +110,11 @@ class DataFolder:
         after: date | str | None = None,
     ) -> pd.DataFrame:
         """The table of `msabert search`. `queries` is a data frame of documents, or files."""
-        from msabert.pipeline.documents.read import expand, file_documents
-        from msabert.pipeline.documents.tables.frames import frame_documents
         from msabert.pipeline.search.queries import typed_query
         from msabert.pipeline.search.session import Search
-        from msabert.pipeline.search.tables import result_frame
+        from msabert.pipeline.sources.read import expand, file_documents
+        from msabert.pipeline.sources.tables.user_tables import frame_documents
+        from msabert.pipeline.views.hits import result_frame
         from msabert.settings.resolve import validate
         from msabert.settings.search import SearchOptions
 
@@ -142,8 +142,8 @@ class DataFolder:
         after: date | str | None = None,
     ) -> pd.DataFrame:
         """The table of `msabert landscape`. `seeds` and `exclude` are ids, a data frame, or files."""
-        from msabert.pipeline.landscape.landscape import map_field
-        from msabert.pipeline.landscape.seeds import given_seeds
+        from msabert.pipeline.search.landscape.landscape import map_field
+        from msabert.pipeline.search.landscape.seeds import given_seeds
         from msabert.settings.resolve import validate
         from msabert.settings.search import LandscapeOptions
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from msabert.api.locations import Location, url_of
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 
 if TYPE_CHECKING:
-    from msabert.pipeline.embedding.vectors import Pooler
+    from msabert.pipeline.encoders.vectors import Pooler
 
 
 class Encoder:
@@ -21,7 +21,7 @@ class Encoder:
     @classmethod
     def load(cls, name: Location, *, layer: int = -1) -> Self:
         """Load a transformer or a token table by its name or folder."""
-        from msabert.pipeline.embedding.vectors import load_pooler
+        from msabert.pipeline.encoders.vectors import load_pooler
         from msabert.settings.embedding import EmbeddingChoice
         from msabert.settings.resolve import validate
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Self
 import pandas as pd
 
 from msabert.api.locations import Location, url_of
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 
 if TYPE_CHECKING:
-    from msabert.pipeline.scoring.scorer import Scorer
+    from msabert.pipeline.models.scoring.scorer import Scorer
 
 
 class Predictor:
@@ -22,7 +22,7 @@ class Predictor:
     @classmethod
     def load(cls, run: Location | Sequence[Location], *, encoder: Location | None = None) -> Self:
         """Load a run folder, or several. `encoder` is the folder of an encoder that has moved."""
-        from msabert.pipeline.scoring.scorer import Scorer
+        from msabert.pipeline.models.scoring.scorer import Scorer
 
         runs = [run] if isinstance(run, str | os.PathLike) else run
         if not runs:
@@ -36,8 +36,8 @@ class Predictor:
 
         `frame` needs at least one of the columns title, abstract, claims and description.
         """
-        from msabert.pipeline.documents.tables.frames import frame_documents
-        from msabert.pipeline.scoring.table import to_frame
+        from msabert.pipeline.models.scoring.run_columns import to_frame
+        from msabert.pipeline.sources.tables.user_tables import frame_documents
 
         documents = frame_documents(frame)
         scores = to_frame([batch.table for batch in self._scorer.score(documents, min_confidence)])

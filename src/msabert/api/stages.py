@@ -20,7 +20,7 @@ def build_dataset(data: Location, **flags: Any) -> DataFolder:
     The flags are the command's, with `_` for `-`, as in `max_tokens=254`. `files` and `labels` take
     a path, a data frame, or a list of them.
     """
-    from msabert.pipeline.documents.tables.frames import frame_lines
+    from msabert.pipeline.sources.tables.user_tables import frame_lines
     from msabert.storage.patents.frames import keep_frame
     from msabert.storage.upkeep.layout import require_usable
 

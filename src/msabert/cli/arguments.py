@@ -5,8 +5,7 @@ from typing import Any, Literal, NoReturn, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from msabert.errors import MsabertError
-from msabert.notices import warn
+from msabert.notices import MsabertError, warn
 from msabert.settings.base import Settings, marked
 from msabert.settings.resolve import flag
 

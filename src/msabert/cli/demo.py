@@ -5,14 +5,12 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from msabert.errors import MsabertError
 from msabert.flows.runtime.launch import run_flow
-from msabert.notices import only_warnings
-from msabert.pipeline.metrics.comparison import compare
-from msabert.pipeline.metrics.figures import NAMES, headline
+from msabert.notices import MsabertError, only_warnings
+from msabert.pipeline.models.metrics.comparison import compare
+from msabert.pipeline.models.metrics.figures import NAMES, figure, headline
 from msabert.pipeline.synthetic.sample import write_draft, write_sample
 from msabert.pipeline.synthetic.us_tables import write_us_tables
-from msabert.pipeline.tables import figure
 from msabert.settings.operating import DemoSettings, ServeSettings
 from msabert.settings.training import THESIS_TASKS
 from msabert.storage.base.dataset import Dataset
@@ -86,9 +84,9 @@ def _results(dataset: Dataset) -> list[str]:
 
 def _draft(dataset: Dataset, path: Path) -> Iterator[str]:
     from msabert.notices import collected
-    from msabert.pipeline.documents.read import read_documents
-    from msabert.pipeline.scoring.views.answers import sentence
     from msabert.pipeline.search.session import Search
+    from msabert.pipeline.sources.read import read_documents
+    from msabert.pipeline.views.scores.answers import sentence
     from msabert.settings.search import SearchOptions
     from msabert.web.workbench import Workbench
 

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from msabert.errors import MsabertError
-from msabert.notices import say
-from msabert.pipeline.scoring.export import export_tables
+from msabert.notices import MsabertError, say
+from msabert.pipeline.actions.export import export_tables
 from msabert.settings.scoring import ExportSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.scores import table_format, write_scores
@@ -14,7 +13,7 @@ from msabert.storage.upkeep.outputs import locate, refuse_input
 
 def export(settings: ExportSettings) -> None:
     if settings.what == "model":
-        from msabert.pipeline.scoring.sharing import share_run
+        from msabert.pipeline.actions.sharing import share_run
 
         if not settings.run or "://" in settings.out:
             raise MsabertError("--what model needs --run RUN_DIR, and a local folder as --out.")

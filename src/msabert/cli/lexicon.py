@@ -7,8 +7,7 @@ from dataclasses import asdict
 from itertools import islice, zip_longest
 from typing import TYPE_CHECKING
 
-from msabert.errors import MsabertError
-from msabert.notices import warn
+from msabert.notices import MsabertError, warn
 from msabert.settings.lexicon import (
     CompleteSettings,
     KeywordSettings,
@@ -19,10 +18,10 @@ from msabert.settings.lexicon import (
 from msabert.terminal import aligned, one_line
 
 if TYPE_CHECKING:
-    from msabert.pipeline.lexicon.fields import Field
+    from msabert.patent.fields import Field
     from msabert.pipeline.lexicon.passages import Term
-    from msabert.pipeline.lexicon.synonyms.suggestions import Suggestion
-    from msabert.pipeline.lexicon.synonyms.synonyms import Synonym
+    from msabert.pipeline.lexicon.suggestions import Suggestion
+    from msabert.pipeline.lexicon.synonyms import Synonym
     from msabert.storage.base.dataset import Dataset
 
 BAR = 12
@@ -31,8 +30,9 @@ _OF_PATENTS = ("count", "example", "patents")
 
 
 def synonyms(settings: SynonymSettings) -> None:
-    from msabert.pipeline.lexicon.fields import Field, FieldSample, sample_fields, warn_of_shortages
+    from msabert.patent.fields import Field
     from msabert.pipeline.lexicon.passages import Term, passages_in
+    from msabert.pipeline.lexicon.samples import FieldSample, sample_fields, warn_of_shortages
 
     term = Term.parse(settings.term)
     title, dataset, by_meaning = f'Synonyms of "{term}"', None, settings.method == "meaning"
@@ -48,9 +48,9 @@ def synonyms(settings: SynonymSettings) -> None:
         passages = passages_in(settings.text, term, settings.section)
         samples, names = [FieldSample(Field(), passages, len(passages), None)], ["In the given text"]
 
-    from msabert.pipeline.lexicon.masked import load_masked_model
-    from msabert.pipeline.lexicon.synonyms.suggestions import FITTING, close_ones
-    from msabert.pipeline.lexicon.synonyms.synonyms import boolean_query, find_synonyms
+    from msabert.pipeline.encoders.transformer.masked import load_masked_model
+    from msabert.pipeline.lexicon.suggestions import FITTING, close_ones
+    from msabert.pipeline.lexicon.synonyms import boolean_query, find_synonyms
 
     model = load_masked_model(settings.encoder)
     warn_of_shortages([] if by_meaning else samples)
@@ -82,16 +82,16 @@ def synonyms(settings: SynonymSettings) -> None:
         print(heading, "", *aligned(list(zip_longest(*tables, fillvalue="")), gap=5), "", sep="\n")
         print(*queries, sep="\n")
     if settings.chart:
-        from msabert.pipeline.lexicon.synonyms.chart import draw_chart
+        from msabert.pipeline.views.synonym_chart import draw_chart
 
         draw_chart(settings.chart, title, dict(zip(names, lists, strict=True)), measure)
 
 
 def keywords(settings: KeywordSettings) -> None:
-    from msabert.pipeline.documents.read import read_documents
-    from msabert.pipeline.lexicon.fields import Field
-    from msabert.pipeline.lexicon.synonyms.keywords import draft_query
-    from msabert.storage.patents.patents import Skipped
+    from msabert.patent.fields import Field
+    from msabert.patent.record import Skipped
+    from msabert.pipeline.lexicon.suggestions import draft_query
+    from msabert.pipeline.sources.read import read_documents
 
     field = Field.parse(settings.cpc) if settings.cpc else Field()
     documents = list(islice(read_documents(settings.file), 2))
@@ -108,10 +108,10 @@ def keywords(settings: KeywordSettings) -> None:
 
 
 def validity(settings: ValiditySettings) -> None:
-    from msabert.pipeline.lexicon.fields import sample_fields, warn_of_shortages
-    from msabert.pipeline.lexicon.masked import load_masked_model
+    from msabert.pipeline.encoders.transformer.masked import load_masked_model
     from msabert.pipeline.lexicon.passages import Term
-    from msabert.pipeline.lexicon.synonyms.validity import expected_words, measure_validity
+    from msabert.pipeline.lexicon.samples import sample_fields, warn_of_shortages
+    from msabert.pipeline.lexicon.validity import expected_words, measure_validity
 
     term = Term.parse(settings.term)
     expected = expected_words(term, settings.expect)
@@ -138,8 +138,8 @@ def validity(settings: ValiditySettings) -> None:
 
 
 def complete(settings: CompleteSettings) -> None:
+    from msabert.pipeline.encoders.transformer.masked import load_masked_model
     from msabert.pipeline.lexicon.completion import complete_text
-    from msabert.pipeline.lexicon.masked import load_masked_model
 
     completions = complete_text(load_masked_model(settings.encoder), settings)
     if settings.as_json:
@@ -169,10 +169,10 @@ def _by_meaning(
     fitting: Sequence[Sequence["Synonym"]],
     dataset: "Dataset | None",
 ) -> list[list["Suggestion"]]:
-    from msabert.pipeline.embedding.vectors import TextVectors
-    from msabert.pipeline.lexicon.synonyms.phrases import descriptions, field_texts
-    from msabert.pipeline.lexicon.synonyms.suggestions import suggest
-    from msabert.pipeline.lexicon.synonyms.usage import Usage
+    from msabert.pipeline.encoders.vectors import TextVectors
+    from msabert.pipeline.lexicon.phrases import descriptions, field_texts
+    from msabert.pipeline.lexicon.suggestions import suggest
+    from msabert.pipeline.lexicon.usage import Usage
 
     vectors, lists = TextVectors.load(settings.meaning_encoder), []
     for field, words in zip(fields, fitting, strict=True):

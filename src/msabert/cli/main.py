@@ -13,8 +13,7 @@ from msabert import __version__
 from msabert.cli.arguments import parser_for
 from msabert.cli.commands import COMMANDS, SUMMARIES, settings_class
 from msabert.environment import environment
-from msabert.errors import MsabertError
-from msabert.notices import notices_on_terminal
+from msabert.notices import MsabertError, notices_on_terminal
 from msabert.settings.flows import FLOWS
 from msabert.settings.resolve import validate
 from msabert.terminal import plain

@@ -4,11 +4,10 @@ import json
 import sys
 from collections import Counter
 
-from msabert.errors import MsabertError
-from msabert.notices import say, warn
-from msabert.pipeline.documents.read import expand, file_groups, read_together
+from msabert.notices import MsabertError, say, warn
+from msabert.patent.record import Skipped
+from msabert.pipeline.sources.read import expand, file_groups, read_together
 from msabert.settings.documents import ParseSettings
-from msabert.storage.patents.patents import Skipped
 
 
 def parse(settings: ParseSettings) -> int | None:

@@ -10,21 +10,20 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 from rich.console import Console
 
-from msabert.errors import MsabertError
-from msabert.notices import collected, say, warn
-from msabert.pipeline.documents.files import file_name
-from msabert.pipeline.documents.read import expand
+from msabert.notices import MsabertError, collected, say, warn
+from msabert.patent.record import Patent, Skipped
+from msabert.pipeline.sources.files import file_name
+from msabert.pipeline.sources.read import expand
 from msabert.settings.scoring import ScoreSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.scores import Spool, table_format, write_scores
 from msabert.storage.labels.labels import has_labels, read_labels
 from msabert.storage.patents.catalogue import read_catalogue
-from msabert.storage.patents.patents import Patent, Skipped
 from msabert.storage.runs.runs import find_run, run_folders
 from msabert.storage.upkeep.outputs import check_outputs, locate, write_page
 
 if TYPE_CHECKING:
-    from msabert.pipeline.scoring.scorer import Scored
+    from msabert.pipeline.models.scoring.scorer import Scored
 
 
 def score(settings: ScoreSettings) -> None:
@@ -38,7 +37,7 @@ def score(settings: ScoreSettings) -> None:
     runs = [str(find_run(home, run).folder) for run in settings.run]
     if not (runs or run_folders(home.runs)):
         raise MsabertError(f"{home} has no trained run. Give --data DIR, or a run's folder with --run.")
-    from msabert.pipeline.scoring.sources import documents_of
+    from msabert.pipeline.actions.documents import documents_of
 
     for folder in folders:
         from msabert.pipeline.labels.build import refresh_labels
@@ -48,11 +47,11 @@ def score(settings: ScoreSettings) -> None:
         documents = iter(()) if folders else documents_of(files, settings)
         first = list(islice(documents, 1))
         documents, runs = chain(first, documents), runs or _best(home, settings.task, first, folders)
-        from msabert.pipeline.scoring.input_columns import with_input_columns
-        from msabert.pipeline.scoring.scorer import Scorer
-        from msabert.pipeline.scoring.views.document_page import document_page
-        from msabert.pipeline.scoring.views.portfolio import Portfolio
-        from msabert.pipeline.scoring.views.terminal import legend, terminal_lines
+        from msabert.pipeline.models.scoring.scorer import Scorer
+        from msabert.pipeline.views.scores.cards import legend, terminal_lines
+        from msabert.pipeline.views.scores.document_page import document_page
+        from msabert.pipeline.views.scores.input_columns import with_input_columns
+        from msabert.pipeline.views.scores.portfolio import Portfolio
 
         scorer = Scorer(runs, settings.encoder)
         if folders:
@@ -84,7 +83,7 @@ def _best(
     home: Dataset, tasks: list[str], first: list[Patent | Skipped], folders: list[Dataset]
 ) -> list[str]:
     """By the columns of the first document, or of the labels of the data folder that is scored."""
-    from msabert.pipeline.scoring.best_runs import CODES, Ranking, columns_of
+    from msabert.pipeline.models.scoring.best_runs import CODES, Ranking, columns_of
 
     columns = [column for document in first for column in columns_of(document)]
     for folder in filter(has_labels, folders):

@@ -3,19 +3,18 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from msabert.errors import MsabertError
-from msabert.notices import collected, say
-from msabert.pipeline.documents.read import expand, file_documents
-from msabert.pipeline.html.hits import SearchView
-from msabert.pipeline.html.pages import render
+from msabert.notices import MsabertError, collected, say
+from msabert.patent.record import Patent, Skipped
 from msabert.pipeline.search.novelty import novelty_table
 from msabert.pipeline.search.queries import typed_query
 from msabert.pipeline.search.session import CAVEAT, Result, Search, open_searcher
-from msabert.pipeline.search.tables import SHOWN, hit_table, result_lines, result_table
+from msabert.pipeline.sources.read import expand, file_documents
+from msabert.pipeline.views.hits import SHOWN, hit_table, result_lines, result_table
+from msabert.pipeline.views.html.hits import SearchView
+from msabert.pipeline.views.html.pages import render
 from msabert.settings.search import LandscapeSettings, NoveltySettings, SearchSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.scores import table_format, write_scores
-from msabert.storage.patents.patents import Patent, Skipped
 from msabert.storage.upkeep.outputs import check_outputs, locate, refuse_input, write_page
 
 PAGE_QUERIES = 50
@@ -57,9 +56,9 @@ def _search(settings: SearchSettings, cautions: list[str]) -> None:
 
 
 def landscape(settings: LandscapeSettings) -> None:
-    from msabert.pipeline.html.landscape import LandscapeView
-    from msabert.pipeline.landscape.landscape import map_field
-    from msabert.pipeline.landscape.seeds import seeds_in_files
+    from msabert.pipeline.search.landscape.landscape import map_field
+    from msabert.pipeline.search.landscape.seeds import seeds_in_files
+    from msabert.pipeline.views.html.landscape import LandscapeView
 
     check_outputs(settings.out, settings.explain, expand([*settings.seeds, *settings.exclude]))
     with collected() as cautions:

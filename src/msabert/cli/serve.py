@@ -4,8 +4,7 @@ import secrets
 import socket
 from contextlib import suppress
 
-from msabert.errors import MsabertError
-from msabert.notices import say
+from msabert.notices import MsabertError, say
 from msabert.settings.operating import ServeSettings
 from msabert.storage.base.dataset import Dataset
 

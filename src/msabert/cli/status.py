@@ -7,7 +7,7 @@ from rich.filesize import decimal
 from msabert.notices import warn
 from msabert.settings.operating import StatusSettings
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.patents.patents import FIELDS
+from msabert.storage.patents.sources import FIELDS
 from msabert.storage.upkeep.status import Built, RunStatus, Status, read_status
 from msabert.terminal import plain
 
@@ -28,7 +28,7 @@ def status(settings: StatusSettings) -> None:
 def _current_data(dataset: Dataset, tasks: list[str]) -> dict[str, str]:
     if not tasks:
         return {}
-    from msabert.pipeline.training.data.problem import current_data
+    from msabert.pipeline.models.data.problem import current_data
 
     return current_data(dataset, tasks)
 

@@ -5,13 +5,12 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 
-from msabert.errors import MsabertError
 from msabert.flows.runtime.deployments import POOL, deploy
 from msabert.flows.runtime.local_cluster import local_cluster
 from msabert.flows.runtime.processes import child, free_port
 from msabert.flows.runtime.server import local_server
-from msabert.notices import say, warn
-from msabert.pipeline.portal.client import has_key
+from msabert.notices import MsabertError, say, warn
+from msabert.pipeline.sources.portal.client import has_key
 from msabert.settings.operating import UpSettings
 from msabert.settings.training import THESIS_TASKS
 from msabert.storage.base.dataset import Dataset

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from rich.filesize import decimal
 
-from msabert.pipeline.upkeep import Plan, carry_out, plan_cleaning, plan_removal
+from msabert.pipeline.actions.upkeep import Plan, carry_out, plan_cleaning, plan_removal
 from msabert.settings.base import OnData
 from msabert.settings.operating import CleanSettings, RemoveSettings
 from msabert.storage.base.dataset import Dataset
@@ -23,7 +23,7 @@ def clean(settings: CleanSettings) -> None:
 
 
 def report(settings: OnData) -> None:
-    from msabert.pipeline.report.build import build_report
+    from msabert.pipeline.views.report.build import build_report
 
     print(f"Report: {build_report(Dataset.at(settings.data).require()).page}")
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import field_validator, model_validator
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.settings.base import option
 from msabert.settings.documents import ColumnSettings
 from msabert.settings.fetch import parse_period

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_origin
 
 from pydantic import ValidationError
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.settings.base import FlowSettings, Settings, marked
 from msabert.settings.flows import FLOWS
 

@@ -17,13 +17,12 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from msabert.errors import MsabertError
-from msabert.notices import collected
-from msabert.pipeline.documents.files import file_name
-from msabert.pipeline.documents.read import read_open_file, table_columns
-from msabert.pipeline.html.pages import render, render_part
-from msabert.pipeline.landscape.seeds import name_of, seeds_in
-from msabert.storage.patents.patents import SECTIONS, Patent
+from msabert.notices import MsabertError, collected
+from msabert.patent.record import SECTIONS, Patent
+from msabert.pipeline.search.landscape.seeds import name_of, seeds_in
+from msabert.pipeline.sources.files import file_name
+from msabert.pipeline.sources.read import read_open_file, table_columns
+from msabert.pipeline.views.html.pages import render, render_part
 from msabert.web.forms import Chosen, Form, Shown
 from msabert.web.guards import capped_body, explained, guard, stopping_at
 from msabert.web.jobs import Job, Jobs

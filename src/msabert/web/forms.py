@@ -8,12 +8,11 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from msabert.errors import MsabertError
-from msabert.notices import collected, warn
-from msabert.pipeline.documents.drafts.drafts import read_draft, typed_claims
-from msabert.pipeline.lexicon import fields
+from msabert.notices import MsabertError, collected, warn
+from msabert.patent.record import SECTIONS, Patent
+from msabert.pipeline.lexicon import samples as fields
 from msabert.pipeline.search.queries import TEXT_CHARACTERS
-from msabert.storage.patents.patents import SECTIONS, Patent
+from msabert.pipeline.sources.drafts.drafts import read_draft, typed_claims
 
 _CLAIM = re.compile(
     r"\s*(?:(?:claim )?\d+[.):]|(?:an?|the) .{0,300}?\b(?:compris|consist|wherein))", re.I | re.S

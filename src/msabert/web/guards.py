@@ -9,10 +9,9 @@ from contextlib import AbstractContextManager
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 
-from msabert.errors import MsabertError
-from msabert.notices import logger, progress_to
-from msabert.pipeline.html.pages import policy
-from msabert.pipeline.html.wording import for_a_page
+from msabert.notices import MsabertError, logger, progress_to
+from msabert.pipeline.views.html.pages import policy
+from msabert.pipeline.views.html.wording import for_a_page
 
 MOST_UPLOAD_BYTES = 200 * 2**20
 HOSTS = ("127.0.0.1", "localhost")

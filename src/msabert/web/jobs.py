@@ -9,20 +9,19 @@ from itertools import takewhile
 
 import pyarrow as pa
 
-from msabert.errors import MsabertError
-from msabert.notices import advance, collected
-from msabert.pipeline.documents.columns.columns import Choices
-from msabert.pipeline.documents.read import read_open_file, table_columns
-from msabert.pipeline.html.pages import render
-from msabert.pipeline.html.wording import for_a_page
-from msabert.pipeline.scoring.best_runs import columns_of
-from msabert.pipeline.scoring.input_columns import with_input_columns
-from msabert.pipeline.scoring.scorer import Scorer
-from msabert.pipeline.scoring.table import Document
-from msabert.pipeline.scoring.views.portfolio import Portfolio
-from msabert.pipeline.scoring.views.views import ModelCard
+from msabert.notices import MsabertError, advance, collected
+from msabert.patent.record import SECTIONS, Patent
+from msabert.pipeline.models.scoring.best_runs import columns_of
+from msabert.pipeline.models.scoring.run_columns import Document
+from msabert.pipeline.models.scoring.scorer import Scorer
+from msabert.pipeline.sources.read import read_open_file, table_columns
+from msabert.pipeline.sources.tables.columns import Choices
+from msabert.pipeline.views.html.pages import render
+from msabert.pipeline.views.html.wording import for_a_page
+from msabert.pipeline.views.scores.cards import ModelCard
+from msabert.pipeline.views.scores.input_columns import with_input_columns
+from msabert.pipeline.views.scores.portfolio import Portfolio
 from msabert.storage.base.scores import NOTES, write_table
-from msabert.storage.patents.patents import SECTIONS, Patent
 from msabert.web.guards import Stopped, explained, stopping_at
 
 MOST_ROWS = 50_000

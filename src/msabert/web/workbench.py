@@ -7,26 +7,26 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from textwrap import shorten
 
-from msabert.errors import MsabertError
-from msabert.notices import collected
-from msabert.pipeline.documents.read import peek_table
-from msabert.pipeline.documents.tables.lists import list_entries, looks_like_number
-from msabert.pipeline.html.hits import SearchView
-from msabert.pipeline.html.landscape import LandscapeView
-from msabert.pipeline.html.names import named_code, patent_link
-from msabert.pipeline.html.pages import render, render_part
-from msabert.pipeline.landscape.landscape import map_field
-from msabert.pipeline.landscape.seeds import Seed
-from msabert.pipeline.lexicon.synonyms.keywords import draft_query
-from msabert.pipeline.report.build import gather_report
-from msabert.pipeline.scoring.best_runs import Ranking, columns_of
-from msabert.pipeline.scoring.scorer import Scored, Scorer
-from msabert.pipeline.scoring.table import reason
-from msabert.pipeline.scoring.views.document_page import answers, document_page, panels
+from msabert.notices import MsabertError, collected
+from msabert.patent.record import Patent, Skipped
+from msabert.pipeline.lexicon.suggestions import draft_query
+from msabert.pipeline.models.scoring.best_runs import Ranking, columns_of
+from msabert.pipeline.models.scoring.run_columns import reason
+from msabert.pipeline.models.scoring.scorer import Scored, Scorer
+from msabert.pipeline.search.landscape.landscape import map_field
+from msabert.pipeline.search.landscape.seeds import Seed
 from msabert.pipeline.search.queries import typed_query
 from msabert.pipeline.search.searcher import Searcher
 from msabert.pipeline.search.session import Result, Search, open_searcher
-from msabert.pipeline.tables import Table, row
+from msabert.pipeline.sources.read import peek_table
+from msabert.pipeline.sources.tables.lists import list_entries, looks_like_number
+from msabert.pipeline.views.html.hits import SearchView
+from msabert.pipeline.views.html.landscape import LandscapeView
+from msabert.pipeline.views.html.listing import named_code, patent_link
+from msabert.pipeline.views.html.pages import render, render_part
+from msabert.pipeline.views.report.build import gather_report
+from msabert.pipeline.views.scores.document_page import answers, document_page, panels
+from msabert.pipeline.views.tables import Table, row
 from msabert.settings.operating import ServeSettings
 from msabert.settings.resolve import validate
 from msabert.settings.search import LandscapeOptions, SearchOptions
@@ -34,7 +34,6 @@ from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder
 from msabert.storage.index.index import folder_state, read_info
 from msabert.storage.labels.labels import labels_state
-from msabert.storage.patents.patents import Patent, Skipped
 from msabert.storage.runs.evaluations import list_evaluations
 from msabert.storage.runs.runs import run_folders, runs_state
 from msabert.web.forms import Form

@@ -3,11 +3,10 @@ import textwrap
 
 import pytest
 
-from msabert.errors import MsabertError
-from msabert.notices import collected
-from msabert.pipeline.documents.claims import Claim, charted_claims, claim_faults, numbered_claims
-from msabert.pipeline.documents.drafts.drafts import typed_claims
-from msabert.pipeline.documents.read import read_documents
+from msabert.notices import MsabertError, collected
+from msabert.patent.claims import Claim, charted_claims, claim_faults, numbered_claims
+from msabert.pipeline.sources.drafts.drafts import typed_claims
+from msabert.pipeline.sources.read import read_documents
 
 PARTS = ["a wall as shown in Fig. 2", "a bath with a pH of about 7", "1) a fan; 2) a lidar", "a rim 14"]
 MARKS = [

@@ -11,10 +11,10 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from msabert.errors import MsabertError
-from msabert.pipeline.documents import archives
-from msabert.pipeline.documents.read import read_documents
-from msabert.pipeline.documents.tables import sheets
+from msabert.notices import MsabertError
+from msabert.pipeline.sources import archives
+from msabert.pipeline.sources.read import read_documents
+from msabert.pipeline.sources.tables import sheets
 from tests.full_text import grant
 from tests.user_files import ENDINGS, table, zipped
 

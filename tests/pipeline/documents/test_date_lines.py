@@ -3,8 +3,8 @@ from datetime import date
 
 import pytest
 
-from msabert.errors import MsabertError
-from msabert.pipeline.documents.drafts.drafts import read_draft
+from msabert.notices import MsabertError
+from msabert.pipeline.sources.drafts.drafts import read_draft
 
 TITLE, BODY = (
     "# A quiet kettle\n\n",

@@ -3,8 +3,8 @@ import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
-from msabert.errors import MsabertError
-from msabert.pipeline.documents.read import read_documents
+from msabert.notices import MsabertError
+from msabert.pipeline.sources.read import read_documents
 from tests.user_files import pdf, word_draft
 
 SECTIONS = (

@@ -4,11 +4,12 @@ from datetime import date
 import pytest
 
 from benchmarks.plain import ingest_file
-from msabert.pipeline.documents.ingest import file_sources, ingest
+from msabert.patent.record import Patent
+from msabert.pipeline.sources.ingest import file_sources, ingest
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import checksum, fingerprint
 from msabert.storage.patents.catalogue import add_sources
-from msabert.storage.patents.patents import Patent, read_source, write_source
+from msabert.storage.patents.sources import read_source, write_source
 from tests.portal_documents import grant_xml, weekly_grants, zipped
 
 GRANTS = weekly_grants(date(2023, 1, 3), 1, 30)

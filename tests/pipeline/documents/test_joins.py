@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from msabert.pipeline.documents.read import file_groups, read_together
-from msabert.pipeline.documents.tables import delimited
-from msabert.pipeline.documents.tables.sieve import Sieve
-from msabert.pipeline.documents.tables.table_reader import open_table
+from msabert.pipeline.sources.read import file_groups, read_together
+from msabert.pipeline.sources.tables import delimited
+from msabert.pipeline.sources.tables.sieve import Sieve
+from msabert.pipeline.sources.tables.table_reader import open_table
 from tests.user_files import table
 
 CLAIMS = [[f"{7100000 + p}", n, f"{n + 1}. Claim of {p}."] for p in range(2) for n in range(11)]

@@ -1,8 +1,8 @@
 import openpyxl
 import pytest
 
-from msabert.errors import MsabertError
-from msabert.pipeline.documents.tables.lists import read_numbers
+from msabert.notices import MsabertError
+from msabert.pipeline.sources.tables.lists import read_numbers
 
 IDS = ["US7861515", "USD701016"]
 

@@ -16,12 +16,11 @@ from matplotlib import rc_context
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
-from msabert.errors import MsabertError
-from msabert.patent.written import WrittenRow
-from msabert.pipeline.documents.read import read_documents
-from msabert.pipeline.scoring.input_columns import with_input_columns
+from msabert.notices import MsabertError
+from msabert.patent.record import Patent, WrittenRow
+from msabert.pipeline.sources.read import read_documents
+from msabert.pipeline.views.scores.input_columns import with_input_columns
 from msabert.storage.base.scores import write_table
-from msabert.storage.patents.patents import Patent
 
 SENTENCE = (
     "The shuttle 15 crosses the warp of loom {}, and the reed 20 then beats the weft into its place."

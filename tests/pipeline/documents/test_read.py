@@ -5,8 +5,8 @@ from pathlib import Path
 import fsspec
 import pytest
 
-from msabert.errors import MsabertError
-from msabert.pipeline.documents.read import expand, read_documents
+from msabert.notices import MsabertError
+from msabert.pipeline.sources.read import expand, read_documents
 from tests.full_text import aps, grant, st32
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from msabert.pipeline.documents.read import expand, read_documents
-from msabert.pipeline.documents.tables.lists import read_numbers
-from msabert.storage.patents.patents import Skipped
+from msabert.patent.record import Skipped
+from msabert.pipeline.sources.read import expand, read_documents
+from msabert.pipeline.sources.tables.lists import read_numbers
 
 NUMBER = r"(?:<doc-number>|<B110><DNUM><PDAT>)([A-Z]*)0*(\d+)<|WKU  ([A-Z]*)0*(\d+)[\d&]"
 STATED_CLAIMS = r"(?:<number-of-claims>|<B577><PDAT>|\nNCL  )(\d+)"

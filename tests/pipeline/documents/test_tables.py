@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from msabert.errors import MsabertError
-from msabert.pipeline.documents.read import read_documents
-from msabert.pipeline.documents.tables.table_reader import open_table
-from msabert.storage.patents.patents import Patent
+from msabert.notices import MsabertError
+from msabert.patent.record import Patent
+from msabert.pipeline.sources.read import read_documents
+from msabert.pipeline.sources.tables.table_reader import open_table
 
 ROWS = [["US 7,861,515 B2", "Pot; lid", "3"], ["007", "Kettle", None], [None, "Pan", "0.5"]]
 COLUMNS = ["Patent No.", "Title", "score"]

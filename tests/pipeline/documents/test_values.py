@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from msabert.errors import MsabertError
-from msabert.pipeline.documents.columns.values import parse_dates, parse_numbers
+from msabert.notices import MsabertError
+from msabert.pipeline.sources.tables.values import parse_dates, parse_numbers
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from msabert.pipeline.embedding import attention, cpu
+from msabert.pipeline.encoders.transformer import cpu
+from msabert.pipeline.encoders.transformer import cpu as attention
 
 
 @given(st.lists(st.integers(1, 20), min_size=1, max_size=4), st.integers(1, 3), st.integers(1, 2000))

@@ -13,13 +13,13 @@ from benchmarks import gpu as benchmark
 from benchmarks.plain import embed_dataset
 from benchmarks.samples import random_bert
 from msabert import Predictor
-from msabert.pipeline.embedding import device
-from msabert.pipeline.embedding.plan import choose_spec
+from msabert.patent.record import SECTIONS
+from msabert.pipeline.encoders.plan import choose_spec
+from msabert.pipeline.encoders.transformer import device
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.training.train import train
+from msabert.pipeline.models.training.train import train
 from msabert.settings.labels import LabelSettings
 from msabert.settings.training import TrainSettings
-from msabert.storage.patents.patents import SECTIONS
 from tests.datasets import random_patents, store_patents
 
 ON_A_CPU = """

@@ -11,10 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoConfig, AutoModel
 
-from msabert.errors import MsabertError
-from msabert.pipeline.embedding import cpu, gpu
-from msabert.pipeline.embedding.batching import TOKEN_BUDGET, batch_ends
-from msabert.pipeline.embedding.encoder import Encoder, average_windows
+from msabert.notices import MsabertError
+from msabert.pipeline.encoders.transformer import cpu, gpu
+from msabert.pipeline.encoders.transformer.encoder import (
+    TOKEN_BUDGET,
+    Encoder,
+    average_windows,
+    batch_ends,
+)
 
 SMALL = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 96}
 # With the usual weights of 0.02 the layers change next to nothing, and even a lost GELU would pass.

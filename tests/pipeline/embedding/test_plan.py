@@ -10,20 +10,20 @@ import zarr
 from transformers import AutoModel, AutoTokenizer
 
 from benchmarks.plain import embed_dataset
-from msabert.errors import MsabertError
-from msabert.pipeline.embedding import shards
-from msabert.pipeline.embedding.embedder import Embedder
-from msabert.pipeline.embedding.plan import choose_spec, plan_embedding, split_tokenizing
-from msabert.pipeline.embedding.shards import embed_shards
-from msabert.pipeline.lexicon.masked import Masked, load_masked_model
-from msabert.pipeline.text.tokenizing import plan_tokens, tokenize_shards
+from msabert.notices import MsabertError
+from msabert.patent.record import Patent
+from msabert.pipeline.encoders import shards
+from msabert.pipeline.encoders.embedder import Embedder
+from msabert.pipeline.encoders.plan import choose_spec, plan_embedding, split_tokenizing
+from msabert.pipeline.encoders.shards import embed_shards
+from msabert.pipeline.encoders.tokenizing import plan_tokens, tokenize_shards
+from msabert.pipeline.encoders.transformer.masked import Masked, load_masked_model
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.storage.embeddings import zarr_shards
 from msabert.storage.embeddings.embeddings import EmbeddingStore
 from msabert.storage.embeddings.reader import EmbeddingReader
-from msabert.storage.patents import patents as patent_store
+from msabert.storage.patents import sources as patent_store
 from msabert.storage.patents.catalogue import read_catalogue
-from msabert.storage.patents.patents import Patent
 from tests.datasets import random_patents, store_patents
 from tests.folders import contents
 

@@ -10,15 +10,15 @@ from sentence_transformers.sentence_transformer import modules
 
 from benchmarks.plain import embed_dataset
 from msabert import Encoder, MsabertError
-from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.embedding.pooling import Pooling
-from msabert.pipeline.embedding.vectors import load_pooler, unit
+from msabert.patent.record import Patent
+from msabert.pipeline.encoders.plan import choose_spec
+from msabert.pipeline.encoders.pooling import Pooling
+from msabert.pipeline.encoders.vectors import load_pooler, unit
 from msabert.pipeline.search import vectors
 from msabert.pipeline.search.build import is_current, update_index
 from msabert.pipeline.search.searcher import Searcher
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.storage.index.index import require_info
-from msabert.storage.patents.patents import Patent
 from tests.datasets import store_patents
 from tests.token_tables import small_teacher
 

@@ -1,6 +1,6 @@
 import pytest
 
-from msabert.pipeline.formats.codes import exported_symbols, fullest, symbol, symbols
+from msabert.patent.codes import exported_symbols, fullest, symbol, symbols
 
 
 @pytest.mark.parametrize(

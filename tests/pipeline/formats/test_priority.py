@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from msabert.pipeline.documents.read import read_documents
+from msabert.pipeline.sources.read import read_documents
 from tests.full_text import application_2001, aps, grant, read, st32
 
 FOREIGN = "<priority-claims><priority-claim><date>{}</date></priority-claim></priority-claims>"

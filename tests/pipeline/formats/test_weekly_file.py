@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from msabert.pipeline.formats import weekly_file
-from msabert.storage.patents.patents import Patent
+from msabert.patent.record import Patent
+from msabert.pipeline.sources.formats import weekly_file
 from tests.full_text import application_2001, aps, grant, read, st32
 
 

@@ -1,10 +1,10 @@
 import pytest
 
-from msabert.errors import MsabertError
-from msabert.pipeline.labels.cohort import select_cohort
+from msabert.notices import MsabertError
+from msabert.pipeline.labels.sources import select_cohort
 from msabert.settings.labels import CohortSettings
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.labels.cohort import read_cohort
+from msabert.storage.labels.labels import read_cohort
 from tests.datasets import store_patents
 from tests.oecd import family, labelled, member, patent, us, write_oecd
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import py7zr
 import pytest
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.pipeline.labels.oecd.editions import find_tables
 from tests.oecd import column, family, held, labelled, member, us, write_oecd
 

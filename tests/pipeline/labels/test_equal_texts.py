@@ -1,7 +1,7 @@
+from msabert.patent.record import Patent
 from msabert.pipeline.labels.build import build_labels
 from msabert.settings.labels import LabelSettings
 from msabert.storage.labels.labels import Labels, write_labels
-from msabert.storage.patents.patents import Patent
 from tests.datasets import store_patents
 
 

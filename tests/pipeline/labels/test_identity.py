@@ -8,22 +8,22 @@ import pandas as pd
 import pytest
 
 from benchmarks.plain import embed_dataset
-from msabert.errors import MsabertError
-from msabert.pipeline.embedding.plan import choose_spec
+from msabert.notices import MsabertError
+from msabert.patent.record import Patent
+from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.scoring.batch import score_patents
+from msabert.pipeline.models.data.overlap import refuse_overlap
+from msabert.pipeline.models.scoring.batch import score_patents
+from msabert.pipeline.models.training.train import train
 from msabert.pipeline.search.build import update_index
 from msabert.pipeline.search.novelty import novelty_table
 from msabert.pipeline.search.searcher import Searcher
-from msabert.pipeline.training.data.overlap import refuse_overlap
-from msabert.pipeline.training.train import train
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.settings.labels import LabelSettings
 from msabert.settings.training import TrainSettings
 from msabert.storage.index.index import require_info
 from msabert.storage.index.table import Filter
 from msabert.storage.patents.catalogue import read_catalogue
-from msabert.storage.patents.patents import Patent
 from tests.datasets import prose, store_patents
 from tests.oecd import family, member, write_oecd
 from tests.token_tables import small_table

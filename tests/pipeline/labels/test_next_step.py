@@ -1,7 +1,7 @@
 import shlex
 
-from msabert.pipeline.labels.next_step import next_step
-from msabert.storage.patents.patents import Patent
+from msabert.patent.record import Patent
+from msabert.pipeline.views.labels import next_step
 from tests.datasets import store_patents
 from tests.oecd import family, held, labelled, member, us, write_oecd
 

@@ -6,7 +6,7 @@ import pytest
 from benchmarks.plain import add_paths, embed_dataset
 from msabert import open_dataset
 from msabert.patent.numbers import is_own_id, spelling_key
-from msabert.pipeline.embedding.plan import choose_spec
+from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.search.build import update_index
 from msabert.settings.embedding import EmbeddingChoice

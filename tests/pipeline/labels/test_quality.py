@@ -1,6 +1,6 @@
 import pytest
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from tests.oecd import column, held, labelled, left, us, write_oecd
 
 

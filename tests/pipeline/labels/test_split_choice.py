@@ -5,11 +5,11 @@ from datetime import date, timedelta
 import pandas as pd
 import pytest
 
+from msabert.patent.record import Patent
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.training.train import train
+from msabert.pipeline.models.training.train import train
 from msabert.settings.labels import LabelSettings
 from msabert.settings.training import TrainSettings
-from msabert.storage.patents.patents import Patent
 from tests.datasets import prose, store_patents
 
 

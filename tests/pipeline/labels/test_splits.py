@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.pipeline.labels import splits as splitting
 from msabert.pipeline.labels.identity import ties_of
 from msabert.pipeline.labels.splits import LINKS_SPLITS
 from msabert.storage.labels.labels import SPLITS, SplitInfo, read_labels
 from msabert.storage.patents.catalogue import add_sources
-from msabert.storage.patents.patents import write_source
+from msabert.storage.patents.sources import write_source
 from tests.datasets import store_patents
 from tests.oecd import column, family, held, labelled, left, member, patent, us, write_oecd
 

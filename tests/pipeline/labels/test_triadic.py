@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.pipeline.labels.oecd.editions import find_tables
 from msabert.pipeline.labels.oecd.triadic import acceptance_labels, read_triadic
 from msabert.settings.labels import Years

@@ -1,12 +1,12 @@
 import pytest
 
-from msabert.errors import MsabertError
-from msabert.pipeline.labels.cohort import select_cohort
+from msabert.notices import MsabertError
+from msabert.pipeline.labels.sources import select_cohort
 from msabert.pipeline.labels.uspto import join as us_join
 from msabert.settings.labels import CohortSettings
 from msabert.settings.resolve import validate
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.labels.cohort import read_cohort
+from msabert.storage.labels.labels import read_cohort
 from tests.us_tables import write_all
 
 

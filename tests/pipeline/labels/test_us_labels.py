@@ -4,9 +4,9 @@ from random import Random
 import pandas as pd
 import pytest
 
-from msabert.pipeline.labels.report import report_text
 from msabert.pipeline.labels.uspto import join as us_join
 from msabert.pipeline.synthetic.us_tables import write_fees
+from msabert.pipeline.views.labels import report_text
 from msabert.storage.labels.labels import read_labels
 from msabert.storage.labels.us_outcomes import US_COLUMNS
 from tests.oecd import column, labelled, left, notes

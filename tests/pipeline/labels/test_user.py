@@ -4,10 +4,10 @@ import logging
 import pandas as pd
 import pytest
 
-from msabert.errors import MsabertError
-from msabert.pipeline.documents.read import read_documents
-from msabert.pipeline.labels.report import report_text
+from msabert.notices import MsabertError
 from msabert.pipeline.labels.user import user_table
+from msabert.pipeline.sources.read import read_documents
+from msabert.pipeline.views.labels import report_text
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import read_labels
 from tests import user_files

@@ -3,7 +3,7 @@ import pytest
 
 @pytest.fixture(scope="session")
 def model(tiny_encoder):
-    from msabert.pipeline.lexicon.masked import load_masked_model
+    from msabert.pipeline.encoders.transformer.masked import load_masked_model
 
     return load_masked_model(tiny_encoder)
 
@@ -14,7 +14,7 @@ def reference(tiny_encoder):
     import torch
     from transformers import AutoModelForMaskedLM, AutoTokenizer
 
-    from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
+    from msabert.pipeline.encoders.encoder_files import encoder_folder, resolve_encoder
 
     folder = encoder_folder(resolve_encoder(tiny_encoder))
     network, tokenizer = (

@@ -6,20 +6,23 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
-from msabert.errors import MsabertError
-from msabert.notices import progress_to
-from msabert.pipeline.lexicon.adaptation.adaptation import adapt
-from msabert.pipeline.lexicon.adaptation.corpus import Text
-from msabert.pipeline.lexicon.adaptation.masked_loss import masked_loss, paired_questions
-from msabert.pipeline.lexicon.adaptation.pretraining import batches, corrupt
-from msabert.pipeline.lexicon.adaptation.vocabulary import (
+from msabert.notices import MsabertError, progress_to
+from msabert.pipeline.encoders.adapting.adaptation import adapt
+from msabert.pipeline.encoders.adapting.corpus import Text
+from msabert.pipeline.encoders.adapting.pretraining import (
+    batches,
+    corrupt,
+    masked_loss,
+    paired_questions,
+)
+from msabert.pipeline.encoders.adapting.vocabulary import (
     extend,
     missing_section_tokens,
     tokens_per_word,
 )
-from msabert.pipeline.lexicon.masked import load_masked_model
-from msabert.pipeline.text.conventions import conventions
-from msabert.pipeline.text.encoder_files import resolve_encoder
+from msabert.pipeline.encoders.conventions import conventions
+from msabert.pipeline.encoders.encoder_files import resolve_encoder
+from msabert.pipeline.encoders.transformer.masked import load_masked_model
 from msabert.settings.lexicon import AdaptSettings
 from msabert.storage.runs.adapted_encoders import learned_from
 from tests.masked_models import patent_style_encoder, roberta_style_encoder, split_patents

@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.pipeline.lexicon.completion import complete_text
 from msabert.settings.lexicon import CompleteSettings
 

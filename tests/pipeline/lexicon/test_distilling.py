@@ -10,9 +10,9 @@ from sentence_transformers import SentenceTransformer
 
 from msabert import Encoder, MsabertError
 from msabert.notices import progress_to
-from msabert.pipeline.embedding.vectors import unit
-from msabert.pipeline.lexicon.adaptation import distilling as module
-from msabert.pipeline.lexicon.adaptation.adaptation import adapt
+from msabert.pipeline.encoders.adapting import distilling as module
+from msabert.pipeline.encoders.adapting.adaptation import adapt
+from msabert.pipeline.encoders.vectors import unit
 from msabert.storage.labels.labels import Labels, read_labels, write_labels
 from msabert.storage.runs.adapted_encoders import read_adaptation
 from tests.datasets import random_patents, store_patents

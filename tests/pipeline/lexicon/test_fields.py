@@ -1,9 +1,10 @@
 import pytest
 
-from msabert.errors import MsabertError
-from msabert.pipeline.lexicon.fields import Field, sample_fields
+from msabert.notices import MsabertError
+from msabert.patent.fields import Field
+from msabert.patent.record import Patent
 from msabert.pipeline.lexicon.passages import MaskedPassage, Term, passages_in
-from msabert.storage.patents.patents import Patent
+from msabert.pipeline.lexicon.samples import sample_fields
 from tests.datasets import store_patents
 
 

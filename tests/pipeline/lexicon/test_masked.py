@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoModel, BertForMaskedLM
 
-from msabert.errors import MsabertError
-from msabert.pipeline.lexicon.masked import load_masked_model
+from msabert.notices import MsabertError
+from msabert.pipeline.encoders.encoder_files import encoder_folder, resolve_encoder
+from msabert.pipeline.encoders.transformer.masked import load_masked_model
 from msabert.pipeline.lexicon.passages import MaskedPassage
-from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
 from tests.masked_models import patent_style_encoder, roberta_style_encoder
 
 

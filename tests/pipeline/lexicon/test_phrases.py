@@ -1,7 +1,7 @@
 import pytest
 
 from msabert.pipeline.lexicon.passages import Term
-from msabert.pipeline.lexicon.synonyms.phrases import count_phrases, joined, noun_phrases
+from msabert.pipeline.lexicon.phrases import count_phrases, joined, noun_phrases
 
 
 @pytest.mark.parametrize(

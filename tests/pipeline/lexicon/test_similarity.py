@@ -11,19 +11,18 @@ from transformers import AutoModel, AutoTokenizer
 from benchmarks.plain import embed_dataset
 from msabert import Encoder, MsabertError
 from msabert.notices import progress_to
-from msabert.pipeline.embedding.plan import choose_spec
+from msabert.patent.record import Patent
+from msabert.pipeline.encoders.adapting.adaptation import adapt
+from msabert.pipeline.encoders.adapting.contrastive import Example, Pairs, read_citations, targets
+from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.lexicon.adaptation.adaptation import adapt
-from msabert.pipeline.lexicon.adaptation.contrastive import targets
-from msabert.pipeline.lexicon.adaptation.pairs import Example, Pairs, read_citations
-from msabert.pipeline.training.evaluate import evaluate
-from msabert.pipeline.training.train import train
-from msabert.pipeline.training.transfer import transfer
+from msabert.pipeline.models.training.evaluate import evaluate
+from msabert.pipeline.models.training.train import train
+from msabert.pipeline.models.training.transfer import transfer
 from msabert.settings.labels import LabelSettings
 from msabert.settings.lexicon import AdaptSettings
 from msabert.settings.training import TrainSettings
 from msabert.storage.labels.labels import read_labels
-from msabert.storage.patents.patents import Patent
 from tests.datasets import prose, store_patents
 
 # Each code has two words that mean nothing alike, so only the pairs can show that they belong together.

@@ -2,9 +2,9 @@ from collections import Counter
 
 import pytest
 
-from msabert.pipeline.lexicon.fields import Field
+from msabert.patent.fields import Field
 from msabert.pipeline.lexicon.passages import MaskedPassage, Term
-from msabert.pipeline.lexicon.synonyms.synonyms import Synonym, boolean_query, find_synonyms
+from msabert.pipeline.lexicon.synonyms import Synonym, boolean_query, find_synonyms
 from msabert.pipeline.lexicon.words import inflections
 
 

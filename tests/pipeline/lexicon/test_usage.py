@@ -1,7 +1,7 @@
 import pytest
 
 from msabert.pipeline.lexicon.passages import Term
-from msabert.pipeline.lexicon.synonyms.usage import Usage
+from msabert.pipeline.lexicon.usage import Usage
 
 PLACES = {
     (

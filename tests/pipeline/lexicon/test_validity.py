@@ -1,14 +1,8 @@
 import pytest
 
-from msabert.errors import MsabertError
+from msabert.notices import MsabertError
 from msabert.pipeline.lexicon.passages import MaskedPassage, Term
-from msabert.pipeline.lexicon.synonyms.validity import (
-    Share,
-    WordRanks,
-    expected_words,
-    mean_ranks,
-    readings,
-)
+from msabert.pipeline.lexicon.validity import Share, WordRanks, expected_words, mean_ranks, readings
 
 
 def test_the_papers_table_for_priming_passes_both_readings():

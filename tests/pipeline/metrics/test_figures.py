@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from msabert.pipeline.metrics.figures import measure
-from msabert.pipeline.metrics.reliability import coverage_curve
+from msabert.pipeline.models.metrics.figures import coverage_curve, measure
 
 
 def test_binary_figures_match_a_hand_calculation():

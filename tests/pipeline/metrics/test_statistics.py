@@ -1,6 +1,6 @@
 import pytest
 
-from msabert.pipeline.metrics.statistics import Summary, summarise, t_test
+from msabert.pipeline.models.metrics.figures import Summary, summarise, t_test
 
 
 @pytest.mark.parametrize(

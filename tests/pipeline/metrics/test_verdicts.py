@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from msabert.pipeline.metrics.verdicts import Standing, leads_over, verdict
+from msabert.pipeline.models.metrics.verdicts import Standing, leads_over, verdict
 from msabert.storage.labels.labels import Task
 from msabert.storage.runs import records
 from msabert.storage.runs.records import Lead, Result, Target

@@ -5,12 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from msabert.errors import MsabertError
-from msabert.pipeline.models.batch import Batch
-from msabert.pipeline.models.body import Body
-from msabert.pipeline.training.data.corpus import Corpus
-from msabert.pipeline.training.solvers.network import TaskNetwork, Trainer
-from msabert.pipeline.training.solvers.soft_targets import SoftTargets
+from msabert.notices import MsabertError
+from msabert.pipeline.models.data.corpus import Corpus
+from msabert.pipeline.models.parts.batch import Batch
+from msabert.pipeline.models.parts.body import Body
+from msabert.pipeline.models.solvers.network import TaskNetwork, Trainer
+from msabert.pipeline.models.solvers.soft_targets import SoftTargets
 from msabert.settings.training import RecipeSettings
 from msabert.storage.embeddings.embeddings import DocumentRows
 

@@ -4,8 +4,8 @@ import pytest
 import torch
 from torch import nn
 
-from msabert.pipeline.models import layers
-from msabert.pipeline.models.layers import AttentivePooling, SequenceEncoder
+from msabert.pipeline.models.parts import body as layers
+from msabert.pipeline.models.parts.body import AttentivePooling, SequenceEncoder
 from msabert.settings.training import RecipeSettings
 
 

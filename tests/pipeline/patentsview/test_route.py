@@ -2,12 +2,12 @@ from datetime import date
 
 import pytest
 
-from msabert.pipeline.documents import blocks
-from msabert.pipeline.patentsview import route
-from msabert.pipeline.patentsview.route import TableRoute
+from msabert.pipeline.sources import blocks
+from msabert.pipeline.sources.patentsview import route
+from msabert.pipeline.sources.patentsview.route import TableRoute
 from msabert.pipeline.synthetic.us_tables import write_table, write_zip
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.patents import patents
+from msabert.storage.patents import sources as patents
 from msabert.storage.patents.catalogue import read_catalogue
 from tests.archive import write_archive
 from tests.datasets import store_patents

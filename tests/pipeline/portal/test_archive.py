@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from msabert.errors import MsabertError
-from msabert.pipeline.portal import archive
-from msabert.pipeline.portal.uspto_tables import fetch_tables
+from msabert.notices import MsabertError
+from msabert.pipeline.sources.portal import archive
+from msabert.pipeline.sources.portal.uspto_tables import fetch_tables
 from msabert.pipeline.synthetic.us_tables import write_zip
 from tests.archive import serving_archive
 

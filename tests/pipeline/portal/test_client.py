@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import pytest
 
-from msabert.errors import MsabertError
-from msabert.pipeline.portal.bulk import list_weeks
-from msabert.pipeline.portal.client import OFFICIAL_URL, Portal
-from msabert.pipeline.portal.downloads import download_document, download_week
-from msabert.pipeline.portal.search import find_numbers
+from msabert.notices import MsabertError
+from msabert.pipeline.sources.portal.bulk import list_weeks
+from msabert.pipeline.sources.portal.client import OFFICIAL_URL, Portal
+from msabert.pipeline.sources.portal.downloads import download_document, download_week
+from msabert.pipeline.sources.portal.search import find_numbers
 from msabert.storage.base.dataset import Dataset
 from tests.portal import KEY
 from tests.portal_documents import weekly_grants

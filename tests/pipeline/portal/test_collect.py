@@ -4,11 +4,11 @@ from datetime import date
 
 import pytest
 
-from msabert.errors import MsabertError
-from msabert.pipeline.portal.client import Portal
-from msabert.pipeline.portal.collect import collect
-from msabert.pipeline.portal.lookup import fetch_documents
-from msabert.pipeline.portal.plan import Planner
+from msabert.notices import MsabertError
+from msabert.pipeline.sources.portal.client import Portal
+from msabert.pipeline.sources.portal.collect import collect
+from msabert.pipeline.sources.portal.lookup import fetch_documents
+from msabert.pipeline.sources.portal.plan import Planner
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.patents.catalogue import read_catalogue
 from tests.portal_documents import Grant, weekly_grants

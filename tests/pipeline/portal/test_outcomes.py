@@ -2,9 +2,9 @@ from datetime import date
 
 import pytest
 
-from msabert.errors import MsabertError
-from msabert.pipeline.portal.client import Portal
-from msabert.pipeline.portal.uspto_tables import fetch_tables
+from msabert.notices import MsabertError
+from msabert.pipeline.sources.portal.client import Portal
+from msabert.pipeline.sources.portal.uspto_tables import fetch_tables
 from msabert.pipeline.synthetic.us_tables import write_fees, write_zip
 from tests.folders import contents
 from tests.portal import KEY

@@ -7,9 +7,9 @@ import pytest
 import requests
 import yaml
 
-from msabert.pipeline.portal import search
-from msabert.pipeline.portal.bulk import current_weeks, list_weeks
-from msabert.pipeline.portal.client import Portal
+from msabert.pipeline.sources.portal import search
+from msabert.pipeline.sources.portal.bulk import current_weeks, list_weeks
+from msabert.pipeline.sources.portal.client import Portal
 from tests.portal import KEY
 from tests.portal_catalogue import NO_MATCH
 from tests.portal_documents import Grant, weekly_grants

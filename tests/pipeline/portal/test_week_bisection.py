@@ -3,8 +3,8 @@ from datetime import date, timedelta
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from msabert.pipeline.portal.bulk import Week
-from msabert.pipeline.portal.week_bisection import Narrowing
+from msabert.pipeline.sources.portal.bulk import Week
+from msabert.pipeline.sources.portal.week_bisection import Narrowing
 from msabert.storage.patents.raw import WeekNumbers
 
 FIRST = 4_000_000

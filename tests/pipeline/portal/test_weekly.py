@@ -2,10 +2,10 @@ from datetime import date
 
 import pytest
 
-from msabert.pipeline.portal.client import Portal
-from msabert.pipeline.portal.collect import collect
-from msabert.pipeline.portal.plan import Planner, week_key
-from msabert.pipeline.portal.weekly import NewWeek, due_weeks, finish_week, plan_week
+from msabert.pipeline.sources.portal.client import Portal
+from msabert.pipeline.sources.portal.collect import collect
+from msabert.pipeline.sources.portal.plan import Planner, week_key
+from msabert.pipeline.sources.portal.weekly import NewWeek, due_weeks, finish_week, plan_week
 from msabert.storage.base.dataset import Dataset
 from tests.portal_documents import weekly_grants
 

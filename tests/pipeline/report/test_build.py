@@ -12,9 +12,9 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.plain import ingest_file
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.report.build import build_report
+from msabert.pipeline.models.training.transfer import transfer
 from msabert.pipeline.synthetic.sample import write_sample
-from msabert.pipeline.training.transfer import transfer
+from msabert.pipeline.views.report.build import build_report
 from msabert.settings.labels import LabelSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.patents.catalogue import add_sources

@@ -3,12 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from msabert.pipeline.embedding.embedder import Embedder
-from msabert.pipeline.scoring.explain.ablation import Ablation, Passage
-from msabert.pipeline.scoring.explain.explanation import MOST_PASSAGES, explain, nearest
-from msabert.pipeline.scoring.run_columns import percentiles
-from msabert.pipeline.scoring.scorer import Scorer
-from msabert.storage.patents.patents import Patent
+from msabert.patent.record import Patent
+from msabert.pipeline.encoders.embedder import Embedder
+from msabert.pipeline.models.scoring.explanation import (
+    MOST_PASSAGES,
+    Ablation,
+    Passage,
+    explain,
+    nearest,
+)
+from msabert.pipeline.models.scoring.run_columns import percentiles
+from msabert.pipeline.models.scoring.scorer import Scorer
 from tests.scored_runs import SIGNAL, patent, sentence, trained
 
 

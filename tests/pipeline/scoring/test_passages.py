@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from msabert.pipeline.scoring.explain.passages import split_passages
+from msabert.pipeline.models.scoring.explanation import split_passages
 
 
 def test_passages_end_at_sentences_and_lines_but_not_at_abbreviations():

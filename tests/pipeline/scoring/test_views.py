@@ -1,7 +1,7 @@
 import pytest
 
-from msabert.pipeline.scoring.scorer import Scorer
-from msabert.pipeline.scoring.views.views import track_record
+from msabert.pipeline.models.scoring.scorer import Scorer
+from msabert.pipeline.views.scores.cards import track_record
 from tests.scored_runs import trained
 
 

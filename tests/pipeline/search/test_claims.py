@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from msabert.pipeline.documents.claims import Claim, independent_claims
-from msabert.pipeline.search.passages import passages_of
-from msabert.storage.patents.patents import Patent
+from msabert.patent.claims import Claim, independent_claims
+from msabert.patent.record import Patent
+from msabert.pipeline.search.charts import passages_of
 
 
 @pytest.mark.parametrize(

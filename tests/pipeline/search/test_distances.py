@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from msabert.pipeline.search import distances
-from msabert.pipeline.search.distances import earlier_distances
+from msabert.pipeline.search import novelty as distances
+from msabert.pipeline.search.novelty import earlier_distances
 
 
 def patents(count, seed):

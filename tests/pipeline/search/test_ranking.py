@@ -4,11 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from msabert.pipeline.search.entries import Entry
+from msabert.patent.record import Patent
+from msabert.pipeline.search.entries import Entry, Terms
 from msabert.pipeline.search.ranking import Ranker
-from msabert.pipeline.search.terms import Terms
 from msabert.storage.index.table import TERM_SLOTS, schema
-from msabert.storage.patents.patents import Patent
 
 
 def test_each_likeness_is_measured_apart_and_a_missing_code_counts_as_average():

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from msabert.pipeline.text import chunking
-from msabert.pipeline.text.chunking import lay_out
-from msabert.pipeline.text.conventions import Conventions
-from msabert.storage.embeddings.sequences import Sequences
+from msabert.pipeline.encoders import chunking
+from msabert.pipeline.encoders.chunking import lay_out
+from msabert.pipeline.encoders.conventions import Conventions
+from msabert.storage.embeddings.tokens import Sequences
 
 BERT = Conventions(max_length=512, width=8, start=[101], suffix=[102], pad=0, section_tokens={})
 MARKED = Conventions(128, 8, [2], [3], 0, {"title": 5, "abstract": 5, "claims": 6, "description": 7})

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from msabert.errors import MsabertError
-from msabert.pipeline.text.conventions import conventions, load_tokenizer
-from msabert.pipeline.text.encoder_files import encoder_folder, resolve_encoder
-from msabert.pipeline.text.tokenizing import tokenize
+from msabert.notices import MsabertError
+from msabert.pipeline.encoders.conventions import conventions, load_tokenizer
+from msabert.pipeline.encoders.encoder_files import encoder_folder, resolve_encoder
+from msabert.pipeline.encoders.tokenizing import tokenize
 from msabert.storage.embeddings.tokens import TokenSpec
 
 PIECES = ["characterization", "a", "(SiO2)", " ", "   ", "\n", "électrode", "x" * 150, "1,024", "电池"]

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from benchmarks.plain import embed_dataset
-from msabert.pipeline.embedding.plan import choose_spec
-from msabert.pipeline.training.train import train
+from msabert.pipeline.encoders.plan import choose_spec
+from msabert.pipeline.models.training.train import train
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.settings.resolve import resolve
 from msabert.settings.training import TrainSettings

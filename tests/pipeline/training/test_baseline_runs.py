@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 import msabert as package
-from msabert.errors import MsabertError
-from msabert.pipeline.report.build import build_report
-from msabert.pipeline.training.evaluate import evaluate
-from msabert.pipeline.training.train import train
-from msabert.pipeline.training.transfer import transfer
+from msabert.notices import MsabertError
+from msabert.pipeline.models.training.evaluate import evaluate
+from msabert.pipeline.models.training.train import train
+from msabert.pipeline.models.training.transfer import transfer
+from msabert.pipeline.views.report.build import build_report
 from msabert.settings.training import TrainSettings
 from tests.runs import planted_dataset
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from msabert.pipeline.training.solvers.calibration import fit_blend_weights
+from msabert.pipeline.models.solvers.calibration import fit_blend_weights
 
 
 def test_an_overconfident_member_is_cooled_and_a_useless_one_ignored():

@@ -10,13 +10,13 @@ from scipy import special
 from sklearn.metrics import roc_auc_score
 
 from msabert import Predictor
-from msabert.errors import MsabertError
-from msabert.pipeline.metrics.summary import run_summary
-from msabert.pipeline.report.build import build_report
-from msabert.pipeline.scoring.batch import score_patents
-from msabert.pipeline.training.data.problem import load_problems
-from msabert.pipeline.training.evaluate import evaluate
-from msabert.pipeline.training.transfer import transfer
+from msabert.notices import MsabertError
+from msabert.pipeline.models.data.problem import load_problems
+from msabert.pipeline.models.scoring.batch import score_patents
+from msabert.pipeline.models.training.evaluate import evaluate
+from msabert.pipeline.models.training.transfer import transfer
+from msabert.pipeline.views.metrics import run_summary
+from msabert.pipeline.views.report.build import build_report
 from msabert.storage.labels.labels import Labels, Task, read_labels, write_labels
 from msabert.storage.patents.catalogue import read_catalogue
 from tests.datasets import store_patents

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from msabert.pipeline.training.data import corpus, problem
-from msabert.pipeline.training.fit import baselines
-from msabert.pipeline.training.members import kernel
-from msabert.pipeline.training.solvers import logistic
+from msabert.pipeline.models.data import corpus, problem
+from msabert.pipeline.models.fit import baselines
+from msabert.pipeline.models.members import kernel
+from msabert.pipeline.models.solvers import logistic
 from msabert.storage.base import folder
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from msabert.errors import MsabertError
-from msabert.pipeline.training.experiments import grid, variations
+from msabert.notices import MsabertError
+from msabert.pipeline.models.training.plan import grid, variations
 from msabert.settings.resolve import resolve
 from msabert.settings.training import ExperimentSettings, TrainSettings
 from msabert.storage.labels.labels import Task

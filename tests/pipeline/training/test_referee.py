@@ -10,15 +10,15 @@ import pandas as pd
 import pytest
 
 from benchmarks.plain import embed_dataset
-from msabert.errors import MsabertError
-from msabert.pipeline.documents.ingest import file_sources, ingest
-from msabert.pipeline.embedding.plan import choose_spec
+from msabert.notices import MsabertError
+from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.metrics.verdicts import Standing, patent_scores
-from msabert.pipeline.report.build import build_report
-from msabert.pipeline.training.data.problem import load_problem, load_problems
-from msabert.pipeline.training.solvers.calibration import calibrate
-from msabert.pipeline.training.train import train
+from msabert.pipeline.models.data.problem import load_problem, load_problems
+from msabert.pipeline.models.metrics.verdicts import Standing, patent_scores
+from msabert.pipeline.models.solvers.calibration import calibrate
+from msabert.pipeline.models.training.train import train
+from msabert.pipeline.sources.ingest import file_sources, ingest
+from msabert.pipeline.views.report.build import build_report
 from msabert.settings.labels import LabelSettings
 from msabert.settings.resolve import resolve
 from msabert.settings.training import TrainSettings

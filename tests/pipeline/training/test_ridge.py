@@ -4,8 +4,8 @@ from scipy import sparse
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 
-from msabert.pipeline.training.members.kernel import GAMMA, Landmarks
-from msabert.pipeline.training.solvers import ridge
+from msabert.pipeline.models.members.kernel import GAMMA, Landmarks
+from msabert.pipeline.models.solvers import ridge
 
 
 @pytest.mark.parametrize(("patents", "words", "largest"), [(40, 9, 99), (20, 60, 99), (40, 60, 10)])

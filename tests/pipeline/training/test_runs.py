@@ -8,12 +8,12 @@ import pytest
 import torch
 
 from benchmarks.plain import embed_dataset
-from msabert.errors import MsabertError
-from msabert.pipeline.metrics.predictions import measured_predictions
-from msabert.pipeline.metrics.summary import run_summary
-from msabert.pipeline.models import sections
-from msabert.pipeline.training.members.predictor import RunModel
-from msabert.pipeline.training.solvers.network import Trainer
+from msabert.notices import MsabertError
+from msabert.pipeline.models.members.predictor import RunModel
+from msabert.pipeline.models.metrics.predictions import measured_predictions
+from msabert.pipeline.models.parts import sections
+from msabert.pipeline.models.solvers.network import Trainer
+from msabert.pipeline.views.metrics import run_summary
 from msabert.storage.embeddings.reader import EmbeddingReader
 from msabert.storage.labels.labels import Labels, read_labels, write_labels
 from msabert.storage.patents.catalogue import read_catalogue

@@ -7,13 +7,13 @@ import pytest
 from sklearn.metrics import log_loss
 
 from benchmarks.plain import embed_dataset
-from msabert.errors import MsabertError
-from msabert.pipeline.embedding.plan import choose_spec
+from msabert.notices import MsabertError
+from msabert.pipeline.encoders.adapting.adaptation import adapt
+from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.lexicon.adaptation.adaptation import adapt
-from msabert.pipeline.training import train as runs
-from msabert.pipeline.training.evaluate import evaluate
-from msabert.pipeline.training.transfer import transfer
+from msabert.pipeline.models.training import train as runs
+from msabert.pipeline.models.training.evaluate import evaluate
+from msabert.pipeline.models.training.transfer import transfer
 from msabert.settings.labels import LabelSettings
 from msabert.settings.lexicon import AdaptSettings
 from msabert.settings.training import TrainSettings

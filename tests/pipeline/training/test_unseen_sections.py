@@ -7,13 +7,13 @@ import pytest
 
 from benchmarks.plain import embed_dataset
 from msabert import Predictor
-from msabert.pipeline.embedding.plan import choose_spec
+from msabert.patent.record import SECTIONS
+from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.training.evaluate import evaluate
-from msabert.pipeline.training.train import train
+from msabert.pipeline.models.training.evaluate import evaluate
+from msabert.pipeline.models.training.train import train
 from msabert.settings.labels import LabelSettings
 from msabert.settings.training import TrainSettings
-from msabert.storage.patents.patents import SECTIONS
 from msabert.storage.runs.runs import METRICS
 from tests.datasets import store_patents
 from tests.runs import planted_patents

@@ -1,0 +1,152 @@
+"""Tables for one's own analysis: labels, out-of-fold scores and document vectors."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from msabert.notices import MsabertError, say
+from msabert.patent.claims import CLAIM_MEASURES
+from msabert.patent.record import SECTIONS
+from msabert.pipeline.encoders.pooling import own_pooling
+from msabert.pipeline.encoders.vectors import Pooler, unit
+from msabert.pipeline.labels.build import refresh_labels
+from msabert.pipeline.models.data.controls import claim_measures, years
+from msabert.pipeline.search.novelty import NEIGHBOURS, novelty_table
+from msabert.pipeline.search.session import open_searcher
+from msabert.settings.search import MIN_POOL
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.scores import LABEL
+from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore
+from msabert.storage.embeddings.reader import EmbeddingReader
+from msabert.storage.index.index import read_info
+from msabert.storage.labels.labels import read_labels
+from msabert.storage.patents.catalogue import Catalogue, read_catalogue
+from msabert.storage.runs.runs import Run, find_run, list_runs
+
+MEANINGS = CLAIM_MEASURES | {
+    "id": "Patent number, or the row's own id",
+    "split": "Part of the data: train, validation or test",
+    "group": "First id of the same invention; cluster standard errors by it",
+    "same_invention_as": "As group, without the ties of equal titles",
+    "family_id": "The OECD's triadic family",
+    "own_family": "The family that your table gives",
+    "filing_year": "Year of filing",
+    "year": "Control: year of filing, or else of publication",
+    "field": "Control: CPC section of the main code",
+    "owners": "Assignees, or else applicants",
+    "us_claims": "Claims, as PatentsView counts them",
+    "us_references": "Citations that it makes of US patents and applications",
+    "us_subclasses": "CPC subclasses that it has today",
+    "fold": "Fold in which it was scored",
+    "prediction": "Out-of-fold prediction",
+    "confidence": "Out-of-fold probability of the predicted class",
+    "lower": "Lower end of the out-of-fold 90% interval",
+    "upper": "Upper end of the out-of-fold 90% interval",
+    "text_effect": "Out-of-fold score less that of the controls alone",
+    "novelty": f"1 less the mean cosine to the {NEIGHBOURS} nearest earlier patents",
+    "novelty_percentile": "Rank of the novelty in that year and its section, 0 to 100",
+    "earlier_patents": "Patents in the folder that were published before its priority or filing",
+}
+
+
+def export_tables(dataset: Dataset, what: str, run_name: str | None) -> Iterator[pa.Table]:
+    run = find_run(dataset, run_name) if run_name else None
+    if what == "vectors":
+        return _vectors(dataset, (run and run.config.embedding) or _only_embeddings(dataset))
+    if what in ("all", "labels"):
+        refresh_labels(dataset)
+    if what == "all":
+        runs = [_with_folds(dataset, run)] if run else [r for r in list_runs(dataset) if r.config.folds]
+        return iter([analysis_table(read_catalogue(dataset).require(), runs, _owners(dataset))])
+    if what == "labels":
+        frame = read_labels(dataset).frame.dropna(axis=1, how="all")
+    else:
+        frame = _with_folds(dataset, run).table("out_of_fold")
+    if "owners" not in frame and (owners := _owners(dataset)).notna().any():
+        frame = frame.assign(owners=owners.reindex(frame["id"]).array)
+    return iter([pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()])
+
+
+def _owners(dataset: Dataset) -> pd.Series:
+    frame = read_catalogue(dataset).frame(["id", "owners"]).set_index("id")
+    return frame["owners"].map("; ".join).astype("string").replace("", None)
+
+
+def _with_folds(dataset: Dataset, run: Run | None) -> Run:
+    runs = [found for found in ([run] if run else list_runs(dataset)) if found.config.folds]
+    if not runs:
+        raise MsabertError(
+            f"{run.name if run else dataset} has no out-of-fold scores. Train with `--folds 5`."
+        )
+    if len(runs) > 1:
+        raise MsabertError(f"Choose a run with --run: {', '.join(found.name for found in runs)}.")
+    return runs[0]
+
+
+def _only_embeddings(dataset: Dataset) -> EmbeddingSpec:
+    specs = EmbeddingStore.specs(dataset)
+    specs = [spec for spec in specs if spec.stream == "sections"] or specs
+    if not specs:
+        raise MsabertError(f"{dataset} has no embeddings. Run `msabert embed --data {dataset}`.")
+    if len(specs) > 1:
+        raise MsabertError(
+            f"{dataset} has several sets of embeddings. Name a run that uses one with --run."
+        )
+    return specs[0]
+
+
+def _vectors(dataset: Dataset, spec: EmbeddingSpec) -> Iterator[pa.Table]:
+    """The mean of the vectors of a patent's sections, at unit length. No label has shaped it."""
+    catalogue, pooler = read_catalogue(dataset).require(), Pooler(spec, own_pooling(spec))
+    reader = EmbeddingReader(catalogue, spec, memory=0)
+    for batch, table in catalogue.placed_tables(["id"] if pooler.reads_rows else SECTIONS):
+        if pooler.reads_rows:
+            sections = np.vstack([pooler.of_rows(reader.read(alone)) for alone in batch[:, None]])
+        else:
+            sections = pooler.of_documents(list(zip(*table.to_pydict().values(), strict=True)))
+        vectors = unit(sections.sum(1))
+        yield pa.table(
+            {"id": catalogue.ids.take(batch).cast(pa.string())}
+            | {f"v{number}": column for number, column in enumerate(vectors.T)}
+        )
+
+
+def analysis_table(catalogue: Catalogue, runs: list[Run], owners: pd.Series) -> pa.Table:
+    """With several runs, each one's columns start with its name."""
+    dataset, labels = catalogue.dataset, read_labels(catalogue.dataset)
+    meanings = MEANINGS | {task.column: task.meaning for task in labels.info.tasks}
+    held, (filed, published) = labels.held(catalogue).drop(columns="id"), years(catalogue)
+    frame = catalogue.ids_at(catalogue.positions()).to_frame().join(held.dropna(axis=1, how="all"))
+    facts = {"year": filed.fillna(published).astype("Int64"), "field": held.get("cpc_section")}
+    parts = [
+        pd.DataFrame(facts).join(claim_measures(catalogue)).set_axis(frame["id"]),
+        owners.to_frame("owners"),
+    ]
+    for run in runs:
+        scores = run.table("out_of_fold").set_index("id").filter(regex="^(?!label|weight_|uncertainty)")
+        prefix = f"{run.name}_" * (len(runs) > 1)
+        for name in scores:
+            meaning = MEANINGS.get(name) or f"Out-of-fold probability of {name.partition('_')[2]}"
+            meanings[prefix + name] = f"{meaning}, for {run.config.task}"
+        parts.append(scores.add_prefix(prefix))
+    if not runs:
+        say("There are no out-of-fold scores. For those, train with `--folds 5`.")
+    if read_info(dataset):
+        novelty = novelty_table(open_searcher(dataset).index, MIN_POOL)
+        parts.append(novelty.to_pandas().set_index("id"))
+    else:
+        say("There is no novelty. For that, run `msabert build-index`.")
+    for part in parts:  # The user's columns keep their names.
+        taken = {name: f"msabert_{name}" for name in part if name in frame}
+        meanings |= {new: meanings[name] for name, new in taken.items()}
+        meanings |= {
+            name: "" for name in taken if name not in {task.column for task in labels.info.tasks}
+        }
+        frame = frame.join(part.rename(columns=taken), on="id")
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    fields = [
+        f.with_metadata({LABEL: meanings.get(f.name) or f"Your column {f.name}"}) for f in table.schema
+    ]
+    return pa.table(table.columns, schema=pa.schema(fields))

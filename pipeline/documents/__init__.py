@@ -1,1 +1,0 @@
-"""Any file that holds documents, read into patents and stored."""

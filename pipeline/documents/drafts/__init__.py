@@ -1,1 +1,0 @@
-"""Drafts: Word, PDF, Markdown and plain text."""

@@ -1,1 +1,0 @@
-"""Tables of patents, labels or numbers, in any format."""

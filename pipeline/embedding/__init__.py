@@ -1,1 +1,0 @@
-"""Chunks through a frozen encoder, into stored rows."""

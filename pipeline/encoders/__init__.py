@@ -1,0 +1,1 @@
+"""Tokenize, embed, tune and distil."""

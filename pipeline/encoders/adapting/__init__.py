@@ -1,0 +1,1 @@
+"""Tune an encoder, or distil a token table from it."""

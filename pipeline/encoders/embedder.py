@@ -1,0 +1,57 @@
+"""Load an encoder once, and embed documents just as they would be stored."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from msabert.patent.record import Sections
+from msabert.pipeline.encoders.chunking import cut, lay_out
+from msabert.pipeline.encoders.conventions import conventions
+from msabert.pipeline.encoders.token_table import TableEncoder, table_rows
+from msabert.pipeline.encoders.tokenizing import tokenize
+from msabert.settings.embedding import Precision
+from msabert.storage.embeddings import quantising
+from msabert.storage.embeddings.embeddings import DocumentRows, EmbeddingSpec
+
+if TYPE_CHECKING:
+    from msabert.pipeline.encoders.transformer.encoder import Encoder
+
+
+def load_encoder(
+    spec: EmbeddingSpec, compiled: bool = False, precision: Precision = "auto"
+) -> "Encoder | TableEncoder":
+    if spec.is_table:
+        return TableEncoder(table_rows(spec.encoder))
+    from msabert.pipeline.encoders.transformer.cpu import choose_precision
+    from msabert.pipeline.encoders.transformer.loading import load_transformer
+
+    return load_transformer(
+        spec.encoder, spec.layer, compiled, choose_precision(precision, spec.window)
+    )
+
+
+class Embedder:
+    def __init__(self, spec: EmbeddingSpec, precision: Precision = "auto") -> None:
+        self.spec = spec
+        self.encoder = load_encoder(spec, False, precision)
+        self._announced = False
+
+    def embed(self, documents: Sequence[Sections]) -> list[DocumentRows]:
+        if not self._announced:
+            self.encoder.announce()
+            self._announced = True
+        spec, rules = self.spec, conventions(self.spec.encoder, self.spec.chunking)
+        tokens = tokenize(spec.tokens, list(chain.from_iterable(documents)))
+        layout = lay_out(tokens.lengths, spec.stream, rules)
+        rows, cls = self.encoder.encode(cut(tokens, layout, rules), spec.window)
+        if spec.dtype == "int8":
+            rows = quantising.restore(*quantising.quantise(rows))
+        part_rows = np.split(rows, layout.rows(spec.window).cumsum())
+        part_cls = np.split(cls, layout.counts.cumsum())
+        step = len(spec.parts)
+        return [
+            DocumentRows(tuple(part_rows[i : i + step]), tuple(part_cls[i : i + step]))
+            for i in range(0, layout.counts.size, step)
+        ]

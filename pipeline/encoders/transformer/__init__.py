@@ -1,0 +1,1 @@
+"""A transformer, as a CPU or a GPU runs it best."""

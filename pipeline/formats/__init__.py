@@ -1,1 +1,0 @@
-"""The USPTO's text formats, patent numbers and classification codes."""

@@ -1,1 +1,0 @@
-"""The templates, styles, tables and charts of every page."""

@@ -1,1 +1,0 @@
-"""The rest of a field, from a few patents that are known to belong to it."""

@@ -1,1 +1,0 @@
-"""Tuning an encoder, and distilling a token table."""

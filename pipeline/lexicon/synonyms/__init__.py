@@ -1,1 +1,0 @@
-"""Synonyms, search terms and their validity."""

@@ -1,1 +1,0 @@
-"""Test figures, their intervals, and comparisons with the baselines."""

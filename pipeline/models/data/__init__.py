@@ -1,0 +1,1 @@
+"""The patents, labels and controls that a training reads."""

@@ -1,0 +1,1 @@
+"""A whole fit: the blend, its baselines and its folds."""

@@ -1,0 +1,1 @@
+"""Score and explain documents with finished runs."""

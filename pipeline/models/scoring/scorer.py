@@ -1,0 +1,152 @@
+"""Score documents from their text, a bounded batch at a time."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from msabert.notices import MsabertError, warn
+from msabert.patent.record import SECTIONS, Patent, Skipped
+from msabert.pipeline.encoders.embedder import Embedder
+from msabert.pipeline.encoders.encoder_files import resolve_encoder
+from msabert.pipeline.models.parts.familiarity import UNLIKE
+from msabert.pipeline.models.parts.sections import RowReader, stored_rows
+from msabert.pipeline.models.scoring.batch import stored_patents
+from msabert.pipeline.models.scoring.cautions import Cautions
+from msabert.pipeline.models.scoring.run_columns import (
+    Document,
+    Embedded,
+    RunColumns,
+    load_run_columns,
+    score_table,
+)
+from msabert.storage.embeddings.embeddings import NO_ROWS, DocumentRows, EmbeddingSpec, EmbeddingStore
+from msabert.storage.patents.catalogue import Catalogue
+
+BATCH_DOCUMENTS = 64
+BATCH_CHARACTERS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Scored:
+    documents: list[Document]
+    embedded: Embedded
+    table: pa.Table
+
+
+class Scorer:
+    def __init__(self, runs: Sequence[str], encoder: str | None = None) -> None:
+        self.scored_runs = load_run_columns(runs)
+        stored = list({spec: None for r in self.scored_runs if (spec := r.run.config.embedding)})
+        specs = relocate(stored, encoder) if encoder and stored else stored
+        self._embedders = {old.key: Embedder(spec) for old, spec in zip(stored, specs, strict=True)}
+        self._stored: dict[str, Callable[[Sequence[Patent]], list[DocumentRows]]] = {}
+
+    def folder_patents(self, catalogue: Catalogue) -> Iterator[Patent]:
+        """All of a data folder's patents. Where it has their embeddings, `score` then reads those."""
+        for run in self.scored_runs:
+            spec, dataset = run.run.config.embedding, catalogue.dataset
+            if spec and not EmbeddingStore(dataset, spec).locate(catalogue.text_hashes).missing.any():
+                rows = stored_rows(catalogue, spec, run.model.unseen, memory=0)
+                self._stored[run.embedding_key] = partial(
+                    _by_id, catalogue.ids_at(catalogue.positions()), rows
+                )
+        return stored_patents(catalogue, catalogue.positions(), self.scored_runs)
+
+    def embedder(self, scored_run: RunColumns) -> Embedder | None:
+        spec = scored_run.run.config.embedding
+        return self._embedders[spec.key] if spec else None
+
+    def score(self, documents: Iterable[Document], min_confidence: float = 0) -> Iterator[Scored]:
+        """At least one batch, even of no documents."""
+        if not 0 <= min_confidence <= 1:
+            raise MsabertError(
+                f"The least confidence is a probability, from 0 to 1, not {min_confidence}."
+            )
+        if min_confidence and not any(scored_run.target.classes for scored_run in self.scored_runs):
+            warn("A regression has no confidence, so nothing abstains. See its interval.")
+        cautions = Cautions()
+        try:
+            for batch in _batches(documents):
+                batch, embedded = self._embed(batch)
+                table = score_table(self.scored_runs, batch, embedded, min_confidence)
+                cautions.add(self.scored_runs, [d for d in batch if isinstance(d, Patent)], table)
+                yield Scored(batch, embedded, table)
+        finally:  # They hold for what was scored, even if the rest is not.
+            for sentence in cautions.sentences():
+                warn(sentence)
+
+    def _embed(self, documents: list[Document]) -> tuple[list[Document], Embedded]:
+        """A document of which no run reads anything is skipped, not scored as a blank."""
+        patents = {i: d for i, d in enumerate(documents) if isinstance(d, Patent)}
+        embedded, read = {}, set()
+        for key, run in {run.embedding_key: run for run in self.scored_runs}.items():
+            texts, embedder = [run.readable(p).sections for p in patents.values()], self.embedder(run)
+            if key in self._stored:
+                rows = self._stored[key](list(patents.values()))
+            else:
+                rows = embedder.embed(texts) if embedder and texts else [NO_ROWS] * len(texts)
+            embedded[key] = dict(zip(patents, rows, strict=True))
+        for run in self.scored_runs:
+            read |= {i for i, p in patents.items() if run.reads(p, embedded[run.embedding_key][i])}
+        unread = {i: self._skipped(patent) for i, patent in patents.items() if i not in read}
+        kept = {key: [rows[i] for i in rows if i in read] for key, rows in embedded.items()}
+        return [unread.get(i, document) for i, document in enumerate(documents)], kept
+
+    def _skipped(self, patent: Patent) -> Skipped:
+        if cause := next(filter(None, (run.objection(patent) for run in self.scored_runs)), None):
+            return Skipped.of(patent, UNLIKE, cause)
+        if (scored_run := self.scored_runs[0]).readable(patent) == patent:
+            return Skipped.of(patent, "no text")
+        read = ", ".join(name for name in SECTIONS if name not in scored_run.model.unseen)
+        return Skipped.of(patent, "none of the sections that the run learned from", read)
+
+
+def _by_id(ids: pd.Series, rows: RowReader, patents: Sequence[Patent]) -> list[DocumentRows]:
+    return rows(np.array([bisect_left(ids.array, patent.id) for patent in patents], np.int64))
+
+
+def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    batch: list[Document] = []
+    characters = 0
+    for document in documents:
+        if len(batch) == BATCH_DOCUMENTS or (len(batch) > 1 and characters >= BATCH_CHARACTERS):
+            yield batch
+            batch, characters = [], 0
+        batch.append(document)
+        characters += sum(map(len, document.sections)) if isinstance(document, Patent) else 0
+    yield batch
+
+
+def relocate(specs: Sequence[EmbeddingSpec], folder: str) -> list[EmbeddingSpec]:
+    """The specs that need this folder's revision read it from there. At least one must."""
+    if not Path(folder).is_dir():
+        raise MsabertError(
+            f"--encoder {folder} is not a folder. Give the folder of the encoder's files."
+        )
+    found = resolve_encoder(folder)
+    revisions = {found.revision, *_hub_revisions(Path(found.name))}
+    if not any(spec.encoder.revision in revisions for spec in specs):
+        needed = specs[0].encoder
+        raise MsabertError(
+            f"The encoder in {folder} is not revision {needed.revision[:12]} of {needed.name}, with "
+            "which the run was trained. Give that one, or embed and train again with this one."
+        )
+    return [
+        spec.model_copy(update={"encoder": found}) if spec.encoder.revision in revisions else spec
+        for spec in specs
+    ]
+
+
+def _hub_revisions(folder: Path) -> list[str]:
+    """The Hub's cache names a snapshot by its commit, and `hf download --local-dir` notes it.
+
+    No public call reads that note, which is why pyproject.toml bounds huggingface-hub's version.
+    """
+    note = folder / ".cache" / "huggingface" / "download" / "config.json.metadata"
+    return [folder.name, *(note.read_text().split()[:1] if note.is_file() else [])]

@@ -1,0 +1,1 @@
+"""Plan, train, transfer and evaluate runs."""

@@ -1,1 +1,0 @@
-"""The USPTO's Open Data Portal: its client, and the plans and downloads of a fetch."""

@@ -1,1 +1,0 @@
-"""Scores and explanations for new documents."""

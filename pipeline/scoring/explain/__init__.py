@@ -1,1 +1,0 @@
-"""Which passages move a score."""

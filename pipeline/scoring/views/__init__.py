@@ -1,1 +1,0 @@
-"""Scores as a person sees them, in a terminal or on a page."""

@@ -1,0 +1,1 @@
+"""A field, from a few of its patents."""

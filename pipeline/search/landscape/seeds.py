@@ -1,0 +1,112 @@
+"""The user's examples: numbers of the folder's patents, or whole documents."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from msabert.notices import MsabertError
+from msabert.patent.record import SECTIONS, Patent, Skipped, warn_by_reason
+from msabert.pipeline.labels.identity import applications, one_of_each, related
+from msabert.pipeline.search.entries import index_rows
+from msabert.pipeline.search.searcher import Searcher
+from msabert.pipeline.sources.files import file_name, filesystem, open_file
+from msabert.pipeline.sources.read import expand, peek_table, read_documents, read_open_file
+from msabert.pipeline.sources.tables.columns import Choices, match_columns
+from msabert.pipeline.sources.tables.lists import list_entries, looks_like_number
+from msabert.pipeline.sources.tables.user_tables import frame_documents
+
+MOST_SEEDS = 3000
+Seed = str | Patent | Skipped
+"""An id, or a document."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    rows: pa.Table
+    """As the index would hold them."""
+    places: np.ndarray
+    """Where they stand in the index, under these numbers or others."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+def given_seeds(searcher: Searcher, given: Any) -> list[Seed]:
+    """What a program gives: a data frame, or ids and files. A text that names no file is an id."""
+    if isinstance(given, pd.DataFrame):
+        if not (columns := match_columns(tuple(map(str, given.columns)))).of(*SECTIONS):
+            if not columns.of("id"):
+                raise MsabertError("The data frame has no column of ids or of text.")
+            return list(given.rename(columns=str)[columns.of("id")[0]].dropna().astype(str))
+        return list(frame_documents(given))
+    found: list[Seed] = []
+    for item in [given] if isinstance(given, str | os.PathLike) else given:
+        text = os.path.expanduser(str(item))
+        named = isinstance(item, os.PathLike) or re.search(r"://|\*|\.[a-z]{2,7}$", text)
+        is_file = (named or os.path.exists(text)) and not searcher.holds(text)
+        found += seeds_in_files(searcher, [text], {}) if is_file else [text]
+    return found
+
+
+def seeds_in_files(searcher: Searcher, paths: Iterable[str], columns: Choices) -> list[Seed]:
+    found: list[Seed] = []
+    for path in expand(paths):
+        if filesystem(path).isdir(path):
+            found += islice(read_documents(path, columns=columns), MOST_SEEDS + 1)
+        else:
+            with open_file(path) as file:
+                found += seeds_in(searcher, file, file_name(path), columns)
+    return found
+
+
+def seeds_in(searcher: Searcher, file: IO[bytes], name: str, columns: Choices) -> list[Seed]:
+    """A file is a list if it has no column of text, and most of its lines are numbers or ids."""
+    with suppress(MsabertError), peek_table(file, name, columns) as table:
+        first = None
+        with suppress(MsabertError):
+            first = next(table.rows(), None)
+        if not (first and first.columns.of(*SECTIONS)):
+            entries = [text for _, text in islice(list_entries(table), MOST_SEEDS + 1) if text]
+            known = (searcher.places(entries) >= 0) | np.array([*map(looks_like_number, entries)], bool)
+            if not entries or known.mean() >= 0.5 or (first and first.columns.of("id")):
+                return list(entries)
+    file.seek(0)
+    return list(islice(read_open_file(file, name, columns), MOST_SEEDS + 1))
+
+
+def examples(searcher: Searcher, seeds: Sequence[Seed], role: str) -> Examples:
+    """A document that the folder holds is taken as it is held. What cannot be had is named."""
+    if len(seeds) > MOST_SEEDS:
+        raise MsabertError(f"A landscape takes up to {MOST_SEEDS:,} {role}. Give fewer.")
+    places = searcher.places(list(map(name_of, seeds)))
+    absent = [seed for seed, place in zip(seeds, places, strict=True) if place < 0]
+    warn_by_reason(
+        f"Of the {role}, left out",
+        (
+            Skipped(document=seed, reason="not in the folder") if isinstance(seed, str) else seed
+            for seed in absent
+            if not isinstance(seed, Patent)
+        ),
+    )
+    entries = searcher.embed(list({s.sections: s for s in absent if isinstance(s, Patent)}.values()))
+    held = np.unique(places[places >= 0])
+    links = searcher.index.facts.links
+    rows = searcher.index.take(one_of_each(links, held))
+    same = [np.flatnonzero(related(links, entry.links)) for entry in entries]
+    same.append(
+        np.setdiff1d(np.flatnonzero(np.isin(applications(links), applications(links[held]))), held)
+    )
+    own = index_rows(entries, len(searcher.info.centre)).select(rows.column_names)
+    return Examples(pa.concat_tables([rows, own.cast(rows.schema)]), np.concatenate([held, *same]))
+
+
+def name_of(seed: Seed) -> str:
+    return seed if isinstance(seed, str) else seed.id if isinstance(seed, Patent) else seed.document

@@ -1,0 +1,1 @@
+"""Drafts and published patents as text, Word or PDF."""

@@ -1,0 +1,1 @@
+"""The USPTO's full text, in the format of each era."""

@@ -1,0 +1,1 @@
+"""Patents from PatentsView's tables."""

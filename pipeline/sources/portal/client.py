@@ -1,0 +1,234 @@
+"""HTTP for the Open Data Portal: the key, retries, and the redirects behind every download."""
+
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
+from typing import IO, Any, TypeVar
+from urllib.parse import urljoin, urlsplit
+
+import requests
+
+from msabert.notices import MsabertError, warn
+from msabert.pipeline.sources.portal.pacing import Turn, take_turn
+from msabert.storage.base.folder import fingerprint
+
+OFFICIAL_URL = "https://api.uspto.gov/api/v1"
+GET_A_KEY = (
+    "Get a free key at https://data.uspto.gov/myodp (it needs a USPTO.gov account verified through "
+    "ID.me, and lapses after 90 idle days) and put it in USPTO_API_KEY."
+)
+WITHOUT_A_KEY = "Grants up to 2024 need none: give `--outcomes DIR --fetch-outcomes` to build-dataset."
+RESUME = "What is finished is kept, so run the command again later."
+TRIES = 8
+FIRST_PAUSE = 1.0
+THROTTLED_PAUSE = 5.0
+TIMEOUTS = (30, 600)
+"""Seconds to connect, and between bytes: a large file may take a minute to start."""
+YEARLY_DOWNLOADS = 20
+RETRY_DOWNLOADS = 10
+"""Once this many of a file's yearly downloads are spent, a run tries it once and does not retry."""
+RUN_DOWNLOADS = 5
+MAX_REDIRECTS = 5
+
+T = TypeVar("T")
+
+
+class BadFileError(MsabertError):
+    """The portal does not serve this one file, or serves something else under its name."""
+
+
+class AbsentFileError(BadFileError):
+    """The portal names the file but does not have it."""
+
+
+class TooLargeError(MsabertError):
+    """The answer would pass the portal's limit of 6 MB."""
+
+
+class TryAgain(Exception):
+    """A fault that may pass. It becomes `kind` if it does not."""
+
+    def __init__(self, why: str, pause: float = FIRST_PAUSE, kind: type = MsabertError) -> None:
+        super().__init__(why)
+        self.pause, self.kind = pause, kind
+
+
+class Portal:
+    """The portal that USPTO_API_URL names, asked with USPTO_API_KEY."""
+
+    def __init__(self) -> None:
+        url = (os.environ.get("USPTO_API_URL") or OFFICIAL_URL).strip().rstrip("/")
+        if not (origin := origin_of(url)):
+            raise MsabertError(f"USPTO_API_URL is no web address. It looks like {OFFICIAL_URL}.")
+        self.origin = origin
+        self._base = url if urlsplit(url).path else url + urlsplit(OFFICIAL_URL).path
+        self._session = requests.Session()
+        self._accepted = False
+
+    def json(self, path: str, body: object = None, **params: object) -> dict[str, Any]:
+        """GET, or POST a `body`. A 404 means that nothing matches, and gives an empty answer."""
+
+        def attempt(turn: Turn) -> dict[str, Any]:
+            method = "GET" if body is None else "POST"
+            with self._send(method, self._base + path, True, json=body, params=params) as response:
+                if response.status_code == 404:
+                    return {}
+                self._check(response)
+                with suppress(ValueError):
+                    if response.status_code == 200 and isinstance(answer := response.json(), dict):
+                        return answer
+                raise MsabertError(
+                    f"{self._base} did not answer in JSON (HTTP {response.status_code}). "
+                    f"Check USPTO_API_URL. {RESUME}"
+                )
+
+        return self._retrying(path, attempt, for_file=False)
+
+    def download(
+        self, url: str, name: str, file: IO[bytes], limit: int, fault: Callable[[IO[bytes]], str | None]
+    ) -> None:
+        """Fill `file` from `url`. `fault` says what is wrong with the content, if anything."""
+        if url.startswith(OFFICIAL_URL + "/"):
+            url = self._base + url.removeprefix(OFFICIAL_URL)
+        entry = fingerprint(_key(), name)
+        spent = 0
+
+        def attempt(turn: Turn) -> None:
+            nonlocal spent
+            used = turn.downloads_this_year(entry)
+            if used >= YEARLY_DOWNLOADS:
+                raise BadFileError(
+                    f"This key has fetched {name} {used} times within a year, which is the USPTO's cap "
+                    f"(counted in {turn.ledger.path}). Copy it from an earlier download."
+                )
+            try:
+                with turn.downloading(entry):
+                    self._stream(url, name, file, limit, turn)
+                if problem := fault(file):
+                    raise TryAgain(problem, kind=BadFileError)
+            except TryAgain as error:
+                spent += turn.counts
+                if turn.counts and (spent >= RUN_DOWNLOADS or used + 1 >= RETRY_DOWNLOADS):
+                    raise error.kind(
+                        f"Cannot download {name}: {error}. That was try {used + 1} of the "
+                        f"{YEARLY_DOWNLOADS} that a key has for a file in a year. {RESUME}"
+                    ) from None
+                raise
+
+        self._retrying(name, attempt, for_file=True)
+
+    def _stream(self, url: str, name: str, file: IO[bytes], limit: int, turn: Turn) -> None:
+        try:
+            response = self._send("GET", url, origin_of(url) == self.origin)
+            turn.counts = response.ok
+            if not response.ok and response.status_code != 404 and origin_of(url) == self.origin:
+                with response:
+                    self._check(response, capped=name)
+            for _ in range(MAX_REDIRECTS):
+                if not response.is_redirect:
+                    break
+                response.close()
+                self._accepted = True
+                response = self._send("GET", urljoin(response.url, response.headers["Location"]), False)
+            with response:
+                if response.status_code == 404:
+                    raise AbsentFileError(f"The portal does not have {name} (HTTP 404).")
+                if response.status_code != 200:
+                    why = f"its download link failed or had expired (HTTP {response.status_code})"
+                    raise TryAgain(why, pause_after(response))
+                file.seek(0)
+                file.truncate()
+                for block in response.iter_content(2**20):
+                    if file.tell() + len(block) > limit:
+                        raise BadFileError(f"{name} is larger than the expected {limit:,} bytes.")
+                    file.write(block)
+        except requests.RequestException as error:
+            raise TryAgain(broken(error)) from None
+
+    def _send(self, method: str, url: str, with_key: bool, **options: Any) -> requests.Response:
+        if not origin_of(url):
+            raise AbsentFileError("The portal named a file by something that is no web address.")
+        headers = {"X-API-KEY": _key()} if with_key else {}
+        return self._session.request(
+            method,
+            url,
+            headers=headers,
+            allow_redirects=False,
+            stream=True,
+            timeout=TIMEOUTS,
+            **options,
+        )
+
+    def _check(self, response: requests.Response, capped: str = "") -> None:
+        status = response.status_code
+        if response.ok:
+            self._accepted = True
+        elif status == 403 and self._accepted:
+            why = "the portal has begun to refuse a key that it accepted before (HTTP 403)"
+            raise TryAgain(why, THROTTLED_PAUSE)
+        elif status in (401, 403):
+            raise MsabertError(f"{self._base} refused the API key (HTTP {status}). {GET_A_KEY}")
+        elif status == 413:
+            raise TooLargeError("The portal's answer would pass its limit of 6 MB (HTTP 413).")
+        elif status == 429:
+            cap = f", as it does once a key has fetched {capped} {YEARLY_DOWNLOADS} times in a year"
+            why = f"the portal answers HTTP 429 (too many requests){cap if capped else ''}"
+            raise TryAgain(why, pause_after(response))
+        elif status >= 500 or status == 408:
+            raise TryAgain(f"the portal answers HTTP {status}", pause_after(response))
+        else:
+            raise MsabertError(f"{self._base} rejected a request (HTTP {status}). Check USPTO_API_URL.")
+
+    def _retrying(self, what: str, attempt: Callable[[Turn], T], for_file: bool) -> T:
+        _key()
+        for tried in range(TRIES):
+            with take_turn(self.origin, for_file) as turn:
+                try:
+                    return attempt(turn)
+                except requests.RequestException as error:
+                    fault = TryAgain(broken(error))
+                except TryAgain as error:
+                    fault = error
+                last = tried == TRIES - 1
+                turn.pause = fault.pause if last else max(fault.pause, min(2.0**tried, 60))
+            if not last:
+                warn(f"{what}: {fault}. Trying again in {turn.pause:.0f} s.")
+        raise fault.kind(f"Gave up on {what} at {self.origin} after {TRIES} tries: {fault}. {RESUME}")
+
+
+def has_key() -> bool:
+    return bool(os.environ.get("USPTO_API_KEY", "").strip())
+
+
+def _key() -> str:
+    key = os.environ.get("USPTO_API_KEY", "").strip()
+    if not key:
+        raise MsabertError(f"Fetching from the USPTO needs an API key. {GET_A_KEY} {WITHOUT_A_KEY}")
+    if not re.fullmatch(r"[!-~]+", key):
+        raise MsabertError(f"USPTO_API_KEY holds spaces or unusual characters. {GET_A_KEY}")
+    return key
+
+
+def origin_of(url: str) -> str | None:
+    with suppress(ValueError, KeyError):
+        parts = urlsplit(url)
+        usual = {"http": 80, "https": 443}[parts.scheme]
+        # With a backslash or a user name, URL parsers disagree about which part is the host.
+        if parts.hostname and not re.search(r"[\\@]", parts.netloc):
+            return f"{parts.scheme}://{parts.hostname}:{parts.port or usual}"
+    return None
+
+
+def broken(error: requests.RequestException) -> str:
+    """The exception's own text is left out, because it may hold a signed URL."""
+    return f"the connection failed or was cut ({type(error).__name__})"
+
+
+def pause_after(response: requests.Response) -> float:
+    asked = response.headers.get("Retry-After", "")
+    until, now = parsedate_tz(asked), parsedate_tz(response.headers.get("Date", ""))
+    seconds = mktime_tz(until) - mktime_tz(now) if until and now else 0
+    floor = THROTTLED_PAUSE if response.status_code == 429 else FIRST_PAUSE
+    return max(floor, int(asked) if asked.isdecimal() else seconds)

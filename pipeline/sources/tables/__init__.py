@@ -1,0 +1,1 @@
+"""Users' tables and lists, and what their columns and cells mean."""

@@ -1,0 +1,145 @@
+"""A list of patent numbers as people keep one: a number a line, or a table with a number column."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from msabert.notices import MsabertError, say
+from msabert.patent.numbers import application_number, patent_id
+from msabert.patent.record import Skipped
+from msabert.pipeline.sources.files import file_name, text_lines
+from msabert.pipeline.sources.tables.columns import KEY_FIELDS, Choices, listing
+from msabert.pipeline.sources.tables.rows import ABROAD
+from msabert.pipeline.sources.tables.sheets import HEADER_WITHIN
+from msabert.pipeline.sources.tables.table_reader import TableFile, open_table
+
+TOO_OLD = "a patent from before 1976"
+_FIRST_OF_1976 = 3_930_271
+# A comma before exactly three digits is part of a number.
+_SEPARATOR = re.compile(r'[;|\t"\n]|,(?!\d{3}(?!\d))')
+_BULLET = re.compile(r"^(?:[-*•]|\d{1,4}[.)])\s+")
+# Grants pass 13 million in about 2027, while series 14 to 19 hold every application since 2013.
+_FIRST_APPLICATION = "14000000"
+
+
+@dataclass(frozen=True)
+class NumberList:
+    ids: list[str]
+    """The US numbers that the USPTO has text for, in order, each once."""
+    skipped: list[Skipped]
+
+    @property
+    def of_any_year(self) -> set[str]:
+        """With the patents from before 1976, which the user's own tables may hold."""
+        old = (us_number(item.document) for item in self.skipped if item.reason == TOO_OLD)
+        return {*self.ids, *filter(None, old)}
+
+
+def read_numbers(path: str, columns: Choices | None = None) -> NumberList:
+    path = str(path)
+    ids: dict[str, None] = {}
+    skipped = []
+    with open_table(path, columns) as table:
+        for place, text in list_entries(table):
+            if reason := _reason(text):
+                skipped.append(Skipped(document=text[:80] or place, reason=reason, detail=place))
+            else:
+                ids[patent_id(text) or ""] = None
+    if not ids and not skipped:
+        raise MsabertError(f"{path} lists no numbers. Write one a line, such as US 7,861,515 B2.")
+    return NumberList(list(ids), skipped)
+
+
+def us_number(text: str) -> str | None:
+    """In a list of patents, five or six digits are one too. Fewer are more likely a count."""
+    return patent_id(text) or (patent_id("US" + text) if re.match(r"\d[\d,]{3}\d", text) else None)
+
+
+def looks_like_number(text: str) -> bool:
+    return _reason(text) != "not a patent number"
+
+
+def _reason(text: str) -> str | None:
+    """Why the text is nothing to fetch."""
+    is_application = text.isdigit() and len(text) == 8 and text >= _FIRST_APPLICATION
+    if not is_application and (identity := us_number(text)):
+        if identity[2:].isdigit() and int(identity[2:]) < _FIRST_OF_1976:
+            return TOO_OLD
+        if patent_id(text):
+            return None
+    if ABROAD.match(text) or (patent_id(text.rpartition(" ")[2]) and text.isupper() and " " in text):
+        return "not a US number"
+    return "an application number" if application_number(text) else "not a patent number"
+
+
+def list_entries(table: TableFile) -> Iterator[tuple[str, str]]:
+    if table.kind in ("json", "parquet", "dta") or _has_header(table):
+        yield from _table_entries(table)
+        return
+    table.warn_of_choices((), KEY_FIELDS)
+    for number, line in _lines(table):
+        if not line.startswith("#") or patent_id(line):
+            yield from ((f"{table.name}, line {number}", text) for text in _on_line(line))
+    if table.kind in ("xlsx", "xls") and table.notes:
+        say(f"{file_name(table.name)}: {table.notes}")
+
+
+def _has_header(table: TableFile) -> bool:
+    top = list(islice(_lines(table), HEADER_WITHIN))
+    return any(table.is_name(piece.strip()) for _, line in top for piece in _SEPARATOR.split(line))
+
+
+def _lines(table: TableFile) -> Iterator[tuple[int, str]]:
+    if table.kind in ("xlsx", "xls"):
+        for sheet in table.sheets():
+            yield from ((number, "\t".join(cells)) for number, cells, _ in chain(sheet.top, sheet.rest))
+        return
+    with table.text() as text:
+        lines = enumerate(map(str.strip, text_lines(text, table.name)), 1)
+        yield from (line for line in lines if line[1])
+
+
+def _on_line(line: str) -> list[str]:
+    """Several numbers, or one number with remarks beside it."""
+    line = _BULLET.sub("", line).partition(" #")[0]
+    if patent_id(line):
+        return [line]
+    pieces = [piece.strip() for piece in _SEPARATOR.split(line) if piece.strip()]
+    explicit = any(piece[:2].upper() == "US" and patent_id(piece) for piece in pieces)
+    if not explicit and any(len(piece) == 2 and ABROAD.match(piece) for piece in pieces):
+        return [next((p for p in pieces if len(p) > 6 and ABROAD.match(p)), " ".join(pieces))]
+    pieces = list(
+        chain.from_iterable(p.split() if all(map(patent_id, p.split())) else [p] for p in pieces)
+    )
+    # Beside a number that names its country, a short one is more likely a count or a key.
+    vague = ("not a patent number", TOO_OLD if explicit and "\t" in line else "")
+    if all(len(piece) > 2 and _reason(piece) not in vague for piece in pieces):
+        return pieces
+    # Among other cells, bare digits may be anything.
+    named = [p for p in pieces if patent_id(p) and not p[0].isdigit()]
+    first = pieces[:1] if pieces and us_number(pieces[0]) else []
+    return (named or first or [p for p in pieces if ABROAD.match(p)] or pieces)[:1]
+
+
+def _table_entries(table: TableFile) -> Iterator[tuple[str, str]]:
+    columns = None
+    for row in table.rows():
+        if row.fault:
+            raise MsabertError(f"{table.name}, {row.place}: {row.fault}.")
+        if not columns:
+            table.warn_of_choices((columns := row.columns).names, KEY_FIELDS)
+        offered = row.numbers()
+        if not offered and not row.columns.of("id"):
+            raise MsabertError(
+                f"{table.name}, {row.place}, has no column of patent numbers (found: "
+                f"{listing(row.cells)}). Name it with --column id=NAME."
+            )
+        # A foreign number beside a row counter in the millions must not lose to it.
+        telling = (text for text in offered if patent_id(text) or ABROAD.match(text))
+        best = sorted(telling, key=str.isdigit) or offered or [""]
+        yield f"{table.name}, {row.place}", best[0]
+    if columns:
+        used = columns.describe(KEY_FIELDS) or "id from the first column"
+        unused = f" Not used: {names}." if (names := columns.unused(KEY_FIELDS)) else ""
+        say(f"{file_name(table.name)}: {used}.{unused} {table.notes}".strip())

@@ -1,0 +1,53 @@
+"""The user's own documents: a table or a data frame with a row for each."""
+
+import io
+from collections.abc import Iterator
+from typing import IO
+
+import pandas as pd
+
+from msabert.notices import MsabertError
+from msabert.patent.record import Patent, Skipped
+from msabert.pipeline.sources.files import suffix
+from msabert.pipeline.sources.tables.columns import Choices
+from msabert.pipeline.sources.tables.row_values import RowReader
+from msabert.pipeline.sources.tables.table_reader import TableFile
+
+
+def read_user_table(
+    file: IO[bytes], name: str, columns: Choices | None = None
+) -> Iterator[Patent | Skipped]:
+    """One result for each row of an open file, even where rows share their id."""
+    return row_documents(TableFile(file, name, suffix(name), columns))
+
+
+def row_documents(table: TableFile) -> Iterator[Patent | Skipped]:
+    """The table is streamed twice: first to check it whole, and to learn how it writes dates."""
+    reader = RowReader(table)
+    for row in table.rows():
+        reader.survey(row)
+    reader.describe()
+    for row in table.rows():
+        document = reader.document(row)
+        if isinstance(document, Patent) and not any(document.sections):
+            document = Skipped.of(document, "no text", f"{table.name}, {row.place}")
+        yield document
+    reader.report()
+
+
+def frame_lines(frame: pd.DataFrame) -> bytes:
+    """An index that has a name, such as `id`, counts as a column."""
+    if not isinstance(frame, pd.DataFrame) or not frame.columns.is_unique:
+        raise MsabertError("Give a pandas DataFrame with a row for each document and no column twice.")
+    if frame.index.name is not None and frame.index.name not in frame.columns:
+        frame = frame.reset_index()
+    return frame.to_json(
+        orient="records", lines=True, date_format="iso", double_precision=15, default_handler=str
+    ).encode()
+
+
+def frame_documents(frame: pd.DataFrame) -> Iterator[Patent | Skipped]:
+    """One for each row. The counter keeps an empty row from being passed over."""
+    counted = frame.assign(_position=range(len(frame))) if isinstance(frame, pd.DataFrame) else frame
+    lines = frame_lines(counted)
+    return read_user_table(io.BytesIO(lines), "frame.jsonl") if len(frame) else iter(())

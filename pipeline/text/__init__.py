@@ -1,1 +1,0 @@
-"""Encoders' files, tokens and chunks."""

@@ -1,1 +1,0 @@
-"""Fitting, transfer and the experiment grid."""

@@ -1,1 +1,0 @@
-"""A task's patents, labels and controls, as models read them."""

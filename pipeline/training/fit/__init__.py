@@ -1,1 +1,0 @@
-"""Fitting a model, its baselines and its folds."""

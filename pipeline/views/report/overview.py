@@ -1,0 +1,146 @@
+"""The tables that span all tasks: the summary, transfers, evaluations and the list of runs."""
+
+from collections.abc import Sequence
+
+from msabert.pipeline.models.metrics.comparison import Comparison, Group
+from msabert.pipeline.models.metrics.figures import NAMES, headline
+from msabert.pipeline.models.metrics.verdicts import Standing
+from msabert.pipeline.views.metrics import mean_cell, metrics_of, result_row
+from msabert.pipeline.views.report import results as thesis
+from msabert.pipeline.views.report.results import LEAD, thesis_cell
+from msabert.pipeline.views.tables import Cell, Table, cell, row
+from msabert.storage.runs.evaluations import Evaluation
+from msabert.storage.runs.runs import Run
+
+
+def summary(comparisons: Sequence[Comparison]) -> Table:
+    rows = []
+    for comparison in comparisons:
+        group = comparison.groups[0]
+        tested = (standing := group.headline).tested
+        baseline = tested.baselines[standing.strongest]
+        metric = headline(comparison.target, baseline.test)
+        task = comparison.name + " (synthetic)" * comparison.synthetic
+        figures = [tested.test[metric], baseline.test[metric], *_lead(standing, metric)]
+        count, seeds = int(tested.test["patents"]), len(group.runs) if standing is group.standing else 1
+        rows.append(row(task, group.name, NAMES[metric], *figures, count, standing.verdict, seeds))
+    headings = [
+        "task",
+        "model",
+        "metric",
+        "test",
+        "strongest baseline",
+        *LEAD,
+        "test patents",
+        "verdict",
+        "seeds",
+    ]
+    note = (
+        "For each task, the model that did best on the validation split, as the mean of its seeds. The "
+        "interval is that of its lead on the test patents. With folds, those are all that were "
+        "scored out of fold. A baseline is a simple method that the model should beat."
+    )
+    return Table("Summary", headings, rows, note, "summary.csv")
+
+
+def answer(comparison: Comparison) -> str:
+    """The best model's test figure, in everyday words."""
+    test = (standing := comparison.groups[0].headline).tested.test
+    metric = headline(comparison.target, test)
+    start = f"On {test['patents']:,.0f} {standing.patents}, the model"
+    if metric == "auc":
+        low, high = comparison.target.classes
+        return (
+            f"{start} ranks a “{high}” above a “{low}” in {test[metric]:.0%} of pairs. Chance is 50%."
+        )
+    if metric == "accuracy":
+        return f"{start} is right for {test[metric]:.0%}."
+    if metric == "r2" and test[metric] > 0:
+        return f"{start} explains {test[metric]:.0%} of the variance."
+    return f"{start} explains none of the variance."
+
+
+def _lead(standing: Standing, metric: str) -> list[float | None]:
+    """That in R² follows from that in the MSE, with the labels' variance taken as known."""
+    lead, test = standing.lead, standing.tested.test
+    scale = test["mse"] / (1 - test["r2"]) if metric == "r2" and test["r2"] < 1 else 1
+    return [
+        None if v is None else v / scale
+        for v in ((lead.lead, lead.low, lead.high) if lead else [None] * 3)
+    ]
+
+
+def transfer_matrix(comparisons: Sequence[Comparison]) -> Table:
+    targets = [comparison for comparison in comparisons if comparison.transfers]
+    found = [{_body(g): g for g in c.transfers} for c in targets]
+    cited = [any(thesis.published(group.config) for group in c.transfers) for c in targets]
+    headings = ["body trained on", "model"]
+    baselines: list[Cell] = []
+    for comparison, cite in zip(targets, cited, strict=True):
+        headings += [f"→ {comparison.name} ({NAMES[comparison.metric]})", f"{comparison.name}: verdict"]
+        headings += [
+            f"{comparison.name}: {thesis.MARK}{' (accuracy)' * (comparison.metric == 'auc')}"
+        ] * cite
+        standing = comparison.transfers[0].standing
+        baselines += [
+            cell(standing.tested.baselines[standing.strongest].test[comparison.metric]),
+            Cell(),
+        ]
+        baselines += [Cell()] * cite
+    rows = []
+    for body in sorted({body for groups in found for body in groups}):
+        cells = []
+        for comparison, groups, cite in zip(targets, found, cited, strict=True):
+            cells += _transfer_cells(comparison, groups.get(body))[: 2 + cite]
+        rows.append(row(*body, *cells))
+    if rows:
+        rows.append(row("", "strongest baseline", *baselines, baseline=True))
+    note = (
+        "Test figures of one linear layer on a frozen body; a lower MSE is better. "
+        f"Each verdict is against the strongest baseline. {thesis.NOTE if any(cited) else ''}"
+    )
+    return Table("Transfer matrix", headings, rows, note, "transfer.csv")
+
+
+def _body(group: Group) -> tuple[str, str]:
+    task = str(group.config.source_task)
+    before, _, after = group.name.rpartition(f"-from-{task}")
+    return task, before + after
+
+
+def _transfer_cells(comparison: Comparison, group: Group | None) -> list[Cell]:
+    if group is None:
+        return [Cell()] * 3
+    mean = mean_cell([result.test for result in group.results], comparison.metric)
+    return [mean, Cell(group.standing.verdict), thesis_cell(group)]
+
+
+def evaluations(found: Sequence[Evaluation]) -> Table:
+    metrics, rows = metrics_of(found), []
+    for item in found:
+        names = [item.task, f"{item.on}, {item.test['patents']:,.0f} patents"]
+        lead = Standing(item, item.target) if item.target else None
+        verdict = lead.sentences("It")[0] if lead else "no interval is stored: evaluate it again"
+        rows.append(result_row([item.run.rpartition("/")[2], *names, verdict], item, metrics))
+        for name, baseline in item.baselines.items():
+            rows.append(result_row([name, *names, "baseline"], baseline, metrics, baseline=True))
+    headings = ["run", "task", "on", "verdict", *map(NAMES.__getitem__, metrics)]
+    note = "What msabert evaluate measured on this folder's patents."
+    return Table("Evaluations", headings, rows, note, "evaluations.csv")
+
+
+def all_runs(runs: Sequence[Run]) -> Table:
+    metrics = metrics_of(run.metrics for run in runs)
+    rows = [
+        row(
+            run.name,
+            run.config.task,
+            run.config.label,
+            run.config.seed,
+            *map(run.metrics.test.get, metrics),
+        )
+        for run in runs
+    ]
+    headings = ["run", "task", "model", "seed", *map(NAMES.__getitem__, metrics)]
+    title = f"Test figures of every run ({len(runs)})"
+    return Table(title, headings, rows, file="runs.csv", sortable=True, folded=True)

@@ -1,0 +1,152 @@
+"""A table for a page or a terminal, as LaTeX, and with its figures unrounded as CSV."""
+
+import math
+import re
+import textwrap
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from msabert.pipeline.models.metrics.figures import figure
+from msabert.storage.base.scores import csv_bytes
+from msabert.terminal import aligned, one_line
+
+Plain = str | float | None
+_BREAK = r" \\ "
+_LATEX = str.maketrans(
+    {mark: f"\\{mark}" for mark in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "*": "{*}", "±": r"$\pm$", "²": "$^2$"}
+    | {"→": r"$\rightarrow$", "↓": r"$\downarrow$", "†": r"$\dagger$"}
+)
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str = ""
+    value: float | None = None
+    """The figure that the cell sorts by; None for text."""
+    share: float | None = None
+    """From 0 to 1: how strongly the cell is coloured."""
+    deviation: float | None = None
+    link: str = ""
+    filters: str = ""
+    """The column of the page's listing that a click filters by this text."""
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: Sequence[Cell]
+    baseline: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Row]
+    note: str = ""
+    file: str = ""
+    """The name of its CSV file, if it has one."""
+    sortable: bool = False
+    folded: bool = False
+    fill: Literal["shade", "bar"] = "shade"
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [any(cell.value is not None for cell in column) for column in self._columns()]
+
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        if not self.file:
+            return {}
+        content = csv_bytes(self.records())
+        return {
+            self.file: BOM_UTF8 * (not content.isascii()) + content,
+            f"{self.file[:-4]}.tex": self.latex().encode(),
+        }
+
+    def lines(self, columns: Sequence[int] | None = None) -> list[str]:
+        """For a terminal: all columns, or those at these places."""
+        texts = [self.headings, *([cell.text for cell in row.cells] for row in self.rows)]
+        places = [n for n in columns or range(len(self.headings)) if n < len(self.headings)]
+        return aligned([[one_line(line[n]) for n in places] for line in texts])
+
+    def latex(self) -> str:
+        """A `tabular` for the booktabs package, with the page's rounded figures and its note."""
+        numeric, kinds = self.numeric, "".join("lr"[numeric] for numeric in self.numeric)
+        heading = " & ".join(map(_stacked, self.headings, kinds)) + r" \\"
+        rows = (" & ".join(_latex(cell.text) for cell in row.cells) + r" \\" for row in self.rows)
+        note = textwrap.wrap(one_line(self.note), 90, break_on_hyphens=False)
+        notes = (
+            rf"\multicolumn{{{len(numeric)}}}{{l}}{{\footnotesize {_latex(line)}}} \\" for line in note
+        )
+        start = f"\\begin{{tabular}}{{{kinds}}}"
+        lines = [
+            start,
+            r"\toprule",
+            heading,
+            r"\midrule",
+            *rows,
+            r"\bottomrule",
+            *notes,
+            r"\end{tabular}",
+        ]
+        return "\n".join([*lines, ""])
+
+    def records(self) -> Iterator[list[Plain]]:
+        """The heading, then the rows. A column of `mean ± deviation` becomes two."""
+        spread = [any(cell.deviation is not None for cell in column) for column in self._columns()]
+        names: list[tuple[Plain, Plain]] = [(text, f"{text} deviation") for text in self.headings]
+        values: list[list[tuple[Plain, Plain]]] = [
+            [(cell.text if cell.value is None else cell.value, cell.deviation) for cell in row.cells]
+            for row in self.rows
+        ]
+        for pairs in (names, *values):
+            yield [part for pair, both in zip(pairs, spread, strict=True) for part in pair[: 1 + both]]
+
+    def _columns(self) -> list[list[Cell]]:
+        return [[row.cells[index] for row in self.rows] for index in range(len(self.headings))]
+
+
+def _latex(text: str) -> str:
+    """Letters that pdfLaTeX has no font for become question marks."""
+    escaped = re.sub(r"(?<!\S)-(?=\d)", "$-$", one_line(text).translate(_LATEX))
+    return re.sub("[^ -~\u00c0-\u00cf\u00d1-\u00dd\u00df-\u00ef\u00f1-\u00fd“”‘’–—°]", "?", escaped)
+
+
+def _stacked(heading: str, kind: str) -> str:
+    """A long heading takes several lines, so that the table fits a page."""
+    lines = [
+        _latex(line)
+        for line in textwrap.wrap(heading, 12, break_long_words=False, break_on_hyphens=False)
+    ]
+    return rf"\shortstack[{kind}]{{{_BREAK.join(lines)}}}" if len(lines) > 1 else "".join(lines)
+
+
+def row(*values: Cell | Plain, baseline: bool = False) -> Row:
+    return Row([value if isinstance(value, Cell) else cell(value) for value in values], baseline)
+
+
+def cell(value: Plain, share: float | None = None, deviation: float | None = None) -> Cell:
+    if isinstance(value, str):
+        return Cell(value)
+    if value is None or not math.isfinite(value):
+        return Cell()
+    text = figure(value)
+    if deviation is not None:
+        text += f" ± {figure(round(deviation, 9))}"
+    return Cell(text, value, share, deviation)
+
+
+def inert_markdown(text: object) -> str:
+    """Users' text that stays text: it makes no link, image, tag or column."""
+    return re.sub(r"[\\`*_\[\]<>|&!#~$:]", r"\\\g<0>", " ".join(str(text).split()))
+
+
+def markdown_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [headings, ["---"] * len(headings), *rows]
+    cells = ([inert_markdown("" if text is None else text) for text in line] for line in lines)
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)

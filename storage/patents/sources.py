@@ -1,0 +1,200 @@
+"""`parsed/`: the immutable shards that hold what each source gave."""
+
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+
+import pyarrow as pa
+from pydantic import Field
+
+from msabert.patent.record import DATES, SECTIONS, STORED_FIELDS, Patent, Skipped, WrittenRow, text_hash
+from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.records import Stored
+
+FIELDS = (*SECTIONS, "cpc", "ipc", "kind", "application_number", "filing_date", "publication_date")
+"""Manifests store a bit for each, so a new one goes at the end."""
+SHARD_PATENTS = 250
+SHARD_CHARACTERS = 30_000_000
+_TYPES = dict.fromkeys(("cpc", "ipc", "owners"), pa.list_(pa.string())) | dict.fromkeys(
+    DATES, pa.date32()
+)
+SCHEMA = pa.schema([(name, _TYPES.get(name, pa.string())) for name in STORED_FIELDS])
+
+
+class PatentShard(Stored):
+    """A shard's manifest. The lists run parallel to its rows."""
+
+    name: str
+    source: str
+    sha256: str
+    ids: list[str]
+    variants: list[str]
+    text_hashes: list[str] = Field(alias="texts")
+    formats: list[str]
+    years: list[int | None]
+    filled: list[int]
+    """Bit i is set if the row has `FIELDS[i]`."""
+
+
+class SourceRecord(Stored):
+    """Written once a source has been read to its end; only then do its shards count."""
+
+    key: str
+    name: str
+    revision: int = 0
+    shards: list[str]
+    patents: int
+    skipped: list[Skipped]
+    files: list[str] = []
+    """The keys of the user's files that it is a reading of. If empty, its own key is the file's."""
+    selection: str = ""
+    """The fingerprint of the ids that it was limited to."""
+    fields: list[str] = []
+    """For a table: the fields that it has a column for."""
+    prefix: str = ""
+    """Stands before those of its own ids that another source had first, as `b/` does in `b/17`."""
+
+    def replaces(self, other: "SourceRecord") -> bool:
+        """Whether it is another reading of the same files, and of the same patents in them."""
+        same = set(other.files or [other.key]) <= set(self.files)
+        return same and other.key != self.key and self.selection in ("", other.selection)
+
+    @property
+    def from_tables(self) -> bool:
+        """Whether it was read from PatentsView's tables, whose revision is below any file's."""
+        return self.revision < 0
+
+    @property
+    def reasons(self) -> Counter[str]:
+        return Counter(item.reason for item in self.skipped)
+
+
+def read_source(dataset: Dataset, key: str) -> SourceRecord | None:
+    sources = dataset.parsed / "sources"
+    found = sources.exists(f"{key}.json")
+    return sources.read_record(f"{key}.json", SourceRecord) if found else None
+
+
+def write_source(
+    dataset: Dataset,
+    key: str,
+    name: str,
+    documents: Iterable[Patent | Skipped],
+    revision: int = 0,
+    files: Sequence[str] = (),
+    selection: str = "",
+    most: int | None = None,
+    force: bool = False,
+    fields: Sequence[str] = (),
+    prefix: str = "",
+) -> SourceRecord:
+    """Store a source's patents in shards, unless that is done. `key` fingerprints the input.
+
+    `documents` is not touched for a finished source, and shards left by an earlier try are kept.
+    With `force` it is read again, into shards of other names, which count once the record is replaced.
+    """
+    if (old := read_source(dataset, key)) and not force:
+        return old
+    dataset.start()
+    stem = fingerprint(key, uuid.uuid4()) if old else key
+    skipped: list[Skipped] = []
+    shards, count = [], 0
+    for number, patents in enumerate(_shard_loads(documents, skipped, most or SHARD_PATENTS)):
+        shard = f"{stem}-{number:05d}"
+        if not dataset.parsed.exists(f"{shard}.json"):
+            _write_shard(dataset, shard, key, patents)
+        shards.append(shard)
+        count += len(patents)
+    record = SourceRecord(
+        key=key,
+        name=name,
+        revision=revision,
+        shards=shards,
+        patents=count,
+        skipped=skipped,
+        files=list(files),
+        selection=selection,
+        fields=list(fields),
+        prefix=prefix,
+    )
+    (dataset.parsed / "sources").write_record(f"{key}.json", record)
+    return record
+
+
+def rename_patents(
+    dataset: Dataset, source: SourceRecord, ids: Mapping[str, str], prefix: str
+) -> SourceRecord:
+    """Store a source that does not count yet again, with new `ids` in place of the old ones."""
+    rows = (row for shard in source.shards for row in read_shard(dataset, shard).to_pylist())
+    renamed = (Patent.from_row(row | {"id": ids.get(row["id"], row["id"])}) for row in rows)
+    facts = source.model_dump(include={"key", "name", "revision", "files", "selection", "fields"})
+    documents = chain[Patent | Skipped](renamed, source.skipped)
+    record = write_source(dataset, documents=documents, force=True, prefix=prefix, **facts)
+    for name in shard_files(source):
+        dataset.parsed.remove(name)
+    return record
+
+
+def shard_files(source: SourceRecord) -> list[str]:
+    """In `parsed/`, with the manifests first."""
+    return [f"{shard}.{ending}" for ending in ("json", "parquet") for shard in source.shards]
+
+
+def stored_ids(dataset: Dataset, source: SourceRecord) -> list[str]:
+    return [id for shard in source.shards for id in read_manifest(dataset, shard).ids]
+
+
+def read_manifest(dataset: Dataset, shard: str) -> PatentShard:
+    return dataset.parsed.read_record(f"{shard}.json", PatentShard)
+
+
+def read_shard(dataset: Dataset, shard: str, columns: list[str] | None = None) -> pa.Table:
+    """A column that came after the shard was written is empty."""
+    schema = pa.schema([SCHEMA.field(name) for name in columns or SCHEMA.names])
+    table = dataset.parsed.read_table(f"{shard}.parquet", schema.names)
+    for column in (f for f in schema if f.name not in table.schema.names):
+        empty = pa.scalar([] if pa.types.is_list(column.type) else None, column.type)
+        table = table.append_column(column, pa.repeat(empty, len(table)))
+    return table.select(schema.names).cast(schema)
+
+
+def _shard_loads(
+    documents: Iterable[Patent | Skipped], skipped: list[Skipped], most: int
+) -> Iterator[list[Patent]]:
+    load: list[Patent] = []
+    characters = 0
+    for document in documents:
+        if isinstance(document, Skipped):
+            skipped.append(document.model_copy(update={"cells": {}, "written": WrittenRow()}))
+            continue
+        load.append(document)
+        characters += sum(map(len, document.sections))
+        if len(load) == most or characters >= SHARD_CHARACTERS:
+            yield load
+            load, characters = [], 0
+    if load:
+        yield load
+
+
+def _write_shard(dataset: Dataset, shard: str, source: str, patents: list[Patent]) -> None:
+    table = pa.Table.from_pylist([patent.row() for patent in patents], SCHEMA)
+    manifest = PatentShard(
+        name=shard,
+        source=source,
+        sha256=dataset.parsed.write_table(f"{shard}.parquet", table),
+        ids=[patent.id for patent in patents],
+        variants=[patent.variant for patent in patents],
+        texts=[text_hash(patent.sections) for patent in patents],
+        formats=[patent.format for patent in patents],
+        years=[p.publication_date.year if p.publication_date else None for p in patents],
+        filled=[_filled(patent) for patent in patents],
+    )
+    dataset.parsed.write_record(f"{shard}.json", manifest, indent=None)
+
+
+def _filled(patent: Patent) -> int:
+    """An IPC that stands in for the CPC does not count as one."""
+    borrowed = "cpc" if patent.cpc_source == "ipc" else None
+    return sum(1 << i for i, name in enumerate(FIELDS) if name != borrowed and getattr(patent, name))
