@@ -23,7 +23,7 @@ PLAIN = """
 import sys
 from benchmarks.plain import ingest_file
 from benchmarks.plain import embed_dataset
-from msabert.pipeline.embedding.plan import choose_spec
+from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.settings.labels import LabelSettings

@@ -1,7 +1,7 @@
 """Embedding beside sentence-transformers on the same chunks, in real tokens a second.
 
 Ours is timed to finished Zarr shards, from stored tokens and from text. On a GPU it is also set
-beside the card's matrix rate, with and without torch.compile.
+beside the card's matrix rate.
 """
 
 import argparse
@@ -128,9 +128,9 @@ def measure(folder: Path, options: argparse.Namespace) -> None:
 
         def ours() -> float:
             shutil.rmtree(folder / "data" / "embeddings", ignore_errors=True)
-            return seconds(partial(embed_shards, dataset, spec, plan.shards, False, options.precision))
+            return seconds(partial(embed_shards, dataset, spec, plan.shards, options.precision))
 
-        encoder = load_encoder(spec, False, options.precision)
+        encoder = load_encoder(spec, options.precision)
         cosine = lowest_cosine(encoder, exact, chunks, spec.window)
         print(f"In {encoder.precision}, the lowest cosine of any row to float32 is {cosine:.6f}")
         print(beside_openvino(exact, chunks, encoder.precision, ours, options.openvino))
@@ -149,26 +149,25 @@ def measure(folder: Path, options: argparse.Namespace) -> None:
         print(f"sentence-transformers, batch {batch}: {rates[batch]:,.0f} tokens/s")
 
     work = operations(exact.config, list(map(len, chunks)))
-    for compiled in (False, True) if on_gpu else (False,):
-        encoder = load_encoder(spec, compiled, options.precision)
-        label = f"msabert{' --compile' * compiled} in {str(encoder.precision).removeprefix('torch.')}"
-        ready = seconds(partial(encoder.encode, chunks[: 3000 if on_gpu else 4], spec.window))
-        cosine = lowest_cosine(encoder, exact, chunks[: CHECKED_CHUNKS[device.type]], spec.window)
-        print(f"{label}: warm after {ready:.1f} s; lowest cosine to float32 {cosine:.6f}")
-        most = matrix_rate() if on_gpu else 0
-        for origin, removed, embed in (
-            ("stored tokens", ["embeddings"], partial(embed_shards, dataset, spec, plan.shards)),
-            ("text", ["embeddings", "tokens"], partial(embed_dataset, dataset, spec)),
-        ):
-            for part in removed:
-                shutil.rmtree(folder / "data" / part, ignore_errors=True)
-            took = seconds(partial(embed, compiled, options.precision))
-            rate = plan.tokens / took
-            share = f", {work / took / most:.0%} of {most / 1e12:,.0f} TFLOP/s" if on_gpu else ""
-            print(
-                f"{label}, from {origin}: {rate:,.0f} tokens/s, {rate / max(rates.values()):.2f}x the "
-                f"peer's best, {rate / rates[PEER_DEFAULT]:.2f}x its default{share}"
-            )
+    encoder = load_encoder(spec, options.precision)
+    label = f"msabert in {str(encoder.precision).removeprefix('torch.')}"
+    ready = seconds(partial(encoder.encode, chunks[: 3000 if on_gpu else 4], spec.window))
+    cosine = lowest_cosine(encoder, exact, chunks[: CHECKED_CHUNKS[device.type]], spec.window)
+    print(f"{label}: warm after {ready:.1f} s; lowest cosine to float32 {cosine:.6f}")
+    most = matrix_rate() if on_gpu else 0
+    for origin, removed, embed in (
+        ("stored tokens", ["embeddings"], partial(embed_shards, dataset, spec, plan.shards)),
+        ("text", ["embeddings", "tokens"], partial(embed_dataset, dataset, spec)),
+    ):
+        for part in removed:
+            shutil.rmtree(folder / "data" / part, ignore_errors=True)
+        took = seconds(partial(embed, options.precision))
+        rate = plan.tokens / took
+        share = f", {work / took / most:.0%} of {most / 1e12:,.0f} TFLOP/s" if on_gpu else ""
+        print(
+            f"{label}, from {origin}: {rate:,.0f} tokens/s, {rate / max(rates.values()):.2f}x the "
+            f"peer's best, {rate / rates[PEER_DEFAULT]:.2f}x its default{share}"
+        )
 
 
 def main() -> None:

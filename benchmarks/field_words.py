@@ -11,8 +11,8 @@ import sys
 from pathlib import Path
 
 from msabert.patent.fields import Field
+from msabert.pipeline.encoders.passages import Term
 from msabert.pipeline.encoders.vectors import TextVectors
-from msabert.pipeline.lexicon.passages import Term
 from msabert.pipeline.lexicon.phrases import descriptions, field_texts
 from msabert.pipeline.lexicon.suggestions import suggest
 from msabert.pipeline.lexicon.usage import Usage

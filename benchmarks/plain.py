@@ -15,7 +15,7 @@ from msabert.storage.patents.sources import SourceRecord
 
 
 def embed_dataset(
-    dataset: Dataset, spec: EmbeddingSpec, compiled: bool = False, precision: Precision = "auto"
+    dataset: Dataset, spec: EmbeddingSpec, precision: Precision = "auto"
 ) -> EmbeddingPlan:
     """Tokenize and embed what is missing, in this process."""
     catalogue = read_catalogue(dataset).require()
@@ -23,7 +23,7 @@ def embed_dataset(
     now, later = split_tokenizing(plan_tokens(catalogue, spec.tokens), on_gpu)
     tokenize_shards(dataset, spec.tokens, now)
     plan = plan_embedding(catalogue, spec, later)
-    embed_shards(dataset, spec, plan.shards, compiled, precision, announce=True)
+    embed_shards(dataset, spec, plan.shards, precision, announce=True)
     return plan
 
 

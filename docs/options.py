@@ -8,7 +8,7 @@ from msabert.cli.arguments import choices, repeats, shown_default
 from msabert.cli.commands import SUMMARIES, settings_class
 from msabert.settings.base import FlowSettings, marked
 from msabert.settings.flows import FLOWS
-from msabert.settings.resolve import flag
+from msabert.wording import flag
 
 PAGE = Path(__file__).with_suffix(".md")
 HEAD = """# Options

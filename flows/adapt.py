@@ -2,9 +2,9 @@
 
 from typing import TypeVar
 
-from msabert.flows.runtime.cluster import fan_out
+from msabert.flows.runtime.fan_out import fan_out
 from msabert.flows.runtime.stage import stage
-from msabert.notices import say
+from msabert.notices import Remedy, say
 from msabert.pipeline.encoders.own_table import distilling_flags, own_table
 from msabert.pipeline.labels.build import refresh_labels
 from msabert.settings.base import FlowSettings
@@ -28,7 +28,7 @@ def adapt_encoder(dataset: Dataset, settings: AdaptSettings) -> str:
     call = {"dataset": dataset, "settings": settings}
     title = "Distilling" if settings.objective == "distil" else "Adapting"
     [(folder, summary)] = fan_out(adapt, [call], settings, title=title, total=100, unit="%", gpu=True)
-    say(summary)
+    say(summary, Remedy("Use it with {encoder}.", encoder=folder))
     publish(dataset, "adapted-encoder", summary)
     return str(folder)
 

@@ -37,8 +37,8 @@ def build_dataset(dataset: Dataset, settings: BuildSettings) -> None:
     with one_artifact(dataset, "build") as summary:
         if settings.sample:
             run_stage(select_cohort, settings)
-        held = run_stage(fetch_patents, settings, **_origin(settings))
-        summary.insert(0, inert_markdown(f"{dataset} holds {held:,} patents."))
+        patent_count = run_stage(fetch_patents, settings, **_origin(settings))
+        summary.insert(0, inert_markdown(f"{dataset} holds {patent_count:,} patents."))
         run_stage(build_labels, settings, labels_of=settings.labels_of or settings.files)
         settings = with_table(dataset, settings)
         run_stage(tokenize, settings)

@@ -3,9 +3,9 @@
 from rich.filesize import decimal
 
 from msabert.flows.adapt import with_table
-from msabert.flows.runtime.cluster import LONGEST_GROUP, all_have_gpus, fan_out, groups
+from msabert.flows.runtime.fan_out import LONGEST_GROUP, all_have_gpus, fan_out, groups
 from msabert.flows.runtime.stage import stage
-from msabert.notices import say
+from msabert.notices import Remedy, say
 from msabert.pipeline.encoders.encoder_files import table_folder
 from msabert.pipeline.encoders.plan import choose_spec, encoder_of, plan_embedding, split_tokenizing
 from msabert.pipeline.encoders.tokenizing import TokenJob, plan_tokens
@@ -29,9 +29,10 @@ from msabert.tasks.embedding import embed_shards, tokenize_shards
 
 LONGEST_QUICK_GROUP = 128
 """For a GPU or a token table, which take less time for a shard than passes between two tasks."""
-SMALLER_SETTINGS = (
-    "On a CPU, `--preset fast`, a token table, is far quicker. "
-    "You can stop now and go on later: finished shards are kept."
+SMALLER_SETTINGS = Remedy(
+    "On a CPU, {preset}, a token table, is far quicker. "
+    "You can stop now and go on later: finished shards are kept.",
+    preset="fast",
 )
 
 
@@ -54,7 +55,7 @@ def embed(dataset: Dataset, settings: EmbedSettings) -> int:
     count = 0
     for spec in specs:
         with replacing(EmbeddingStore(dataset, spec), settings.force) as salt:
-            count += _embed(catalogue, spec, settings, settings.compile, settings.precision, salt)
+            count += _embed(catalogue, spec, settings, settings.precision, salt)
     return count
 
 
@@ -73,7 +74,7 @@ def ensure_embedded(
         say(f"{missing:,} patents lack the `{spec.stream}` stream, so it is embedded first.")
         with building(dataset):
             precision = dataset.info().settings.get("precision", "auto")
-            _embed(read_catalogue(dataset), spec, settings, False, precision)
+            _embed(read_catalogue(dataset), spec, settings, precision)
     return spec
 
 
@@ -81,7 +82,8 @@ def _tokenize(dataset: Dataset, spec: TokenSpec, jobs: list[TokenJob], settings:
     count = sum(len(job.rows) for job in jobs)
     if jobs:
         longest = LONGEST_QUICK_GROUP if table_folder(spec.encoder) else LONGEST_GROUP
-        calls = [{"dataset": dataset, "spec": spec, "jobs": g} for g in groups(jobs, settings, longest)]
+        tasks = groups(jobs, settings, longest, quick=True)
+        calls = [{"dataset": dataset, "spec": spec, "jobs": some} for some in tasks]
         fan_out(tokenize_shards, calls, settings, title="Tokenizing", total=count, unit="patents")
     return count
 
@@ -90,7 +92,6 @@ def _embed(
     catalogue: Catalogue,
     spec: EmbeddingSpec,
     settings: FlowSettings,
-    compiled: bool,
     precision: Precision,
     salt: str = "",
 ) -> int:
@@ -103,13 +104,14 @@ def _embed(
     if plan.shards:
         say(
             f"Embedding {plan.patents:,} patents with {spec.encoder.name}: "
-            f"{'about ' * plan.estimated}{plan.tokens:,} tokens, about {decimal(plan.size)} to store."
+            f"{'about ' if plan.estimated else ''}{plan.tokens:,} tokens, "
+            f"about {decimal(plan.size)} to store."
         )
         longest = LONGEST_QUICK_GROUP if spec.is_table or all_have_gpus(settings) else LONGEST_GROUP
-        shared = {"dataset": dataset, "spec": spec, "compiled": compiled, "precision": precision}
+        shared = {"dataset": dataset, "spec": spec, "precision": precision}
         calls = [
             shared | {"shards": shards, "part": part, "salt": salt}
-            for part, shards in enumerate(groups(plan.shards, settings, longest), 1)
+            for part, shards in enumerate(groups(plan.shards, settings, longest, spec.is_table), 1)
         ]
         fan_out(
             embed_shards,
@@ -119,7 +121,7 @@ def _embed(
             total=plan.tokens,
             unit="tokens",
             gpu=not spec.is_table,
-            cpu_advice="" if spec.is_table else SMALLER_SETTINGS,
+            cpu_advice=None if spec.is_table else SMALLER_SETTINGS,
         )
     folder = EmbeddingStore(dataset, spec).folder
     summary = f"Embedded {plan.patents:,} patents; all {len(catalogue):,} are in {folder}."

@@ -8,7 +8,7 @@ from prefect import Task
 
 from msabert.flows.adapt import with_table
 from msabert.flows.embedding import ensure_embedded
-from msabert.flows.runtime.cluster import fan_out
+from msabert.flows.runtime.fan_out import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import MsabertError, say, warn
 from msabert.pipeline.encoders.encoder_files import resolve_encoder

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from msabert.flows.outcomes import reads_tables
-from msabert.flows.runtime.cluster import fan_out
+from msabert.flows.runtime.fan_out import fan_out
 from msabert.flows.runtime.stage import stage
-from msabert.notices import MsabertError, say, warn
+from msabert.notices import MsabertError, Remedy, say, warn
 from msabert.patent.record import Skipped, warn_by_reason
 from msabert.pipeline.sources.adding import add_files
 from msabert.pipeline.sources.ingest import file_sources, offer_choice
@@ -52,13 +52,13 @@ def fetch_patents(dataset: Dataset, settings: FetchSettings) -> int:
     if settings.dry_run:
         return len(catalogue)
     if unfiled := catalogue.left_out["no as-filed text"]:
-        notice = (
-            f"{unfiled:,} grants are left out for want of their as-filed text. Fetch them with "
-            "--text as-filed and --patents or --granted, or go back with --text granted."
+        text = f"{unfiled:,} grants are left out for want of their as-filed text."
+        remedy = Remedy(
+            "Fetch them with {patents} or {granted}, or go back with {text}.", text="granted"
         )
         if not len(catalogue):
-            raise MsabertError(notice)
-        warn(notice)
+            raise MsabertError(text, remedy)
+        warn(text, remedy)
     say(f"{dataset} holds {len(catalogue):,} patents.")
     return len(catalogue)
 
@@ -143,8 +143,11 @@ def _from_cohort(dataset: Dataset, settings: FetchSettings) -> None:
         _from_uspto(dataset, settings, list(cohort["id"]))
     elif not source_order(dataset).keys:
         raise MsabertError(
-            "Say which patents to take: --files PATH, --patents LIST or --granted FROM..TO, "
-            "or choose a cohort with `msabert select-cohort`."
+            "Say which patents to take.",
+            Remedy(
+                "Give {files}, {patents} or {granted}, or choose a cohort with {command}.",
+                command="select-cohort",
+            ),
         )
     else:
         say(f"No source is given and there is no cohort: keeping the patents held ({settings.text}).")
@@ -160,7 +163,10 @@ def _from_uspto(
         _from_tables(dataset, settings, ids, unusable)
         return
     if settings.cpc and (settings.granted or settings.patents):
-        raise MsabertError("--cpc narrows --granted or --patents only with `--route tables`.")
+        raise MsabertError(
+            "The portal cannot choose by code.",
+            Remedy("{cpc} narrows {granted} or {patents} only with {route}.", route="tables"),
+        )
     planner = Planner(Portal(), dataset, settings.text, settings.route, settings.force)
     plan = planner.granted(parse_span(settings.granted)) if settings.granted else planner.numbers(ids)
     say(plan.describe(dataset))
@@ -180,7 +186,7 @@ def _from_tables(
 ) -> None:
     if settings.text == "as-filed":
         raise MsabertError(
-            "The tables hold granted text only. --text as-filed needs a key and the portal."
+            "The tables hold granted text only.", Remedy("{text} as-filed needs a key and the portal.")
         )
     folder = Path(str(settings.outcomes))
 

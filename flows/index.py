@@ -2,7 +2,7 @@
 
 from msabert.flows.adapt import table_of
 from msabert.flows.embedding import ensure_embedded
-from msabert.flows.runtime.cluster import fan_out
+from msabert.flows.runtime.fan_out import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import say
 from msabert.pipeline.encoders.conventions import encoder_width

@@ -2,19 +2,19 @@
 
 from msabert.flows.adapt import with_table
 from msabert.flows.embedding import ensure_embedded
-from msabert.flows.runtime.cluster import fan_out
+from msabert.flows.runtime.fan_out import fan_out
 from msabert.flows.runtime.stage import stage
-from msabert.notices import MsabertError, say
+from msabert.notices import MsabertError, Remedy, say
 from msabert.pipeline.labels.build import refresh_labels
 from msabert.pipeline.models.data.overlap import patents_to_test, refuse_overlap
 from msabert.pipeline.models.data.problem import load_problem
-from msabert.pipeline.models.training.plan import plan_training, problems_of
+from msabert.pipeline.models.training.plan import problems_of
 from msabert.pipeline.views.metrics import comparison, run_summary
 from msabert.settings.training import TRAITS, EvaluateSettings, TrainSettings, TransferSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import read_labels
 from msabert.storage.patents.catalogue import read_catalogue
-from msabert.storage.runs.records import Figures, RunConfig
+from msabert.storage.runs.records import Figures
 from msabert.storage.runs.runs import Run, dataset_of, find_run, open_run
 from msabert.tasks.training import evaluate_run, train_run, transfer_run, write_report
 
@@ -23,27 +23,18 @@ from msabert.tasks.training import evaluate_run, train_run, transfer_run, write_
 def train(dataset: Dataset, settings: TrainSettings) -> list[str]:
     """Returns the run folder of each task."""
     refresh_labels(dataset.require())
-    problems = problems_of(read_catalogue(dataset).require(), read_labels(dataset), settings)
+    problems_of(read_catalogue(dataset).require(), read_labels(dataset), settings)
     spec = None
     if TRAITS[settings.model].embeds:
         settings = with_table(dataset, settings)
         spec = ensure_embedded(dataset, settings, settings.stream_of(settings.model))
-    planned = plan_training(dataset, settings, spec, problems)
-    folders = [str(plan.folder) for plan in planned]
-    if not settings.force and all(plan.finished() for plan in planned):
-        say("This run is finished already, with the same settings and data. --force trains it again.")
-        if open_run(folders[0]).config.fingerprint != planned[0].config.fingerprint:
-            say(f"It was clearly worse than the run in use, and lies in {planned[0].rejected}.")
-        elif open_run(folders[0]).config.format_version < RunConfig.VERSION:
-            say("An earlier release trained it. For today's method, give --force.")
-    else:
-        call = {"dataset": dataset, "settings": settings, "spec": spec}
-        total = settings.epochs * settings.networks * (1 + settings.folds + settings.refit)
-        [folders] = fan_out(
-            train_run, [call], settings, title="Training", total=total, unit="epochs", gpu=True
-        )
+    call = {"dataset": dataset, "settings": settings, "spec": spec}
+    total = settings.epochs * settings.networks * (1 + settings.folds + settings.refit)
+    [folders] = fan_out(
+        train_run, [call], settings, title="Training", total=total, unit="epochs", gpu=True
+    )
     _report(dataset, [run_summary(open_run(folder)) for folder in folders])
-    return folders
+    return list(folders)
 
 
 @stage("transfer")
@@ -87,7 +78,7 @@ def _locate(dataset: Dataset, settings: TransferSettings | EvaluateSettings) -> 
         return dataset.require(), run
     if home := dataset_of(run):
         return home, run
-    raise MsabertError(f"{run.folder} lies in no data folder. Name one with --data.")
+    raise MsabertError(f"{run.folder} lies in no data folder.", Remedy("Name one with {data}."))
 
 
 def _report(dataset: Dataset, summaries: list[str]) -> None:

@@ -6,9 +6,9 @@ from msabert.flows.embedding import ensure_embedded
 from msabert.flows.fetch import carry_out, fetch_patents, raise_failures
 from msabert.flows.index import ensure_indexed
 from msabert.flows.labels import build_labels
-from msabert.flows.runtime.cluster import fan_out
+from msabert.flows.runtime.fan_out import fan_out
 from msabert.flows.runtime.stage import run_stage, stage
-from msabert.notices import MsabertError, say, warn
+from msabert.notices import MsabertError, Remedy, say, warn
 from msabert.patent.record import warn_by_reason
 from msabert.pipeline.sources.ingest import file_sources
 from msabert.pipeline.sources.portal.client import Portal
@@ -49,7 +49,7 @@ def update_weekly(dataset: Dataset, settings: WeeklySettings) -> list[str]:
             )
         else:
             ensure_embedded(dataset, settings, "sections")
-            say("Nothing is scored, because no --run has been given.")
+            say("Nothing is scored.", Remedy("For scores, give {run}."))
         run_stage(build_labels, settings)
     if (index := read_info(dataset)) or (due and settings.watch):
         ensure_indexed(dataset, settings, index.embedding if index else None)
@@ -87,7 +87,10 @@ def _from_files(
 ) -> tuple[list[NewWeek], list[BaseException]]:
     paths = expand(settings.files)
     if other := [path for path in paths if not examine(path, {})[0]]:
-        raise MsabertError(f"{other[0]} is no USPTO full text. Add it with `msabert build-dataset`.")
+        raise MsabertError(
+            f"{other[0]} is no USPTO full text.",
+            Remedy("Add it with {command}.", command="build-dataset"),
+        )
     run_stage(fetch_patents, settings)
     sources = file_sources(dataset, paths, {}, None)
     due = given_weeks(dataset, [source.key for source in sources], runs, settings.watch)

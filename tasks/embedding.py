@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from msabert.pipeline.search.build import IndexUpdate, update_index
 from msabert.settings.embedding import Precision
 from msabert.settings.lexicon import AdaptSettings
 from msabert.storage.base.dataset import Dataset
@@ -12,6 +11,7 @@ from msabert.tasks.policy import stage_task
 
 if TYPE_CHECKING:
     from msabert.pipeline.encoders.tokenizing import TokenJob
+    from msabert.pipeline.search.build import IndexUpdate
 
 
 @stage_task("tokenize from {jobs[0].name}")
@@ -26,14 +26,13 @@ def embed_shards(
     dataset: Dataset,
     spec: EmbeddingSpec,
     shards: "list[str | TokenJob]",
-    compiled: bool,
     precision: Precision,
     part: int,
     salt: str = "",
 ) -> None:
     from msabert.pipeline.encoders.shards import embed_shards
 
-    embed_shards(dataset, spec, shards, compiled, precision, part == 1, salt)
+    embed_shards(dataset, spec, shards, precision, part == 1, salt)
 
 
 @stage_task("adapt the encoder")
@@ -46,5 +45,7 @@ def adapt(dataset: Dataset, settings: AdaptSettings) -> tuple[str, str]:
 
 
 @stage_task("update the index")
-def index_patents(dataset: Dataset, spec: EmbeddingSpec, force: bool = False) -> IndexUpdate:
+def index_patents(dataset: Dataset, spec: EmbeddingSpec, force: bool = False) -> "IndexUpdate":
+    from msabert.pipeline.search.build import update_index
+
     return update_index(dataset, spec, force)

@@ -2,19 +2,19 @@
 
 import errno
 import logging
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from functools import partial, wraps
 from typing import Any, ParamSpec, TypeVar
 
-from distributed import get_worker
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
 
 from msabert.notices import MsabertError, forwarding, progress_to
-from msabert.tasks.cancelling import cancellable
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -82,13 +82,15 @@ class ProgressCounter:
 @contextmanager
 def relay() -> Iterator[None]:
     try:
-        worker = get_worker()
-    except ValueError:  # Called in the flow's own process.
+        worker = sys.modules["distributed"].get_worker()
+    except (KeyError, ValueError):  # Called in the flow's own process.
         yield
         return
+    from msabert.tasks.cancelling import cancellable
+
     send = partial(worker.log_event, relay_topic())
     tally = ProgressCounter(send)
-    notices = forwarding(lambda level, text: send({"level": level, "text": text}))
+    notices = forwarding(lambda notice: send({"notice": asdict(notice)}))
     try:
         with notices, progress_to(tally.add), cancellable(worker):
             yield

@@ -13,6 +13,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from msabert.cli.main import QUIET, run
+from msabert.notices import worded
+from msabert.wording import as_flags
 
 _home = tempfile.TemporaryDirectory(prefix="msabert-tests-", ignore_cleanup_errors=True)
 for _name in ("PREFECT_API_URL", "USPTO_API_KEY", "MSABERT_DATA", "MSABERT_SCHEDULER"):
@@ -61,6 +63,13 @@ def pytest_runtest_setup(item):
             pytest.skip("needs a CUDA device")
 
 
+@pytest.fixture(autouse=True)
+def flags_in_remedies():
+    """Tests read a remedy as the command line words it, unless they choose another wording."""
+    with worded(as_flags):
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = Path(__file__).resolve().parents[2] / "shared"
@@ -98,7 +107,7 @@ def command():
 @pytest.fixture(scope="session")
 def msabert(command):
     """The same, with one Prefect server and one Dask cluster for all tests that run flows."""
-    from msabert.flows.runtime.cluster import keeping_cluster
+    from msabert.flows.runtime.fan_out import keeping_cluster
     from msabert.flows.runtime.server import prefect_api
 
     with prefect_api(), keeping_cluster():

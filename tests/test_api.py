@@ -27,7 +27,7 @@ def test_the_manual_names_all_that_is_public():
         name
         for kind in (Predictor, msabert.DataFolder, msabert.Encoder)
         for name in vars(kind)
-        if name[0] != "_"
+        if name[0] != "_" and not name.startswith("set_")  # scikit-learn adds those.
     ]
     assert [name for name in msabert.__all__ + methods if name not in manual] == []
 

@@ -1,12 +1,12 @@
-"""Fan tasks out over a Dask cluster, which is started only when there is work for it."""
+"""Run tasks on a Dask cluster, once its workers have shown that they can do them."""
 
 import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 from distributed import KilledWorker
@@ -15,10 +15,8 @@ from prefect.settings import get_current_settings
 from prefect_dask.client import PrefectDaskClient
 
 from msabert import __version__
-from msabert.flows.runtime.local_cluster import Cluster, local_cluster
 from msabert.flows.runtime.progress import ProgressBar
-from msabert.notices import MsabertError, logger
-from msabert.settings.base import FlowSettings
+from msabert.notices import MsabertError, Notice, Remedy, tell
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder
 from msabert.tasks.cancelling import StopCancelled
@@ -26,117 +24,61 @@ from msabert.tasks.policy import relay_topic
 
 WAIT_SECONDS = 120
 ANSWER_SECONDS = 120
-
-T = TypeVar("T")
 WATCH_SECONDS = 5
-TASKS_PER_WORKER = 4
-LONGEST_GROUP = 16
 
 
-@dataclass
-class _Kept:
-    users: int = 0
-    stack: ExitStack = field(default_factory=ExitStack)
-    clusters: dict[int | None, Cluster] = field(default_factory=dict)
+@dataclass(frozen=True)
+class Connection:
+    client: PrefectDaskClient
+    foreign: bool
+    """Somebody else started the cluster, so its workers are checked."""
 
+    def workers(self, gpu: bool = False) -> list[str]:
+        workers = self.client.scheduler_info(n_workers=-1)["workers"]
+        return [name for name, info in workers.items() if not gpu or info["resources"].get("GPU")]
 
-_kept = _Kept()
-
-
-@contextmanager
-def keeping_cluster() -> Iterator[None]:
-    """A local cluster started inside this block lives until the outermost such block ends."""
-    _kept.users += 1
-    try:
-        yield
-    finally:
-        _kept.users -= 1
-        if not _kept.users:
-            _kept.clusters.clear()
-            _kept.stack.close()
-
-
-def groups(items: Sequence[T], settings: FlowSettings, longest: int = LONGEST_GROUP) -> list[list[T]]:
-    """Split shards into tasks: few, as each costs half a second, but enough to even the load."""
-    with _connected(settings) as client:
-        tasks = TASKS_PER_WORKER * len(_workers(client, gpu=False))
-    size = min(longest, max(1, -(-len(items) // max(1, tasks))))
-    return [list(items[start : start + size]) for start in range(0, len(items), size)]
-
-
-def all_have_gpus(settings: FlowSettings) -> bool:
-    with _connected(settings) as client:
-        return _workers(client, gpu=True) == _workers(client, gpu=False)
-
-
-def fan_out(
-    task: Task[..., Any],
-    calls: Sequence[Mapping[str, Any]],
-    settings: FlowSettings,
-    *,
-    title: str,
-    total: int,
-    unit: str,
-    gpu: bool = False,
-    keep_going: bool = False,
-    cpu_advice: str = "",
-) -> list[Any]:
-    """Run `task` for each call, and return the results in order.
-
-    With `keep_going`, a failed call's exception stands in its place; otherwise it is raised at once.
-    `gpu` sends the calls to workers with a GPU resource, where there are any.
-    """
-    if not calls:
-        return []
-    with _connected(settings) as client:
-        if settings.scheduler:
-            check_workers(client, _data_folder(calls[0]))
-        client.register_plugin(StopCancelled())
-        gpu = gpu and bool(_workers(client, gpu=True))
+    def run(
+        self,
+        task: Task[..., Any],
+        calls: Sequence[Mapping[str, Any]],
+        bar: ProgressBar,
+        gpu: bool,
+        keep_going: bool,
+    ) -> list[Any]:
+        if self.foreign:
+            check_workers(self.client, _data_folder(calls[0]))
+        self.client.register_plugin(StopCancelled())
         events: SimpleQueue[dict[str, Any]] = SimpleQueue()
-        client.subscribe_topic(relay_topic(), lambda event: events.put(event[1]))
+        self.client.subscribe_topic(relay_topic(), lambda event: events.put(event[1]))
         with dask.annotate(resources={"GPU": 1} if gpu else {}):
             futures = {
-                i: client.submit(task, parameters=dict(call), return_type="state")
+                i: self.client.submit(task, parameters=dict(call), return_type="state")
                 for i, call in enumerate(calls)
             }
         results: list[Any] = [None] * len(calls)
-        watch = _Watch(client, gpu)
-        with ProgressBar(title, total, unit, "" if gpu else cpu_advice) as bar:
-            while futures:
-                ended = [i for i, future in futures.items() if future.done()]
-                _show(events, bar)
-                for i in ended:
-                    results[i] = _outcome(futures.pop(i))
-                    if isinstance(results[i], BaseException) and not keep_going:
-                        raise results[i]
-                watch.check()
+        watch = _Watch(self, gpu)
+        while futures:
+            ended = [i for i, future in futures.items() if future.done()]
+            _show(events, bar)
+            for i in ended:
+                results[i] = _outcome(futures.pop(i))
+                if isinstance(results[i], BaseException) and not keep_going:
+                    raise results[i]
+            watch.check()
         return results
 
 
 @contextmanager
-def _connected(settings: FlowSettings) -> Iterator[PrefectDaskClient]:
-    with keeping_cluster():
-        if not settings.scheduler and settings.workers not in _kept.clusters:
-            _kept.clusters[settings.workers] = _kept.stack.enter_context(
-                local_cluster(settings.workers)
-            )
-        address = settings.scheduler or _kept.clusters[settings.workers].address
-        try:
-            client = PrefectDaskClient(address, set_as_default=False, timeout=30)
-        except (OSError, ValueError):
-            raise MsabertError(
-                f"No Dask scheduler answers at {address}. Start it, or leave --scheduler out."
-            ) from None
-        # Not through DaskTaskRunner, which prefers any client that the user's program has open.
-        with client:
-            await_workers(client, address)
-            yield client
-
-
-def _workers(client: Any, gpu: bool) -> list[str]:
-    workers = client.scheduler_info(n_workers=-1)["workers"]
-    return [name for name, info in workers.items() if not gpu or info["resources"].get("GPU")]
+def connected(address: str, foreign: bool) -> Iterator[Connection]:
+    try:
+        client = PrefectDaskClient(address, set_as_default=False, timeout=30)
+    except (OSError, ValueError):
+        remedy = Remedy("Start it, or leave {scheduler} out.")
+        raise MsabertError(f"No Dask scheduler answers at {address}.", remedy) from None
+    # Not through DaskTaskRunner, which prefers any client that the user's program has open.
+    with client:
+        await_workers(client, address)
+        yield Connection(client, foreign)
 
 
 def _data_folder(call: Mapping[str, Any]) -> Folder | None:
@@ -154,7 +96,7 @@ def _show(events: SimpleQueue[dict[str, Any]], bar: ProgressBar) -> None:
         if "advance" in event:
             bar.advance(event["advance"])
         else:
-            logger.log(event["level"], "%s", event["text"])
+            tell(Notice.from_dict(event["notice"]))
 
 
 def _outcome(future: Any) -> Any:
@@ -162,8 +104,8 @@ def _outcome(future: Any) -> Any:
         return future.result().result()
     except KilledWorker:
         return MsabertError(
-            "A task killed its Dask worker several times, most likely for lack of memory. "
-            "Finished work is kept: run again with more memory or fewer --workers."
+            "A task killed its Dask worker several times, most likely for lack of memory.",
+            Remedy("Finished work is kept: run again with more memory or fewer {workers}."),
         )
     except Exception as error:
         return error
@@ -172,8 +114,8 @@ def _outcome(future: Any) -> Any:
 class _Watch:
     """Dask waits for ever on a cluster whose workers have gone; we give up."""
 
-    def __init__(self, client: Any, gpu: bool) -> None:
-        self._client, self._gpu = client, gpu
+    def __init__(self, connection: Connection, gpu: bool) -> None:
+        self._connection, self._gpu = connection, gpu
         self._looked = self._staffed = time.monotonic()
 
     def check(self) -> None:
@@ -181,9 +123,9 @@ class _Watch:
         if now - self._looked < WATCH_SECONDS:
             return
         self._looked = now
-        if self._client.status != "running":
+        if self._connection.client.status != "running":
             raise MsabertError("The Dask scheduler has gone. Finished work is kept: run again.")
-        if _workers(self._client, self._gpu):
+        if self._connection.workers(self._gpu):
             self._staffed = now
         elif now - self._staffed > WAIT_SECONDS:
             raise MsabertError("All Dask workers have gone. Finished work is kept: run again.")
@@ -194,8 +136,8 @@ def await_workers(client: Any, address: str) -> None:
         client.wait_for_workers(1, timeout=WAIT_SECONDS)
     except TimeoutError:
         raise MsabertError(
-            f"The Dask scheduler at {address} has had no worker for {WAIT_SECONDS} seconds. "
-            f"Start one with `dask worker {address} --nthreads 1`."
+            f"The Dask scheduler at {address} has had no worker for {WAIT_SECONDS} seconds.",
+            Remedy("Start one with `dask worker {0} {nthreads} 1`.", address),
         ) from None
 
 

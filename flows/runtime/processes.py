@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 
 
 @dataclass(frozen=True)
@@ -59,4 +59,6 @@ def free_port(port: int = 0) -> int:
         with socket.create_server(("127.0.0.1", port)) as probe:
             return int(probe.getsockname()[1])
     except OSError as error:
-        raise MsabertError(f"Cannot listen on port {port}: {error.strerror}. Try --port.") from None
+        raise MsabertError(
+            f"Cannot listen on port {port}: {error.strerror}.", Remedy("Try {port}.")
+        ) from None

@@ -7,7 +7,7 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from msabert.notices import say, warn
+from msabert.notices import Remedy, say, warn
 
 LINE_SECONDS = 30
 SLOW_SECONDS = 5400
@@ -15,12 +15,11 @@ SETTLE_SECONDS = 15
 
 
 class ProgressBar:
-    def __init__(self, title: str, total: int, unit: str, advice: str = "") -> None:
+    def __init__(self, title: str, total: int, unit: str, advice: Remedy | None = None) -> None:
         """`advice` is given once, if the time left runs to hours."""
         self._title, self._total, self._unit, self._advice = title, total, unit, advice
         self._done = 0
-        self._first: tuple[float, int] | None = None
-        self._last_line = time.monotonic()
+        self._started = self._last_line = time.monotonic()
         self._bar = Progress(
             TextColumn(title, markup=False),
             BarColumn(bar_width=24),
@@ -29,6 +28,8 @@ class ProgressBar:
             transient=True,
             redirect_stdout=False,
             refresh_per_second=2,
+            get_time=time.monotonic,
+            speed_estimate_period=SLOW_SECONDS,
             disable=not sys.stderr.isatty(),
         )
         self._task = self._bar.add_task(self._state(None), total=total or None)
@@ -45,15 +46,12 @@ class ProgressBar:
     def advance(self, amount: int) -> None:
         now = time.monotonic()
         self._done += amount
-        # The rate counts from the first result, so that loading a model does not weigh on it.
-        start, before = self._first = self._first or (now, self._done)
-        left = None
-        if self._done > before and self._total and now - start >= SETTLE_SECONDS:
-            left = max(0, self._total - self._done) * (now - start) / (self._done - before)
-        self._bar.update(self._task, completed=self._done, description=self._state(left))
+        self._bar.advance(self._task, amount)
+        left = self._bar.tasks[0].time_remaining if now - self._started >= SETTLE_SECONDS else None
+        self._bar.update(self._task, description=self._state(left))
         if self._advice and left and left > SLOW_SECONDS:
-            warn(f"{self._title} will take about {left / 3600:,.1f} more hours. {self._advice}")
-            self._advice = ""
+            warn(f"{self._title} will take about {left / 3600:,.1f} more hours.", self._advice)
+            self._advice = None
         if self._bar.disable and now - self._last_line >= LINE_SECONDS:
             say(f"{self._title}: {self._state(left)}")
             self._last_line = now

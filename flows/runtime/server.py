@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.metadata import version
 
@@ -84,7 +85,9 @@ def _deliver_records() -> None:
     from prefect.logging.handlers import APILogWorker
 
     for worker in (APILogWorker, EventsWorker):
-        worker.drain_all(timeout=10, at_exit=False)
+        # Where an event loop runs, as in a notebook, the call would only return a coroutine.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(worker.drain_all, timeout=10, at_exit=False).result()
 
 
 def _await_health(url: str, server: Child) -> None:

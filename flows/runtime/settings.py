@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.settings.base import FlowSettings
 from msabert.settings.embedding import BERT, TokenizeSettings
 from msabert.settings.fetch import FetchSettings
@@ -66,7 +66,7 @@ def _require_path(option: str, path: str) -> None:
     from msabert.pipeline.sources.files import filesystem
 
     if not filesystem(path).exists(path):
-        raise MsabertError(f"{path} does not exist. Correct `--{option}`.")
+        raise MsabertError(f"{path} does not exist.", Remedy(f"Correct {{{option}}}."))
 
 
 def _require_tasks(dataset: Dataset, tasks: list[str]) -> None:

@@ -1,6 +1,7 @@
 """Turn a function of a data folder and its settings into a Prefect flow with flat parameters."""
 
 import inspect
+import logging
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib import import_module
@@ -13,13 +14,14 @@ from prefect.states import Failed
 from pydantic import Field
 from pydantic.fields import FieldInfo
 
-from msabert.flows.runtime.cluster import keeping_cluster
+from msabert.flows.runtime.fan_out import keeping_cluster
 from msabert.flows.runtime.settings import read_stage, to_remember
-from msabert.notices import MsabertError, forwarding, say
+from msabert.notices import MsabertError, Notice, forwarding, say
 from msabert.settings.base import FlowSettings
 from msabert.settings.flows import FLOWS
 from msabert.settings.resolve import locate
 from msabert.storage.base.dataset import Dataset
+from msabert.storage.runs.runs import dataset_around
 from msabert.storage.upkeep.locks import building
 
 R = TypeVar("R")
@@ -72,7 +74,7 @@ def _run(name: str, flags: Mapping[str, Any], writes: bool) -> Any:
         _name_run(name, flags)
         dataset, settings = read_stage(name, flags)
         if settings.preset and not settings.preset_values(settings.preset):
-            say(f"`--preset {settings.preset}` changes nothing in {name}.")
+            say(f"The preset {settings.preset} changes nothing in {name}.")
         if not writes or getattr(settings, "dry_run", False):
             return _bodies[name](dataset, settings)
         with building(dataset):
@@ -89,7 +91,7 @@ def _name_run(name: str, flags: Mapping[str, Any]) -> None:
         return
     folder = Dataset.at(locate(kind, flags))
     if isinstance(run := flags.get("run"), str) and name != "update-weekly" and not flags.get("data"):
-        folder = Dataset.at(run.rsplit("/runs/", 1)[0])
+        folder = dataset_around(run)
     tasks = flags.get("task") or (kind.model_fields["task"].default if name == "train" else [])
     tasks = list(map(str, tasks if isinstance(tasks, list) else [tasks]))
     tags = {*context.flow_run.tags, f"data:{folder.name}", *(f"task:{task}" for task in tasks)}
@@ -107,6 +109,6 @@ def _parameter_type(field: FieldInfo) -> Any:
     return Annotated[kind | None, Field(description=field.description)]
 
 
-def _to_run_log(level: int, text: str) -> None:
+def _to_run_log(notice: Notice) -> None:
     with suppress(MissingContextError):
-        get_run_logger().log(level, "%s", text)
+        get_run_logger().log(logging.INFO if notice.level == "info" else logging.WARNING, "%s", notice)

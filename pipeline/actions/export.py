@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from msabert.notices import MsabertError, say
+from msabert.notices import MsabertError, Remedy, say
 from msabert.patent.claims import CLAIM_MEASURES
 from msabert.patent.record import SECTIONS
 from msabert.pipeline.encoders.pooling import own_pooling
@@ -25,6 +25,7 @@ from msabert.storage.labels.labels import read_labels
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
 from msabert.storage.runs.runs import Run, find_run, list_runs
 
+TABLES = ("labels", "folds", "vectors", "all")
 MEANINGS = CLAIM_MEASURES | {
     "id": "Patent number, or the row's own id",
     "split": "Part of the data: train, validation or test",
@@ -52,6 +53,8 @@ MEANINGS = CLAIM_MEASURES | {
 
 
 def export_tables(dataset: Dataset, what: str, run_name: str | None) -> Iterator[pa.Table]:
+    if what not in TABLES:
+        raise MsabertError(f"There is no table {what}. There are {', '.join(TABLES)}.")
     run = find_run(dataset, run_name) if run_name else None
     if what == "vectors":
         return _vectors(dataset, (run and run.config.embedding) or _only_embeddings(dataset))
@@ -78,10 +81,14 @@ def _with_folds(dataset: Dataset, run: Run | None) -> Run:
     runs = [found for found in ([run] if run else list_runs(dataset)) if found.config.folds]
     if not runs:
         raise MsabertError(
-            f"{run.name if run else dataset} has no out-of-fold scores. Train with `--folds 5`."
+            f"{(run.name if run else dataset)} has no out-of-fold scores.",
+            Remedy("Train with {folds}.", folds=5),
         )
     if len(runs) > 1:
-        raise MsabertError(f"Choose a run with --run: {', '.join(found.name for found in runs)}.")
+        raise MsabertError(
+            "Several runs have out-of-fold scores.",
+            Remedy("Choose one with {run}: {0}.", ", ".join(found.name for found in runs)),
+        )
     return runs[0]
 
 
@@ -89,10 +96,12 @@ def _only_embeddings(dataset: Dataset) -> EmbeddingSpec:
     specs = EmbeddingStore.specs(dataset)
     specs = [spec for spec in specs if spec.stream == "sections"] or specs
     if not specs:
-        raise MsabertError(f"{dataset} has no embeddings. Run `msabert embed --data {dataset}`.")
+        raise MsabertError(
+            f"{dataset} has no embeddings.", Remedy("Run {command}.", command="embed", data=dataset)
+        )
     if len(specs) > 1:
         raise MsabertError(
-            f"{dataset} has several sets of embeddings. Name a run that uses one with --run."
+            f"{dataset} has several sets of embeddings.", Remedy("Name a run that uses one with {run}.")
         )
     return specs[0]
 
@@ -126,18 +135,18 @@ def analysis_table(catalogue: Catalogue, runs: list[Run], owners: pd.Series) -> 
     ]
     for run in runs:
         scores = run.table("out_of_fold").set_index("id").filter(regex="^(?!label|weight_|uncertainty)")
-        prefix = f"{run.name}_" * (len(runs) > 1)
+        prefix = f"{run.name}_" if len(runs) > 1 else ""
         for name in scores:
             meaning = MEANINGS.get(name) or f"Out-of-fold probability of {name.partition('_')[2]}"
             meanings[prefix + name] = f"{meaning}, for {run.config.task}"
         parts.append(scores.add_prefix(prefix))
     if not runs:
-        say("There are no out-of-fold scores. For those, train with `--folds 5`.")
+        say("There are no out-of-fold scores.", Remedy("For those, train with {folds}.", folds=5))
     if read_info(dataset):
         novelty = novelty_table(open_searcher(dataset).index, MIN_POOL)
         parts.append(novelty.to_pandas().set_index("id"))
     else:
-        say("There is no novelty. For that, run `msabert build-index`.")
+        say("There is no novelty.", Remedy("For that, run {command}.", command="build-index"))
     for part in parts:  # The user's columns keep their names.
         taken = {name: f"msabert_{name}" for name in part if name in frame}
         meanings |= {new: meanings[name] for name, new in taken.items()}

@@ -1,6 +1,5 @@
 """A run as a folder to hand over: it scores, and holds nothing of a single patent."""
 
-import shlex
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -13,28 +12,26 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from msabert.notices import MsabertError, say
+from msabert.notices import MsabertError, Remedy, say
 from msabert.pipeline.encoders.encoder_files import FILES, POOLING_FILES, encoder_folder
 from msabert.pipeline.models.data.problem import current_data, encoded, labelled
 from msabert.pipeline.models.members.kernel import Kernel, without_patents
 from msabert.pipeline.models.metrics.figures import NAMES, figure, measure
-from msabert.pipeline.models.metrics.verdicts import Standing
 from msabert.pipeline.models.parts.familiarity import FAMILIARITY
 from msabert.pipeline.models.parts.sections import LEAST_GROUP
 from msabert.pipeline.models.scoring.run_columns import RunColumns, load_run_columns
+from msabert.pipeline.models.standing import Standing
 from msabert.pipeline.models.training.evaluate import predict_stored
 from msabert.pipeline.views.scores.cards import ModelCard
 from msabert.pipeline.views.tables import inert_markdown, markdown_table
 from msabert.storage.base.folder import PARTIAL, Folder
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.labels.labels import read_labels
+from msabert.storage.migrations import keeps_rare_parts
 from msabert.storage.patents.catalogue import read_catalogue
 from msabert.storage.runs.adapted_encoders import read_adaptation
-from msabert.storage.runs.records import RunConfig
 from msabert.storage.runs.runs import Run, TableName, dataset_of, write_run
 
-FEW_POOLED_FROM = 5
-"""Runs of earlier format versions also keep the spellings and section means of a few patents."""
 GROUPS, LEAST_SCORES = 100, 5
 """The validation scores are shared as the means of up to so many groups, of at least so many."""
 _REVEALS = {
@@ -49,7 +46,7 @@ _REVEALS = {
 def share_run(url: str, out: Path) -> None:
     """`out` appears whole, or not at all."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise MsabertError(f"{out} exists and is not an empty folder. Choose another --out.")
+        raise MsabertError(f"{out} exists and is not an empty folder.", Remedy("Choose another {out}."))
     [source] = load_run_columns([url])
     run, spec = source.run, source.run.config.embedding
     _require_shareable(run, source.model.sections)
@@ -67,7 +64,7 @@ def share_run(url: str, out: Path) -> None:
             run.metrics.model_copy(update=metrics),
         )
         weights = without_patents(run)
-        if run.config.format_version < FEW_POOLED_FROM:
+        if keeps_rare_parts(run.config.format_version):
             weights = {
                 name: array for name, array in weights.items() if not name.startswith(FAMILIARITY)
             }
@@ -84,23 +81,37 @@ def share_run(url: str, out: Path) -> None:
 
 def _require_shareable(run: Run, sections: dict[str, float]) -> None:
     config, spec, home = run.config, run.config.embedding, dataset_of(run)
-    data = f"--data {shlex.quote(str(home or 'DIR'))}"
-    train = f"msabert train {data} {_options(config)} --force"
+    options: dict[str, object] = {
+        "data": home or "DIR",
+        "task": config.task,
+        "model": config.model,
+        "force": True,
+    }
+    options["control"] = [control.name for control in config.controls if not control.usual]
+    options["preset"] = [config.preset] if config.preset else []
+    train = Remedy("Train it again with {command}.", command="train", **options)
     table = read_adaptation(Path(spec.encoder.name)) if spec and spec.is_table else None
     if table and table.objective == "distil" and table.least_uses == 1:
+        distil = {
+            "command": "adapt-encoder",
+            "data": options["data"],
+            "objective": "distil",
+            "out": "table",
+        }
         raise MsabertError(
             f"An earlier release made the token table of {run.name}, which shows the words of single "
-            f"patents. Make a new one with `msabert adapt-encoder {data} --objective distil --out "
-            f"table`, and then run `{train} --encoder table`."
+            f"patents. {Remedy('Make a new one with {command}.', **distil)}",
+            Remedy("Then run {command}.", command="train", encoder="table", **options),
         )
     rare = any(0 < share * run.metrics.train_patents < LEAST_GROUP for share in sections.values())
-    if config.format_version < FEW_POOLED_FROM and spec and rare:
+    if keeps_rare_parts(config.format_version) and spec and rare:
         raise MsabertError(
             f"An earlier release trained {run.name}, which holds the mean of a section that very few "
-            f"patents have. Train it again with `{train}`."
+            "patents have.",
+            train,
         )
     if run.metrics.forgotten:
-        raise MsabertError(f"{run.name} learned from removed patents. Train it again with `{train}`.")
+        raise MsabertError(f"{run.name} learned from removed patents.", train)
     if run.metrics.train_patents < LEAST_GROUP:
         raise MsabertError(
             f"{run.name} learned from fewer than {LEAST_GROUP} patents, so it would give them away."
@@ -129,13 +140,6 @@ def _change(run: Run, shared: Run) -> str:
                     f"against the full run's {figure(run.metrics.test[target.metric])}."
                 )
     return f"{text}, and was not tested itself."
-
-
-def _options(config: RunConfig) -> str:
-    """Those of `train` that give a run of this kind."""
-    chosen = [("task", config.task), ("model", config.model), ("preset", config.preset)]
-    chosen += [("control", control.name) for control in config.controls if not control.usual]
-    return shlex.join(text for name, value in chosen if value for text in (f"--{name}", value))
 
 
 def _with_encoder(spec: EmbeddingSpec, folder: Path) -> EmbeddingSpec:
@@ -168,7 +172,9 @@ def _card(source: RunColumns, own_encoder: bool) -> Iterator[str]:
     text, spec = inert_markdown, config.embedding
     yield f"# A model of {text(config.task)}"
     yield f"{text(source.meaning)} Made by msabert {version('msabert')}."
-    yield "    msabert score draft.md --run THIS_FOLDER"
+    yield str(
+        Remedy("To score a draft, add its path to {command}.", command="score", run="THIS_FOLDER")
+    )
     yield "## What it learned from"
     read = ", ".join(name for name, share in source.model.sections.items() if share) or "no text"
     controls = ", ".join(control.name for control in config.controls) or "none"
@@ -193,15 +199,19 @@ def _card(source: RunColumns, own_encoder: bool) -> Iterator[str]:
     facts = ["The task's name, its classes and their shares, or the range of its values."]
     facts += ["How the scores of the validation patents are spread."]
     facts += [_REVEALS[name] for name in metrics.calibration.weights if name in _REVEALS]
-    facts += ["Hashes of the words, and pairs of words, that three or more inventions use."] * bool(
-        source.model.familiarity
+    facts += (
+        ["Hashes of the words, and pairs of words, that three or more inventions use."]
+        if source.model.familiarity
+        else []
     )
     facts += [
         f"The control {text(control.name)}: "
         + (f"{len(control.levels):,} of its values, by name." if control.levels else "its quantiles.")
         for control in config.controls
     ]
-    facts += [
-        "The encoder's vocabulary and vectors, which the training text may have shaped."
-    ] * own_encoder
+    facts += (
+        ["The encoder's vocabulary and vectors, which the training text may have shaped."]
+        if own_encoder
+        else []
+    )
     yield "\n".join(f"- {fact}" for fact in facts)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from msabert.notices import MsabertError, only_warnings, warn
+from msabert.notices import MsabertError, Remedy, only_warnings, warn
 from msabert.pipeline.labels.user.remembered import named, remembered_tables, tables_in_use
 from msabert.pipeline.sources.adding import source_paths
 from msabert.pipeline.sources.files import file_name
@@ -87,7 +87,7 @@ def plan_cleaning(dataset: Dataset) -> Plan:
     removals = [found for found in removal.unused(read_catalogue(dataset)) if found.files]
     info, files = read_info(dataset), own_files(dataset, "index")
     if not info:
-        return Plan(removals + [Removal("An unfinished index", files)] * bool(files))
+        return Plan(removals + ([Removal("An unfinished index", files)] if files else []))
     # Its own record and the engine's hint have no checksum.
     loose = info.grown or info.updating or len(files) > len(info.files) + 2
     return Plan(removals, compact=loose)
@@ -159,7 +159,10 @@ def _sources(dataset: Dataset, given: str) -> list[SourceRecord]:
         own = [source for source in found if key in (source.key, *source.files)]
     if own:
         if own != found:
-            warn(f"Other sources named {name} stay: they hold other text. `msabert status` names them.")
+            warn(
+                f"Other sources named {name} stay: they hold other text.",
+                Remedy("{command} names them.", command="status"),
+            )
         return own
     counted = set(source_order(dataset).keys)
     places = {tuple(paths[s.key]) for s in found if s.key in counted and paths[s.key]}
@@ -178,7 +181,9 @@ def _run(dataset: Dataset, name: str, given: str) -> Removal:
     if not files or (name != given.rstrip("/") and os.path.abspath(given) != os.path.abspath(folder)):
         raise _unknown("run", given, dataset.runs.names())
     if os.path.abspath(folder) in map(os.path.abspath, read_state(dataset).runs):
-        raise MsabertError(f"The weekly update scores with {name}. Give `update-weekly` another --run.")
+        raise MsabertError(
+            f"The weekly update scores with {name}.", Remedy("Give `update-weekly` another {run}.")
+        )
     return Removal(f"The run {name}", [*evaluations_of(dataset, folder), *files])
 
 
@@ -196,7 +201,7 @@ def _embeddings(dataset: Dataset, key: str, leaving: Sequence[str]) -> Iterator[
 
 
 def _unknown(kind: str, given: str, names: Sequence[str]) -> MsabertError:
-    known = ", ".join(names[:10]) + " and more" * (len(names) > 10)
+    known = ", ".join(names[:10]) + (" and more" if len(names) > 10 else "")
     return MsabertError(f"The folder has no {kind} {given}. It has: {known or 'none'}.")
 
 
@@ -265,7 +270,7 @@ def _follow_index(catalogue: Catalogue, compact: bool) -> None:
         remove_files(own_files(dataset, "index"), dataset.root)
         warn("No patent of the search index is left, so it is removed.")
         return
-    if behind := info.state != folder_state(dataset):
+    if behind := info.state != folder_state(dataset) or (compact and not info.has_priority):
         update_index(dataset, spec)
     if (compact or behind) and (info := read_info(dataset)):
         writer.compact(dataset, info)

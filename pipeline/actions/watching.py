@@ -31,8 +31,8 @@ def watch_week(searcher: Searcher, path: str, name: str, day: date) -> str:
     return "\n\n".join(
         [
             f"{len(table):,} patents of {day} are close to {inert_markdown(file_name(path))}."
-            + " They are synthetic." * searcher.dataset.info().synthetic
-            + f" These are the first {SHOWN}." * (len(table) > SHOWN),
+            + (" They are synthetic." if searcher.dataset.info().synthetic else "")
+            + (f" These are the first {SHOWN}." if len(table) > SHOWN else ""),
             markdown_table(columns, rows),
             f"The table: {inert_markdown(written)}",
         ]
@@ -43,7 +43,7 @@ def watch_names(paths: Sequence[str]) -> dict[str, str]:
     """A name for each file's tables. Files whose names are alike get a number."""
     stems = [re.sub("[^a-z0-9]+", "-", stem(path).lower())[:50].strip("-") or "watch" for path in paths]
     return {
-        path: name + f"-{n + 1}" * (name in stems[:n])
+        path: name + (f"-{n + 1}" if name in stems[:n] else "")
         for n, (path, name) in enumerate(zip(paths, stems, strict=True))
     }
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.patent.record import SECTIONS
 from msabert.pipeline.encoders.encoder_files import encoder_folder, read_json, table_folder, unloadable
 from msabert.pipeline.encoders.token_table import table_rows
@@ -48,8 +48,8 @@ def load_config(ref: EncoderRef) -> Any:
     """Google's own BERT files, such as those of BERT for Patents, name no type of model."""
     if table_folder(ref):
         raise MsabertError(
-            f"{ref.name} is a token table, which sees no context. This needs a transformer, "
-            f"such as `--encoder {BERT}`."
+            f"{ref.name} is a token table, which sees no context.",
+            Remedy("This needs a transformer, such as {encoder}.", encoder=BERT),
         )
     folder = encoder_folder(ref)
     from transformers import AutoConfig, BertConfig, logging

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from msabert.notices import MsabertError, warn
+from msabert.notices import MsabertError, Remedy, warn
 from msabert.settings.embedding import BERT
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.embeddings.tokens import EncoderRef
@@ -43,7 +43,9 @@ def encoder_folder(ref: EncoderRef) -> Path:
     if not folder.is_absolute():
         return _snapshot(ref.name, ref.revision)
     if not folder.is_dir():
-        raise MsabertError(f"The encoder folder {folder} is not here. Name its place with --encoder.")
+        raise MsabertError(
+            f"The encoder folder {folder} is not here.", Remedy("Name its place with {encoder}.")
+        )
     if (found := _folder_revision(folder)) != ref.revision != folder.name:
         raise MsabertError(
             f"The encoder in {folder} is revision {found[:12]}, but revision {ref.revision[:12]} "

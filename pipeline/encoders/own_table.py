@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.pipeline.encoders.encoder_files import resolve_encoder, table_folder
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.embeddings import EmbeddingStore
@@ -26,8 +26,14 @@ def own_table(dataset: Dataset, encoder: str | None = None) -> str | None:
             return str(last)
     if not dataset.root.is_local:
         raise MsabertError(
-            "A token table needs a local folder, and this data folder is in an object store. Make one "
-            "with `msabert adapt-encoder --objective distil --out DIR`, and add `--encoder DIR`."
+            "A token table needs a local folder, and this data folder is in an object store.",
+            Remedy(
+                "Make one with {command}, and add {encoder}.",
+                command="adapt-encoder",
+                objective="distil",
+                out="DIR",
+                encoder="DIR",
+            ),
         )
     tables = _lineage(dataset, encoder)
     return next((name for name in tables if not is_outgrown(dataset, tables[name])), None)
@@ -35,7 +41,7 @@ def own_table(dataset: Dataset, encoder: str | None = None) -> str | None:
 
 def distilling_flags(dataset: Dataset, encoder: str | None) -> dict[str, Any]:
     """For `adapt-encoder`. A table that replaces an outgrown one has its teacher and its width."""
-    for record in _lineage(dataset, encoder).values():
+    if record := next(iter(_lineage(dataset, encoder).values()), None):
         return {"objective": "distil", "encoder": record.base, "width": record.settings["width"]}
     return {"objective": "distil", "encoder": encoder}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.pipeline.encoders.chunking import lay_out
 from msabert.pipeline.encoders.conventions import CHUNKING, TABLE_CHUNKING, conventions, encoder_width
 from msabert.pipeline.encoders.encoder_files import resolve_encoder, table_folder
@@ -54,10 +54,16 @@ def _layer(encoder: EncoderRef, layer: int) -> int:
     if layer == -1:
         return layer
     if table_folder(encoder):
-        raise MsabertError(f"{encoder.name} is a token table, which has no layers. Pass `--layer -1`.")
+        raise MsabertError(
+            f"{encoder.name} is a token table, which has no layers.",
+            Remedy("Pass {layer}.", layer=-1),
+        )
     last = conventions(encoder).layers
     if not -last - 1 <= layer <= last:
-        raise MsabertError(f"{encoder.name} has {last} layers, so there is no --layer {layer}.")
+        raise MsabertError(
+            f"{encoder.name} has {last} layers, so there is no layer {layer}.",
+            Remedy("Correct {layer}."),
+        )
     return -1 if layer == last else layer % (last + 1)
 
 
@@ -87,8 +93,14 @@ def plan_embedding(
     jobs, covered = _jobs_for(catalogue, later, missing)
     if count := len(np.setdiff1d(untokenized, covered)):
         raise MsabertError(
-            f"{count:,} patents are not tokenized for this encoder. Run `msabert tokenize "
-            f"--data {dataset} --encoder {spec.encoder.name} --max-tokens {spec.max_tokens}` first."
+            f"{count:,} patents are not tokenized for this encoder.",
+            Remedy(
+                "Run {command} first.",
+                command="tokenize",
+                data=dataset,
+                encoder=spec.encoder.name,
+                max_tokens=spec.max_tokens,
+            ),
         )
     cls_bytes = 2 * spec.width
     row_bytes = spec.width + 2 * quantising.scale_count(spec.width)

@@ -81,7 +81,7 @@ class Pooling:
     """In a table's index, a token counts by the square root of its count."""
 
     @property
-    def mark(self) -> str:
+    def fingerprint(self) -> str:
         """What an index remembers of it. Empty for the plain mean."""
         if self == Pooling():
             return ""

@@ -42,7 +42,6 @@ def embed_shards(
     dataset: Dataset,
     spec: EmbeddingSpec,
     shards: Sequence[str | TokenJob],
-    compiled: bool = False,
     precision: Precision = "auto",
     announce: bool = False,
     salt: str = "",
@@ -64,7 +63,7 @@ def embed_shards(
     ):
         blocks = _blocks(dataset, spec, _tokenized(dataset, spec, shards, tokenizers), salt)
         reading = reader.submit(next, blocks, None)
-        encoder = load_encoder(spec, compiled, precision)
+        encoder = load_encoder(spec, precision)
         if announce:
             encoder.announce()
         writing: Future[None] | None = None

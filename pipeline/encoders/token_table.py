@@ -10,10 +10,8 @@ from model2vec_rs import Tokenizer
 from safetensors import SafetensorError
 from scipy import sparse
 
-from msabert.notices import advance
-from msabert.pipeline.encoders.chunking import row_count
 from msabert.pipeline.encoders.encoder_files import MODULES, read_json, table_folder, unloadable
-from msabert.storage.embeddings.tokens import EncoderRef, Sequences, places_within
+from msabert.storage.embeddings.tokens import EncoderRef, Sequences
 
 
 def _place(ref: EncoderRef) -> Path:
@@ -83,23 +81,6 @@ def save_table(folder: Path, rows: np.ndarray, vocabulary: str) -> None:
     (folder / "tokenizer.json").write_text(vocabulary, "utf-8")
     (folder / "config.json").write_text(json.dumps(config, indent=2))
     (folder / MODULES).write_text(json.dumps(modules, indent=2))
-
-
-class TableEncoder:
-    def __init__(self, rows: np.ndarray) -> None:
-        self.rows, self.width = rows, rows.shape[1]
-
-    def announce(self) -> None:
-        """There is no device or precision to tell of."""
-
-    def encode(self, chunks: Sequences, window: int) -> tuple[np.ndarray, np.ndarray]:
-        """All chunks' rows laid end to end, as float16, and no [CLS] rows."""
-        owners, numbers = places_within(row_count(chunks.lengths, window))
-        offsets = np.append(chunks.offsets[owners] + window * numbers, len(chunks.ids))
-        rows = token_counts(Sequences(chunks.ids, offsets), len(self.rows)) @ self.rows
-        rows /= np.diff(offsets).astype(np.float32)[:, None]
-        advance(len(chunks.ids))
-        return rows.astype(np.float16), np.empty((0, self.width), np.float16)
 
 
 def token_counts(texts: Sequences, vocabulary: int) -> sparse.csr_matrix:

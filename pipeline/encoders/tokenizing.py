@@ -79,7 +79,10 @@ def plan_tokens(catalogue: Catalogue, spec: TokenSpec, force: bool = False) -> l
     """
     texts = catalogue.text_hashes
     places = TokenStore(catalogue.dataset, spec).locate(texts)
-    wanted, salt = np.flatnonzero(places.missing | force), [fingerprint(places.names)] * force
+    wanted, salt = (
+        np.flatnonzero(places.missing | force),
+        ([fingerprint(places.names)] if force else []),
+    )
     wanted = wanted[catalogue.stored_order(wanted)]
     firsts = wanted[np.unique(texts[wanted], return_index=True)[1]]
     return [

@@ -1,7 +1,7 @@
 """One vector for a text, or for each section of a patent."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
@@ -16,7 +16,7 @@ from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.encoders.pooling import MODES, Pooling, Role, own_pooling
 from msabert.pipeline.encoders.token_table import damped_counts, table_rows, token_counts
 from msabert.pipeline.encoders.tokenizing import tokenize
-from msabert.settings.embedding import EmbeddingChoice
+from msabert.settings.embedding import EmbeddingChoice, Precision
 from msabert.storage.embeddings.embeddings import DocumentRows, EmbeddingSpec
 from msabert.storage.embeddings.tokens import Sequences, TokenSpec
 
@@ -33,6 +33,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 class Pooler:
     spec: EmbeddingSpec
     pooling: Pooling
+    precision: Precision = "auto"
 
     @property
     def width(self) -> int:
@@ -64,7 +65,7 @@ class Pooler:
 
     @cached_property
     def _embedder(self) -> Embedder:
-        return Embedder(self.spec)
+        return Embedder(self.spec, self.precision)
 
     def of_texts(self, texts: Sequence[str], role: Role = "text", max_tokens: int = 0) -> np.ndarray:
         """Unit vectors (texts, width). A text without tokens gives zeros."""
@@ -108,7 +109,7 @@ class Pooler:
 
     def _pooled(self, chunks: Sequences, skipped: np.ndarray) -> np.ndarray:
         """A row for each chunk, without its first `skipped` tokens."""
-        encoder, modes = load_encoder(self.spec), self.pooling.modes
+        encoder, modes = load_encoder(self.spec, self.precision), self.pooling.modes
         if set(modes) <= {"mean", "cls"} and not skipped.any():
             found = dict(zip(("mean", "cls"), encoder.encode(chunks, LONGEST_CHUNK), strict=True))
             return np.hstack([found[mode] for mode in modes], dtype=np.float32)
@@ -135,8 +136,8 @@ class TextVectors:
         self._known: dict[str, np.ndarray] = {}
 
     @classmethod
-    def load(cls, encoder: str) -> "TextVectors":
-        return cls(load_pooler(EmbeddingChoice(encoder=encoder)))
+    def load(cls, encoder: str, precision: Precision = "auto") -> "TextVectors":
+        return cls(replace(load_pooler(EmbeddingChoice(encoder=encoder)), precision=precision))
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         new = sorted(set(texts) - self._known.keys(), key=lambda text: (len(text), text))

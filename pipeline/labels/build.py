@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from msabert.notices import MsabertError, say, warn
+from msabert.notices import MsabertError, Remedy, say, warn
 from msabert.pipeline.labels.cpc import cpc_labels, main_subclass
 from msabert.pipeline.labels.identity import FAMILY, INVENTION, held_links, leaders, title_only
 from msabert.pipeline.labels.placing import split, split_candidates, split_join
@@ -147,7 +147,15 @@ def _warn_of_gaps(report: JoinReport, old: Labels | None) -> None:
     if old and (gone := [task.name for task in old.info.tasks if task.name not in names]):
         warn(f"These tasks have no labels any more: {', '.join(gone)}.")
     if not report.balance:
-        say("No patent has a label. Give `--outcomes DIR`, `--oecd DIR` or `--labels FILE` to train.")
+        say(
+            "No patent has a label.",
+            Remedy(
+                "Give {outcomes}, {oecd} or {labels} to train.",
+                outcomes="DIR",
+                oecd="DIR",
+                labels="FILE",
+            ),
+        )
     if gaps := [balance.task for balance in report.balance if not all(balance.labelled.values())]:
         warn(f"Too few labelled patents to fill all three splits for: {', '.join(gaps)}.")
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from msabert.notices import MsabertError, say, warn
+from msabert.notices import MsabertError, Remedy, say, warn
 from msabert.patent.numbers import foreign_number
 from msabert.pipeline.labels.identity import FAMILY, OWN_FAMILY, application_link, ties_of
 from msabert.pipeline.labels.splits import (
@@ -14,9 +14,9 @@ from msabert.pipeline.labels.splits import (
     UNPLACED,
     Placement,
     SplitCandidates,
+    assign_given_splits,
+    assign_splits,
     families_contradict,
-    place,
-    place_as_given,
     starts_of,
 )
 from msabert.settings.labels import LabelSettings
@@ -78,17 +78,17 @@ def split(
     for field in ("family", "split"):
         if (name := settings.columns.get(field)) and own[field].isna().all():
             raise MsabertError(
-                f"No held patent has a value in the column {name}, which --column gives for {field}. "
-                "Give its table with --files or --labels."
+                f"No held patent has a value in the column {name}, which is chosen for {field}.",
+                Remedy("Give its table with {files} or {labels}."),
             )
     if own["split"].notna().any():
         given = _given_splits(catalogue, own["split"].dropna())
-        return place_as_given(candidates, given, wanted.model_copy(update={"method": "own"}))
+        return assign_given_splits(candidates, given, wanted.model_copy(update={"method": "own"}))
     nowhere = np.full(len(catalogue), UNPLACED, np.int8)
 
     def afresh() -> Placement:
         if settings.split:
-            return place(candidates, nowhere, wanted)
+            return assign_splits(candidates, nowhere, wanted)
         return choose_split(
             candidates, SplitInfo(method="random", shares=wanted.shares, seed=settings.seed)
         )
@@ -108,14 +108,18 @@ def split(
     elif families_contradict(candidates, earlier, chosen):
         cause = "The tables join patents of one family or application that lie in different splits"
     else:
-        placement = place(candidates, earlier, stored)
+        placement = assign_splits(candidates, earlier, stored)
         if not settings.split and method == "time" and (outcome := starved(candidates, placement)):
             if not run_folders(catalogue.dataset.runs):
                 say("The split's dates no longer fit the patents, so all patents are split again.")
                 return afresh()
             warn(
-                f"One split has few of the patents with {outcome}. The split is kept, since runs were "
-                "tested on it; `msabert build-labels --resplit` makes a new one."
+                f"One split has few of the patents with {outcome}.",
+                Remedy(
+                    "The split is kept, since runs were tested on it; {command} makes a new one.",
+                    command="build-labels",
+                    resplit=True,
+                ),
             )
         gone = before[(positions < 0) | (placement.splits[positions] < 0)]
         kept = {"reserved": dict(zip(gone["id"], gone["split"], strict=True))}
@@ -162,11 +166,11 @@ def choose_split(candidates: SplitCandidates, at_random: SplitInfo) -> Placement
     if not (reason := _against_time(frame["day"][labelled] if labelled.any() else frame["day"])):
         in_time = at_random.model_copy(update={"method": "time", "seed": 0})
         for info in _time_splits(candidates, in_time):
-            placement = place(candidates, nowhere, info)
+            placement = assign_splits(candidates, nowhere, info)
             if not (outcome := starved(candidates, placement)):
                 return placement
         reason = f"a split by time would leave too few patents with {outcome} in one split"
-    return place(candidates, nowhere, at_random.model_copy(update={"reason": reason}))
+    return assign_splits(candidates, nowhere, at_random.model_copy(update={"reason": reason}))
 
 
 def starved(candidates: SplitCandidates, placement: Placement) -> str | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from msabert.notices import MsabertError, say, warn
+from msabert.notices import MsabertError, Remedy, say, warn
 from msabert.pipeline.labels.label_source import Found
 from msabert.pipeline.labels.oecd.oecd import oecd_labels, triadic_cohort
 from msabert.pipeline.labels.oecd.quality import INDICATORS
@@ -37,12 +37,20 @@ def select_cohort(dataset: Dataset, settings: CohortSettings) -> tuple[pd.DataFr
     """A seeded sample of the labelled grants. With one seed, a larger sample holds the smaller."""
     source = settings.draw_from or ("oecd" if settings.oecd and not settings.cpc else "outcomes")
     if settings.cpc and (source == "oecd" or settings.outcomes is None):
-        raise MsabertError("--cpc draws from the USPTO's tables, which `--outcomes DIR` names.")
+        raise MsabertError(
+            "Codes are drawn from the USPTO's tables.",
+            Remedy("Name those with {outcomes}.", outcomes="DIR"),
+        )
     if getattr(settings, source) is None or settings.sample is None:
-        tables = f"`--{source} DIR`" if settings.draw_from else "`--oecd DIR` or `--outcomes DIR`"
-        raise MsabertError(f"A cohort needs tables, {tables}, and its size, `--sample N`.")
+        tables = f"{{{source}}}" if settings.draw_from else "{oecd} or {outcomes}"
+        raise MsabertError(
+            "A cohort needs tables and a size.", Remedy(f"Give {tables}, and {{sample}}.")
+        )
     if source == "oecd" and settings.outcomes and not settings.draw_from:
-        say("Drawing from the OECD's tables. For the USPTO's, give `--draw-from outcomes`.")
+        say(
+            "Drawing from the OECD's tables.",
+            Remedy("For the USPTO's, give {draw_from}.", draw_from="outcomes"),
+        )
     draw_cohort = SOURCES[source].cohort
     assert draw_cohort
     cohort, info = draw_cohort(dataset, settings, settings.sample)

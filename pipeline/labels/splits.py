@@ -9,7 +9,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from msabert.notices import MsabertError, warn
+from msabert.notices import MsabertError, Remedy, warn
 from msabert.pipeline.labels.identity import leaders
 from msabert.storage.labels.labels import SPLITS, SplitInfo
 
@@ -48,7 +48,7 @@ def families_contradict(candidates: SplitCandidates, earlier: np.ndarray, chosen
     )
 
 
-def place_as_given(candidates: SplitCandidates, given: np.ndarray, info: SplitInfo) -> Placement:
+def assign_given_splits(candidates: SplitCandidates, given: np.ndarray, info: SplitInfo) -> Placement:
     """A patent without a split of its own follows its group."""
     ties, cut = candidates.ties, _across_splits(candidates.ties, given)
     splits = np.where(given >= 0, given, _follow(ties[~cut], given))
@@ -57,7 +57,7 @@ def place_as_given(candidates: SplitCandidates, given: np.ndarray, info: SplitIn
     return Placement(np.where(splits == UNPLACED, UNNAMED, splits), leaders(ties, splits >= 0), info)
 
 
-def place(candidates: SplitCandidates, earlier: np.ndarray, info: SplitInfo) -> Placement:
+def assign_splits(candidates: SplitCandidates, earlier: np.ndarray, info: SplitInfo) -> Placement:
     """`earlier` holds each patent's split so far, or `UNPLACED`."""
     frame, ties = candidates.frame, _keeping_placed_twins(candidates.ties, earlier)
     splits = _follow(ties, earlier)
@@ -93,8 +93,12 @@ def _keeping_placed_twins(ties: pd.DataFrame, earlier: np.ndarray) -> pd.DataFra
     for kind, name in (("same_text", "texts"), ("own_family", "of your families")):
         if count := ties["link"][cut & ties[kind]].nunique():
             warn(
-                f"{count:,} {name} lie in two splits, which flatters test figures. The stored split is "
-                "kept; `msabert build-labels --resplit` makes a new one."
+                f"{count:,} {name} lie in two splits, which flatters test figures.",
+                Remedy(
+                    "The stored split is kept; {command} makes a new one.",
+                    command="build-labels",
+                    resplit=True,
+                ),
             )
     return ties[~(cut & (ties["same_text"] | ties["own_family"]))]
 
@@ -168,8 +172,9 @@ def starts_of(dated: np.ndarray, has_outcome: np.ndarray, shares: Sequence[float
             break
     else:
         raise MsabertError(
-            f"A time split needs unrelated patents of at least three filing dates; there are "
-            f"{len(distinct)}. Add patents with dates, or use `--split random`."
+            "A time split needs unrelated patents of at least three filing dates; there are "
+            f"{len(distinct)}.",
+            Remedy("Add patents with dates, or use {split}.", split="random"),
         )
     ranks = (round(share * len(days)) for share in (shares[0], shares[0] + shares[1]))
     validation, test = (distinct.index(days[min(rank, len(days) - 1)].item()) for rank in ranks)

@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 import pandas as pd
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.patent.numbers import patent_id
 from msabert.pipeline.sources.tables.values import is_missing, parse_dates, parse_numbers
 from msabert.storage.labels.labels import Task, TaskKind
@@ -40,8 +40,11 @@ def parse_values(cells: pd.Series, where: str, table_kind: str, kind: str | None
                 else "its numbers are spelled in different ways"
             )
             raise MsabertError(
-                f"{where}: {problem}. Correct or empty the cell, or give `--label-kind` with "
-                "COLUMN=multiclass or COLUMN=skip."
+                f"{where}: {problem}.",
+                Remedy(
+                    "Correct or empty the cell, or give {label_kind} with COLUMN=multiclass or "
+                    "COLUMN=skip."
+                ),
             )
     usual = {text.casefold(): text for text, _ in reversed(spellings.most_common())}
     return pd.Series([text and usual[text.casefold()] for text in texts], cells.index, "string")
@@ -87,15 +90,15 @@ def inferred_kind(values: pd.Series) -> str:
 
 def as_task(values: pd.Series, column: str, kind: str, meaning: str) -> tuple[pd.Series, Task]:
     known = values.dropna()
-    advice = f"Give `--label-kind` another kind for {column}."
+    advice = Remedy("Give {label_kind} another kind for {0}.", column)
     if kind in ("regression", "log"):
         if kind == "log" and (known < 0).any():
-            raise MsabertError(f"{column} has negative values, such as {known.min():g}. {advice}")
+            raise MsabertError(f"{column} has negative values, such as {known.min():g}.", advice)
         task = Task(name=column, column=column, kind="regression", meaning=meaning, log=kind == "log")
         return values, task
     if known.nunique() > (most := 2 if kind == "binary" else MAX_CLASSES):
         raise MsabertError(
-            f"{column} has {known.nunique():,} values, and a {kind} task takes {most:,}. {advice}"
+            f"{column} has {known.nunique():,} values, and a {kind} task takes {most:,}.", advice
         )
     if values.dtype == "float64":
         codes = known.isin((0, 1)) if kind == "binary" else (known % 1 == 0) & (known.abs() < 2**53)

@@ -11,7 +11,7 @@ import torch
 
 from msabert.notices import MsabertError
 from msabert.pipeline.encoders.transformer.masked import CHARACTERS_PER_TOKEN, Masked, MaskedModel
-from msabert.pipeline.lexicon.words import STOP_WORDS, stem
+from msabert.pipeline.encoders.words import STOP_WORDS, stem
 from msabert.settings.lexicon import CompleteSettings
 
 LOOKAHEAD = 3

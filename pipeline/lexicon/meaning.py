@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from msabert.pipeline.encoders.vectors import TextVectors
-from msabert.pipeline.lexicon.words import STOP_WORDS, stem
+from msabert.pipeline.encoders.words import STOP_WORDS, stem
 
 WEIGHTS = np.array([0.069, 0.544, 0.243, -0.091, 0.030])
 """Of `features`: least squares on the tuning anchors, as `benchmarks.phrases` prints them."""

@@ -9,9 +9,9 @@ from itertools import islice
 
 from msabert.notices import warn
 from msabert.patent.fields import Field
+from msabert.pipeline.encoders.passages import Term
+from msabert.pipeline.encoders.words import STOP_WORDS
 from msabert.pipeline.lexicon.meaning import stems
-from msabert.pipeline.lexicon.passages import Term
-from msabert.pipeline.lexicon.words import STOP_WORDS
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.patents.catalogue import read_catalogue

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msabert.notices import MsabertError, warn
 from msabert.patent.fields import Field
-from msabert.pipeline.lexicon.passages import MaskedPassage, Term
+from msabert.pipeline.encoders.passages import MaskedPassage, Term
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.patents.catalogue import read_catalogue
@@ -100,7 +100,7 @@ def _shortage(term: Term, field: Field, uses: Sequence[_Use], enough: int) -> st
     offers, most = [], count
     for wider in [*field.broader(), Field()]:
         if most < enough and (found := len(_distinct(uses, wider))) > most:
-            offers.append(f"--cpc {wider} has {found}" if wider.code else f"no --cpc gives {found}")
+            offers.append(f"{wider} has {found}" if wider.code else f"all fields have {found}")
             most = found
     if offers:
         return f"{fact} Try a broader field: {', '.join(offers)}."

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from msabert.notices import MsabertError, warn
+from msabert.notices import MsabertError, Remedy, warn
 from msabert.patent.fields import Field
 from msabert.patent.record import Patent
+from msabert.pipeline.encoders.passages import Term
 from msabert.pipeline.encoders.vectors import TextVectors
 from msabert.pipeline.lexicon.meaning import closeness, stems
-from msabert.pipeline.lexicon.passages import Term
 from msabert.pipeline.lexicon.phrases import (
     CHARACTERS,
     Phrase,
@@ -136,12 +136,13 @@ def _holds(words: Sequence[str], part: Sequence[str]) -> bool:
 
 
 def draft_query(
-    dataset: Dataset, field: Field, draft: Patent, encoder: str, count: int = 3, top: int = 5
+    dataset: Dataset, field: Field, draft: Patent, vectors: TextVectors, count: int = 3, top: int = 5
 ) -> tuple[dict[str, str], str]:
     """Each key term with a list of its alternatives, and the query."""
     if not (texts := field_texts(dataset, field, [])):
-        raise MsabertError(f"{dataset} has no patents in {field}. Fetch some, or widen --cpc.")
-    vectors = TextVectors.load(encoder)
+        raise MsabertError(
+            f"{dataset} has no patents in {field}.", Remedy("Fetch some, or widen {cpc}.")
+        )
     if not (terms := key_terms(vectors, draft, count_phrases(texts), len(texts), count)):
         raise MsabertError(f"{draft.source or 'The draft'} has no English noun phrase to search for.")
     texts = field_texts(dataset, field, terms)

@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from msabert.pipeline.lexicon.passages import Term
+from msabert.pipeline.encoders.passages import Term
+from msabert.pipeline.encoders.words import singulars
 from msabert.pipeline.lexicon.phrases import BREAKS, LONGEST, OPENERS, ORDINALS, Phrase
-from msabert.pipeline.lexicon.words import singulars
 
 LEAST_PATENTS = 4
 SMOOTHING = 0.75

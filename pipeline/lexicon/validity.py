@@ -7,9 +7,9 @@ from statistics import fmean
 
 import torch
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
+from msabert.pipeline.encoders.passages import MaskedPassage, Term
 from msabert.pipeline.encoders.transformer.masked import MaskedModel
-from msabert.pipeline.lexicon.passages import MaskedPassage, Term
 from msabert.pipeline.lexicon.samples import FieldSample
 
 MOST_PIECES = 8
@@ -51,7 +51,10 @@ def expected_words(term: Term, typed: Sequence[str]) -> list[list[str]]:
         for text in typed
     ]
     if not all(lists):
-        raise MsabertError("--expect needs at least one word, as in `--expect battery,stack`.")
+        raise MsabertError(
+            "A field needs at least one expected word.",
+            Remedy("Give them as in {expect}.", expect="battery,stack"),
+        )
     words = [term.text.lower(), *(word.lower() for words in lists for word in words)]
     if twice := sorted({word for word in words if words.count(word) > 1}):
         raise MsabertError(

@@ -33,7 +33,10 @@ def is_current(dataset: Dataset, spec: EmbeddingSpec) -> bool:
     same = info and (info.embedding.key, info.state) == (spec.key, folder_state(dataset))
     same = same and info and info.has_priority
     return bool(
-        info and same and not info.updating and info.pooling == index_pooler(spec, info).pooling.mark
+        info
+        and same
+        and not info.updating
+        and info.pooling == index_pooler(spec, info).pooling.fingerprint
     )
 
 
@@ -46,7 +49,7 @@ def update_index(dataset: Dataset, spec: EmbeddingSpec, force: bool = False) -> 
     old = None if force else read_info(dataset)
     pooler = index_pooler(spec, old)
     afresh = force or bool(old and not old.has_priority)
-    writer = IndexWriter(dataset, spec, pooler.pooling.mark, pooler.width, afresh)
+    writer = IndexWriter(dataset, spec, pooler.pooling.fingerprint, pooler.width, afresh)
     held = writer.keys()
     places = zip(catalogue.shards, catalogue.rows, strict=True)
     wanted = np.fromiter((row_key(catalogue.shard_names[s], row) for s, row in places), np.int64)

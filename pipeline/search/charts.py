@@ -124,10 +124,16 @@ class Charter:
     def charts(self, entry: Entry, scope: Scope, top: int) -> list[ClaimChart]:
         charts, claims = [], charted_claims(entry.patent.claims)
         if len(claims) > MOST_CHARTED:
-            warn(f"Only the first {MOST_CHARTED} of {len(claims):,} independent claims are charted.")
+            warn(
+                f"Only the first {MOST_CHARTED} of {len(claims):,} independent claims are charted.",
+                topic="claims",
+            )
         for claim in claims[:MOST_CHARTED]:
             if len(claim.elements) > MOST_ELEMENTS:
-                warn(f"Claim {claim.number} has over {MOST_ELEMENTS} elements, and is not charted.")
+                warn(
+                    f"Claim {claim.number} has over {MOST_ELEMENTS} elements, and is not charted.",
+                    topic="claims",
+                )
                 continue
             advance(0)  # Lets a page that is no longer open stop the work.
             hits = self._searcher.closest(self.part_of(entry, claim.text), scope, top)

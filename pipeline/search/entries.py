@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 
 from msabert.patent.record import Patent
+from msabert.pipeline.encoders.words import STOP_WORDS, stem
 from msabert.pipeline.labels.identity import links_of
-from msabert.pipeline.lexicon.words import STOP_WORDS, stem
 from msabert.storage.index.table import NO_DAY, TERM_SLOTS, key_of, schema
 
 _WORD = re.compile(r"[^\W_]{2,40}")

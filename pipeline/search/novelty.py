@@ -79,7 +79,7 @@ def novelty_table(index: IndexReader, min_pool: int) -> pa.Table:
         if which.any():
             warn(f"{which.sum():,} patents {text}.")
     for which, text in (
-        (dated & ~measured, f"novelty: fewer than {min_pool:,} earlier patents (--min-pool)"),
+        (dated & ~measured, f"novelty: fewer than {min_pool:,} earlier patents"),
         (measured & np.isnan(ranks), f"percentile: fewer than {MIN_PEERS} to be ranked among"),
     ):
         if which.any():

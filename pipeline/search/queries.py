@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.patent.fields import Field
 from msabert.patent.record import Patent
 from msabert.pipeline.sources.tables.values import parse_date
@@ -22,7 +22,7 @@ _OWN_DATES = ("priority", "filing", "publication")
 
 @dataclass(frozen=True)
 class Limits:
-    """Which patents may be found: `--cpc`, `--after` and `--before`."""
+    """Which patents may be found."""
 
     fields: tuple[Field, ...] = ()
     after: date | None = None
@@ -35,14 +35,14 @@ class Limits:
     @classmethod
     def parse(cls, options: FilterOptions) -> "Limits":
         fields, word = tuple(dict.fromkeys(map(Field.parse, options.cpc))), options.before or ""
-        after = _day(options.after, "--after")
+        after = _day(options.after, "after")
         if not isinstance(options, SearchOptions):
-            return cls(fields, after, _day(options.before, "--before"))
+            return cls(fields, after, _day(options.before, "before"))
         if (own := word.strip().lower()) == "none":
             return cls(fields, after)
         if options.before is None or own in _OWN_DATES:
             return cls(fields, after, own_date=own or EARLIEST, or_filed=own != "publication")
-        day = _day(options.before, "--before", ", priority, filing, publication or none")
+        day = _day(options.before, "before", ", priority, filing, publication or none")
         # Two days name a span of publication.
         return cls(fields, after, day, or_filed=not after)
 
@@ -63,12 +63,12 @@ class Limits:
 
     def __str__(self) -> str:
         """To follow "patents"."""
-        days = [f"published on or after {self.after}"] * bool(self.after)
-        verb = "published or filed " if self.or_filed else "published " * (not self.after)
-        days += [f"{verb}before {self.before}"] * bool(self.before)
+        days = [f"published on or after {self.after}"] if self.after else []
+        verb = "published or filed " if self.or_filed else ("published " if not self.after else "")
+        days += [f"{verb}before {self.before}"] if self.before else []
         codes = " or ".join(field.prefix for field in self.fields)
-        under = f" with a code that starts with {codes}" * bool(codes)
-        return under + f"{',' * bool(codes)} {' and '.join(days)}" * bool(days)
+        under = f" with a code that starts with {codes}" if codes else ""
+        return under + (f"{',' if codes else ''} {' and '.join(days)}" if days else "")
 
     def unknown(self, facts: Facts) -> Iterator[str]:
         unknown = (facts.published == NO_DAY) & ((facts.earliest == NO_DAY) | (not self.or_filed))
@@ -78,17 +78,19 @@ class Limits:
             yield f"{uncoded:,} patents have no CPC code"
 
 
-def _day(typed: str | None, flag: str, others: str = "") -> date | None:
+def _day(typed: str | None, name: str, others: str = "") -> date | None:
     if typed is None:
         return None
     # A table may count days as a spreadsheet does, but five typed digits are a slip.
-    if len(typed.strip()) != 5 and (day := parse_date(typed, None, flag)):
+    if len(typed.strip()) != 5 and (day := parse_date(typed, None, f"The day {name}")):
         return day
-    raise MsabertError(f"{flag} {typed[:40]} is no date. Write YYYY-MM-DD{others}.")
+    raise MsabertError(
+        f"{typed[:40]} is no date. Write YYYY-MM-DD.", Remedy(f"{{{name}}} takes a day{others}.")
+    )
 
 
 def typed_query(text: str, as_claim: bool) -> Patent:
     if not any(map(str.isalnum, text)) or len(text) > TEXT_CHARACTERS:
-        raise MsabertError(f"--text needs a word, and takes up to {TEXT_CHARACTERS:,} characters.")
+        raise MsabertError(f"A search needs a word, and takes up to {TEXT_CHARACTERS:,} characters.")
     text = text.encode(errors="replace").decode()
     return Patent(TEXT, abstract="" if as_claim else text, claims=text if as_claim else "", format=TEXT)

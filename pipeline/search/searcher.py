@@ -22,6 +22,7 @@ from msabert.pipeline.search.queries import TEXT
 from msabert.pipeline.search.ranking import Ranker
 from msabert.pipeline.search.vectors import encoded_vectors, query_pooler
 from msabert.pipeline.sources.tables.lists import us_number
+from msabert.settings.embedding import Precision
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.index.index import IndexInfo
 from msabert.storage.index.table import NO_DAY, Filter, IndexReader, key_of, matrix
@@ -70,8 +71,8 @@ class Scope:
 
 
 class Searcher:
-    def __init__(self, dataset: Dataset, info: IndexInfo) -> None:
-        self.dataset, self.info = dataset, info
+    def __init__(self, dataset: Dataset, info: IndexInfo, precision: Precision = "auto") -> None:
+        self.dataset, self.info, self._precision = dataset, info, precision
         self.index = IndexReader(dataset, info, lambda: self._inventions["first"])
         self.ranker = Ranker(self.index)
         self._owners = lru_cache(KEPT_SHARDS)(lambda shard: read_shard(dataset, shard, ["owners"])[0])
@@ -184,7 +185,7 @@ class Searcher:
 
     @cached_property
     def pooler(self) -> Pooler:
-        return query_pooler(self.info)
+        return replace(query_pooler(self.info), precision=self._precision)
 
     @property
     def _asymmetric(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from msabert.notices import MsabertError, say, warn
+from msabert.notices import MsabertError, Remedy, say, warn
 from msabert.patent.claims import charted_claims
 from msabert.patent.record import Patent, Skipped, warn_by_reason
 from msabert.pipeline.search.charts import Charter, ClaimChart
@@ -13,6 +13,7 @@ from msabert.pipeline.search.entries import Entry
 from msabert.pipeline.search.novelty import Novelty
 from msabert.pipeline.search.queries import EARLIEST, TEXT, Limits
 from msabert.pipeline.search.searcher import Hit, Searcher
+from msabert.settings.embedding import Precision
 from msabert.settings.search import SearchOptions
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.index.index import folder_state, require_info
@@ -31,22 +32,24 @@ class Result:
     charts: list[ClaimChart]
 
 
-def open_searcher(dataset: Dataset, opened: Searcher | None = None) -> Searcher:
+def open_searcher(
+    dataset: Dataset, opened: Searcher | None = None, precision: Precision = "auto"
+) -> Searcher:
     """`opened` is kept for as long as the index does not change."""
     info = require_info(dataset)
     if info.state != folder_state(dataset):
         warn(
-            f"The index is behind {dataset}, and lacks its latest changes. "
-            f"Run `msabert build-index --data {dataset}`."
+            f"The index is behind {dataset}, and lacks its latest changes.",
+            Remedy("Run {command}.", command="build-index", data=dataset),
         )
     elif not info.has_priority:
         warn(
-            "An earlier release built the index, without its patents' priority dates. "
-            f"Run `msabert build-index --data {dataset}`."
+            "An earlier release built the index, without its patents' priority dates.",
+            Remedy("Run {command}.", command="build-index", data=dataset),
         )
     if dataset.info().synthetic:
         warn(f"{dataset} holds synthetic patents.")
-    return opened if opened and opened.info.files == info.files else Searcher(dataset, info)
+    return opened if opened and opened.info.files == info.files else Searcher(dataset, info, precision)
 
 
 class Search:
@@ -81,7 +84,9 @@ class Search:
         kind = self._limits.own_date
         if kind not in (None, EARLIEST) and not self._limits.of(patent).before:
             dates = "priority or filing" if kind == "priority" else kind
-            self._skip(patent, f"it has no {dates} date", "give --before YYYY-MM-DD")
+            self._skip(
+                patent, f"it has no {dates} date", str(Remedy("give {before}", before="YYYY-MM-DD"))
+            )
         elif self._options.by_claim and not charted_claims(patent.claims):
             self._skip(patent, "it has no independent claim")
         else:
@@ -135,5 +140,6 @@ class Search:
 
 def _why_none(searcher: Searcher, limits: Limits) -> str:
     cause = f"outside its family there is no patent{limits}" if str(limits) else "all are its family"
-    advice = ["give --before none"] * (limits.own_date == EARLIEST and bool(limits.before))
-    return "; ".join([cause, *limits.unknown(searcher.index.facts), *advice])
+    by_default = limits.own_date == EARLIEST and limits.before
+    advice = str(Remedy("give {before}", before="none")) if by_default else ""
+    return "; ".join(filter(None, [cause, *limits.unknown(searcher.index.facts), advice]))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.patent.record import Patent, Sections
 from msabert.pipeline.encoders.pooling import Pooling, Role, own_pooling
 from msabert.pipeline.encoders.vectors import Pooler, unit
@@ -23,10 +23,11 @@ def index_pooler(spec: EmbeddingSpec, index: IndexInfo | None) -> Pooler:
 
 
 def query_pooler(index: IndexInfo) -> Pooler:
-    if (pooler := index_pooler(index.embedding, index)).pooling.mark != index.pooling:
+    if (pooler := index_pooler(index.embedding, index)).pooling.fingerprint != index.pooling:
         raise MsabertError(
-            f"The pooling or prompts of {index.embedding.encoder.name} have changed since the index "
-            "was built. Run `msabert build-index` again."
+            f"The pooling or prompts of {index.embedding.encoder.name} have changed since the "
+            "index was built.",
+            Remedy("Run {command} again.", command="build-index"),
         )
     return pooler
 

@@ -14,6 +14,7 @@ from msabert.pipeline.sources.ingest import FileSource
 from msabert.pipeline.sources.own_ids import TakenIds
 from msabert.pipeline.sources.remembered import origin_of, path_of, remember_columns
 from msabert.storage.base.dataset import Dataset
+from msabert.storage.migrations import source_paths_of_version_1
 from msabert.storage.patents.catalogue import Catalogue, add_sources, read_catalogue, source_rows
 from msabert.storage.patents.order import counted_sources, source_order
 from msabert.storage.patents.sources import SourceRecord, read_source, stored_ids
@@ -25,22 +26,22 @@ def add_files(
     dataset: Dataset, given: Sequence[FileSource], text: str | None = None
 ) -> list[SourceRecord]:
     """Add those that have been stored, and return them. Call it under the folder's lock."""
-    held = _Held(dataset)
-    taken, records, fresh = TakenIds(dataset, held.sources.values()), [], []
+    counted = _CountedSources(dataset)
+    taken, records, fresh = TakenIds(dataset, counted.sources.values()), [], []
     for source in given:
         if not (record := read_source(dataset, source.key)):
             continue
         paths = [origin_of(dataset, path) for path in (*source.paths, *source.copies) if source.files]
-        if paths and (record.key not in held.sources or record.key in held.successors):
-            record = taken.admit(record, source.paths[0], held.make_way(record, paths))
-        held.add_paths(record, paths)
+        if paths and (record.key not in counted.sources or record.key in counted.successors):
+            record = taken.admit(record, source.paths[0], counted.make_way(record, paths))
+        counted.add_paths(record, paths)
         records.append(record)
-        fresh += [] if record.key in held.sources else [record]
+        fresh += [] if record.key in counted.sources else [record]
     if not records:
         return []
     before = read_catalogue(dataset) if fresh else None
     keys = [record.key for record in records]
-    after = add_sources(dataset, keys, text, held.successors, held.paths)
+    after = add_sources(dataset, keys, text, counted.successors, counted.paths)
     if before is not None:
         warn_by_reason("Repeated ids:", changed_texts(before, after, fresh))
     columns = (source.columns.items() for source in given if source.key in keys)
@@ -51,11 +52,13 @@ def add_files(
 def source_paths(dataset: Dataset, sources: Sequence[SourceRecord]) -> dict[str, list[str]]:
     """By key. Of most sources that an earlier release read, no path is known."""
     order = source_order(dataset)
-    origins = {source.key: order.origins.get(stem(source.name)) for source in sources}
-    return {key: order.paths.get(key, [origin] if origin else []) for key, origin in origins.items()}
+    return {
+        s.key: order.paths.get(s.key) or source_paths_of_version_1(order.origins, stem(s.name))
+        for s in sources
+    }
 
 
-class _Held:
+class _CountedSources:
     """The sources that count, and which of them the new ones replace."""
 
     def __init__(self, dataset: Dataset) -> None:

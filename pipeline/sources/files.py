@@ -12,11 +12,9 @@ from fsspec.core import strip_protocol
 from msabert.notices import MsabertError
 from msabert.pipeline.sources.formats.record import MAX_DOCUMENT_BYTES
 
-_READ_AS = {"ascii": "utf-8-sig", "utf-8": "utf-8-sig", "utf-8-sig": "utf-8-sig", "utf-16": "utf-16"}
-_READ_AS |= {"windows-1252": "cp1252", "macroman": "mac_roman"}
-_GUESSES = {"cp1252": "Windows-1252", "mac_roman": "MacRoman"}
-# These are told apart only to be refused: on a few words, the guess among them is often wrong.
-_OTHER_ENCODINGS = ("cp1251", "cp932", "gb18030", "cp949")
+ENCODINGS = "utf-8 utf-8-sig utf-16 windows-1252 macroman gb18030 cp932 cp949 windows-1251"
+HEAD_BYTES = 2**23
+"""How much of a file shows its encoding."""
 
 
 def filesystem(path: str) -> Any:
@@ -66,23 +64,15 @@ def open_file(path: str) -> Iterator[IO[bytes]]:
         yield file
 
 
-def text_encoding(file: IO[bytes], name: str) -> tuple[str, str]:
-    """The file's encoding and, if that is a guess, a sentence by which the user can check it."""
+def text_encoding(file: IO[bytes]) -> str:
     import chardet
 
     file.seek(0)
-    while (block := file.read(2**20)) and block.isascii():
-        pass
-    # Long stretches of ASCII say nothing, and would drown the few letters that do.
-    sample = re.sub(rb"[\0-\x7f]{80,}", lambda m: m[0][:30] + m[0][-30:], block + file.read(4096))
+    head, known = file.read(HEAD_BYTES), ENCODINGS.split()
     found = chardet.detect(
-        sample, include_encodings=[*_READ_AS, *_OTHER_ENCODINGS], no_match_encoding="utf-8"
-    )["encoding"]
-    if not (encoding := _READ_AS.get((found or "utf-8").lower().replace("_", ""))):
-        raise MsabertError(f"{name} is not UTF-8 text; it may be {found}. Save it again as UTF-8.")
-    word = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", sample[:200].decode(encoding, "replace"))
-    doubt = f"if {word and word[0]!r} is misspelt, save the file as UTF-8."
-    return encoding, f"Read as {_GUESSES[encoding]}: {doubt}" if encoding in _GUESSES else ""
+        head, max_bytes=HEAD_BYTES, include_encodings=known, no_match_encoding="utf-8"
+    )
+    return found["encoding"] or "utf-8"
 
 
 @contextmanager

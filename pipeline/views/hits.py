@@ -72,10 +72,17 @@ def hit_table(
     names = map(named or (lambda hit: (hit.id, _short(hit.title))), hits)
     owned = any(hit.owners for hit in hits)
     rows = [
-        row(rank, *name, dated(hit, limits), hit.cpc, hit.score, *["; ".join(hit.owners)] * owned)
+        row(
+            rank,
+            *name,
+            dated(hit, limits),
+            hit.cpc,
+            hit.score,
+            *(["; ".join(hit.owners)] if owned else []),
+        )
         for rank, (hit, name) in enumerate(zip(hits, names, strict=True), 1)
     ]
-    headings = ["rank", "id", "title", "published", "CPC/IPC", "score", *["owners"] * owned]
+    headings = ["rank", "id", "title", "published", "CPC/IPC", "score", *(["owners"] if owned else [])]
     return Table("Closest patents", headings, rows)
 
 

@@ -1,15 +1,16 @@
 """The join report as plain text, and what to suggest once a data folder is built."""
 
-import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
+from msabert.notices import Remedy
 from msabert.pipeline.labels import cpc
 from msabert.pipeline.labels.sources import SOURCES
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import Balance, Join, JoinReport, Task, read_labels
 from msabert.terminal import one_line
+from msabert.wording import command_line
 
 BUILT_IN = [
     *(
@@ -58,7 +59,7 @@ def _plot_lines(report: JoinReport) -> Iterator[str]:
 def _task_lines(balance: Balance, task: Task) -> Iterator[str]:
     sizes = "/".join(f"{count:,}" for count in balance.labelled.values())
     spread = balance.shares or f"mean {balance.mean:.3g}, deviation {balance.deviation:.3g}"
-    yield f"  {task.name} ({task.kind}{' in logs' * task.log}) {sizes}; {spread}"
+    yield f"  {task.name} ({task.kind}{' in logs' if task.log else ''}) {sizes}; {spread}"
     yield from (f"      {line}" for line in textwrap.wrap(task.meaning, WIDTH - 6))
 
 
@@ -67,13 +68,15 @@ def next_step(dataset: Dataset) -> str:
     info = read_labels(dataset).info
     ready = {balance.task for balance in info.report.balance if all(balance.labelled.values())}
     if not (tasks := [task for task in info.tasks if task.name in ready]):
-        return (
-            "No task has enough labelled patents to train on. Add patents, or add labels: "
-            f"msabert build-labels --data {shlex.quote(str(dataset))} --labels FILE"
+        remedy = Remedy(
+            "Add patents, or labels with {command}.",
+            command="build-labels",
+            data=dataset,
+            labels="FILE",
         )
+        return f"No task has enough labelled patents to train on. {remedy}"
     task = min(tasks, key=_order)
-    command = ["msabert", "train", "--data", str(dataset), "--task", task.name]
-    return one_line(f"Next: {shlex.join(command)}")
+    return one_line(f"Next: {command_line('train', {'data': dataset, 'task': task.name})}")
 
 
 def _order(task: Task) -> tuple[int, bool, bool]:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from msabert.pipeline.models.metrics.comparison import compare
+import pandas as pd
+
 from msabert.pipeline.models.metrics.figures import NAMES, figure, headline, summarise
-from msabert.pipeline.models.metrics.verdicts import Standing, full_name, lead_text
+from msabert.pipeline.models.metrics.verdicts import full_name, lead_text
+from msabert.pipeline.models.standing import Standing, compare
 from msabert.pipeline.views.tables import Cell, Row, Table, cell, row
 from msabert.storage.runs.records import CONTROLS, Figures, Result, RunConfig, Target, Tested
 from msabert.storage.runs.runs import Run
@@ -37,6 +39,20 @@ def beside_baselines(name: str, tested: Tested, metrics: Sequence[str], mark: st
         for n, result in tested.baselines.items()
     ]
     return Table("How well the model does", ["model", *map(NAMES.__getitem__, metrics)], rows)
+
+
+def metrics_frame(run: Run) -> pd.DataFrame:
+    """`pooled` rows are those of the folds. A baseline's `lead` is the run's over it."""
+    rows = []
+    for tested in filter(None, (Standing.on_test(run).tested, run.metrics.pooled)):
+        held_out = "pooled" if tested is run.metrics.pooled else "test"
+        for name, result in [(run.name, tested), *tested.baselines.items()]:
+            model = {"model": full_name(name, tested), "baseline": result is not tested}
+            lead = tested.leads[name].model_dump(exclude={"too_few"}) if name in tested.leads else {}
+            rows.append(model | {"split": held_out} | result.test | lead)
+            if result.validation:
+                rows.append(model | {"split": "validation"} | result.validation)
+    return pd.DataFrame(rows).rename(columns={"low": "lead_low", "high": "lead_high"})
 
 
 def scale_note(target: Target) -> str:
@@ -108,7 +124,7 @@ def seeds_summary(runs: Sequence[Run]) -> str:
             for b, why in task.groups[0].standing.tested.unfitted.items()
         ]
         lines += [
-            f"{task.name}: test {NAMES[name]}{' (synthetic data)' * task.synthetic}",
+            f"{task.name}: test {NAMES[name]}{' (synthetic data)' if task.synthetic else ''}",
             *_indented(rows),
         ]
     return "\n".join(lines)

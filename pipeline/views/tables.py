@@ -1,5 +1,6 @@
 """A table for a page or a terminal, as LaTeX, and with its figures unrounded as CSV."""
 
+import json
 import math
 import re
 import textwrap
@@ -7,10 +8,12 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
+
+import pyarrow as pa
 
 from msabert.pipeline.models.metrics.figures import figure
-from msabert.storage.base.scores import csv_bytes
+from msabert.storage.base.scores import csv_bytes, json_lines
 from msabert.terminal import aligned, one_line
 
 Plain = str | float | None
@@ -139,6 +142,10 @@ def cell(value: Plain, share: float | None = None, deviation: float | None = Non
     if deviation is not None:
         text += f" ± {figure(round(deviation, 9))}"
     return Cell(text, value, share, deviation)
+
+
+def json_records(batches: Iterable[pa.Table]) -> list[dict[str, Any]]:
+    return list(map(json.loads, json_lines(batches)))
 
 
 def inert_markdown(text: object) -> str:

@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING, Any
 from msabert.notices import MsabertError
 
 if TYPE_CHECKING:
-    from msabert.api import DataFolder, Encoder, Predictor, build_dataset, open_dataset, train
+    from msabert.api.data_folder import DataFolder, open_dataset
+    from msabert.api.encoder import Encoder
+    from msabert.api.predictor import Predictor
+    from msabert.api.stages import build_dataset, build_index, train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -16,9 +19,16 @@ __all__ = [
     "MsabertError",
     "Predictor",
     "build_dataset",
+    "build_index",
     "open_dataset",
     "train",
 ]
+_MODULES = {
+    "DataFolder": "data_folder",
+    "open_dataset": "data_folder",
+    "Encoder": "encoder",
+    "Predictor": "predictor",
+}
 
 # Prefect's analytics start when it is imported, so these must be set before any of our modules load.
 os.environ.setdefault("DO_NOT_TRACK", "1")
@@ -32,7 +42,7 @@ def __getattr__(name: str) -> Any:
     """The API loads on first use, so that the command line starts without pandas."""
     if name not in __all__:
         raise AttributeError(f"module 'msabert' has no attribute {name!r}")
-    return getattr(import_module("msabert.api"), name)
+    return getattr(import_module(f"msabert.api.{_MODULES.get(name, 'stages')}"), name)
 
 
 def __dir__() -> list[str]:

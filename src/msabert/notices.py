@@ -1,45 +1,133 @@
-"""How the work talks to its user: notices through the `msabert` logger, and progress counts.
+"""How the work talks to its user: notices, errors and progress counts.
 
-On a Dask worker both are relayed to the flow that submitted the task.
+Notices go to the `msabert` logger. On a Dask worker they are relayed to the flow that sent the task.
 """
 
 import logging
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from string import Formatter
+from typing import Any, Literal, TypeVar
 
-from msabert.terminal import plain
+from msabert.wording import Wording, as_keywords
 
+T = TypeVar("T")
+Level = Literal["info", "warning", "error"]
+Topic = Literal["general", "claims", "columns", "settings", "success"]
 logger = logging.getLogger("msabert")
 _listener: ContextVar[Callable[[int], None] | None] = ContextVar("progress", default=None)
-_warnings: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
+_collected: ContextVar["list[Notice] | None"] = ContextVar("notices", default=None)
 _private = ContextVar("private", default=False)
+_wording: ContextVar[Wording] = ContextVar("wording", default=as_keywords)
 
 
-def say(text: str) -> None:
+@dataclass(init=False)
+class Remedy:
+    """What to do, as in `Remedy("Name one with {column}.", column="id=NAME")`.
+
+    Each name in braces is a setting, which the front end words as a flag, a keyword or a form's field.
+    A value for it is optional. `{command}` takes the settings that the advice does not name, and `{0}`
+    is the first of `texts`.
+    """
+
+    advice: str
+    texts: list[str]
+    settings: dict[str, Any]
+
+    def __init__(self, advice: str, *texts: object, **settings: object) -> None:
+        self.advice, self.texts = advice, list(map(str, texts))
+        self.settings = {k: v if isinstance(v, int | list) else str(v) for k, v in settings.items()}
+
+    def __str__(self) -> str:
+        """Empty if the front end lacks one of its settings."""
+        names = {
+            name for _, name, _, _ in Formatter().parse(self.advice) if name and not name.isdigit()
+        }
+        options = {name: value for name, value in self.settings.items() if name not in names}
+        words = {name: _wording.get()(name, self.settings.get(name), options) for name in names}
+        return self.advice.format(*self.texts, **words) if all(words.values()) else ""
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    remedy: Remedy | None = None
+    topic: Topic = "general"
+    level: Level = "warning"
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.remedy or ''}".strip()
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> "Notice":
+        """The reverse of `dataclasses.asdict`."""
+        remedy = values["remedy"]
+        remedy = remedy and Remedy(remedy["advice"], *remedy["texts"], **remedy["settings"])
+        return cls(**{**values, "remedy": remedy})
+
+
+class MsabertError(Exception):
+    """Bad input, or another fault that a user can act on. It says what was wrong, and what to do."""
+
+    @property
+    def notice(self) -> Notice:
+        return Notice(*self.args, level="error")  # type: ignore[misc]
+
+    def __str__(self) -> str:
+        return str(self.notice)
+
+
+class DamagedError(MsabertError):
+    """A stored file is missing, cut short or altered."""
+
+    remedy = Remedy(
+        "Run {command} on its data folder, then build again.", command="verify", repair=True
+    )
+
+    @property
+    def path(self) -> str:
+        return str(self.args[0])
+
+    @property
+    def notice(self) -> Notice:
+        return Notice(f"{self.path} is missing or damaged.", self.remedy, level="error")
+
+
+class NewerFormatError(MsabertError):
+    """A later release wrote this file. It is not damaged, and must be left alone."""
+
+    @property
+    def notice(self) -> Notice:
+        text = "{} comes from a later release ({}). Upgrade msabert to read it."
+        return Notice(text.format(*self.args), level="error")
+
+
+class ForeignFileError(MsabertError):
+    """Someone else's file has a name that msabert needs."""
+
+    @property
+    def notice(self) -> Notice:
+        text = f"{self.args[0]} was not written by msabert, which needs that name."
+        return Notice(
+            text, Remedy("It is left as it is: move it, or use another folder."), level="error"
+        )
+
+
+def tell(notice: Notice) -> None:
+    if (notices := _collected.get()) is not None and notice not in notices:
+        notices.append(notice)
     if not _private.get():
-        logger.info("%s", text)
+        logger.log(logging.INFO if notice.level == "info" else logging.WARNING, notice)
 
 
-def warn(text: str) -> None:
-    if (warnings := _warnings.get()) is not None and text not in warnings:
-        warnings.append(text)
-    if not _private.get():
-        logger.warning("%s", text)
+def say(text: str, remedy: Remedy | None = None, topic: Topic = "general") -> None:
+    tell(Notice(text, remedy, topic, "info"))
 
 
-@contextmanager
-def collected(private: bool = False) -> Iterator[list[str]]:
-    """The warnings of this block, for a page. With `private`, no notice reaches a log."""
-    warnings: list[str] = []
-    tokens = _warnings.set(warnings), _private.set(private or _private.get())
-    try:
-        yield warnings
-    finally:
-        _warnings.reset(tokens[0])
-        _private.reset(tokens[1])
+def warn(text: str, remedy: Remedy | None = None, topic: Topic = "general") -> None:
+    tell(Notice(text, remedy, topic))
 
 
 def advance(amount: int = 1) -> None:
@@ -49,28 +137,44 @@ def advance(amount: int = 1) -> None:
 
 
 @contextmanager
-def progress_to(listener: Callable[[int], None]) -> Iterator[None]:
-    token = _listener.set(listener)
+def _setting(variable: ContextVar[Any], value: T) -> Iterator[T]:
+    token = variable.set(value)
     try:
-        yield
+        yield value
     finally:
-        _listener.reset(token)
+        variable.reset(token)
+
+
+@contextmanager
+def collected(private: bool = False) -> Iterator[list[Notice]]:
+    """The notices of this block, each once. With `private`, none reaches a log."""
+    with _setting(_private, private or _private.get()), _setting(_collected, list[Notice]()) as notices:
+        yield notices
+
+
+def progress_to(listener: Callable[[int], None]) -> AbstractContextManager[Any]:
+    return _setting(_listener, listener)
+
+
+def worded(wording: Wording) -> AbstractContextManager[Any]:
+    """In this block, remedies name their settings as this front end does."""
+    return _setting(_wording, wording)
 
 
 @dataclass(unsafe_hash=True)
 class _Forward(logging.Handler):
-    send: Callable[[int, str], object]
+    send: Callable[[Notice], object]
 
     def __post_init__(self) -> None:
         super().__init__()
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.send(record.levelno, record.getMessage())
+        self.send(record.msg if isinstance(record.msg, Notice) else Notice(record.getMessage()))
 
 
 @contextmanager
-def forwarding(send: Callable[[int, str], object]) -> Iterator[None]:
-    """Give the level and text of each notice in this block to `send`, once however it is nested."""
+def forwarding(send: Callable[[Notice], object]) -> Iterator[None]:
+    """Give each notice of this block to `send`, once however it is nested."""
     handler, level = _Forward(send), logger.level
     if handler in logger.handlers:
         yield
@@ -85,20 +189,6 @@ def forwarding(send: Callable[[int, str], object]) -> Iterator[None]:
 
 
 @contextmanager
-def notices_on_terminal() -> Iterator[None]:
-    def show(level: int, text: str) -> None:
-        # Looked up each time, because a progress bar replaces it while it shows.
-        print("Warning: " * (level >= logging.WARNING) + plain(text), file=sys.stderr, flush=True)
-
-    logger.propagate = False
-    try:
-        with forwarding(show):
-            yield
-    finally:
-        logger.propagate = True
-
-
-@contextmanager
 def only_warnings() -> Iterator[None]:
     def is_warning(record: logging.LogRecord) -> bool:
         return record.levelno >= logging.WARNING
@@ -108,39 +198,3 @@ def only_warnings() -> Iterator[None]:
         yield
     finally:
         logger.removeFilter(is_warning)
-
-
-class MsabertError(Exception):
-    """Says what was wrong, where, and what to do next."""
-
-
-class DamagedError(MsabertError):
-    """A stored file is missing, cut short or altered."""
-
-    remedy = "Run `msabert verify --repair` on its data folder, then build again."
-
-    def __init__(self, path: str) -> None:
-        super().__init__(path)
-        self.path = path
-
-    def __str__(self) -> str:
-        return f"{self.path} is missing or damaged. {self.remedy}"
-
-
-class NewerFormatError(MsabertError):
-    """A later release wrote this file. It is not damaged, and must be left alone."""
-
-    def __str__(self) -> str:
-        return (
-            f"{self.args[0]} comes from a later release ({self.args[1]}). Upgrade msabert to read it."
-        )
-
-
-class ForeignFileError(MsabertError):
-    """Someone else's file has a name that msabert needs."""
-
-    def __str__(self) -> str:
-        return (
-            f"{self.args[0]} was not written by msabert, which needs that name. It is left as it is: "
-            "move it, or use another folder."
-        )

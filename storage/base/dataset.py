@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.storage.base.folder import Folder, make_private
 from msabert.storage.base.records import Stored, nearby
 
@@ -65,8 +65,8 @@ class Dataset:
     def require(self) -> "Dataset":
         if not self.exists():
             raise MsabertError(
-                f"{self} is not a data folder. "
-                f"Build one with `msabert build-dataset --data {self} --files PATH`."
+                f"{self} is not a data folder.",
+                Remedy("Build one with {command}.", command="build-dataset", data=self, files="PATH"),
             )
         self.info()
         return self

@@ -53,12 +53,12 @@ def fingerprint(*values: object) -> str:
     """
     digest = hashlib.sha256(b"[")
     for number, value in enumerate(values):
-        digest.update(b", " * bool(number))
+        digest.update(b", " if number else b"")
         if isinstance(value, np.ndarray):
             digest.update(b"[")
             for start in range(0, len(value), BATCH_ROWS):
                 texts = json.dumps(value[start : start + BATCH_ROWS].astype(str).tolist())[1:-1]
-                digest.update(b", " * bool(start) + texts.encode())
+                digest.update((b", " if start else b"") + texts.encode())
             digest.update(b"]")
         else:
             digest.update(json.dumps(value, sort_keys=True, default=str).encode())

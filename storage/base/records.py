@@ -1,5 +1,6 @@
 """Values that are stored as JSON, with their format version."""
 
+import json
 import os
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -7,6 +8,7 @@ from typing import Any, ClassVar, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from msabert.notices import DamagedError, NewerFormatError
+from msabert.storage.migrations import migrated
 
 MARK = "format_version"
 """The key that every JSON, Parquet and safetensors file of ours holds."""
@@ -50,6 +52,8 @@ def parse_record(kind: type[S], content: bytes, where: str) -> S:
     try:
         if (version := Stored.model_validate_json(content).format_version) > kind.VERSION:
             raise NewerFormatError(where, f"format version {version}; this one reads {kind.VERSION}")
+        if version < kind.VERSION:
+            content = json.dumps(migrated(kind.__name__, json.loads(content))).encode()
         return kind.model_validate_json(content, context=where)
     except ValidationError as error:
         if unknown := [e["loc"][-1] for e in error.errors() if e["type"] == "extra_forbidden"]:

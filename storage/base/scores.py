@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import chain
+from math import isfinite
 from pathlib import PurePosixPath
 from typing import IO, Any
 
@@ -120,11 +121,17 @@ def _write_csv(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) 
         file.write(csv_bytes(_rows([batch], lambda cell: as_text(cell.value))))
 
 
+def json_lines(batches: Iterable[pa.Table]) -> Iterator[str]:
+    for batch in batches:
+        for row in _rows([batch], lambda cell: cell.value):
+            values = (
+                None if isinstance(value, float) and not isfinite(value) else value for value in row
+            )
+            yield json.dumps(dict(zip(batch.schema.names, values, strict=True)), default=as_text) + "\n"
+
+
 def _write_lines(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:
-    for row in _rows(batches, lambda cell: cell.value if cell.value == cell.value else None):
-        file.write(
-            json.dumps(dict(zip(schema.names, row, strict=True)), default=as_text).encode() + b"\n"
-        )
+    file.writelines(line.encode() for line in json_lines(batches))
 
 
 def _write_parquet(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Table]) -> None:

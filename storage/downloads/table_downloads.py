@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from msabert.notices import DamagedError, MsabertError
+from msabert.notices import DamagedError, MsabertError, Remedy
 from msabert.storage.base.folder import Folder, fingerprint
 from msabert.storage.base.records import Record, Stored
 from msabert.storage.downloads.quota import user_cache
@@ -55,7 +55,9 @@ def open_unfinished(folder: Path, md5: str = "") -> IO[bytes]:
         (path := folder / f"{UNFINISHED}{md5 and '-'}{md5}").touch()
         return path.open("r+b" if md5 else "w+b")
     except OSError as error:
-        raise MsabertError(f"Cannot write in {folder}: {error.strerror}. Check --outcomes.") from None
+        raise MsabertError(
+            f"Cannot write in {folder}: {error.strerror}.", Remedy("Check {outcomes}.")
+        ) from None
 
 
 def keep_download(unfinished: Path, name: str, download: Download, outdated: list[str]) -> None:

@@ -53,7 +53,7 @@ class EmbeddingSpec(Spec):
     @property
     def key(self) -> str:
         shown = f"t{self.max_tokens}-w{self.window}-{self.dtype}-{self.stream}"
-        shown += f"-layer{self.layer}" * (self.layer != -1)
+        shown += f"-layer{self.layer}" if self.layer != -1 else ""
         changed = filter(None, [self.chunking.model_dump(exclude_defaults=True)])
         identity = fingerprint(self.encoder.revision, shown, self.format_version, *changed)
         return f"{self.encoder.slug}-{shown}-{identity[:10]}"

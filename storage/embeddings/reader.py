@@ -8,7 +8,7 @@ from itertools import pairwise
 import google_crc32c
 import numpy as np
 
-from msabert.notices import DamagedError, MsabertError
+from msabert.notices import DamagedError, MsabertError, Remedy
 from msabert.storage.base.folder import Folder
 from msabert.storage.base.memory import memory_allowance
 from msabert.storage.embeddings import quantising
@@ -56,7 +56,9 @@ class EmbeddingReader:
     def _read_one(self, position: int) -> DocumentRows:
         if (shard := self._places.shards[position]) < 0:
             patent, dataset = self._catalogue.ids[position], self._catalogue.dataset
-            raise MsabertError(f"{patent} is not embedded. Run `msabert embed --data {dataset}`.")
+            raise MsabertError(
+                f"{patent} is not embedded.", Remedy("Run {command}.", command="embed", data=dataset)
+            )
         return self._shards[shard].document(int(self._places.rows[position]), self.in_memory)
 
 
@@ -66,7 +68,11 @@ class ShardReader:
     def __init__(self, store: EmbeddingStore, shard: EmbeddingShard, cls: bool) -> None:
         self._folder, self.rows = store.folder / f"{shard.name}.zarr", shard.rows + shard.chunks * cls
         self._checksums = {name: value for name, value in shard.files.items() if name.endswith(".json")}
-        self._names = ["rows", *["cls"] * cls, *["scales"] * (store.spec.dtype == "int8")]
+        self._names = [
+            "rows",
+            *(["cls"] if cls else []),
+            *(["scales"] if store.spec.dtype == "int8" else []),
+        ]
         self._opening = threading.Lock()
         self._arrays: dict[str, _Array | np.ndarray] = {}
 

@@ -2,12 +2,13 @@
 
 import re
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder, fingerprint
 from msabert.storage.base.records import Stored
 from msabert.storage.base.shards import HASH
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
+from msabert.storage.migrations import index_lacks_priority
 from msabert.storage.patents import catalogue
 
 PLACE = "index"
@@ -53,8 +54,7 @@ class IndexInfo(Stored):
 
     @property
     def has_priority(self) -> bool:
-        """Versions 1 and 2 lack the column `earliest`, and the next update makes them again."""
-        return self.format_version >= 3
+        return not index_lacks_priority(self.format_version)
 
     @property
     def frequencies(self) -> str:
@@ -79,7 +79,9 @@ def read_info(dataset: Dataset) -> IndexInfo | None:
 def require_info(dataset: Dataset) -> IndexInfo:
     if info := read_info(dataset.require()):
         return info
-    raise MsabertError(f"{dataset} has no search index. Run `msabert build-index --data {dataset}`.")
+    raise MsabertError(
+        f"{dataset} has no search index.", Remedy("Run {command}.", command="build-index", data=dataset)
+    )
 
 
 def is_manifest(path: str) -> bool:

@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from msabert.notices import DamagedError, MsabertError
+from msabert.notices import DamagedError, MsabertError, Remedy
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder
 from msabert.storage.index.index import IndexInfo, index_folder
@@ -93,8 +93,12 @@ def engine_errors(folder: Folder) -> Iterator[None]:
     except (RuntimeError, ValueError, OSError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise MsabertError(
-            f"Cannot use the index in {folder}: {cause}. If it is damaged, "
-            "`msabert verify --repair` removes it, and `msabert build-index` makes it again."
+            f"Cannot use the index in {folder}: {cause}.",
+            Remedy(
+                "If it is damaged, remove it with {command}, and build it again.",
+                command="verify",
+                repair=True,
+            ),
         ) from None
 
 
@@ -124,7 +128,7 @@ class Filter:
         if self.after is not None:
             parts.append(f"published >= {self.after:d} AND published < {NO_DAY}")
         if self.before is not None:
-            columns = ["published", *[earliest] * self.or_filed]
+            columns = ["published", *([earliest] if self.or_filed else [])]
             parts.append(" OR ".join(f"{column} < {self.before:d}" for column in columns))
         return " AND ".join(f"({part})" for part in parts if part) or None
 

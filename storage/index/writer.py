@@ -100,7 +100,6 @@ class IndexWriter:
             clustered = self._update_lookups(patents)
             sampled, centre, frequencies = self._statistics(patents)
         info = IndexInfo(
-            format_version=self._old.format_version if self._old else IndexInfo.VERSION,
             embedding=self._spec,
             pooling=self._pooling,
             table=self._name,

@@ -8,7 +8,7 @@ from typing import Literal
 import pandas as pd
 import pyarrow as pa
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.records import Record, Stored
 from msabert.storage.patents.catalogue import Catalogue
@@ -66,7 +66,7 @@ class Balance(Record):
     @property
     def shares(self) -> str:
         total, shown = sum(self.classes.values()), list(self.classes.items())[:CLASSES_SHOWN]
-        more = f" and {len(self.classes) - len(shown):,} more" * (len(self.classes) > len(shown))
+        more = f" and {len(self.classes) - len(shown):,} more" if len(self.classes) > len(shown) else ""
         return ", ".join(f"{name}: {count / total:.0%}" for name, count in shown) + more
 
 
@@ -149,7 +149,9 @@ def has_labels(dataset: Dataset) -> bool:
 def read_labels(dataset: Dataset) -> Labels:
     if not has_labels(dataset):
         dataset.root.require_ours(FILE)
-        raise MsabertError(f"{dataset} has no labels. Run `msabert build-labels --data {dataset}`.")
+        raise MsabertError(
+            f"{dataset} has no labels.", Remedy("Run {command}.", command="build-labels", data=dataset)
+        )
     table, info = dataset.root.read_described(FILE, LabelInfo)
     return Labels(table.to_pandas(), info)
 

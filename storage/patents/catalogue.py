@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from msabert.notices import DamagedError, MsabertError, warn
+from msabert.notices import DamagedError, MsabertError, Remedy, warn
 from msabert.patent.record import Patent
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import BATCH_ROWS, Unit, fingerprint, record_units
@@ -72,13 +72,19 @@ class Catalogue:
     def require(self) -> "Catalogue":
         if self.unread:
             warn(
-                f"The patents of {self.unread} repaired sources are missing from {self.dataset}. "
-                "Fetch them again; if you have, or will not, `msabert verify --repair` forgets them."
+                f"The patents of {self.unread} repaired sources are missing from {self.dataset}.",
+                Remedy(
+                    "Fetch them again; if you have, or will not, {command} forgets them.",
+                    command="verify",
+                    repair=True,
+                ),
             )
         if not len(self):
             raise MsabertError(
-                f"{self.dataset} holds no patents. "
-                f"Add some with `msabert fetch-patents --data {self.dataset} --files PATH`."
+                f"{self.dataset} holds no patents.",
+                Remedy(
+                    "Add some with {command}.", command="fetch-patents", data=self.dataset, files="PATH"
+                ),
             )
         return self
 

@@ -12,6 +12,7 @@ from msabert.patent.record import DATES, SECTIONS, STORED_FIELDS, Patent, Skippe
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.base.records import Stored
+from msabert.storage.migrations import with_later_columns
 
 FIELDS = (*SECTIONS, "cpc", "ipc", "kind", "application_number", "filing_date", "publication_date")
 """Manifests store a bit for each, so a new one goes at the end."""
@@ -151,13 +152,8 @@ def read_manifest(dataset: Dataset, shard: str) -> PatentShard:
 
 
 def read_shard(dataset: Dataset, shard: str, columns: list[str] | None = None) -> pa.Table:
-    """A column that came after the shard was written is empty."""
     schema = pa.schema([SCHEMA.field(name) for name in columns or SCHEMA.names])
-    table = dataset.parsed.read_table(f"{shard}.parquet", schema.names)
-    for column in (f for f in schema if f.name not in table.schema.names):
-        empty = pa.scalar([] if pa.types.is_list(column.type) else None, column.type)
-        table = table.append_column(column, pa.repeat(empty, len(table)))
-    return table.select(schema.names).cast(schema)
+    return with_later_columns(dataset.parsed.read_table(f"{shard}.parquet", schema.names), schema)
 
 
 def _shard_loads(

@@ -11,7 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder, Unit, checksum, make_folder
 from msabert.storage.base.records import Record, Stored
@@ -103,7 +103,9 @@ def forget(dataset: Dataset, ids: Set[str]) -> None:
 def output_folder(dataset: Dataset, out: str | None, name: str) -> Path:
     url = out or (dataset.root / "encoders").at(name)
     if not Folder(url).is_local:
-        raise MsabertError(f"An encoder is loaded from a local folder, not {url}. Name one with --out.")
+        raise MsabertError(
+            f"An encoder is loaded from a local folder, not {url}.", Remedy("Name one with {out}.")
+        )
     return Path(url)
 
 
@@ -130,10 +132,13 @@ class Workspace:
         if adaptation:
             raise MsabertError(
                 f"{self.out} holds an encoder adapted with other text or settings, which embeddings "
-                "and runs may depend on. Choose another --out, or delete that folder."
+                "and runs may depend on.",
+                Remedy("Choose another {out}, or delete that folder."),
             )
         if self.out.exists() and (not self.out.is_dir() or any(self.out.iterdir())):
-            raise MsabertError(f"{self.out} exists and is not an empty folder. Choose another --out.")
+            raise MsabertError(
+                f"{self.out} exists and is not an empty folder.", Remedy("Choose another {out}.")
+            )
         return None
 
     @contextmanager
@@ -144,7 +149,9 @@ class Workspace:
         except Timeout:
             raise MsabertError(f"Another adapt-encoder is writing {self.out}. Wait for it.") from None
         except OSError as error:
-            raise MsabertError(f"Cannot write {self.out}: {error.strerror}. Use --out.") from None
+            raise MsabertError(
+                f"Cannot write {self.out}: {error.strerror}.", Remedy("Use {out}.")
+            ) from None
         with lock:
             yield
         if (self.out / FILE).is_file():

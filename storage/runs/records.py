@@ -122,6 +122,8 @@ class RunConfig(Stored):
     seed: int
     variant: str = ""
     """What sets it apart from the default, such as `best`, `gru-layers3` or `from-acceptance`."""
+    tested_variant: str = ""
+    """The same without the refit and the folds, which change no test figure."""
     preset: str | None = None
     changes: dict[str, Any] = {}
     """The settings that differ from the preset's, or from the defaults."""
@@ -151,9 +153,10 @@ class RunConfig(Stored):
 
     @property
     def tested_label(self) -> str:
-        """Without `--refit` and `--folds`, which change no test figure."""
-        return self.label.replace(
-            "-refit" * self.refit + f"-folds{self.folds}" * bool(self.folds), "", 1
+        return (
+            "-".join(filter(None, (self.model, self.tested_variant)))
+            if self.refit or self.folds
+            else self.label
         )
 
 

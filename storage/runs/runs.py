@@ -13,7 +13,7 @@ import pyarrow as pa
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from msabert.notices import DamagedError, ForeignFileError, MsabertError, NewerFormatError, warn
+from msabert.notices import DamagedError, ForeignFileError, MsabertError, NewerFormatError, Remedy, warn
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder, Unit, fingerprint, remove_files
 from msabert.storage.base.records import MARK
@@ -29,7 +29,7 @@ FILES = (METRICS, CONFIG, WEIGHTS, *(f"{name}.parquet" for name in get_args(Tabl
 
 
 class DamagedRunError(DamagedError):
-    remedy = "Copy the whole run folder, or train it again."
+    remedy = Remedy("Copy the whole run folder, or train it again.")
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ class Run:
     def require_network(self, purpose: str) -> None:
         if not self.config.embedding:
             raise MsabertError(
-                f"{self.name} is a {self.config.model} model, with no document vectors for {purpose}. "
-                "Take a run of another --model."
+                f"{self.name} is a {self.config.model} model, with no document vectors for {purpose}.",
+                Remedy("Take a run of another {model}."),
             )
 
     def table(self, name: TableName, columns: list[str] | None = None) -> pd.DataFrame:
@@ -116,8 +116,11 @@ def open_run(url: object) -> Run:
     folder = Folder(str(url).removeprefix("file://").rstrip("/"))
     if not is_finished(folder):
         raise MsabertError(
-            f"{folder} is not a finished run: it has no {METRICS} that msabert wrote. "
-            "Give a folder such as DATA/runs/cpc-section-msabert-seed0, which `msabert train` makes."
+            f"{folder} is not a finished run: it has no {METRICS} that msabert wrote.",
+            Remedy(
+                "Give a folder such as DATA/runs/cpc-section-msabert-seed0, which {command} makes.",
+                command="train",
+            ),
         )
     try:
         return Run(
@@ -174,9 +177,13 @@ def _seal(metrics: str | bytes) -> str:
     return fingerprint(json.loads(metrics) | {"files": None})
 
 
+def dataset_around(run: str) -> Dataset:
+    return Dataset.at(run.rstrip("/").rsplit("/", 2)[0])
+
+
 def dataset_of(run: Run) -> Dataset | None:
     """The data folder in which the run lies, unless it has been moved."""
-    dataset = Dataset.at(run.folder.url.rsplit("/", 2)[0])
+    dataset = dataset_around(run.folder.url)
     return dataset if dataset.exists() else None
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.storage.base.dataset import INFO, Dataset, DatasetInfo
 from msabert.storage.base.folder import PARTIAL, Folder, Unit
 from msabert.storage.base.records import Stored
@@ -120,7 +120,7 @@ PARTS = (
          units=adapted_encoders.units),
     Part("report", report.ReportIndex, "run `msabert report`",
          r"/(index\.html|tables\.json|[^/]+\.(csv|tex|svg))", report.is_foreign),
-    Part("weekly.json", WeeklyState, "run `msabert update-weekly --since DATE`", is_foreign=_MARKED),
+    Part("weekly.json", WeeklyState, "give `update-weekly` its first day again", is_foreign=_MARKED),
     Part("scores", Stored, "score that week with `msabert score`", r"/\d{4}-\d\d-\d\d\.parquet",
          _MARKED),
     Part(WATCH, Stored, "give `search` or `landscape` that week's dates",
@@ -139,10 +139,11 @@ def require_usable(dataset: Dataset) -> None:
     if dataset.exists():
         dataset.info()
     elif found := foreign_files(dataset):
-        more = f" and {len(found) - NAMED:,} more" * (len(found) > NAMED)
+        more = f" and {len(found) - NAMED:,} more" if len(found) > NAMED else ""
         raise MsabertError(
             f"{dataset} holds files that msabert did not write, under names that it needs: "
-            f"{', '.join(found[:NAMED])}{more}. Nothing was changed. Give --data a new folder."
+            f"{', '.join(found[:NAMED])}{more}. Nothing was changed.",
+            Remedy("Give {data} a new folder."),
         )
 
 

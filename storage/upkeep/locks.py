@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from msabert.interrupts import interrupt
-from msabert.notices import MsabertError, say
+from msabert.notices import MsabertError, Notice, Remedy, say
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder, fingerprint, make_folder
 from msabert.storage.upkeep.layout import require_usable, sweep
@@ -23,11 +23,10 @@ _held: ContextVar[frozenset[str]] = ContextVar("held", default=frozenset())
 
 
 class LeaseLostError(MsabertError):
-    def __str__(self) -> str:
-        return (
-            "Another run took over the folder's lock while this one was out of touch. "
-            "Finished work is kept: run again."
-        )
+    @property
+    def notice(self) -> Notice:
+        text = "Another run took over the folder's lock while this one was out of touch."
+        return Notice(text, Remedy("Finished work is kept: run again."), level="error")
 
 
 @contextmanager

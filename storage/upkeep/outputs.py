@@ -2,12 +2,16 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable
 
-from msabert.notices import MsabertError, say
+import pyarrow as pa
+
+from msabert.notices import MsabertError, Remedy, say
+from msabert.settings.base import STANDARD_OUTPUT
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder
-from msabert.storage.base.scores import table_format
+from msabert.storage.base.scores import json_lines, table_format, write_scores
 from msabert.storage.patents.catalogue import read_catalogue
 from msabert.storage.runs.runs import FILES, is_run
 from msabert.storage.upkeep.layout import PARTS
@@ -45,14 +49,22 @@ def _is_stored(url: str) -> bool:
 
 def check_outputs(table: str | None, page: str | None, inputs: Iterable[str | None]) -> None:
     """Refuse a wrong `--out` or `--explain` before any work is done."""
-    if table:
+    if table and table != STANDARD_OUTPUT:
         table_format(locate(table)[1])
     if page and not locate(page)[1].lower().endswith((".html", ".htm")):
-        raise MsabertError(f"--explain {page} names the page to write. End it in .html.")
+        raise MsabertError(f"{page} is no page.", Remedy("End {explain} in .html."))
     read = {os.path.realpath(path) for path in inputs if path}
     for output in filter(None, (table, page)):
         if os.path.realpath(output) in read:
             raise MsabertError(f"{output} is also an input, and would be lost. Write to another file.")
+
+
+def write_out(url: str, batches: Iterable[pa.Table]) -> None:
+    if url == STANDARD_OUTPUT:
+        sys.stdout.writelines(json_lines(batches))
+    else:
+        write_scores(*locate(url), batches)
+        say(f"Wrote {url}")
 
 
 def write_page(url: str, page: Iterable[bytes]) -> None:

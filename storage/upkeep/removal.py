@@ -53,7 +53,7 @@ def stored_sources(dataset: Dataset) -> list[SourceRecord]:
 def source_names(sources: Sequence[SourceRecord]) -> dict[str, str]:
     """By key. Sources of one name are told apart by the start of their keys."""
     counts = Counter(source.name for source in sources)
-    return {s.key: s.name + f"#{s.key[:6]}" * (counts[s.name] > 1) for s in sources}
+    return {s.key: s.name + (f"#{s.key[:6]}" if counts[s.name] > 1 else "") for s in sources}
 
 
 def source_files(dataset: Dataset, source: SourceRecord) -> list[str]:

@@ -32,7 +32,7 @@ def test_few_abstracts_are_warned_of_and_still_answered(command, data):
     assert list(rows[0]) == ["word", "count", "probability", "example", "cpc", "abstracts"]
     assert {row["example"] for row in rows} <= {"US0", "US1"}
     assert "Only 2 abstracts" in result.err
-    assert "--cpc H has 3" in result.err
+    assert "H has 3" in result.err
 
 
 def test_two_codes_stand_side_by_side_with_a_chart_and_their_queries(command, data, tmp_path):
@@ -116,7 +116,7 @@ def test_complete_prints_the_text_with_each_continuation(command, tiny_encoder):
     [
         (["synonyms", "cell", "--text", "A valve."], "does not occur"),
         (["synonyms", "-", "--text", "A - b"], "word or a phrase"),
-        (["synonyms", "cell"], "--text"),
+        (["synonyms", "cell"], "not a data folder"),
         (["synonyms", "cell", "--text", "A cell.", "--cpc", "H"], "not both"),
         (["synonyms", "cell", "--data", "nowhere"], "not a data folder"),
         (["synonyms", "cell", "--text", "A cell.", "--chart", "cell.xyz"], ".png"),

@@ -20,13 +20,13 @@ def test_every_command_has_help(command, name, capsys):
     [
         (["trian"], "Did you mean train?"),
         (["embed", "--windo", "3"], "msabert embed --help"),
-        (["embed", "--window", "0"], "--window 0"),
+        (["embed", "--window", "0"], "Correct --window"),
         (["embed", "--dtype", "float8"], "'float16' or 'int8'"),
         (["embed", "--config", "absent.toml"], "absent.toml"),
         (["train"], "msabert build-dataset"),
         (["status"], "msabert build-dataset"),
         (["verify"], "msabert build-dataset"),
-        (["transfer", "--task", "quality"], "--run is required"),
+        (["transfer", "--task", "quality"], "Give --run"),
         (["up", "--schedule", "weekly"], "--data"),
     ],
 )
@@ -40,7 +40,7 @@ def test_bad_input_gets_one_line_and_creates_nothing(command, tmp_path, monkeypa
 
 def test_commands_without_a_server_do_not_import_the_frameworks():
     code = (
-        "import sys, msabert.cli.main, msabert.cli.status, msabert.cli.verify, msabert.cli.parse;"
+        "import sys, msabert.cli.main, msabert.cli.status, msabert.cli.parse;"
         "print({'prefect', 'torch', 'distributed'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

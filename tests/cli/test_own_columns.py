@@ -156,4 +156,4 @@ def test_every_sheet_with_patents_is_read_or_named(tmp_path):
     with collected() as said:
         found = {patent.id: (patent.title, patent.source[-2:]) for patent in read_documents(path)}
     assert found == {"1": ("A valve", "US"), "EP/1": ("A wall", "EP"), "2": ("A loom", "EP")}
-    assert "not read: Claims, Old" in said[0]
+    assert "not read: Claims, Old" in said[-1].text

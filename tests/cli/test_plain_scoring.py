@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from msabert import Predictor
-from msabert.pipeline.models.metrics.comparison import compare
 from msabert.pipeline.models.parts.familiarity import UNLIKE
 from msabert.pipeline.models.scoring.run_columns import load_run_columns
+from msabert.pipeline.models.standing import compare
 from msabert.pipeline.views.metrics import run_summary
 from msabert.pipeline.views.report import overview
 from msabert.pipeline.views.scores.cards import track_record
@@ -93,7 +93,7 @@ def test_score_and_serve_take_the_best_run_that_the_columns_allow(
     result = command("score", tmp_path / "mine.csv", "--task", "Challenged", "--data", data)
     assert f"the best run for this input is {name}." in result.out + result.err
     bench = Workbench(ServeSettings(data=str(data)))
-    job = Job(bench.scorer_for, "mine.csv", (tmp_path / "mine.csv").read_bytes(), {})
+    job = Job(bench.loaded, "mine.csv", (tmp_path / "mine.csv").read_bytes(), {})
     while not job.progress()["ended"]:
         time.sleep(0.05)
     assert f"The run is {name}," in b"".join(job.page()).decode()

@@ -15,7 +15,7 @@ DAY = date(2023, 1, 3)
 HURRIED = """
 import sys
 from msabert.cli.main import run
-from msabert.pipeline.portal import pacing
+from msabert.pipeline.sources.portal import pacing
 from tests.portal import Clock
 clock = Clock()
 pacing.time, pacing.sleep = clock.time, clock.sleep
@@ -40,7 +40,7 @@ def test_good_files_are_kept_when_another_fails_and_skipped_documents_are_named(
 
 def test_a_fetch_with_no_source_or_no_patent_is_an_error(msabert, tmp_path):
     result = msabert("fetch-patents", "--data", tmp_path / "data")
-    assert result.code == 1 and "--files PATH" in result.err
+    assert result.code == 1 and "Give --files" in result.err
     (tmp_path / "one.xml").write_bytes(grant_xml(Grant("11000002", DAY, broken=True)))
     result = msabert("fetch-patents", "--data", tmp_path / "data", "--files", tmp_path / "one.xml")
     assert result.code == 1 and "No patent could be read" in result.err

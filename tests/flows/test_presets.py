@@ -59,7 +59,7 @@ def test_every_preset_means_something_wherever_text_is_embedded_or_learned_from(
 
 def test_a_preset_that_changes_nothing_says_so(data, msabert):
     result = msabert("build-labels", "--data", data, "--preset", "best")
-    assert "`--preset best` changes nothing in build-labels" in result.out + result.err
+    assert "The preset best changes nothing in build-labels" in result.out + result.err
 
 
 def test_best_trains_several_networks_on_the_folders_own_embeddings(data, msabert):

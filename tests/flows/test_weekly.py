@@ -46,7 +46,7 @@ def test_updates_catch_up_and_embed_only_what_is_new_or_revised(msabert, portal,
 
     portal.publish(GRANTS[8:])
     portal.publish([replace(GRANTS[0], wording="a vaccine against cancer"), *GRANTS[1:8]], revision=1)
-    portal.faults["ipg230110.zip"] = ["html"] * 5
+    portal.faults["ipg230110.zip"] = ["html"] * 2
     failed = msabert("update-weekly", "--data", data)
     assert failed.code == 1 and "ipg230110.zip" in failed.err.splitlines()[-1]
     assert "Embedded 9 patents" in failed.err

@@ -63,6 +63,9 @@ def interface():
     project = yaml.safe_load((files("msabert") / "prefect.yaml").read_text())
     classes = (msabert.Predictor, msabert.DataFolder, msabert.Encoder)
     calls = {f"{c.__name__}.{n}": getattr(c, n) for c in classes for n in vars(c) if n[0] != "_"}
+    calls = {
+        name: call for name, call in calls.items() if inspect.isfunction(call) or inspect.ismethod(call)
+    }
     calls |= {name: getattr(msabert, name) for name in ("open_dataset", "build_dataset", "train")}
     return {
         "flags": {command: options(command) for command in SUMMARIES},

@@ -8,6 +8,7 @@ import pytest
 import requests
 
 from msabert.notices import advance
+from msabert.pipeline.actions import portfolio, search
 from msabert.pipeline.search.build import update_index
 from msabert.storage.base.dataset import Dataset
 from msabert.web import guards, jobs, workbench
@@ -137,14 +138,14 @@ def test_bad_input_gets_its_cause(site, monkeypatch, path, body, cause):
 
 
 def test_too_many_rows_are_refused(site, monkeypatch):
-    monkeypatch.setattr(jobs, "MOST_ROWS", 1)
+    monkeypatch.setattr(portfolio, "MOST_ROWS", 1)
     finished(site, job := post(site, "/read", "a.csv", data=TABLE).json()["job"])
     assert "takes up to 1 doc" in get(site, job).text
 
 
 def test_a_long_job_blocks_no_other_request_and_a_stop_keeps_what_is_scored(site, monkeypatch):
-    go_on, add = threading.Event(), jobs.Portfolio.add
-    monkeypatch.setattr(jobs.Portfolio, "add", lambda *given: (add(*given), go_on.wait(60)))
+    go_on, add = threading.Event(), portfolio.Portfolio.add
+    monkeypatch.setattr(portfolio.Portfolio, "add", lambda *given: (add(*given), go_on.wait(60)))
     rows = "".join(f"A{n},A wall {n}\n" for n in range(500))
     job = post(site, "/read", "a.csv", data=f"id,title\n{rows}").json()["job"]
     wait_for(lambda: post(site, job).json()["done"])
@@ -226,7 +227,7 @@ def test_work_ends_when_the_browser_has_left(site, monkeypatch):
         finally:
             ended.set()
 
-    monkeypatch.setattr(workbench, "typed_query", lambda *_, **__: endless())
+    monkeypatch.setattr(search, "typed_query", lambda *_, **__: endless())
     with pytest.raises(requests.Timeout):
         requests.post(f"{site}/search", headers=BEARER, json={"text": "wall"}, timeout=0.3)
     assert ended.wait(20)

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from msabert.notices import MsabertError, say
+from msabert.notices import MsabertError, Remedy, say
 from msabert.pipeline.encoders.adapting import contrastive, vocabulary
 from msabert.pipeline.encoders.adapting.contrastive import (
     Pairs,
@@ -71,7 +71,7 @@ class Adapted:
             lines.append(f"- {split} ({figures.patents:,} patents): {'; '.join(_changes(figures))}")
         if not record.figures:
             lines.append("There is no validation or test text, so nothing was measured.")
-        return "\n".join([*lines, "", f"Use it with `--encoder {self.folder}`."])
+        return "\n".join([*lines, "", f"It lies in {self.folder}."])
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def adapt(dataset: Dataset, settings: AdaptSettings) -> Adapted:
             for p in zip(splits.values(), (h.astype(str).tolist() for h in hashes), strict=True)
         ]
         key = fingerprint(ref.revision, choices, texts, *job.inputs)
-    name = f"{Path(ref.name).name}{'-table' * distilling}-{key[:8]}"
+    name = f"{Path(ref.name).name}{'-table' if distilling else ''}-{key[:8]}"
     workspace = Workspace(output_folder(dataset, settings.out, name), key)
     if record := workspace.finished():
         return Adapted(workspace.out, record)
@@ -137,7 +137,6 @@ def _save(model: MaskedModel | SentenceModel | TokenTable, folder: Path) -> None
         return
     model.network.save_pretrained(folder)
     model.tokenizer.save_pretrained(folder)
-    model.tokenizer.backend_tokenizer.model.save(str(folder))  # vocab.txt, for older readers.
 
 
 def _by_teacher(catalogue: Catalogue, splits: dict[str, list[str]], settings: AdaptSettings) -> _Job:
@@ -148,8 +147,8 @@ def _by_masks(catalogue: Catalogue, splits: dict[str, list[str]], settings: Adap
     base = load_masked_model(settings.encoder, trainable=True)
     if settings.new_words and not vocabulary.is_wordpiece(base.tokenizer):
         raise MsabertError(
-            f"{settings.encoder} has no WordPiece vocabulary, so words cannot be added to it. "
-            "Pass `--new-words 0` to train it with the vocabulary that it has."
+            f"{settings.encoder} has no WordPiece vocabulary, so words cannot be added to it.",
+            Remedy("Pass {new_words} to train it with the vocabulary that it has.", new_words=0),
         )
     tokens = min(settings.sequence_tokens, base.max_length)
     corpora = {
@@ -158,7 +157,8 @@ def _by_masks(catalogue: Catalogue, splits: dict[str, list[str]], settings: Adap
     }
     if not (training := corpora.pop("train")).passages:
         raise MsabertError(
-            f"{catalogue.dataset} has no training text. Add patents and run `msabert build-labels`."
+            f"{catalogue.dataset} has no training text.",
+            Remedy("Add patents and run {command}.", command="build-labels"),
         )
 
     def run(workspace: Workspace) -> tuple[MaskedModel, dict[str, Any]]:
@@ -190,8 +190,8 @@ def _by_pairs(catalogue: Catalogue, splits: dict[str, list[str]], settings: Adap
     citations = read_citations(settings.citations, set(splits["train"])) if settings.citations else []
     if len((pairs := Pairs(examples, citations)).anchors) < 2:
         raise MsabertError(
-            f"{catalogue.dataset} gives no pairs to learn from. Training patents need two sections, "
-            "shared CPC groups, or --citations."
+            f"{catalogue.dataset} gives no pairs to learn from.",
+            Remedy("Training patents need two sections, shared CPC groups, or {citations}."),
         )
     if citations:
         say(f"{len(citations):,} citations join two training patents.")

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
-from msabert.notices import MsabertError, advance, say
+from msabert.notices import MsabertError, Remedy, advance, say
 from msabert.pipeline.encoders.transformer.device import say_device
 from msabert.settings.lexicon import AdaptSettings
 from msabert.storage.runs.adapted_encoders import Workspace
@@ -56,7 +56,7 @@ def run_steps(
         with torch.autocast(device.type, torch.bfloat16, enabled=half):
             loss = loss_of(batch, rng)
         if not loss.isfinite():
-            raise MsabertError(f"Training diverged at step {step}. Lower --learning-rate.")
+            raise MsabertError(f"Training diverged at step {step}.", Remedy("Lower {learning_rate}."))
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         for group in optimiser.param_groups:

@@ -45,24 +45,19 @@ def has_bfloat16() -> bool:
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
-def speed_up(model: nn.Module, precision: torch.dtype | None = None, onednn: bool = True) -> nn.Module:
+def speed_up(model: nn.Module, precision: torch.dtype) -> nn.Module:
     """Prepare a float32 transformers model in place. It can no longer be trained or moved.
 
     In bfloat16 only the matrix products are rounded. The sums between layers and the normalisation
     stay in float32, which keeps the errors of the layers from adding up.
     """
-    precision = precision or choose_precision("auto")
-    if onednn and _can_use_onednn(precision):
+    if _can_use_onednn(precision):
         _use_onednn(model, precision)
     if precision != torch.float32:
         if not torch.cpu.get_capabilities().get("amx_bf16"):  # With AMX, torch's own kernel uses it.
             use_blocked_attention(model)
         model.forward = partial(_mixed, model.forward, precision)
     return model
-
-
-def in_turn(work: Callable[[T], R], batches: Sequence[T]) -> Generator[R, None, None]:
-    yield from map(work, batches)
 
 
 def side_by_side(work: Callable[[T], R], batches: Sequence[T]) -> Generator[R, None, None]:
@@ -74,7 +69,7 @@ def side_by_side(work: Callable[[T], R], batches: Sequence[T]) -> Generator[R, N
     threads = torch.get_num_threads()
     each = -(-threads // max(1, min(MOST_BATCHES_AT_ONCE, len(batches))))
     if threads // each == 1:
-        yield from in_turn(work, batches)
+        yield from map(work, batches)
         return
     pool = ThreadPoolExecutor(threads // each, initializer=_limit_threads, initargs=(each,))
     try:

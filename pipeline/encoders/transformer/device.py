@@ -28,8 +28,8 @@ def describe(device: torch.device) -> str:
     if device.type == "cuda":
         return f"the GPU ({torch.cuda.get_device_name(device)})"
     threads = torch.get_num_threads()
-    unused = "; Apple's GPU is not used" * torch.backends.mps.is_available()
-    return f"the CPU ({threads} thread{'s' * (threads > 1)}{unused})"
+    unused = "; Apple's GPU is not used" if torch.backends.mps.is_available() else ""
+    return f"the CPU ({threads} thread{'s' if threads > 1 else ''}{unused})"
 
 
 def say_device(work: str, device: torch.device, precision: torch.dtype = torch.float32) -> None:

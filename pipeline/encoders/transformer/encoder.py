@@ -47,7 +47,6 @@ class Encoder:
         model: Any,
         pad: int,
         device: torch.device,
-        compiled: bool = False,
         precision: torch.dtype = torch.float32,
     ) -> None:
         """`precision` is for a CPU. A GPU computes in float16, or bfloat16 once that overflows."""
@@ -62,11 +61,8 @@ class Encoder:
             self.precision, self._run = torch.float16, partial(gpu.queued, torch.cuda.Stream(device))
             gpu.steady_attention(gpu.to_half(model, device))
         else:
-            # Compiling is not safe on several threads.
-            self.precision, self._run = precision, cpu.in_turn if compiled else cpu.side_by_side
-            cpu.speed_up(model.float(), precision, onednn=not compiled)
-        if compiled:
-            _compile_layers(model)
+            self.precision, self._run = precision, cpu.side_by_side
+            cpu.speed_up(model.float(), precision)
 
     def announce(self) -> None:
         say_device("The encoder runs", self.device, self.precision)
@@ -130,13 +126,6 @@ class Encoder:
             raise MsabertError("One chunk does not fit in the GPU's memory. Choose a smaller encoder.")
         self.budget = max(int(lengths[0]), min(self.budget, int(lengths.sum())) // 2)
         warn(f"Out of GPU memory: going on with batches of {self.budget:,} tokens.")
-
-
-def _compile_layers(model: Any) -> None:
-    """Layers are alike, so one is compiled and all use its code: much sooner than the whole model."""
-    stacks = (module for module in model.modules() if isinstance(module, torch.nn.ModuleList))
-    for layer in next(stacks, [model]):
-        layer.compile(dynamic=True)
 
 
 def batch_ends(lengths: np.ndarray, budget: int, device: str) -> list[int]:

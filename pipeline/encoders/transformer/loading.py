@@ -16,8 +16,8 @@ from msabert.storage.embeddings.tokens import EncoderRef
 
 
 @lru_cache(maxsize=2)
-def load_transformer(ref: EncoderRef, layer: int, compiled: bool, precision: torch.dtype) -> Encoder:
-    return Encoder(load_network(ref, layer), conventions(ref).pad, pick_device(), compiled, precision)
+def load_transformer(ref: EncoderRef, layer: int, precision: torch.dtype) -> Encoder:
+    return Encoder(load_network(ref, layer), conventions(ref).pad, pick_device(), precision)
 
 
 def load_network(ref: EncoderRef, layer: int = -1) -> Any:

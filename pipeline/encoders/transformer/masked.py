@@ -10,7 +10,7 @@ import torch
 from safetensors import SafetensorError
 from transformers import AutoModelForMaskedLM
 
-from msabert.notices import MsabertError, say
+from msabert.notices import MsabertError, Remedy, say
 from msabert.patent.record import SECTIONS
 from msabert.pipeline.encoders.conventions import conventions, load_config, load_tokenizer
 from msabert.pipeline.encoders.encoder_files import (
@@ -19,11 +19,11 @@ from msabert.pipeline.encoders.encoder_files import (
     table_folder,
     unloadable,
 )
-from msabert.pipeline.encoders.transformer.cpu import speed_up
+from msabert.pipeline.encoders.passages import MaskedPassage
+from msabert.pipeline.encoders.transformer.cpu import choose_precision, speed_up
 from msabert.pipeline.encoders.transformer.device import pick_device
-from msabert.pipeline.lexicon.passages import MaskedPassage
-from msabert.pipeline.lexicon.words import whole_words
-from msabert.settings.embedding import BERT
+from msabert.pipeline.encoders.words import whole_words
+from msabert.settings.embedding import BERT, Precision
 from msabert.storage.runs.adapted_encoders import read_adaptation
 
 BATCH_TOKENS = 2048
@@ -103,15 +103,15 @@ class MaskedModel:
             yield from scores.split([len(item.positions) for item in batch])
 
 
-def load_masked_model(name: str, trainable: bool = False) -> MaskedModel:
+def load_masked_model(name: str, trainable: bool = False, precision: Precision = "auto") -> MaskedModel:
     ref = resolve_encoder(name)
     if not trainable and (table := table_folder(ref)) and (record := read_adaptation(table)):
         say(f"{name} is a token table, which cannot predict words. Taking its teacher, {record.base}.")
-        return load_masked_model(record.base)
+        return load_masked_model(record.base, precision=precision)
     tokenizer, rules = load_tokenizer(ref), conventions(ref)
     refusal = MsabertError(
-        f"{name} has no trained masked-language head, so it cannot predict words. "
-        f"Use one that has, such as `--encoder {BERT}`."
+        f"{name} has no trained masked-language head, so it cannot predict words.",
+        Remedy("Use one that has, such as {encoder}.", encoder=BERT),
     )
     try:
         network, loading = AutoModelForMaskedLM.from_pretrained(
@@ -130,7 +130,7 @@ def load_masked_model(name: str, trainable: bool = False) -> MaskedModel:
         raise refusal
     network.eval().requires_grad_(trainable).to(pick_device())
     if not trainable and network.device.type == "cpu":
-        speed_up(network.base_model)
+        speed_up(network.base_model, choose_precision(precision))
     prefixes = {section: list(rules.prefix(section)) for section in SECTIONS}
     return MaskedModel(network, tokenizer, prefixes, list(rules.suffix), rules.pad, rules.max_length)
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.pipeline.sources.archives import Route, routes
 from msabert.pipeline.sources.files import file_name
 
@@ -43,8 +43,11 @@ def find_tables(folder: str) -> dict[str, OecdTable]:
     root = Path(folder)
     if not root.exists():
         raise MsabertError(
-            f"{folder} does not exist. Point `--oecd` at the folder with the OECD's tables, "
-            "or drop it with `--forget oecd`."
+            f"{folder} does not exist.",
+            Remedy(
+                "Point {oecd} at the folder with the OECD's tables, or drop it with {forget}.",
+                forget="oecd",
+            ),
         )
     paths = [root] if root.is_file() else sorted(path for path in root.rglob("*") if path.is_file())
     found = defaultdict(list)

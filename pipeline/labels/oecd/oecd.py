@@ -4,7 +4,7 @@ import heapq
 
 import pandas as pd
 
-from msabert.notices import MsabertError, warn
+from msabert.notices import MsabertError, Remedy, warn
 from msabert.pipeline.labels.label_source import Found, Joined
 from msabert.pipeline.labels.oecd.editions import WAITING_YEARS, OecdTable, find_tables
 from msabert.pipeline.labels.oecd.quality import quality_labels
@@ -62,7 +62,8 @@ def triadic_cohort(
     first, last = years.first or FIRST_YEAR, last_year(tables["core"], years)
     if first > last and years.first is None:
         raise MsabertError(
-            f"A cohort starts in {first}. Name an earlier year: `--filing-years FROM..TO`."
+            f"A cohort starts in {first}.",
+            Remedy("Name an earlier year: {filing_years}.", filing_years="FROM..TO"),
         )
     years = years._replace(first=first)
     triadic = read_triadic(tables)
@@ -76,7 +77,8 @@ def triadic_cohort(
     if eligible.empty:
         left = "; ".join(f"{n:,} {why}" for step in joined.join.steps for why, n in step.left.items())
         raise MsabertError(
-            f"No patent filed {first}..{last} has an acceptance label ({left}). Widen `--filing-years`."
+            f"No patent filed {first}..{last} has an acceptance label ({left}).",
+            Remedy("Widen {filing_years}."),
         )
 
     cohort = eligible[eligible.index.isin(_drawn(eligible["acceptance"], size, settings))]
@@ -107,7 +109,7 @@ def _drawn(labels: pd.Series, size: int, settings: CohortSettings) -> list[str]:
         zeros, ones = (labels.index[labels == value] for value in (0, 1))
         if not (fewest := min(len(zeros), len(ones))):
             raise MsabertError(
-                "These filing years hold only one class. Widen them, or drop `--balanced`."
+                "These filing years hold only one class.", Remedy("Widen them, or drop {balanced}.")
             )
         each = min(size, 2 * fewest)
         pools = [(zeros, each // 2), (ones, each - each // 2)]

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pandas as pd
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.pipeline.labels.user.user_table import HeldIds, read_label_table
 from msabert.pipeline.sources.files import file_name, filesystem
 from msabert.pipeline.sources.ingest import file_key
@@ -27,8 +27,11 @@ def tables_to_join(dataset: Dataset, settings: LabelSettings) -> list[str]:
     for name in set(settings.forget).difference(FORGETTABLE, ["labels"]):
         if not (found := named(kept, name)):
             raise MsabertError(
-                f"--forget {name}: the folder remembers no such table. Give one of "
-                f"{', '.join([*map(file_name, kept), 'labels', *FORGETTABLE])}."
+                f"The folder remembers no such table as {name}.",
+                Remedy(
+                    "Give {forget} one of {0}.",
+                    ", ".join([*map(file_name, kept), "labels", *FORGETTABLE]),
+                ),
             )
         kept.remove(found)
     names = set(map(file_name, settings.labels))

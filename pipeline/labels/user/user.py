@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from msabert.notices import MsabertError, say
+from msabert.notices import MsabertError, Remedy, say
 from msabert.patent.record import DATES, SECTIONS
 from msabert.pipeline.labels.identity import INVENTION
 from msabert.pipeline.labels.label_source import Found, Funnel, Joined, agreed
@@ -160,8 +160,8 @@ def _label_columns(table: UserTable, kinds: dict[str, str]) -> tuple[dict[str, p
             passed.append(f"{column} ({reason})")
     if not usable and not table.columns.of("family", "split"):
         raise MsabertError(
-            f"{table.name} has no column of labels: {', '.join(passed)}. "
-            "Add one, or force one with `--label-kind COLUMN=KIND`."
+            f"{table.name} has no column of labels: {', '.join(passed)}.",
+            Remedy("Add one, or force one with {label_kind}.", label_kind="COLUMN=KIND"),
         )
     return usable, ", ".join(passed)
 
@@ -194,8 +194,8 @@ def _kinds(dataset: Dataset, settings: LabelSettings, columns: Iterable[str]) ->
         key = key if key in keys else key.removeprefix("user_")
         if key not in keys | oecd and column not in remembered:
             raise MsabertError(
-                f"--label-kind names {column}, which is no column of the labels (found: "
-                f"{', '.join(names) or 'none'}). Correct it, or give `--forget label-kind`."
+                f"{column} is no column of the labels (found: {', '.join(names) or 'none'}).",
+                Remedy("Correct {label_kind}, or give {forget}.", forget="label-kind"),
             )
         kinds[key] = kind
     return kinds

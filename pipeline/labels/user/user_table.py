@@ -11,7 +11,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.patent.numbers import STORED_US, foreign_number, is_own_id, spelling_key
 from msabert.patent.record import SECTIONS
 from msabert.pipeline.labels.label_source import no_match
@@ -117,8 +117,13 @@ class LabelRows:
                 for key in rivals
             )
             raise MsabertError(
-                f"{file_name(self.path)} has ids that {names} use for different patents. Say which "
-                "table it belongs to, with `msabert build-labels --labels FILE --labels-of TABLE`."
+                f"{file_name(self.path)} has ids that {names} use for different patents.",
+                Remedy(
+                    "Say which table it belongs to, with {command}.",
+                    command="build-labels",
+                    labels="FILE",
+                    labels_of="TABLE",
+                ),
             )
         contested = set(self._rivals(fitting))
         return [key for key in fitting if key in keys or key not in contested]
@@ -137,8 +142,13 @@ class LabelRows:
         if not all(self._same_text(key)):
             raise MsabertError(
                 f"{file_name(self.path)} has no patent numbers, and its rows are not those that were "
-                f"read from {self.held.sources[key].name}. Give this file to --files too, as in "
-                f"`msabert build-dataset --files {self.path} --labels {self.path}`."
+                f"read from {self.held.sources[key].name}.",
+                Remedy(
+                    "Give this file to {files} too, as in {command}.",
+                    command="build-dataset",
+                    files=self.path,
+                    labels=self.path,
+                ),
             )
 
     def _same_text(self, key: str) -> list[bool]:
@@ -188,7 +198,8 @@ def read_label_table(
     """A table that is `given` now must name a held patent. One that is only remembered need not."""
     if not filesystem(path).exists(path):
         raise MsabertError(
-            f"{path} does not exist. Correct `--labels`, or give `--forget {file_name(path)}`."
+            f"{path} does not exist.",
+            Remedy("Correct {labels}, or give {forget}.", forget=file_name(path)),
         )
     known = held.spellings
     # A row without an id is known by its place, so then no row may be passed over.
@@ -214,12 +225,11 @@ def read_label_table(
         own = LabelRows(held, path, cells, found).stored_ids(given, labels_of)
         cells = cells.set_axis([own.get(id, ELSEWHERE) if is_own_id(id) else id for id in written])
     if given and (held.ids.get_indexer(cells.index) < 0).all():
-        advice = "Check that both name the same documents: a grant and its application differ."
+        remedy = Remedy("Check that both name the same documents: a grant and its application differ.")
         if not found.of("id"):
-            advice = (
-                f"Name the column of numbers with --column id=NAME (found: {listing(found.names)})."
-            )
-        raise no_match(path, written, held.ids, f"{advice} {table.notes}".strip())
+            advice = "Name the column of numbers with {column} (found: {0})."
+            remedy = Remedy(advice, listing(found.names), column="id=NAME")
+        raise no_match(path, written, held.ids, f"{remedy} {table.notes}".strip())
     keys_read = found.describe([*KEY_FIELDS, "family", "split"])
     reading = f"{keys_read or 'no column is named as the id'}. {table.notes}".strip()
     rows = count + (sieve.dropped if sieve else 0)

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from msabert.notices import MsabertError, warn
+from msabert.notices import MsabertError, Remedy, warn
 from msabert.pipeline.labels.label_source import Funnel
 from msabert.pipeline.labels.splits import draw
 from msabert.pipeline.labels.uspto.join import joined_edition, lacking
@@ -25,12 +25,16 @@ from msabert.storage.labels.us_outcomes import Edition, read_outcomes
 def us_cohort(dataset: Dataset, settings: CohortSettings, size: int) -> tuple[pd.DataFrame, CohortInfo]:
     """A seeded sample of the utility grants that have a label. Memory goes by the sample's size."""
     if settings.balanced:
-        raise MsabertError("--balanced is for the OECD's acceptance label. Leave it out.")
+        raise MsabertError(
+            "Only the OECD's acceptance label can be balanced.", Remedy("Leave {balanced} out.")
+        )
     files = find_table_files(str(settings.outcomes))
     for table, flag in (("g_application", settings.filing_years), ("g_cpc_current", settings.cpc)):
         if flag and table not in files:
-            name = "--cpc" if table == "g_cpc_current" else "--filing-years"
-            raise MsabertError(f"{name} needs {served_name(table)}, which {settings.outcomes} lacks.")
+            remedy = Remedy(
+                "{cpc} needs it." if table == "g_cpc_current" else "{filing_years} needs it."
+            )
+            raise MsabertError(f"{settings.outcomes} lacks {served_name(table)}.", remedy)
     edition = joined_edition(dataset, files)
     task = _label(edition)
     years = Years(settings.years.first or FIRST_YEAR, settings.years.last)
@@ -60,7 +64,9 @@ def us_cohort(dataset: Dataset, settings: CohortSettings, size: int) -> tuple[pd
     steps = [_added(parts) for parts in zip(*counts, strict=True)]
     if cohort is None or cohort.empty:
         left = "; ".join(step.reasons for step in steps if step.left)
-        raise MsabertError(f"No patent can be drawn ({left}). Change `--filing-years` or `--cpc`.")
+        raise MsabertError(
+            f"No patent can be drawn ({left}).", Remedy("Change {filing_years} or {cpc}.")
+        )
     steps.append(Step(name="drawn", kept=len(cohort), left={"not drawn": steps[-1].kept - len(cohort)}))
     end = edition.last_grant or edition.fees_until
     join = Join(source=f"The USPTO's tables, up to {end}", steps=steps, notes=edition.notes)

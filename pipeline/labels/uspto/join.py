@@ -5,7 +5,9 @@ An older citation table would otherwise pass for years in which nothing was cite
 
 from collections.abc import Mapping
 
-from msabert.notices import MsabertError, say
+from rich.filesize import decimal
+
+from msabert.notices import MsabertError, Remedy, say
 from msabert.pipeline.labels.uspto.database import Database, load_table, temporary_database
 from msabert.pipeline.labels.uspto.fees import fees_until, load_fees
 from msabert.pipeline.sources.patentsview.reader import LAYOUTS
@@ -160,7 +162,7 @@ def joined_edition(dataset: Dataset, files: Mapping[str, TableFile]) -> Edition:
     if edition := read_edition(dataset, key):
         return edition
     size = sum(file.size for file in files.values())
-    say(f"Joining the USPTO's tables ({size / 1e9:,.2f} GB of text). The result is kept.")
+    say(f"Joining the USPTO's tables ({decimal(size)} of text). The result is kept.")
     with temporary_database() as database:
         notes = _load(database, files)
         [(last,)] = database.execute("SELECT max(patent_date) FROM g_patent").fetchall()
@@ -227,12 +229,16 @@ def _against_patents(database: Database, table: str, file: TableFile, patents: T
         if expected >= BEYOND_CHANCE and (end - last).days > GAP_DAYS:
             why = f"the first ends with the grants of {last}, and the second with those of {end}"
             raise _different(file, patents, why)
-    return [f"{file.path.name}: {unknown:,} patents are not in {patents.path.name}."] * bool(unknown)
+    return [f"{file.path.name}: {unknown:,} patents are not in {patents.path.name}."] if unknown else []
 
 
 def _different(first: TableFile, second: TableFile, why: str) -> MsabertError:
     return MsabertError(
-        f"{first.path} and {second.path} are of different releases: {why}. Move the older one away "
-        "and run `msabert fetch-outcomes`, or go on without the labels that need it. For tables of one "
-        "release, give `--origin archive` and a new `--outcomes` folder."
+        f"{first.path} and {second.path} are of different releases: {why}.",
+        Remedy(
+            "Move the older one away and run {command}, or go on without the labels that need "
+            "it. For tables of one release, give {origin} and a new {outcomes} folder.",
+            command="fetch-outcomes",
+            origin="archive",
+        ),
     )

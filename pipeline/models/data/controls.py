@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from msabert.notices import MsabertError, warn
+from msabert.notices import MsabertError, Remedy, warn
 from msabert.patent.claims import CLAIM_MEASURES, measures_of
 from msabert.pipeline.labels.identity import INVENTION
 from msabert.pipeline.models.parts.controls import ControlValues, as_values, describe
@@ -54,7 +54,10 @@ def load_controls(
 ) -> ControlValues:
     """Values for every held patent. Their encoding is made on the labelled ones."""
     if NO_CONTROLS in (keys := {name_key(name.strip()) for name in names}) and len(keys) > 1:
-        raise MsabertError(f"`--control {NO_CONTROLS}` excludes other controls. Give one or the other.")
+        raise MsabertError(
+            f"The control {NO_CONTROLS} excludes other controls.",
+            Remedy("Give {control} one or the other."),
+        )
     if NO_CONTROLS in keys or not (names or {task.column for task in tasks} - {*CPC_COLUMNS}):
         return ControlValues()
     frame = labels.held(catalogue)
@@ -150,8 +153,8 @@ def _built_in(catalogue: Catalogue, frame: pd.DataFrame, name: str) -> pd.Series
         return filed.fillna(published).reindex(frame.index).rename("year")
     known = [c.removeprefix("user_") for c in frame if c not in _KEYS and frame[c].notna().any()]
     raise MsabertError(
-        f"There is no control {name}. Controls here: {', '.join(dict.fromkeys([*BUILT_IN, *known]))}. "
-        "To add a column, give its table to `msabert build-labels --labels`."
+        f"There is no control {name}. Controls here: {', '.join(dict.fromkeys([*BUILT_IN, *known]))}.",
+        Remedy("To add a column, give its table to {command}.", command="build-labels", labels=True),
     )
 
 

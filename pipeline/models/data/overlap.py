@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from msabert.notices import MsabertError, warn
+from msabert.notices import MsabertError, Remedy, warn
 from msabert.pipeline.labels.identity import KEYS, among, held_links
 from msabert.pipeline.models.data.problem import labelled
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
@@ -47,13 +47,15 @@ def patents_to_test(catalogue: Catalogue, labels: Labels, run: Run, on: str) -> 
     task, ours, dataset = labels.task(run.config.task), run.config.target.task, catalogue.dataset
     if (task.kind == "regression") != (ours.kind == "regression"):
         raise MsabertError(
-            f"{task.name} is {task.kind} in {dataset}, but {run.name} learned it as {ours.kind}. "
-            "Set its kind with `msabert build-labels --label-kind`."
+            f"{task.name} is {task.kind} in {dataset}, but {run.name} learned it as {ours.kind}.",
+            Remedy("Set its kind with {command}.", command="build-labels", label_kind=True),
         )
     frame = labelled(catalogue, labels, task)
     frame = frame if on == "all" else frame[frame["split"] == "test"]
     if frame.empty:
-        raise MsabertError(f"No test patent in {dataset} has a {task.name} label. Try `--on all`.")
+        raise MsabertError(
+            f"No test patent in {dataset} has a {task.name} label.", Remedy("Try {on}.", on="all")
+        )
     if ours.log and frame["label"].min() < 0:
         raise MsabertError(f"{run.name} learned {task.name} in logs, and {dataset} has values below 0.")
     refuse_overlap(run, catalogue, labels, frame.index.to_numpy())
@@ -61,7 +63,7 @@ def patents_to_test(catalogue: Catalogue, labels: Labels, run: Run, on: str) -> 
 
 
 def refuse_overlap(run: Run, catalogue: Catalogue, labels: Labels, patents: np.ndarray) -> None:
-    """A text or family that this folder's stored split cuts was warned of, and is passed over."""
+    """Ignores texts and families that the stored split already divides; the join warned of them."""
     if run.config.shared or run.metrics.forgotten:
         warn(f"{run.name} does not name all that it learned from. Test patents may be among those.")
     known = _families(catalogue, labels)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.pipeline.models.data.controls import CPC_COLUMNS, load_controls
 from msabert.pipeline.models.parts.controls import ControlValues
 from msabert.storage.base.dataset import Dataset
@@ -34,7 +34,7 @@ class Problem:
     controls: ControlValues = field(default_factory=ControlValues)
 
     @property
-    def controls_mark(self) -> list[str]:
+    def controls_fingerprint(self) -> list[str]:
         """What the controls add to a fingerprint: nothing, if there are none."""
         return [fingerprint(self.csv(self.controls.values))] if self.controls.controls else []
 
@@ -156,8 +156,12 @@ def load_problem(catalogue: Catalogue, labels: Labels, name: str) -> Problem:
     sizes = frame["split"].value_counts()
     if empty := [split for split in SPLITS if split not in sizes]:
         raise MsabertError(
-            f"{task.name} has {len(frame):,} labelled patents, and none in the {empty[0]} split. "
-            f"Add labelled patents, then run `msabert build-labels --data {catalogue.dataset}`."
+            f"{task.name} has {len(frame):,} labelled patents, and none in the {empty[0]} split.",
+            Remedy(
+                "Add labelled patents, then run {command}.",
+                command="build-labels",
+                data=catalogue.dataset,
+            ),
         )
     if len(seen := frame["label"][frame["split"] == "train"].unique()) < 2:
         raise MsabertError(

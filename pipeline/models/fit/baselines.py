@@ -38,7 +38,7 @@ def baselines_for(
         sorted(texts.unseen),
         subclasses and not problem.starts_from_controls,
         prior_shift,
-        *problem.controls_mark,
+        *problem.controls_fingerprint,
     ]
     given.append(problem.csv(texts.years[1]))
     key = fingerprint(METHOD, problem.data, problem.task.column, problem.counting, PENALTIES, given)

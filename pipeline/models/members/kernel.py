@@ -15,6 +15,7 @@ from msabert.pipeline.encoders.vectors import unit
 from msabert.pipeline.models.data.controls import CPC_COLUMNS
 from msabert.pipeline.models.data.corpus import Inputs
 from msabert.pipeline.models.members.member import Member, Tensors, Training
+from msabert.pipeline.models.migrations import weights_of
 from msabert.pipeline.models.parts.sections import LEAST_GROUP
 from msabert.pipeline.models.solvers.ridge import (
     LARGEST_SYSTEM,
@@ -41,10 +42,9 @@ class Landmarks:
     """(parts, width)"""
     points: np.ndarray
     """(landmarks, width)"""
-    # These defaults describe the runs that do not store them.
-    gamma: np.ndarray = field(default_factory=lambda: np.ones(1, np.float32))
-    section_weights: np.ndarray = field(default_factory=lambda: np.array([1, 1, 1, 1.6], np.float32))
-    fade: np.ndarray = field(default_factory=lambda: np.zeros(1, np.float32))
+    gamma: np.ndarray
+    section_weights: np.ndarray
+    fade: np.ndarray
     """With which the means were taken."""
     drawn: np.ndarray = field(default_factory=lambda: np.array([False]))
     """The points are no patents, but were drawn at random."""
@@ -91,17 +91,19 @@ class Kernel(Member):
         means, problem, train = training.corpus.means, training.problem, training.problem.sample()
         points = train if len(train) <= LARGEST_SYSTEM else problem.sample(NYSTROM_LANDMARKS)
         gamma = OUTCOME_GAMMA if problem.starts_from_controls else GAMMA
-        marks = Landmarks.at(means(points), gamma, training.corpus.fade)
-        directions = marks.points if points is train else means(train, marks.directions)
+        landmarks = Landmarks.at(means(points), gamma, training.corpus.fade)
+        directions = landmarks.points if points is train else means(train, landmarks.directions)
         targets = working_targets(training.targets, train)
-        solve = kernel_solver(marks.kernel, marks.points, directions, *targets)
+        solve = kernel_solver(landmarks.kernel, landmarks.points, directions, *targets)
         del directions  # Solving needs the memory.
-        fitted = training.ridge(cls.name, solve, lambda p: marks.kernel(means(p, marks.directions)))
-        return cls(*fitted, marks)
+        fitted = training.ridge(
+            cls.name, solve, lambda p: landmarks.kernel(means(p, landmarks.directions))
+        )
+        return cls(*fitted, landmarks)
 
     def features(self, inputs: Inputs) -> np.ndarray:
-        marks = self.landmarks
-        return marks.kernel(marks.directions(inputs.batch.means(float(marks.fade[0]))))
+        landmarks = self.landmarks
+        return landmarks.kernel(landmarks.directions(inputs.batch.means(float(landmarks.fade[0]))))
 
 
 def _directions(means: np.ndarray, centre: np.ndarray, by_section: np.ndarray) -> np.ndarray:
@@ -112,7 +114,7 @@ def _directions(means: np.ndarray, centre: np.ndarray, by_section: np.ndarray) -
 
 def without_patents(run: Run) -> Tensors:
     """The run's weights, of which none is a patent's own."""
-    tensors = run.weights()
+    tensors = weights_of(run)
     if f"{Kernel.name}.weight" not in tensors:
         return tensors
     kernel = Kernel.load(run.config, tensors)

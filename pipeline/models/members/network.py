@@ -40,7 +40,9 @@ class Network(Member):
         """The tasks share one body."""
         assert checkpoint
         count = trainings[0].recipe.networks
-        places = [replace(checkpoint, name=checkpoint.name + f"-{n}" * bool(n)) for n in range(count)]
+        places = [
+            replace(checkpoint, name=checkpoint.name + (f"-{n}" if n else "")) for n in range(count)
+        ]
         seeds = [cls._fit_one(trainings, place, n) for n, place in enumerate(places)]
         return [cls._averaged(networks) for networks in zip(*seeds, strict=True)]
 
@@ -67,8 +69,8 @@ class Network(Member):
 
     @classmethod
     def linear_features(cls, training: Training) -> Callable[[np.ndarray], np.ndarray]:
-        marks = Landmarks.at(training.corpus.means(training.problem.sample(CENTRE_PATENTS)))
-        return partial(training.corpus.means, reduce=marks.directions)
+        landmarks = Landmarks.at(training.corpus.means(training.problem.sample(CENTRE_PATENTS)))
+        return partial(training.corpus.means, reduce=landmarks.directions)
 
     def features(self, inputs: Inputs) -> np.ndarray:
         return np.hstack([inputs.read_by(body).features for body in self.bodies])
@@ -99,7 +101,7 @@ class Network(Member):
             with torch.random.fork_rng(devices=[]):
                 bodies.append(Body(config.model, config.recipe, width))
             state = {key: torch.tensor(array) for key, array in under(name, tensors).items()}
-            bodies[-1].load_state_dict({"fade": torch.zeros(1)} | state)  # Version 3 stores none.
+            bodies[-1].load_state_dict(state)
         return super().load(config, tensors, body=bodies[0], others=tuple(bodies[1:]))
 
 

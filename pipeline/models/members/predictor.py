@@ -6,20 +6,18 @@ from functools import cached_property, partial
 
 import pandas as pd
 
-from msabert.patent.record import SECTIONS, Sections
+from msabert.patent.record import Sections
 from msabert.pipeline.encoders.transformer.device import pick_device
 from msabert.pipeline.models.data.corpus import Inputs, count_words, one_hot_sections
 from msabert.pipeline.models.members.blend import Blend
 from msabert.pipeline.models.members.member import under
 from msabert.pipeline.models.members.outputs import Outputs, columns, outputs
+from msabert.pipeline.models.migrations import section_shares_of, weights_of
 from msabert.pipeline.models.parts.batch import Batch
 from msabert.pipeline.models.parts.controls import control_features
 from msabert.pipeline.models.parts.familiarity import FAMILIARITY, Familiarity
-from msabert.pipeline.models.parts.sections import section_shares
-from msabert.settings.training import TRAITS
 from msabert.storage.embeddings.embeddings import DocumentRows
-from msabert.storage.patents.catalogue import read_catalogue
-from msabert.storage.runs.runs import WEIGHTS, DamagedRunError, Run, dataset_of, open_run
+from msabert.storage.runs.runs import WEIGHTS, DamagedRunError, Run, open_run
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class RunModel:
     @classmethod
     def load(cls, url: object) -> "RunModel":
         run = open_run(url)
-        tensors = run.weights()
+        tensors = weights_of(run)
         try:
             blend, known = Blend.load(run.config, tensors), under(FAMILIARITY, tensors)
             familiarity = Familiarity(**known) if known else None
@@ -48,7 +46,7 @@ class RunModel:
         """The share of the training patents that have each section."""
         if not self.blend.needs & {"rows", "text"}:
             return {}
-        return self.run.metrics.sections or self._sections_of_version_1()
+        return section_shares_of(self.run)
 
     @property
     def unseen(self) -> frozenset[str]:
@@ -79,17 +77,3 @@ class RunModel:
 
     def columns(self, result: Outputs) -> pd.DataFrame:
         return columns(result, self.run.config.target)
-
-    def _sections_of_version_1(self) -> dict[str, float]:
-        """Those runs store no shares, but an unseen section has neither a weight nor a centre."""
-        if self.blend.network and (weights := self.run.metrics.section_weights):
-            centre = self.blend.network.body.centre.cpu()
-            if centre.any() and not TRAITS[self.run.config.model].reads_cls:
-                return {name: float(row.any()) for name, row in zip(SECTIONS, centre, strict=True)}
-            return {name: float(weight > 0) for name, weight in weights.items()}
-        if dataset := dataset_of(self.run):
-            catalogue, patents = read_catalogue(dataset), self.run.table("patents", ["id", "split"])
-            train = catalogue.find(patents["id"][patents["split"] == "train"])
-            if (train >= 0).all():
-                return section_shares(catalogue, train)
-        return dict.fromkeys(SECTIONS, 1.0)

@@ -1,7 +1,7 @@
 """A linear model of TF-IDF. Words are hashed, so a vocabulary is two arrays of numbers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -21,9 +21,9 @@ MOST_WORDS = 50_000
 class Vocabulary:
     buckets: np.ndarray
     idf: np.ndarray
-    characters: np.ndarray = field(default_factory=lambda: np.array([10_000]))
-    """How much of each section is counted. The default describes the runs that store none."""
-    pairs: np.ndarray = field(default_factory=lambda: np.array([False]))
+    characters: np.ndarray
+    """How much of each section is counted."""
+    pairs: np.ndarray
     """Whether pairs of neighbouring words are counted too."""
 
     @classmethod

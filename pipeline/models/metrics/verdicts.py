@@ -11,10 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from msabert.pipeline.models.metrics.figures import NAMES, figure, selection_score
-from msabert.pipeline.models.metrics.predictions import measured_predictions
+from msabert.pipeline.models.metrics.figures import NAMES, figure
 from msabert.storage.runs.records import CONTROLS, PLAIN_WORDS, Lead, Target, Tested
-from msabert.storage.runs.runs import Run
 
 LEAST_EVIDENCE = 5
 ONE_CLASS = "cannot be judged, as all test patents are of one class"
@@ -87,7 +85,7 @@ def leads_over(names: Sequence[str], seeds: Sequence[pd.DataFrame], target: Targ
 
 def full_name(baseline: str, tested: Tested) -> str:
     with_controls = baseline == "tf-idf" and bool({CONTROLS, PLAIN_WORDS} & tested.baselines.keys())
-    return baseline + " with controls" * with_controls
+    return baseline + (" with controls" if with_controls else "")
 
 
 def verdict(lead: Lead | None, other: str) -> str:
@@ -96,7 +94,7 @@ def verdict(lead: Lead | None, other: str) -> str:
     if lead.too_few:
         return f"cannot be set against {other}: the patents are too few to judge"
     if lead.lead <= 0:
-        return f"does not beat {other}" + ", and is clearly worse" * ((lead.high or 0) < 0)
+        return f"does not beat {other}" + (", and is clearly worse" if (lead.high or 0) < 0 else "")
     if lead.low is None:
         return f"is ahead of {other}, but no interval can be given"
     return f"beats {other}" if lead.low > 0 else f"is ahead of {other}, but within sampling error"
@@ -105,76 +103,13 @@ def verdict(lead: Lead | None, other: str) -> str:
 def lead_text(lead: Lead, target: Target) -> str:
     """Such as `AUC +0.021, 95% interval -0.004 to 0.046`."""
     sign, note = (-1, "; lower is better") if target.metric == "mse" else (1, "")
-    text = f"{NAMES[target.metric]} {'+' * (sign * lead.lead >= 0)}{figure(sign * lead.lead + 0.0)}"
+    text = (
+        f"{NAMES[target.metric]} {'+' if sign * lead.lead >= 0 else ''}{figure(sign * lead.lead + 0.0)}"
+    )
     if lead.low is None or lead.high is None:
         return text + note
     low, high = sorted([sign * lead.low, sign * lead.high])
     return f"{text}, 95% interval {figure(low)} to {figure(high)}{note}"
-
-
-@dataclass(frozen=True)
-class Standing:
-    """A model against its baselines."""
-
-    tested: Tested
-    target: Target
-    patents: str = "test patents"
-    """What the figures were measured on."""
-
-    @classmethod
-    def of(cls, run: Run) -> "Standing":
-        """The headline: with `--folds` the pooled figures, which rest on far more patents."""
-        if pooled := run.metrics.pooled:
-            return cls(pooled, run.config.target, f"patents, pooled over {run.config.folds} folds")
-        return cls.on_test(run)
-
-    @classmethod
-    def on_test(cls, run: Run) -> "Standing":
-        """A run of format version 1 stores no leads, so they come from its predictions."""
-        metrics, target = run.metrics, run.config.target
-        if metrics.leads or run.config.shared:
-            return cls(metrics, target)
-        leads = leads_over(list(metrics.baselines), [measured_predictions(run)], target)
-        return cls(metrics.model_copy(update={"leads": leads}), target)
-
-    @property
-    def strongest(self) -> str:
-        """The baseline with the best test figure, which is the hardest one to beat."""
-        baselines = self.tested.baselines
-        return max(baselines, key=lambda name: selection_score(self.target, baselines[name].test))
-
-    @property
-    def rival(self) -> str:
-        """The same by its full name."""
-        return full_name(self.strongest, self.tested)
-
-    @property
-    def lead(self) -> Lead | None:
-        if self.target.metric not in self.tested.test:
-            return None
-        results = (self.tested, self.tested.baselines[self.strongest])
-        ours, theirs = (selection_score(self.target, result.test) for result in results)
-        return self.tested.leads.get(self.strongest, Lead(lead=ours - theirs))
-
-    @property
-    def beats(self) -> bool:
-        return bool(self.lead and (self.lead.low or 0) > 0)
-
-    @property
-    def verdict(self) -> str:
-        return verdict(self.lead, self.rival)
-
-    def sentences(self, name: str) -> list[str]:
-        """The verdict, what the text adds to any controls, and the baselines that are missing."""
-        lines = [
-            f"{name} {self.verdict}"
-            + (f" ({lead_text(self.lead, self.target)})." if self.lead else ".")
-        ]
-        if gain := self.tested.leads.get(CONTROLS):
-            doubt = ", from patents too few to judge" if gain.too_few else ", which is no clear gain"
-            clear = "." if (gain.low or 0) > 0 else f"{doubt}."
-            lines.append(f"What the text adds to the controls: {lead_text(gain, self.target)}{clear}")
-        return lines + [f"No {name} baseline: {why}." for name, why in self.tested.unfitted.items()]
 
 
 def _placements(positive: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from msabert.notices import MsabertError, warn
+from msabert.notices import MsabertError, Remedy, warn
 from msabert.settings.training import TRAITS, Model
 from msabert.storage.embeddings.embeddings import DocumentRows
 from msabert.storage.embeddings.tokens import places_within
@@ -82,8 +82,8 @@ class MicroBatcher:
                 divisible = [piece.padded_rows for _, piece in pieces if len(piece) > 1]
             if not divisible:
                 raise MsabertError(
-                    "One patent alone does not fit in the GPU's memory. "
-                    "Take a larger --window, or a smaller --max-tokens or --gru-size."
+                    "One patent alone does not fit in the GPU's memory.",
+                    Remedy("Take a larger {window}, or a smaller {max_tokens} or {gru_size}."),
                 )
             self.limit = max(divisible) // 2
             torch.cuda.empty_cache()

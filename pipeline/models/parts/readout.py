@@ -19,8 +19,7 @@ class Readout:
     """The class that each unit belongs to, as a subclass does to its section. Empty for regression."""
     power: np.ndarray = field(default_factory=lambda: np.zeros(1))
     """0 if the scores are logits. Else they are least-squares shares, to be raised to this power."""
-    smoothing: np.ndarray = field(default_factory=lambda: np.array([0.01]))
-    """The default describes the runs that store none."""
+    smoothing: np.ndarray = field(default_factory=lambda: np.array([SMOOTHING]))
 
     def __call__(self, features: np.ndarray | sparse.csr_matrix) -> np.ndarray:
         """Log probabilities (patents, classes), or standardised values (patents, 1)."""

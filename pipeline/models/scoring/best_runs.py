@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.patent.record import Patent, Skipped
 from msabert.pipeline.models.data.problem import current_data
 from msabert.pipeline.models.metrics.figures import selection_score
@@ -17,7 +17,7 @@ CODES = "cpc"
 
 def columns_of(document: Patent | Skipped) -> list[str]:
     coded = isinstance(document, Patent) and bool(document.cpc or document.ipc)
-    return [*document.cells, *[CODES] * coded]
+    return [*document.cells, CODES] if coded else list(document.cells)
 
 
 class Ranking:
@@ -48,6 +48,7 @@ class Ranking:
         if lacking := [task for task in tasks if name_key(task) not in best]:
             raise MsabertError(
                 f"{self._dataset} has no run for {lacking[0]}, only for "
-                f"{', '.join(run.config.task for run in runs)}. Train one with `msabert train`."
+                f"{', '.join(run.config.task for run in runs)}.",
+                Remedy("Train one with {command}.", command="train"),
             )
         return [best[key] for key in dict.fromkeys(map(name_key, tasks))] or runs

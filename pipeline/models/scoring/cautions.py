@@ -72,7 +72,7 @@ def _found(
     yield (
         sum(scored_run.seen(patents)),
         "the run learned from this patent, so its score looks better than a new one's would. "
-        "The column `seen` marks it. For fair scores of labelled patents, train with --folds.",
+        "The column `seen` marks it. Out-of-fold scores are fair to labelled patents.",
     )
     for name, share in scored_run.model.sections.items():
         having = sum(bool(patent.sections[SECTIONS.index(name)]) for patent in patents)
@@ -87,12 +87,12 @@ def _found(
         yield (
             sum(not cpc_section(patent) for patent in patents),
             "the run reads the CPC section, which is missing, so the score is less sure. "
-            "Add a `cpc` column, or use a run without --cpc-input.",
+            "Add a `cpc` column, or use a run that does not read it.",
         )
     for control in scored_run.run.config.controls:
-        values, typical = read_control(control, patents)
         if is_usual(control):
             continue
+        values, typical = read_control(control, patents)
         usual = control.typical if isinstance(control.typical, str) else f"{control.typical:.10g}"
         yield (
             typical.sum(),

@@ -18,6 +18,7 @@ from msabert.pipeline.encoders.conventions import conventions
 from msabert.pipeline.encoders.embedder import load_encoder
 from msabert.pipeline.encoders.tokenizing import CHARACTERS_PER_TOKEN, token_starts, tokenize
 from msabert.pipeline.models.scoring.run_columns import RunColumns
+from msabert.settings.embedding import Precision
 from msabert.storage.embeddings import quantising
 from msabert.storage.embeddings.embeddings import DocumentRows, EmbeddingSpec
 from msabert.storage.embeddings.tokens import Sequences, places_within
@@ -58,8 +59,14 @@ class _EncodedChunk:
 
 class Ablation:
     def __init__(
-        self, scored_run: RunColumns, spec: EmbeddingSpec | None, patent: Patent, rows: DocumentRows
+        self,
+        scored_run: RunColumns,
+        spec: EmbeddingSpec | None,
+        patent: Patent,
+        rows: DocumentRows,
+        precision: Precision = "auto",
     ) -> None:
+        self._precision = precision
         self.scored_run, self.spec, self.patent, self.rows = scored_run, spec, patent, rows
         self._chunks: list[_EncodedChunk] = []
         self.encoded = self._find_chunks(spec, patent, rows) if spec else [0] * len(SECTIONS)
@@ -124,7 +131,9 @@ class Ablation:
     def _encode(self, chunks: list[np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarray]]:
         if not self.spec:
             return [], []
-        rows, cls = load_encoder(self.spec).encode(Sequences.of(chunks), self.spec.window)
+        rows, cls = load_encoder(self.spec, self._precision).encode(
+            Sequences.of(chunks), self.spec.window
+        )
         if self.spec.dtype == "int8" and chunks:
             rows = quantising.restore(*quantising.quantise(rows))
         return _by_chunk(rows, chunks, self.spec.window), [cls[n : n + 1] for n in range(len(chunks))]

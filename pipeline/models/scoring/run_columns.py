@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from msabert.notices import MsabertError
 from msabert.patent.numbers import is_own_id
-from msabert.patent.record import SECTIONS, Patent, Sections, Skipped
+from msabert.patent.record import SECTIONS, Document, Patent, Sections, Skipped
 from msabert.pipeline.labels.identity import KEYS, among, links_of
 from msabert.pipeline.models.members.outputs import Outputs
 from msabert.pipeline.models.members.predictor import RunModel
@@ -31,7 +31,6 @@ REMEMBERED = 64
 """Texts, so that those of a batch are judged once."""
 SYNTHETIC = "Trained on synthetic data, so it says nothing about real patents."
 
-Document = Patent | Skipped
 Embedded = Mapping[str, Sequence[DocumentRows]]
 """By each run's `embedding_key`, the rows of every `Patent` among some documents."""
 
@@ -78,7 +77,7 @@ class RunColumns:
             numbers = ["confidence", *(f"probability_{name}" for name in classes)]
         else:
             label, numbers = pa.float64(), ["lower", "upper"]
-        numbers += ["text_effect"] * bool(self.run.config.controls)
+        numbers += ["text_effect"] if self.run.config.controls else []
         numbers += ["percentile", *(f"weight_{section}" for section in SECTIONS), "uncertainty"]
         rest = {
             "abstained": pa.bool_(),
@@ -218,13 +217,9 @@ def to_frame(tables: Sequence[pa.Table]) -> pd.DataFrame:
     return pa.concat_tables(tables).to_pandas(types_mapper=nullable.get)
 
 
-def reason(document: Skipped) -> str:
-    return f"{document.reason}: {document.detail}" if document.detail else document.reason
-
-
 def _description(document: Document) -> list[str | None]:
     if isinstance(document, Skipped):
-        texts = [document.document, "", "", reason(document)]
+        texts = [document.document, "", "", document.explanation]
     else:
         texts = [document.id, document.title, document.source, ""]
     # A file name that is not UTF-8 reaches Python with surrogates, which Arrow refuses.

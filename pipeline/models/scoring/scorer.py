@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from msabert.notices import MsabertError, warn
-from msabert.patent.record import SECTIONS, Patent, Skipped
+from msabert.notices import MsabertError, Remedy, warn
+from msabert.patent.record import SECTIONS, Document, Patent, Skipped
 from msabert.pipeline.encoders.embedder import Embedder
 from msabert.pipeline.encoders.encoder_files import resolve_encoder
 from msabert.pipeline.models.parts.familiarity import UNLIKE
@@ -19,12 +19,12 @@ from msabert.pipeline.models.parts.sections import RowReader, stored_rows
 from msabert.pipeline.models.scoring.batch import stored_patents
 from msabert.pipeline.models.scoring.cautions import Cautions
 from msabert.pipeline.models.scoring.run_columns import (
-    Document,
     Embedded,
     RunColumns,
     load_run_columns,
     score_table,
 )
+from msabert.settings.embedding import Precision
 from msabert.storage.embeddings.embeddings import NO_ROWS, DocumentRows, EmbeddingSpec, EmbeddingStore
 from msabert.storage.patents.catalogue import Catalogue
 
@@ -40,11 +40,16 @@ class Scored:
 
 
 class Scorer:
-    def __init__(self, runs: Sequence[str], encoder: str | None = None) -> None:
+    def __init__(
+        self, runs: Sequence[str], encoder: str | None = None, precision: Precision = "auto"
+    ) -> None:
+        self.precision = precision
         self.scored_runs = load_run_columns(runs)
         stored = list({spec: None for r in self.scored_runs if (spec := r.run.config.embedding)})
         specs = relocate(stored, encoder) if encoder and stored else stored
-        self._embedders = {old.key: Embedder(spec) for old, spec in zip(stored, specs, strict=True)}
+        self._embedders = {
+            old.key: Embedder(spec, precision) for old, spec in zip(stored, specs, strict=True)
+        }
         self._stored: dict[str, Callable[[Sequence[Patent]], list[DocumentRows]]] = {}
 
     def folder_patents(self, catalogue: Catalogue) -> Iterator[Patent]:
@@ -127,7 +132,7 @@ def relocate(specs: Sequence[EmbeddingSpec], folder: str) -> list[EmbeddingSpec]
     """The specs that need this folder's revision read it from there. At least one must."""
     if not Path(folder).is_dir():
         raise MsabertError(
-            f"--encoder {folder} is not a folder. Give the folder of the encoder's files."
+            f"{folder} is not a folder.", Remedy("Give {encoder} the folder of the encoder's files.")
         )
     found = resolve_encoder(folder)
     revisions = {found.revision, *_hub_revisions(Path(found.name))}

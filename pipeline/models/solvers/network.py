@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from msabert.notices import MsabertError, advance, say
+from msabert.notices import MsabertError, Remedy, advance, say
 from msabert.pipeline.encoders.transformer.device import pick_device
 from msabert.pipeline.models.data.corpus import CPC_SECTIONS, READ_BATCH, Corpus, in_place
 from msabert.pipeline.models.data.problem import Problem
@@ -206,7 +206,9 @@ def run_epochs(trainer: Trainer, problems: Sequence[Problem], checkpoint: Checkp
             break
         loss = trainer.epoch(number)
         if not math.isfinite(loss):
-            raise MsabertError(f"Training diverged in epoch {number}. Take a smaller --learning-rate.")
+            raise MsabertError(
+                f"Training diverged in epoch {number}.", Remedy("Take a smaller {learning_rate}.")
+            )
         history = [*progress.history, _validate(trainer, problems, number, loss)]
         chosen = min(history, key=lambda epoch: _rank(epoch, recipe.select_by))
         if chosen.epoch == number:

@@ -75,7 +75,7 @@ def _baselines(
     """Fitted on this folder's training split. Without one, the constant of the run's own."""
     config, target = run.config, run.config.target
     if on == "all":
-        why = "`--on all` leaves no patents to fit it on"
+        why = "a test on all patents leaves none to fit it on"
     elif labels.task(config.task).log != target.task.log:
         why = "only one of the run and this folder takes the label in logs"
     else:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.pipeline.encoders.own_table import own_table
 from msabert.pipeline.models.data.controls import CPC_COLUMNS
 from msabert.pipeline.models.data.problem import Problem, load_problems
@@ -54,11 +54,16 @@ class Planned:
 def problems_of(catalogue: Catalogue, labels: Labels, settings: TrainSettings) -> list[Problem]:
     problems = load_problems(catalogue, labels, settings.task, settings.control)
     if settings.model == "controls" and not problems[0].controls.controls:
-        raise MsabertError("--model controls needs at least one --control.")
+        raise MsabertError(
+            "The model of the controls needs at least one.", Remedy("Name it with {control}.")
+        )
     if settings.cpc_input and (
         given := [p.task.name for p in problems if p.task.column in CPC_COLUMNS]
     ):
-        raise MsabertError(f"--cpc-input would give away the answer to {given[0]}. Leave it out.")
+        raise MsabertError(
+            f"The CPC section would give away the answer to {given[0]}.",
+            Remedy("Leave {cpc_input} out."),
+        )
     return problems
 
 
@@ -68,8 +73,10 @@ def plan_training(
     """A run for each task. `--name` goes to the first, and leads the others' names."""
     if spec and spec.is_table and TRAITS[settings.model].reads_cls:
         raise MsabertError(
-            f"The model {settings.model} reads [CLS] rows, and a token table has none. Take another "
-            "--model, or embed with a transformer, as `--preset small` does."
+            f"The model {settings.model} reads [CLS] rows, and a token table has none.",
+            Remedy(
+                "Take another {model}, or embed with a transformer, as {preset} does.", preset="small"
+            ),
         )
     recipe = Recipe.of(settings)
     changes = _changes(dataset, settings)
@@ -79,16 +86,20 @@ def plan_training(
         words.append("-".join(["given", *named]))
     elif settings.control != TrainSettings.preset_values(settings.preset).get("control", []):
         words.append("no-controls")
-    words += ["refit"] * settings.refit + [f"folds{settings.folds}"] * bool(settings.folds)
-    shared = [(p.data, p.task.model_dump(exclude={"meaning"}), *p.controls_mark) for p in problems]
+    untested = ["refit" if settings.refit else "", f"folds{settings.folds}" if settings.folds else ""]
+    shared = [
+        (p.data, p.task.model_dump(exclude={"meaning"}), *p.controls_fingerprint) for p in problems
+    ]
     planned: list[Planned] = []
     for problem in problems:
         others = [other.task.name for other in problems if other is not problem]
+        beside = [f"with-{other}" for other in others]
         config = RunConfig(
             model=settings.model,
             task=problem.task.name,
             seed=settings.seed,
-            variant="-".join(filter(None, [*words, *(f"with-{other}" for other in others)])),
+            variant="-".join(filter(None, [*words, *untested, *beside])),
+            tested_variant="-".join(filter(None, [*words, *beside])),
             preset=settings.preset,
             changes=changes,
             target=problem.target,
@@ -102,22 +113,24 @@ def plan_training(
             data=problem.data,
         )
         name = settings.name and (f"{settings.name}-{_slug(config.task)}" if planned else settings.name)
-        plan = place(dataset, config, name, shared)
+        plan = plan_run(dataset, config, name, shared)
         rejected = aside(dataset, f"{plan.name}-rejected", plan.config)
         planned.append(replace(plan, rejected=rejected) if settings.keep_better else plan)
     return planned
 
 
-def place(dataset: Dataset, config: RunConfig, name: str | None, origin: object) -> Planned:
+def plan_run(dataset: Dataset, config: RunConfig, name: str | None, origin: object) -> Planned:
     """`origin` is whatever decides the result besides the configuration."""
     decisive = config.model_dump(include={"model", "task", "seed", "refit", "folds"})
     usual = RecipeSettings(**RecipeSettings.presets.get(config.preset or "", {}))
     # A transfer chooses no recipe: its source's is part of `origin`.
     recipe = config.recipe.identity(config.recipe if config.source_run else usual)
-    mark = fingerprint(decisive | {"recipe": recipe}, config.embedding and config.embedding.key, origin)
+    identity = fingerprint(
+        decisive | {"recipe": recipe}, config.embedding and config.embedding.key, origin
+    )
     name = name or f"{_slug(config.task)}-{_slug(config.label)}-seed{config.seed}"
     require_free(dataset.runs / name)
-    return Planned(dataset.runs / name, config.model_copy(update={"fingerprint": mark}))
+    return Planned(dataset.runs / name, config.model_copy(update={"fingerprint": identity}))
 
 
 def _changes(dataset: Dataset, settings: TrainSettings) -> dict[str, Any]:
@@ -151,7 +164,8 @@ def tasks_of(settings: ExperimentSettings, labels: Labels) -> list[Task]:
     names = settings.task or [name for name in THESIS_TASKS if name in known]
     if not names:
         raise MsabertError(
-            f"No task of the thesis has labels. Name one with --task: {', '.join(known) or 'none'}."
+            "No task of the thesis has labels.",
+            Remedy("Name one with {task}: {0}.", ", ".join(known) or "none"),
         )
     return list(dict.fromkeys(map(labels.task, names)))
 

@@ -70,7 +70,7 @@ class Recorder:
         out_of_fold: OutOfFold | None = None,
     ) -> Run:
         metrics, predictions = self._test(fit, planned.config.recipe.subclasses)
-        note = " ".join([*self.notes, *[REFIT_NOTE] * bool(refitted)]) or None
+        note = " ".join([*self.notes, *([REFIT_NOTE] if refitted else [])]) or None
         pooled = out_of_fold and out_of_fold.pooled
         metrics = metrics.model_copy(update={"refit": bool(refitted), "note": note, "pooled": pooled})
         blend = refitted or fit.blend

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from msabert.notices import MsabertError, say, warn
+from msabert.notices import MsabertError, Remedy, say, warn
 from msabert.pipeline.models.data.corpus import Corpus, Texts
 from msabert.pipeline.models.data.overlap import identities, seen_by_encoder
 from msabert.pipeline.models.data.problem import Problem
@@ -25,7 +25,7 @@ from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.labels.labels import Labels, read_labels
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
 from msabert.storage.runs.checkpoints import Checkpoint, checkpoint_folder, remove_checkpoints
-from msabert.storage.runs.records import Lead
+from msabert.storage.runs.records import Lead, RunConfig
 from msabert.storage.runs.runs import Run, is_finished, open_run
 from msabert.storage.upkeep.locks import writing_runs
 
@@ -37,11 +37,17 @@ def train(dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec | None)
     planned = plan_training(dataset, settings, spec, problems)
     with writing_runs(dataset, [plan.name for plan in planned]):
         runs = [run for plan in planned if (run := plan.finished())]
-        return (
-            runs
-            if len(runs) == len(planned) and not settings.force
-            else _train(catalogue, labels, problems, planned, settings)
-        )
+        if settings.force or len(runs) < len(planned):
+            return _train(catalogue, labels, problems, planned, settings)
+    say(
+        "This run is finished already, with the same settings and data.",
+        Remedy("{force} trains it again."),
+    )
+    if runs[0].config.fingerprint != planned[0].config.fingerprint:
+        say(f"It was clearly worse than the run in use, and lies in {planned[0].rejected}.")
+    elif runs[0].config.format_version < RunConfig.VERSION:
+        say("An earlier release trained it, by an earlier method.")
+    return runs
 
 
 def _train(
@@ -79,7 +85,7 @@ def _train(
     if settings.refit:
         refitted = fitter.refit(fits, Checkpoint(checkpoints, "refit"))
 
-    splits = ("train", "validation", *["test"] * settings.refit)
+    splits = ("train", "validation", *(["test"] if settings.refit else []))
     learned = np.concatenate([problem.patents(*splits) for problem in problems])
     split = labels.info.split.method if labels.info.split else ""
     recorder = Recorder(

@@ -12,7 +12,7 @@ from msabert.pipeline.models.members.network import Network
 from msabert.pipeline.models.members.predictor import RunModel
 from msabert.pipeline.models.parts.readout import Readout
 from msabert.pipeline.models.solvers.logistic import tuned_layer
-from msabert.pipeline.models.training.plan import Planned, place
+from msabert.pipeline.models.training.plan import Planned, plan_run
 from msabert.pipeline.models.training.recording import Recorder
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import Labels, read_labels
@@ -49,7 +49,7 @@ def transfer(dataset: Dataset, source: Run, task: str, name: str | None = None) 
             "data": problem.data,
         }
     )
-    planned = place(
+    planned = plan_run(
         dataset, config, name, (old.fingerprint, problem.data, problem.task.population_rate)
     )
     with writing_runs(dataset, [planned.name]):

@@ -63,8 +63,8 @@ class Landscape:
         return pa.Table.from_pylist(rows, pa.schema(_COLUMNS | HIT_COLUMNS | more))
 
     def sentences(self) -> Iterator[str]:
-        against = f" and {len(self.excluded):,} that do not belong" * bool(self.excluded)
-        some = f"the {self.ranked:,} nearest of " * (self.ranked < self.patents)
+        against = f" and {len(self.excluded):,} that do not belong" if self.excluded else ""
+        some = f"the {self.ranked:,} nearest of " if self.ranked < self.patents else ""
         yield (
             f"From {len(self.seeds):,} seeds{against}, msabert ranked {some}{self.patents:,} other "
             f"patents{self.limits}. {self.above:,} lie above the suggested cut, a score of {self.cut}."
@@ -141,7 +141,7 @@ def _pool(
     tables = [index.take(np.concatenate([sample, passing]) if few else sample)]
     vector, words = _query(searcher, seeds)
     # A patent's neighbours count for its score, also those that the filter would keep out.
-    for scope in dict.fromkeys([Filter(), *[wanted] * (not few)]):
+    for scope in dict.fromkeys([Filter(), *([wanted] if not few else [])]):
         tables.append(index.by_vector(vector, scope, count))
         tables += [index.by_words(words, scope, count)] if words else []
     rows = pa.concat_tables(tables)

@@ -1,12 +1,10 @@
 """The user's examples: numbers of the folder's patents, or whole documents."""
 
-import os
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import IO, Any
+from typing import IO, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -39,20 +37,28 @@ class Examples:
         return len(self.rows)
 
 
-def given_seeds(searcher: Searcher, given: Any) -> list[Seed]:
-    """What a program gives: a data frame, or ids and files. A text that names no file is an id."""
+class SeedFile(NamedTuple):
+    path: str
+    columns: Choices
+
+
+Seeds: TypeAlias = pd.DataFrame | Iterable[Seed | SeedFile]
+
+
+def read_seeds(searcher: Searcher, given: Seeds) -> list[Seed]:
     if isinstance(given, pd.DataFrame):
-        if not (columns := match_columns(tuple(map(str, given.columns)))).of(*SECTIONS):
-            if not columns.of("id"):
-                raise MsabertError("The data frame has no column of ids or of text.")
-            return list(given.rename(columns=str)[columns.of("id")[0]].dropna().astype(str))
-        return list(frame_documents(given))
+        if (columns := match_columns(tuple(map(str, given.columns)))).of(*SECTIONS):
+            return list(frame_documents(given))
+        if not columns.of("id"):
+            raise MsabertError("The data frame has no column of ids or of text.")
+        return list(given.rename(columns=str)[columns.of("id")[0]].dropna().astype(str))
     found: list[Seed] = []
-    for item in [given] if isinstance(given, str | os.PathLike) else given:
-        text = os.path.expanduser(str(item))
-        named = isinstance(item, os.PathLike) or re.search(r"://|\*|\.[a-z]{2,7}$", text)
-        is_file = (named or os.path.exists(text)) and not searcher.holds(text)
-        found += seeds_in_files(searcher, [text], {}) if is_file else [text]
+    for item in given:
+        found += (
+            seeds_in_files(searcher, [item.path], item.columns)
+            if isinstance(item, SeedFile)
+            else [item]
+        )
     return found
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from msabert.pipeline.encoders.vectors import unit
+from msabert.pipeline.encoders.words import STOP_WORDS
 from msabert.pipeline.lexicon.meaning import stems
-from msabert.pipeline.lexicon.words import STOP_WORDS
 from msabert.pipeline.search.landscape.belonging import Features
 
 MOST_TOPICS, TOPIC_PATENTS, DIMENSIONS = 8, 12, 24

@@ -4,7 +4,7 @@ import re
 from datetime import date
 from typing import IO
 
-from msabert.notices import MsabertError, say, warn
+from msabert.notices import MsabertError, warn
 from msabert.patent.claims import MAX_CLAIMS, check_claims
 from msabert.patent.claims_text import claim_number
 from msabert.patent.numbers import patent_id
@@ -95,12 +95,10 @@ def typed_claims(text: str, name: str) -> str:
 
 
 def _text(file: IO[bytes], name: str) -> str:
-    encoding, note = text_encoding(file, name)
+    encoding = text_encoding(file)
     with as_text(file, name, encoding) as opened:
         text = opened.read(MAX_DOCUMENT_BYTES + 1)
     check_size(len(text), name)
-    if note:
-        say(f"{name}: {note}")
     return text
 
 

@@ -138,10 +138,14 @@ def claims_of(lines: list[DraftLine], description: list[DraftLine], name: str) -
         if claim_number(line.text) == due and _CLAIM_LIKE.search(line.text)
     )
     if stop := next(later, found.stopped_at.strip("* ")):
-        warn(f"{name}: read {count:,} claim{'s' * (count != 1)}, and stopped at {stop[:60]!r}.")
+        warn(
+            f"{name}: read {count:,} claim{'s' if count != 1 else ''}, and stopped at {stop[:60]!r}.",
+            topic="claims",
+        )
     elif count > 1 and not found.claims[0].mark:
         warn(
-            f"{name}: read {count:,} claims by their full stops, as they have no numbers. Number them."
+            f"{name}: read {count:,} claims by their full stops, as they have no numbers. Number them.",
+            topic="claims",
         )
     return str(found)
 

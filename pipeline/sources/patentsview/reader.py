@@ -144,8 +144,10 @@ def _unquoted_descriptions(stream: IO[bytes]) -> Iterator[pa.Table]:
                 and text[0] == text[-1] == 34
                 and b'"' not in text[1:-1].replace(b'""', b"")
             )
-            rows += [[patent.strip(b'"'), text[1:-1].replace(b'""', b'"') if quoted else text]] * bool(
-                patent
+            rows += (
+                [[patent.strip(b'"'), text[1:-1].replace(b'""', b'"') if quoted else text]]
+                if patent
+                else []
             )
             lines = []
         lines.append(line)

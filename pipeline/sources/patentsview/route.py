@@ -11,8 +11,9 @@ from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
+from rich.filesize import decimal
 
-from msabert.notices import MsabertError, say, warn
+from msabert.notices import MsabertError, Remedy, say, warn
 from msabert.patent.claims_text import claim_number, tidy_lines
 from msabert.patent.numbers import application_number
 from msabert.patent.record import Patent, Skipped
@@ -169,7 +170,10 @@ class TableRoute:
                 continue
             lacking = f"{self.folder} has no {served_name(table)}"
             if table in ("g_patent", ABSTRACTS) or (self.codes and table == "g_cpc_current"):
-                raise MsabertError(f"{lacking}. Run `msabert fetch-outcomes --outcomes {self.folder}`.")
+                raise MsabertError(
+                    f"{lacking}.",
+                    Remedy("Run {command}.", command="fetch-outcomes", outcomes=self.folder),
+                )
             warn(f"{lacking}, so the patents lack what it holds.")
         numbers, years, missing = self._choose(files, wanted)
         due = self._lacking(numbers, dict.fromkeys(np.unique(years).tolist(), self.sections))
@@ -265,7 +269,7 @@ class TableRoute:
         with tempfile.TemporaryFile() as scratch:
             sorter, folder = Sorter(list(due.values()), scratch), Path(self.folder).name
             for table, file in files.items():
-                say(f"Reading {file.path.name} ({file.size / 1e6:,.0f} MB of text).")
+                say(f"Reading {file.path.name} ({decimal(file.size)} of text).")
                 for note in sorter.add(kinds[table], file):
                     warn(note)
             for bucket, (key, some) in enumerate(due.items()):

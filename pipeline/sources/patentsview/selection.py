@@ -15,7 +15,9 @@ from msabert.pipeline.sources.patentsview.values import NUMBER, SYMBOL
 def with_codes(cpc: TableFile, codes: Sequence[str]) -> np.ndarray:
     """The patents with a symbol that is one of `codes`, or lies in its section, class or main group."""
     # With a slash after both, H01M4 takes H01M4/13 and not H01M40/00, and H01M4/13 not H01M4/131.
-    pattern = "^(" + "|".join(code + "(/|$)" * (len(code) > len("H01M")) for code in codes) + ")"
+    pattern = (
+        "^(" + "|".join(code + ("(/|$)" if len(code) > len("H01M") else "") for code in codes) + ")"
+    )
     found = []
     for part in read_table(cpc, {"patent_id": NUMBER, "cpc_group": SYMBOL}, []):
         coded = part["patent_id"].filter(pc.match_substring_regex(part["cpc_group"], pattern))

@@ -11,7 +11,7 @@ from typing import IO
 
 import numpy as np
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.pipeline.sources.archives import open_archive, open_route, visible_members
 from msabert.pipeline.sources.files import file_name
 from msabert.storage.base.folder import fingerprint
@@ -125,11 +125,16 @@ def table_paths(folder: Path) -> dict[str, list[Path]]:
 
 
 def find_table_files(folder: str, tables: Sequence[str] = TABLES) -> dict[str, TableFile]:
-    fetch = f"`msabert fetch-outcomes --outcomes {folder}`"
+    fetch = Remedy("{command}", command="fetch-outcomes", outcomes=folder)
     if not Path(folder).is_dir():
         raise MsabertError(
-            f"{folder} is no folder. Point `--outcomes` at the folder with the USPTO's tables, "
-            f"download them with {fetch}, or drop it with `--forget outcomes`."
+            f"{folder} is no folder.",
+            Remedy(
+                "Point {outcomes} at the folder with the USPTO's tables, download them with {0}, or "
+                "drop it with {forget}.",
+                fetch,
+                forget="outcomes",
+            ),
         )
     found, paths = {}, table_paths(Path(folder))
     for table in filter(paths.get, tables):

@@ -3,26 +3,17 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
-from time import monotonic, sleep
-from typing import IO, TypeVar
+from time import monotonic
+from typing import IO
 
 import requests
 
-from msabert.notices import MsabertError, say, warn
+from msabert.notices import MsabertError, say
 from msabert.pipeline.sources.patentsview.table_files import table_in_name
-from msabert.pipeline.sources.portal.client import (
-    RESUME,
-    TRIES,
-    BadFileError,
-    TryAgain,
-    broken,
-    origin_of,
-    pause_after,
-)
-from msabert.pipeline.sources.portal.pacing import LONGEST_PAUSE
+from msabert.pipeline.sources.portal.client import BadFileError, origin_of, pause_after
+from msabert.pipeline.sources.portal.pacing import TryAgain, retrying
 
 OFFICIAL_URL = "https://zenodo.org"
 RECORDS = {"g_claims_": 15062183, "g_detail_desc_text_": 15062212, "": 15783125}
@@ -30,7 +21,6 @@ RECORDS = {"g_claims_": 15062183, "g_detail_desc_text_": 15062212, "": 15783125}
 BYTES_A_SECOND = 1e6
 TIMEOUTS = (30, 120)
 REPORT_SECONDS = 30
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -74,7 +64,7 @@ class Archive:
             )
             return {table: file for file in zips if (table := table_in_name(file.name))}
 
-        return self._retrying(f"record {record}", attempt, lambda: 0)
+        return retrying(f"record {record}", self.url, attempt)
 
     def download(self, file: ArchivedFile, target: IO[bytes]) -> None:
         """Complete `target`, which may hold the file's start."""
@@ -95,7 +85,7 @@ class Archive:
                     )
                 raise TryAgain("it has another size or MD5 than is listed")
 
-        self._retrying(file.name, attempt, lambda: target.seek(0, os.SEEK_END))
+        retrying(file.name, self.url, attempt, lambda: target.seek(0, os.SEEK_END))
 
     def _stream(self, file: ArchivedFile, target: IO[bytes], by_page: bool) -> None:
         """The page's link has worked at times when the API's has not."""
@@ -132,22 +122,3 @@ class Archive:
         raise BadFileError(
             f"Cannot get {self.url}{path}: {why}. Check MSABERT_ARCHIVE_URL, if it is set."
         )
-
-    def _retrying(self, what: str, attempt: Callable[[int], T], progress: Callable[[], int]) -> T:
-        """A try that gets further than any before it does not count."""
-        tried, furthest = 0, progress()
-        while True:
-            try:
-                return attempt(tried)
-            except requests.RequestException as error:
-                fault = TryAgain(broken(error))
-            except TryAgain as error:
-                fault = error
-            tried, furthest = (0, progress()) if progress() > furthest else (tried + 1, furthest)
-            if tried == TRIES:
-                raise MsabertError(
-                    f"Gave up on {what} at {self.url} after {TRIES} tries: {fault}. {RESUME}"
-                )
-            pause = min(LONGEST_PAUSE, max(fault.pause, 2.0 ** (tried - 1)))
-            warn(f"{what}: {fault}. Trying again in {pause:.0f} s.")
-            sleep(pause)

@@ -10,26 +10,33 @@ from urllib.parse import urljoin, urlsplit
 
 import requests
 
-from msabert.notices import MsabertError, warn
-from msabert.pipeline.sources.portal.pacing import Turn, take_turn
-from msabert.storage.base.folder import fingerprint
+from msabert.notices import MsabertError, Remedy
+from msabert.pipeline.sources.portal.pacing import (
+    FIRST_PAUSE,
+    RESUME,
+    TryAgain,
+    broken,
+    retrying,
+    take_turn,
+)
 
 OFFICIAL_URL = "https://api.uspto.gov/api/v1"
 GET_A_KEY = (
     "Get a free key at https://data.uspto.gov/myodp (it needs a USPTO.gov account verified through "
     "ID.me, and lapses after 90 idle days) and put it in USPTO_API_KEY."
 )
-WITHOUT_A_KEY = "Grants up to 2024 need none: give `--outcomes DIR --fetch-outcomes` to build-dataset."
-RESUME = "What is finished is kept, so run the command again later."
-TRIES = 8
-FIRST_PAUSE = 1.0
+WITHOUT_A_KEY = Remedy(
+    "Grants up to 2024 need none: use {command}.",
+    command="build-dataset",
+    outcomes="DIR",
+    fetch_outcomes=True,
+)
 THROTTLED_PAUSE = 5.0
 TIMEOUTS = (30, 600)
 """Seconds to connect, and between bytes: a large file may take a minute to start."""
 YEARLY_DOWNLOADS = 20
-RETRY_DOWNLOADS = 10
-"""Once this many of a file's yearly downloads are spent, a run tries it once and does not retry."""
-RUN_DOWNLOADS = 5
+RUN_DOWNLOADS = 2
+"""Of one file, so that a fault spends few of the year's."""
 MAX_REDIRECTS = 5
 
 T = TypeVar("T")
@@ -47,14 +54,6 @@ class TooLargeError(MsabertError):
     """The answer would pass the portal's limit of 6 MB."""
 
 
-class TryAgain(Exception):
-    """A fault that may pass. It becomes `kind` if it does not."""
-
-    def __init__(self, why: str, pause: float = FIRST_PAUSE, kind: type = MsabertError) -> None:
-        super().__init__(why)
-        self.pause, self.kind = pause, kind
-
-
 class Portal:
     """The portal that USPTO_API_URL names, asked with USPTO_API_KEY."""
 
@@ -66,11 +65,13 @@ class Portal:
         self._base = url if urlsplit(url).path else url + urlsplit(OFFICIAL_URL).path
         self._session = requests.Session()
         self._accepted = False
+        self._granted = 0
+        """How often the portal has served the file that is being downloaded."""
 
     def json(self, path: str, body: object = None, **params: object) -> dict[str, Any]:
         """GET, or POST a `body`. A 404 means that nothing matches, and gives an empty answer."""
 
-        def attempt(turn: Turn) -> dict[str, Any]:
+        def attempt() -> dict[str, Any]:
             method = "GET" if body is None else "POST"
             with self._send(method, self._base + path, True, json=body, params=params) as response:
                 if response.status_code == 404:
@@ -92,37 +93,27 @@ class Portal:
         """Fill `file` from `url`. `fault` says what is wrong with the content, if anything."""
         if url.startswith(OFFICIAL_URL + "/"):
             url = self._base + url.removeprefix(OFFICIAL_URL)
-        entry = fingerprint(_key(), name)
-        spent = 0
+        self._granted = 0
 
-        def attempt(turn: Turn) -> None:
-            nonlocal spent
-            used = turn.downloads_this_year(entry)
-            if used >= YEARLY_DOWNLOADS:
-                raise BadFileError(
-                    f"This key has fetched {name} {used} times within a year, which is the USPTO's cap "
-                    f"(counted in {turn.ledger.path}). Copy it from an earlier download."
-                )
+        def attempt() -> None:
             try:
-                with turn.downloading(entry):
-                    self._stream(url, name, file, limit, turn)
+                self._stream(url, name, file, limit)
                 if problem := fault(file):
                     raise TryAgain(problem, kind=BadFileError)
             except TryAgain as error:
-                spent += turn.counts
-                if turn.counts and (spent >= RUN_DOWNLOADS or used + 1 >= RETRY_DOWNLOADS):
-                    raise error.kind(
-                        f"Cannot download {name}: {error}. That was try {used + 1} of the "
-                        f"{YEARLY_DOWNLOADS} that a key has for a file in a year. {RESUME}"
-                    ) from None
-                raise
+                if self._granted < RUN_DOWNLOADS:
+                    raise
+                raise error.kind(
+                    f"Cannot download {name}: {error}. A key has only {YEARLY_DOWNLOADS} tries for a "
+                    f"file in a year. {RESUME}"
+                ) from None
 
         self._retrying(name, attempt, for_file=True)
 
-    def _stream(self, url: str, name: str, file: IO[bytes], limit: int, turn: Turn) -> None:
+    def _stream(self, url: str, name: str, file: IO[bytes], limit: int) -> None:
         try:
             response = self._send("GET", url, origin_of(url) == self.origin)
-            turn.counts = response.ok
+            self._granted += response.ok
             if not response.ok and response.status_code != 404 and origin_of(url) == self.origin:
                 with response:
                     self._check(response, capped=name)
@@ -145,7 +136,7 @@ class Portal:
                         raise BadFileError(f"{name} is larger than the expected {limit:,} bytes.")
                     file.write(block)
         except requests.RequestException as error:
-            raise TryAgain(broken(error)) from None
+            raise broken(error) from None
 
     def _send(self, method: str, url: str, with_key: bool, **options: Any) -> requests.Response:
         if not origin_of(url):
@@ -181,21 +172,13 @@ class Portal:
         else:
             raise MsabertError(f"{self._base} rejected a request (HTTP {status}). Check USPTO_API_URL.")
 
-    def _retrying(self, what: str, attempt: Callable[[Turn], T], for_file: bool) -> T:
+    def _retrying(self, what: str, attempt: Callable[[], T], for_file: bool) -> T:
+        def in_turn(_: int) -> T:
+            with take_turn(self.origin, for_file):
+                return attempt()
+
         _key()
-        for tried in range(TRIES):
-            with take_turn(self.origin, for_file) as turn:
-                try:
-                    return attempt(turn)
-                except requests.RequestException as error:
-                    fault = TryAgain(broken(error))
-                except TryAgain as error:
-                    fault = error
-                last = tried == TRIES - 1
-                turn.pause = fault.pause if last else max(fault.pause, min(2.0**tried, 60))
-            if not last:
-                warn(f"{what}: {fault}. Trying again in {turn.pause:.0f} s.")
-        raise fault.kind(f"Gave up on {what} at {self.origin} after {TRIES} tries: {fault}. {RESUME}")
+        return retrying(what, self.origin, in_turn)
 
 
 def has_key() -> bool:
@@ -205,7 +188,7 @@ def has_key() -> bool:
 def _key() -> str:
     key = os.environ.get("USPTO_API_KEY", "").strip()
     if not key:
-        raise MsabertError(f"Fetching from the USPTO needs an API key. {GET_A_KEY} {WITHOUT_A_KEY}")
+        raise MsabertError(f"Fetching from the USPTO needs an API key. {GET_A_KEY}", WITHOUT_A_KEY)
     if not re.fullmatch(r"[!-~]+", key):
         raise MsabertError(f"USPTO_API_KEY holds spaces or unusual characters. {GET_A_KEY}")
     return key
@@ -219,11 +202,6 @@ def origin_of(url: str) -> str | None:
         if parts.hostname and not re.search(r"[\\@]", parts.netloc):
             return f"{parts.scheme}://{parts.hostname}:{parts.port or usual}"
     return None
-
-
-def broken(error: requests.RequestException) -> str:
-    """The exception's own text is left out, because it may hold a signed URL."""
-    return f"the connection failed or was cut ({type(error).__name__})"
 
 
 def pause_after(response: requests.Response) -> float:

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import IO
 
+from rich.filesize import decimal
+
 from msabert.notices import MsabertError, say, warn
 from msabert.pipeline.sources.archives import MAX_UNPACKED_BYTES, open_zip
 from msabert.pipeline.sources.formats.weekly_file import HEAD_BYTES, is_uspto, root_tag
@@ -24,7 +26,7 @@ _HTML = "the answer is an HTML page"
 def download_week(portal: Portal, dataset: Dataset, week: Week) -> None:
     if _download(portal, dataset, week.url, week.name, MAX_WEEK_BYTES, partial(zip_fault, week.name)):
         size = dataset.raw.size(week.name)
-        say(f"Downloaded {week.name} ({size / 1e6:,.1f} MB).")
+        say(f"Downloaded {week.name} ({decimal(size)}).")
         # The zip's own checksums have passed, which is better evidence than the listing.
         if week.size and size != week.size:
             warn(f"{week.name} is intact at {size:,} bytes, but is listed with {week.size:,}.")

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
+from rich.filesize import decimal
+
 from msabert.notices import warn
 from msabert.patent.record import Skipped
 from msabert.pipeline.sources.ingest import READER_VERSION
@@ -61,7 +63,7 @@ class Plan:
         seconds = (singles + len(weeks)) * FILE_SECONDS + size / BYTES_A_SECOND
         text = (
             f"Plan: {singles + len(weeks):,} download requests ({len(weeks):,} weekly files by the "
-            f"bulk route, {singles:,} single patents by the API route), about {size / 1e9:,.2f} GB "
+            f"bulk route, {singles:,} single patents by the API route), about {decimal(size)} "
             f"and {math.ceil(seconds / 60):,} min."
         )
         if searched := sum(
@@ -74,7 +76,7 @@ class Plan:
             extra = [week for week in worst if week.name not in cached]
             text += (
                 f" Finding the {len(self.unplaced):,} numbers that search does not know takes at most "
-                f"{len(extra):,} more weekly files, {sum(week.size for week in extra) / 1e9:,.2f} GB."
+                f"{len(extra):,} more weekly files, {decimal(sum(week.size for week in extra))}."
             )
         return text + (f" {self.held:,} patents are already held." if self.held else "")
 
@@ -149,7 +151,7 @@ class Planner:
                 reason = "not known to search, which alone links a grant to its application"
                 plan.missing.append(Skipped(document=patent, reason=reason))
             elif self.route == "api":
-                reason = "not known to search; a filing before 2001 needs --route bulk"
+                reason = "not known to search; a filing before 2001 needs the route bulk"
                 plan.missing.append(Skipped(document=patent, reason=reason))
             else:
                 plan.unplaced.append(patent)
@@ -175,7 +177,7 @@ class Planner:
                 if wanted.document.url and self.route != "bulk":
                     plan.singles.append(wanted)
                 else:
-                    other = {"api": "; try --route bulk", "bulk": "; try --route api"}
+                    other = {"api": "; try the route bulk", "bulk": "; try the route api"}
                     reason = f"the portal lists no file for it{other.get(self.route or '', '')}"
                     plan.missing.append(Skipped(document=wanted.target.id, reason=reason))
 

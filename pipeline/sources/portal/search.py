@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.patent.codes import symbols
 from msabert.patent.numbers import patent_id
 from msabert.pipeline.sources.portal.bulk import day_in_name, is_publication
-from msabert.pipeline.sources.portal.client import RESUME, Portal, TooLargeError
+from msabert.pipeline.sources.portal.client import Portal, TooLargeError
+from msabert.pipeline.sources.portal.pacing import RESUME
 
 PATH = "/patent/applications/search"
 FIRST_FILING = date(2001, 1, 1)
@@ -91,7 +92,9 @@ def find_granted(portal: Portal, granted: Span, filed: Span | None = None) -> It
         for half in _halves(filed_span):
             yield from find_granted(portal, granted, half)
     else:
-        raise MsabertError(f"Search cannot list all grants of {granted[0]}. Use --route bulk.")
+        raise MsabertError(
+            f"Search cannot list all grants of {granted[0]}.", Remedy("Use {route}.", route="bulk")
+        )
 
 
 def newest_grants(portal: Portal) -> list[Hit]:

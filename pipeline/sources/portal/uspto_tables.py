@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from msabert.notices import MsabertError, say, warn
+from rich.filesize import decimal
+
+from msabert.notices import MsabertError, Remedy, say, warn
 from msabert.pipeline.sources.patentsview.table_files import (
     FEES,
     MAX_TABLE_BYTES,
@@ -56,10 +58,10 @@ class TablePlan:
         seconds = len(self.due) * FILE_SECONDS + size / (
             archive.BYTES_A_SECOND if archived else BYTES_A_SECOND
         )
-        text = f"Plan: {len(self.due)} tables to download{' from the archive' * archived}, "
-        text += f"about {size / 1e9:,.2f} GB and {math.ceil(seconds / 60)} min."
+        text = f"Plan: {len(self.due)} tables to download{' from the archive' if archived else ''}, "
+        text += f"about {decimal(size)} and {math.ceil(seconds / 60)} min."
         text += f" {self.held} are already held." if self.held else ""
-        return "\n".join([text, *(f"  {f.name} ({f.size / 1e6:,.1f} MB)" for f in self.due)])
+        return "\n".join([text, *(f"  {f.name} ({decimal(f.size)})" for f in self.due)])
 
 
 def fetch_tables(
@@ -67,7 +69,7 @@ def fetch_tables(
 ) -> list[str]:
     """Returns the names of the files that were downloaded, or that would be."""
     if folder.exists() and not folder.is_dir():
-        raise MsabertError(f"{folder} is a file. Give --outcomes a folder.")
+        raise MsabertError(f"{folder} is a file.", Remedy("Give {outcomes} a folder."))
     failures = []
     with nullcontext() if dry_run else table_downloads.downloading_into(folder):
         say((plan := plan_tables(origin, folder, tables)).describe())
@@ -144,8 +146,8 @@ def _unlisted(place: str, table: str) -> str:
     if (place, table) == ("archive", FEES):
         return "Fee events are not in the archive, so renewals (us-renewed-8y) need a USPTO key."
     lost = ", ".join(column.replace("_", "-") for column, needs in NEEDS.items() if table in needs)
-    return f"The {place} does not list {served_name(table)}." + f" It is needed for {lost}." * bool(
-        lost
+    return f"The {place} does not list {served_name(table)}." + (
+        f" It is needed for {lost}." if lost else ""
     )
 
 
@@ -159,7 +161,7 @@ def _our_files(folder: Path) -> Iterator[tuple[Path, Download]]:
 
 
 def _download(origin: Portal | Archive, folder: Path, file: ListedTable) -> None:
-    say(f"Downloading {file.name} ({file.size / 1e6:,.1f} MB).")
+    say(f"Downloading {file.name} ({decimal(file.size)}).")
     if isinstance(origin, Archive) and isinstance(file.source, ArchivedFile):
         with table_downloads.open_unfinished(folder, file.source.md5) as target:
             origin.download(file.source, target)

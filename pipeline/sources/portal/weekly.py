@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import cast
 
-from msabert.notices import MsabertError, say
+from msabert.notices import MsabertError, Remedy, say
 from msabert.pipeline.sources.portal.bulk import FIRST_XML, Week, list_weeks
 from msabert.pipeline.sources.portal.client import Portal
 from msabert.pipeline.sources.portal.plan import Plan, Planner, week_key
@@ -55,7 +55,10 @@ def due_weeks(portal: Portal, dataset: Dataset, since: date | None, runs: list[s
         if not weeks:
             raise MsabertError("The portal lists no weekly file of grants. Check USPTO_API_URL.")
         since = max(weeks)
-        say(f"Starting with the latest week, {since}. Give --since DATE to start earlier.")
+        say(
+            f"Starting with the latest week, {since}.",
+            Remedy("Give {since} to start earlier.", since="DATE"),
+        )
     state = state.model_copy(update={"since": since, "runs": runs or state.runs})
     dataset.save()
     write_state(dataset, state)

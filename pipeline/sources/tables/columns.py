@@ -52,7 +52,9 @@ class Columns:
 
 def listing(names: Iterable[str]) -> str:
     names = [" ".join(name[:60].split()) for name in names]
-    return ", ".join(names[:_SHOWN]) + (f" and {len(names) - _SHOWN:,} more" * (len(names) > _SHOWN))
+    return ", ".join(names[:_SHOWN]) + (
+        f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
+    )
 
 
 def is_known(name: str, choices: Choices | None = None) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from msabert.notices import MsabertError, say
+from msabert.notices import MsabertError, Remedy, say
 from msabert.patent.numbers import application_number, patent_id
 from msabert.patent.record import Skipped
 from msabert.pipeline.sources.files import file_name, text_lines
@@ -133,7 +133,8 @@ def _table_entries(table: TableFile) -> Iterator[tuple[str, str]]:
         if not offered and not row.columns.of("id"):
             raise MsabertError(
                 f"{table.name}, {row.place}, has no column of patent numbers (found: "
-                f"{listing(row.cells)}). Name it with --column id=NAME."
+                f"{listing(row.cells)}).",
+                Remedy("Name it with {column}.", column="id=NAME"),
             )
         # A foreign number beside a row counter in the millions must not lose to it.
         telling = (text for text in offered if patent_id(text) or ABROAD.match(text))

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from datetime import date
 
-from msabert.notices import MsabertError, say, warn
+from msabert.notices import MsabertError, Remedy, say, tell, warn
 from msabert.patent.claims_text import claim_number, one_claim_a_line, tidy_lines
 from msabert.patent.codes import exported_symbols, fullest
 from msabert.patent.numbers import application_number, foreign_application, foreign_number, patent_id
@@ -60,13 +60,21 @@ class RowReader:
         if alone and not columns.of(*SECTIONS):
             raise MsabertError(
                 f"{name} has no title, abstract, claims or description column (found: "
-                f"{listing(columns.names)}). Name one with --column, as in --column abstract=NAME; "
-                "for a list of numbers, use --patents."
+                f"{listing(columns.names)}).",
+                Remedy(
+                    "Name one with {column}. A list of numbers is no table of text.",
+                    column="abstract=NAME",
+                ),
             )
-        parts = [f"{name}: {columns.describe()}."]
+        text, remedy = f"{name}: {columns.describe()}. {self.table.sheets_note}".strip(), None
         if unused := columns.unused():
-            parts.append(f"Not used: {unused}. To use one, give --column FIELD=NAME.")
-        say(" ".join(filter(None, [*parts, self.table.notes])))
+            text, remedy = (
+                f"{text} Not used: {unused}.",
+                Remedy("To use one, give {column}.", column="FIELD=NAME"),
+            )
+        say(text, remedy, "columns")
+        if self.table.country_notice:
+            tell(self.table.country_notice)
         if sheets := listing(self.table.unread_sheets):
             warn(
                 f"{name}: these sheets have text, but are hidden or unlike the others, and were not "

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import takewhile
 
+from msabert.notices import Notice, Remedy
 from msabert.patent.numbers import is_own_id, patent_id
 from msabert.patent.record import SECTIONS, WrittenRow
 from msabert.pipeline.sources.tables.column_names import SOMEONES_COUNTRY
@@ -74,17 +75,19 @@ class TableRow:
         numbered = [self.numbered] if self.text("title") or self.text("abstract") else []
         return [*cells, *numbered, *(_with_country(n, country) for country in countries for n in cells)]
 
-    def country_note(self) -> str:
+    def country_notice(self) -> Notice | None:
         """How to overrule what was made of a `country` column, if that decides this row's id."""
         bare = any(text[0].isdigit() and patent_id(text) for text in self._number_cells()[:1])
         for name, text in self.cells.items() if bare and "country" not in self.columns.chosen else ():
             if plain(name) not in SOMEONES_COUNTRY or (text or "US").upper() in _US:
                 continue
             if name in self.columns.of("country"):
-                return f"{name} is taken for the patent office; if it is not, give --column country=''."
+                remedy = Remedy("If it is not, give {column}.", column="country=")
+                return Notice(f"{name} is taken for the patent office.", remedy, "columns", "info")
             if "country" not in self.columns.fields:
-                return f"The numbers are taken for US ones; if not, give --column 'country={name}'."
-        return ""
+                remedy = Remedy("If they are not, give {column}.", column=f"country={name}")
+                return Notice("The numbers are taken for US ones.", remedy, "columns", "info")
+        return None
 
     def _number_cells(self) -> list[str]:
         found = []

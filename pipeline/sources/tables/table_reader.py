@@ -11,7 +11,7 @@ from itertools import chain, islice
 from statistics import median
 from typing import IO
 
-from msabert.notices import MsabertError, warn
+from msabert.notices import MsabertError, Notice, Remedy, warn
 from msabert.patent.numbers import is_own_id
 from msabert.patent.record import SECTIONS, WrittenRow
 from msabert.pipeline.sources.archives import open_zip
@@ -63,7 +63,8 @@ class TableFile:
         self._file, self._paths = (
             (io.BytesIO(), content) if isinstance(content, list) else (content, [])
         )
-        self.encoding = self._encoding_note = self._country_note = self._sheets_note = ""
+        self.encoding = self.sheets_note = ""
+        self.country_notice: Notice | None = None
         self._regional = False
         self.unread_sheets: list[str] = []
         """Those that have a column of text all the same."""
@@ -88,13 +89,13 @@ class TableFile:
                 first, earlier = firsts.setdefault(row.id, (sheet, text))
                 row = replace(row, prefix=f"{sheet}/") if first != sheet and earlier != text else row
             if position <= TOP_ROWS:
-                self._country_note = self._country_note or row.country_note()
+                self.country_notice = self.country_notice or row.country_notice()
             yield row
 
     @property
     def notes(self) -> str:
         """What was guessed about the rows so far, and how the user can overrule it."""
-        return " ".join(filter(None, [self._country_note, self._encoding_note, self._sheets_note]))
+        return f"{self.country_notice or ''} {self.sheets_note}".strip()
 
     def match(self, names: tuple[str, ...]) -> Columns:
         return match_columns(names, tuple(self.choices.items()), self._regional)
@@ -123,8 +124,8 @@ class TableFile:
         read = [s for s in sheets if s is main or (rank(s) == rank(main) and wanted & fields(s))]
         names, left = [sheet.name for sheet in read], [s.name for s in sheets if s not in read]
         if len(sheets) > 1:
-            self._sheets_note = f"Sheets read: {listing(names)}."
-            self._sheets_note += f" Not read: {listing(left)}." if left else ""
+            self.sheets_note = f"Sheets read: {listing(names)}."
+            self.sheets_note += f" Not read: {listing(left)}." if left else ""
         self.unread_sheets = [s.name for s in sheets if s.name in left and fields(s) - {"id"}]
         return read
 
@@ -136,7 +137,10 @@ class TableFile:
     def warn_of_choices(self, names: Sequence[str], fields: Container[str] = NAMES) -> None:
         for field, name in self.choices.items():
             if name and field in fields and not find(name, names):
-                warn(f"{file_name(self.name)} has no column {name}, which --column gives for {field}.")
+                warn(
+                    f"{file_name(self.name)} has no column {name}, which is chosen for {field}.",
+                    Remedy("Check {column}."),
+                )
 
     def _kind(self, ending: str) -> str:
         head = peek(self._file)
@@ -150,7 +154,7 @@ class TableFile:
             return "parquet" if head.startswith(PARQUET) else "xls"
         if ending == ".dta" or head.startswith(b"<stata_dta>"):
             return "dta"
-        self.encoding, self._encoding_note = text_encoding(self._file, self.name)
+        self.encoding = text_encoding(self._file)
         if ending in (".jsonl", ".ndjson", ".json") or head.startswith(b'{"'):
             return "json"
         with self.text() as text:
@@ -261,8 +265,12 @@ class TableFile:
             for name in columns.of(field)[:1]:
                 if (count := seen[name.casefold()]) > 1:
                     raise MsabertError(
-                        f"{where}: {count} columns are named {name.casefold()!r}. Choose one with "
-                        f"--column '{field}={name}' or '{field}={name} (2)'."
+                        f"{where}: {count} columns are named {name.casefold()!r}.",
+                        Remedy(
+                            "Choose the first with {column}, or write {0} for the second.",
+                            f"{name} (2)",
+                            column=f"{field}={name}",
+                        ),
                     )
         return names
 

@@ -50,10 +50,10 @@ class Chart:
 
     def records(self) -> Iterator[list[Plain]]:
         seeds = any(line.seed is not None for line in self.lines)
-        yield ["line", self.x_label, self.y_label, *["seed"] * seeds]
+        yield ["line", self.x_label, self.y_label, *(["seed"] if seeds else [])]
         for line in self.lines:
             for x, y in zip(line.x, line.y, strict=True):
-                yield [line.name, x, y, *[line.seed] * seeds]
+                yield [line.name, x, y, *([line.seed] if seeds else [])]
 
     @cached_property
     def files(self) -> dict[str, bytes]:

@@ -23,7 +23,7 @@ class SearchView:
         return patent_link(patent, self.synthetic)
 
     def inside(self, patent: str) -> str:
-        return f"/patent?{urlencode({'id': patent})}" * self.live
+        return f"/patent?{urlencode({'id': patent})}" if self.live else ""
 
     def named(self, hit: Hit) -> tuple[Cell, Cell]:
         text = self.inside(hit.id) * bool(hit.shard)
@@ -64,4 +64,4 @@ class SearchView:
 
 
 def _matched(match: Match) -> Cell:
-    return Cell(f"{'✓ ' * match.good}{match.value:.2f}", match.value, 0.6 * match.good)
+    return Cell(f"{'✓ ' if match.good else ''}{match.value:.2f}", match.value, 0.6 * match.good)

@@ -59,10 +59,14 @@ class LandscapeView:
             return "No listed patent has a filing or publication date in this folder."
         undated = len(self.found.hits) - sum(count for _, count, _ in self.years)
         return (
-            "Too many of these patents lack a filing date to count by it. " * (not self._by_filing)
-            + f"{undated:,} lack this date, and are not counted. " * bool(undated)
+            (
+                "Too many of these patents lack a filing date to count by it. "
+                if not self._by_filing
+                else ""
+            )
+            + (f"{undated:,} lack this date, and are not counted. " if undated else "")
             + "The counts depend on which years the folder holds. "
-            + "The last years may be low, as filings are published late." * self._by_filing
+            + ("The last years may be low, as filings are published late." if self._by_filing else "")
         )
 
     @cached_property
@@ -90,7 +94,7 @@ class LandscapeView:
         spans = [f"{own[0]} to {own[-1]}" if own[1:] else str(own[0]) for own in periods]
         unowned = sum(not hit.owners for hit in hits)
         note = "Names that differ in more than case and punctuation count apart, even for one firm. "
-        note += f"{unowned:,} patents have no known owner." * bool(unowned)
+        note += f"{unowned:,} patents have no known owner." if unowned else ""
         return Table("The main owners", ["owner", "patents", *spans], rows, note)
 
     @property
@@ -117,18 +121,24 @@ class LandscapeView:
         headings = [
             Heading("id", searched=True),
             Heading("title", searched=True),
-            *[Heading("belongs?", marks=True)] * self.search.live,
+            *([Heading("belongs?", marks=True)] if self.search.live else []),
             Heading("score", numeric=True, least=True),
             Heading("topic", choice=True),
             Heading("year", choice=bool(self.years)),
-            *[Heading("owners", searched=True, choice=True)] * owned,
+            *([Heading("owners", searched=True, choice=True)] if owned else []),
             Heading("CPC/IPC", searched=True),
         ]
 
         def rows() -> Iterator[Row]:
             for hit, topic in zip(self.found.hits, self.found.topics.of_each, strict=True):
                 owners = "; ".join(self._owners_of(hit))
-                facts = (hit.score, topic, str(self._year(hit) or ""), *[owners] * owned, hit.cpc)
-                yield row(*self.search.named(hit), *[hit.id] * self.search.live, *facts)
+                facts = (
+                    hit.score,
+                    topic,
+                    str(self._year(hit) or ""),
+                    *([owners] if owned else []),
+                    hit.cpc,
+                )
+                yield row(*self.search.named(hit), *([hit.id] if self.search.live else []), *facts)
 
         return Listing("The patents", headings, rows)

@@ -3,14 +3,17 @@
 import base64
 import hashlib
 import mimetypes
+import re
 from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
-from msabert.pipeline.views.html.wording import message
+from msabert.notices import Notice, worded
+from msabert.wording import as_form_fields
 
 
 def render(template: str, live: bool = False, **values: object) -> Iterator[bytes]:
@@ -33,12 +36,18 @@ def policy(live: bool) -> str:
     return (
         "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "
         f"style-src {allowed('style.css')}; script-src {allowed('page.js')}"
-    ) + f" {allowed('live.js')} {allowed('draft.js')}; connect-src 'self'" * live
+    ) + (f" {allowed('live.js')} {allowed('draft.js')}; connect-src 'self'" if live else "")
 
 
 @cache
 def _asset(name: str) -> str:
     return files(__package__).joinpath("templates", name).read_text("utf-8")
+
+
+def _message(notice: Notice | str) -> Markup:
+    """What stands between backticks is shown as code."""
+    with worded(as_form_fields):
+        return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(str(notice)))))
 
 
 def _data_uri(content: bytes, name: str) -> str:
@@ -56,5 +65,5 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(asset=_asset, policy=policy, version=version("msabert"))
-    environment.filters.update(data_uri=_data_uri, commas="{:,.0f}".format, message=message)
+    environment.filters.update(data_uri=_data_uri, commas="{:,.0f}".format, message=_message)
     return environment

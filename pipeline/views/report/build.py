@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from msabert.notices import MsabertError
-from msabert.pipeline.models.metrics.comparison import Comparison, compare
+from msabert.notices import MsabertError, Notice, Remedy
+from msabert.pipeline.models.standing import Comparison, compare
 from msabert.pipeline.views.html.charts import Chart
 from msabert.pipeline.views.html.pages import render
 from msabert.pipeline.views.report import curves, joins, overview, results
@@ -13,10 +13,12 @@ from msabert.pipeline.views.report.curves import by_year_and_field
 from msabert.pipeline.views.report.methods import methods
 from msabert.pipeline.views.tables import Table, inert_markdown, markdown_table
 from msabert.storage.base.dataset import Dataset
+from msabert.storage.index.index import folder_state
 from msabert.storage.labels.labels import (
     JoinReport,
     LabelInfo,
     has_labels,
+    labels_state,
     read_cohort_info,
     read_labels,
 )
@@ -24,17 +26,11 @@ from msabert.storage.patents.catalogue import Catalogue, read_catalogue
 from msabert.storage.runs.evaluations import list_evaluations
 from msabert.storage.runs.records import CONTROLS
 from msabert.storage.runs.report import write_report_files
-from msabert.storage.runs.runs import Run, open_run, run_folders
+from msabert.storage.runs.runs import Run, open_run, run_folders, runs_state
 
 SYNTHETIC = "These figures come from synthetic data. They say nothing about real patents."
 MARK = " The data is synthetic."
 NAMED_MODELS = 6
-
-
-@dataclass(frozen=True)
-class Notice:
-    text: str
-    tone: str = ""
 
 
 @dataclass(frozen=True)
@@ -93,10 +89,22 @@ def gather_report(dataset: Dataset) -> Contents:
     ]
     sections = [section for section in sections if section.parts]
     if dataset.info().synthetic:
-        notices.insert(0, Notice(SYNTHETIC, "warn"))
+        notices.insert(0, Notice(SYNTHETIC))
     if not runs:
-        notices.append(Notice("No model has been trained here yet. Run msabert train."))
+        notices.append(
+            Notice(
+                "No model has been trained here yet.",
+                Remedy("Run {command}.", command="train"),
+                level="info",
+            )
+        )
     return Contents(dataset.name, len(catalogue), len(runs), notices, summary, sections)
+
+
+def report_state(dataset: Dataset) -> object:
+    """Changes whenever something that the report shows does."""
+    runs = runs_state(run_folders(dataset.runs))
+    return runs, folder_state(dataset), labels_state(dataset), repr(list_evaluations(dataset))
 
 
 def _readable_runs(dataset: Dataset) -> tuple[list[Run], list[Notice]]:
@@ -110,7 +118,7 @@ def _readable_runs(dataset: Dataset) -> tuple[list[Run], list[Notice]]:
             run.table("predictions", ["id"]), run.table("patents", ["id"])
             runs.append(run)
         except MsabertError as error:
-            notices.append(Notice(f"Left out of this report: {error}", "warn"))
+            notices.append(Notice(f"Left out of this report: {error}"))
     return runs, notices
 
 
@@ -151,7 +159,7 @@ def _task(comparison: Comparison, catalogue: Catalogue, stem: str) -> Section:
         *confusions,
     ]
     notes = {run.metrics.note: None for group in comparison.groups for run in group.runs}
-    notices = _verdicts(comparison) + [Notice(note) for note in notes if note]
+    notices = _verdicts(comparison) + [Notice(note, level="info") for note in notes if note]
     meaning, best = (
         comparison.target.task.meaning,
         min(comparison.groups[0].runs, key=lambda run: not run.metrics.pooled),
@@ -171,14 +179,19 @@ def _task(comparison: Comparison, catalogue: Catalogue, stem: str) -> Section:
 
 def _verdicts(comparison: Comparison) -> list[Notice]:
     best, *others = comparison.groups
-    first, *rest = best.headline.sentences(best.name + ", the best model on validation," * bool(others))
-    notices = [Notice(first, "good" if best.headline.beats else "warn"), *map(Notice, rest)]
+    first, *rest = best.headline.sentences(
+        best.name + (", the best model on validation," if others else "")
+    )
+    notices = [Notice(first, None, "success", "info") if best.headline.beats else Notice(first)]
+    notices += [Notice(text, level="info") for text in rest]
     controlled = next((g for g in comparison.groups if CONTROLS in g.headline.tested.leads), best)
     if controlled is not best:
-        notices.append(Notice(f"{controlled.name}: {controlled.headline.sentences('')[1]}"))
+        notices.append(
+            Notice(f"{controlled.name}: {controlled.headline.sentences('')[1]}", level="info")
+        )
     if behind := [group.name for group in others if group.headline.lead and not group.headline.beats]:
         names = ", ".join(behind) if len(behind) <= NAMED_MODELS else f"{len(behind)} other models"
-        notices.append(Notice(f"No clear lead over the strongest baseline: {names}.", "warn"))
+        notices.append(Notice(f"No clear lead over the strongest baseline: {names}."))
     return notices
 
 
@@ -221,6 +234,6 @@ def _markdown(
         lines += [markdown_table(summary.headings, cells), ""]
     for section in sections:
         if section.meaning:
-            text = " ".join([section.meaning, *(notice.text for notice in section.notices)])
+            text = " ".join([section.meaning, *(str(notice) for notice in section.notices)])
             lines.append(f"- **{inert_markdown(section.title)}**: {inert_markdown(text)}")
     return "\n".join([*lines, "", f"The full report is {inert_markdown(path)}"])

@@ -7,10 +7,10 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from msabert.pipeline.labels.cpc import main_subclass
-from msabert.pipeline.models.metrics.comparison import Comparison, Group
 from msabert.pipeline.models.metrics.figures import BINS, NAMES, coverage_curve, reliability
 from msabert.pipeline.models.metrics.predictions import as_measured, with_groups
 from msabert.pipeline.models.metrics.verdicts import patent_scores
+from msabert.pipeline.models.standing import Comparison, Group
 from msabert.pipeline.views.html.charts import Chart, Line
 from msabert.pipeline.views.tables import Table, row
 from msabert.storage.patents.catalogue import Catalogue
@@ -77,7 +77,9 @@ def _answers(group: Group) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _limit(comparison: Comparison) -> str:
-    return f" The {MOST_GROUPS} best models on validation." * (len(comparison.groups) > MOST_GROUPS)
+    return (
+        f" The {MOST_GROUPS} best models on validation." if len(comparison.groups) > MOST_GROUPS else ""
+    )
 
 
 def by_year_and_field(
@@ -108,7 +110,7 @@ def by_year_and_field(
             model, rival, *folds = (result.get(key, (0, None)) for result in results.values())
             rows.append(row(key, *model, rival[1], *(value for pair in folds for value in pair)))
         headings = [kind, "N, test", f"{metric}, model", f"{metric}, {standing.rival}"]
-        headings += ["N, out of fold", f"{metric}, out of fold"] * bool(run.config.folds)
+        headings += ["N, out of fold", f"{metric}, out of fold"] if run.config.folds else []
         title, file = f"Results by {kind}", f"{stem}-by-{kind.split()[-1]}"
         yield Table(title, headings, rows, note, f"{file}.csv", folded=len(rows) > 12)
         lines = [line for name, result in results.items() if (line := _line(name, result, kind)).x]

@@ -39,12 +39,13 @@ def methods(run: Run, from_tables: bool) -> list[str]:
     if metrics.pooled:
         tested = f"{metrics.pooled.test['patents']:,.0f} patents, pooled over {config.folds} folds,"
     text = [
-        f"We predicted {config.task} for {sum(counts):,.0f} {'synthetic ' * config.synthetic}patents "
+        f"We predicted {config.task} for {sum(counts):,.0f} "
+        f"{'synthetic ' if config.synthetic else ''}patents "
         f"with msabert {version('msabert')} (seed {config.seed}).",
         config.target.task.meaning,
         f"The patents were split {SPLITS.get(metrics.split, '')}".rstrip()
         + " into {:,.0f} for training, {:,.0f} for validation and {:,.0f} for testing.".format(*counts),
-        f"The text was the {', '.join(read)}." * bool(read),
+        (f"The text was the {', '.join(read)}." if read else ""),
     ]
     if spec:
         kind = "token table" if spec.is_table else "frozen encoder"
@@ -55,20 +56,27 @@ def methods(run: Run, from_tables: bool) -> list[str]:
             f"The {kind} {spec.encoder.slug} (revision {spec.encoder.revision[:8]}) embedded {reach}."
         )
     text += [
-        f"The controls were {controls}." * bool(controls),
-        f"The model was {'a weighted sum of ' * (len(parts) > 1)}{'; '.join(parts)}.",
+        (f"The controls were {controls}." if controls else ""),
+        f"The model was {'a weighted sum of ' if len(parts) > 1 else ''}{'; '.join(parts)}.",
         "Penalties, weights and any number of epochs were chosen on the validation split.",
         f"We report the {NAMES[config.target.metric]} on {tested} beside these baselines: "
         f"{', '.join(full_name(name, metrics) for name in metrics.baselines)}.",
         "The 95% intervals are of paired differences, and treat the fitted models as fixed.",
-        "They are clustered by invention: by family, application or equal text." * bool(metrics.split),
+        (
+            "They are clustered by invention: by family, application or equal text."
+            if metrics.split
+            else ""
+        ),
         folds_note(run) * bool(config.folds),
         metrics.note or "",
     ]
     used = (*members, config.target.metric, config.target.task.column)
     sources = [source for key, source in SOURCES.items() if any(name.startswith(key) for name in used)]
-    sources += ["PatentsView (CC BY 4.0), for the text"] * from_tables
+    sources += ["PatentsView (CC BY 4.0), for the text"] if from_tables else []
     sources += (
         [f"the makers of {spec.encoder.slug.partition('-table-')[0]}, for the encoder"] if spec else []
     )
-    return [" ".join(filter(None, text)), *[f"Sources to cite: {'; '.join(sources)}."] * bool(sources)]
+    return [
+        " ".join(filter(None, text)),
+        *([f"Sources to cite: {'; '.join(sources)}."] if sources else []),
+    ]

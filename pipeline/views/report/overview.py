@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from msabert.pipeline.models.metrics.comparison import Comparison, Group
 from msabert.pipeline.models.metrics.figures import NAMES, headline
-from msabert.pipeline.models.metrics.verdicts import Standing
+from msabert.pipeline.models.standing import Comparison, Group, Standing
 from msabert.pipeline.views.metrics import mean_cell, metrics_of, result_row
 from msabert.pipeline.views.report import results as thesis
 from msabert.pipeline.views.report.results import LEAD, thesis_cell
@@ -20,7 +19,7 @@ def summary(comparisons: Sequence[Comparison]) -> Table:
         tested = (standing := group.headline).tested
         baseline = tested.baselines[standing.strongest]
         metric = headline(comparison.target, baseline.test)
-        task = comparison.name + " (synthetic)" * comparison.synthetic
+        task = comparison.name + (" (synthetic)" if comparison.synthetic else "")
         figures = [tested.test[metric], baseline.test[metric], *_lead(standing, metric)]
         count, seeds = int(tested.test["patents"]), len(group.runs) if standing is group.standing else 1
         rows.append(row(task, group.name, NAMES[metric], *figures, count, standing.verdict, seeds))
@@ -79,14 +78,14 @@ def transfer_matrix(comparisons: Sequence[Comparison]) -> Table:
     for comparison, cite in zip(targets, cited, strict=True):
         headings += [f"→ {comparison.name} ({NAMES[comparison.metric]})", f"{comparison.name}: verdict"]
         headings += [
-            f"{comparison.name}: {thesis.MARK}{' (accuracy)' * (comparison.metric == 'auc')}"
+            f"{comparison.name}: {thesis.MARK}{' (accuracy)' if comparison.metric == 'auc' else ''}"
         ] * cite
         standing = comparison.transfers[0].standing
         baselines += [
             cell(standing.tested.baselines[standing.strongest].test[comparison.metric]),
             Cell(),
         ]
-        baselines += [Cell()] * cite
+        baselines += [Cell()] if cite else []
     rows = []
     for body in sorted({body for groups in found for body in groups}):
         cells = []

@@ -6,10 +6,10 @@ from itertools import combinations
 import pandas as pd
 
 from msabert.patent.record import SECTIONS
-from msabert.pipeline.models.metrics.comparison import Comparison, Group
 from msabert.pipeline.models.metrics.figures import NAMES, t_test
 from msabert.pipeline.models.metrics.predictions import section_weights as section_weights_of
-from msabert.pipeline.models.metrics.verdicts import CONTROLS, Standing, verdict
+from msabert.pipeline.models.metrics.verdicts import CONTROLS, verdict
+from msabert.pipeline.models.standing import Comparison, Group, Standing
 from msabert.pipeline.views.html.listing import named_code
 from msabert.pipeline.views.metrics import folds_note, mean_cell, metrics_of, scale_note
 from msabert.pipeline.views.tables import Cell, Table, cell, row
@@ -69,12 +69,14 @@ def results(comparison: Comparison, file: str) -> Table:
     headings = ["model", "seeds", *map(NAMES.__getitem__, metrics), f"validation {NAMES[main]}"]
     first = groups[0].runs[0].metrics
     embeddings = {group.embedding for group in groups}
-    note = f"Embeddings: {groups[0].embedding}. " * (len(embeddings) == 1) + (
+    note = (f"Embeddings: {groups[0].embedding}. " if len(embeddings) == 1 else "") + (
         f"Trained on {first.train_patents:,} patents and tested on {first.test['patents']:,.0f}. "
         "Mean ± standard deviation over seeds; models in the order of their validation figure. "
         f"{scale_note(comparison.target)} {NOTE if cited else ''}"
     )
-    return Table("Test results", headings + [heading(main)] * cited, rows, note, file, sortable=True)
+    return Table(
+        "Test results", headings + ([heading(main)] if cited else []), rows, note, file, sortable=True
+    )
 
 
 def thesis_cell(group: Group) -> Cell:
@@ -250,4 +252,4 @@ def published(config: RunConfig) -> tuple[float, float | None] | None:
 
 
 def heading(metric: str) -> str:
-    return MARK + " (accuracy)" * (metric == "auc")
+    return MARK + (" (accuracy)" if metric == "auc" else "")

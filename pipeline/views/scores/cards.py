@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from msabert.patent.record import SECTIONS
 from msabert.pipeline.models.metrics.figures import NAMES, figure, headline
-from msabert.pipeline.models.metrics.verdicts import Standing
 from msabert.pipeline.models.scoring.run_columns import RunColumns
+from msabert.pipeline.models.standing import Standing
 from msabert.pipeline.views.metrics import beside_baselines, metrics_of, scale_note
 from msabert.pipeline.views.tables import Cell, Row, Table, cell
 from msabert.terminal import one_line
@@ -61,7 +61,7 @@ def shown_columns(scored_run: RunColumns, weights: bool) -> list[Column]:
     """The columns worth a glance; a file has them all."""
     classes = scored_run.target.classes
     names = [scored_run.ranked] if classes else ["lower", "upper"]
-    names += ["text_effect"] * bool(scored_run.run.config.controls)
+    names += ["text_effect"] if scored_run.run.config.controls else []
     names += ["percentile", "uncertainty"]
     if weights and scored_run.run.metrics.section_weights:
         names += [f"weight_{section}" for section in SECTIONS]
@@ -111,7 +111,7 @@ class ModelCard:
     def origin(self) -> str:
         run = self.scored_run.run
         controls = " and ".join(control.name for control in run.config.controls)
-        return f"The run is {run.name}{f', which also reads {controls}' * bool(controls)}."
+        return f"The run is {run.name}{f', which also reads {controls}' if controls else ''}."
 
     @property
     def record(self) -> str:
@@ -125,9 +125,8 @@ class ModelCard:
         patents = f"{standing.tested.test['patents']:,.0f} patents that it had never seen"
         did = "did clearly better" if standing.beats else "did not do clearly better"
         did = "did clearly worse" if lead and (lead.high or 0) < 0 else did
-        return (
-            f"On {patents}, this model {did} than {other}."
-            + " Read its scores with care." * self.beaten
+        return f"On {patents}, this model {did} than {other}." + (
+            " Read its scores with care." if self.beaten else ""
         )
 
     @property

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from msabert.notices import Notice
 from msabert.patent.record import SECTIONS, Patent
 from msabert.pipeline.models.scoring.explanation import Ablation, Explanation, Passage, explain, nearest
 from msabert.pipeline.models.scoring.run_columns import RunColumns
@@ -58,7 +59,7 @@ class Panel:
 
 
 def document_page(
-    scorer: Scorer, scored: Scored, cautions: Sequence[str], live: bool = False
+    scorer: Scorer, scored: Scored, cautions: Sequence[Notice], live: bool = False
 ) -> Iterator[bytes]:
     (patent,) = scored.documents
     assert isinstance(patent, Patent)
@@ -94,7 +95,7 @@ def panels(scorer: Scorer, scored: Scored) -> list[Panel]:
         (rows,) = scored.embedded[scored_run.embedding_key]
         if scored_run.model.sections and scored_run.reads(patent, rows):
             spec = embedder.spec if (embedder := scorer.embedder(scored_run)) else None
-            ablation = Ablation(scored_run, spec, scored_run.readable(patent), rows)
+            ablation = Ablation(scored_run, spec, scored_run.readable(patent), rows, scorer.precision)
             found.append(_panel(scored_run, explain(ablation), f"run{number}"))
     return found
 

@@ -11,8 +11,7 @@ from itertools import zip_longest
 
 import pyarrow as pa
 
-from msabert.patent.record import WrittenRow
-from msabert.pipeline.models.scoring.run_columns import Document
+from msabert.patent.record import Document, WrittenRow
 from msabert.storage.base.scores import HEADING, Spool, as_text, pack, unpack
 
 PREFIX = "msabert_"

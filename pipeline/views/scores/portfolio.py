@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Notice
 from msabert.patent.record import Patent, Skipped
 from msabert.pipeline.models.scoring.control_cells import cpc_section
 from msabert.pipeline.models.scoring.run_columns import RunColumns
@@ -59,7 +59,7 @@ class Portfolio:
             scored.table.append_column("extras", pa.array(map(json.dumps, extras), pa.string()))
         )
 
-    def page(self, cautions: Sequence[str], job: Any = None) -> Iterator[bytes]:
+    def page(self, cautions: Sequence[Notice], job: Any = None) -> Iterator[bytes]:
         """Under `serve`, the rows are explained at the address of `job`."""
         facts, address = [name for name in FACTS if self._facts[name]], job.address if job else ""
         columns = [(run, column) for run in self.scored_runs for column in _columns(run)]
@@ -72,7 +72,12 @@ class Portfolio:
         ]
         taken = {heading.name for heading in headings}
         headings += [
-            Heading("your " * (name in taken) + name, bool(own), searched=True, minor=n >= OWN_SHOWN)
+            Heading(
+                ("your " if name in taken else "") + name,
+                bool(own),
+                searched=True,
+                minor=n >= OWN_SHOWN,
+            )
             for n, (name, own) in enumerate(values.items())
         ]
         return render(
@@ -89,9 +94,13 @@ class Portfolio:
         )
 
     @property
-    def repeats(self) -> list[str]:
+    def repeats(self) -> list[Notice]:
         count = self.total - len(self._ids)
-        return [f"{count:,} rows repeat the id of an earlier row. Each row is counted."] * bool(count)
+        return (
+            [Notice(f"{count:,} rows repeat the id of an earlier row. Each row is counted.")]
+            if count
+            else []
+        )
 
     def _rows(
         self,
@@ -185,7 +194,7 @@ def _extras(patent: Patent | Skipped) -> tuple[dict[str, str], dict[str, str]]:
 
 def _columns(scored_run: RunColumns) -> list[Column]:
     """For two classes, the chance says all that the prediction does."""
-    left_out = ["uncertainty", *["prediction"] * (len(scored_run.target.classes) == 2)]
+    left_out = ["uncertainty", *(["prediction"] if len(scored_run.target.classes) == 2 else [])]
     columns = [
         column for column in shown_columns(scored_run, weights=True) if column.heading not in left_out
     ]
@@ -201,7 +210,7 @@ def _heading(scored_run: RunColumns, column: Column, several: bool) -> Heading:
     main = column.name == scored_run.prefix + scored_run.ranked
     answer = column.heading == "prediction"
     return Heading(
-        f"{scored_run.name}: " * several + name,
+        (f"{scored_run.name}: " if several else "") + name,
         column.numeric,
         choice=answer and not column.numeric,
         least=main,
@@ -226,7 +235,7 @@ def _sort_values(texts: set[str]) -> dict[str, float]:
 def _score(scored_run: RunColumns, column: Column, record: dict[str, Any]) -> Cell:
     value = record[column.name]
     if isinstance(value, bool):
-        return Cell("yes" * value)
+        return Cell("yes" if value else "")
     if value is not None and _is_chance(scored_run, column):
         return Cell(percent(value)[:-1], value)
     if value is not None and not column.numeric:
@@ -245,7 +254,7 @@ def _grouped(name: str, counts: Counter[str]) -> list[tuple[str, int]]:
     if name != "year":
         top = counts.most_common(MOST_BARS)
         rest = counts.total() - sum(count for _, count in top)
-        return top + [("others", rest)] * bool(rest)
+        return top + ([("others", rest)] if rest else [])
     if len(counts) <= MOST_BARS:
         return sorted(counts.items())
     starts = Counter(int(year) // 5 * 5 for year in counts.elements())

@@ -1,17 +1,23 @@
 """Read and search a data folder."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from msabert.api.locations import Location, url_of
-from msabert.notices import MsabertError, say, warn
-from msabert.patent.record import Patent, Skipped
+from msabert.api import Location, url_of
+from msabert.notices import MsabertError, warn
+from msabert.patent.record import Document
+from msabert.pipeline.actions.loaded import Loaded
+from msabert.settings.base import STANDARD_OUTPUT
+from msabert.settings.resolve import validate
+from msabert.settings.search import MIN_POOL, LandscapeOptions, NoveltySettings, SearchOptions
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.embeddings import EmbeddingStore
 from msabert.storage.embeddings.reader import EmbeddingReader
@@ -20,16 +26,12 @@ from msabert.storage.patents.catalogue import Catalogue, read_catalogue
 from msabert.storage.patents.sources import SCHEMA
 from msabert.storage.runs.runs import list_runs, open_run
 
-if TYPE_CHECKING:
-    from msabert.pipeline.search.searcher import Searcher
-
 
 class DataFolder:
     """A data folder, to read. Make one with `open_dataset`."""
 
     def __init__(self, _dataset: Dataset) -> None:
-        self._dataset = _dataset
-        self._searcher: Searcher | None = None
+        self._dataset, self._loaded = _dataset, Loaded(str(_dataset))
 
     def __repr__(self) -> str:
         return f"open_dataset({str(self._dataset)!r})"
@@ -84,9 +86,7 @@ class DataFolder:
         from msabert.pipeline.models.scoring.batch import stored_batches
         from msabert.pipeline.models.scoring.run_columns import load_run_columns
 
-        named = url_of(run) in self._dataset.runs.names()
-        folder = open_run(self._dataset.runs / url_of(run) if named else url_of(run)).folder
-        (scored_run,), wanted = load_run_columns([folder.url]), self._ids(ids)
+        (scored_run,), wanted = load_run_columns([self._run(run)]), self._ids(ids)
         scored_run.run.require_network("document_vectors")
         frames = [
             pd.DataFrame(
@@ -110,26 +110,15 @@ class DataFolder:
         after: date | str | None = None,
     ) -> pd.DataFrame:
         """The table of `msabert search`. `queries` is a data frame of documents, or files."""
-        from msabert.pipeline.search.queries import typed_query
-        from msabert.pipeline.search.session import Search
-        from msabert.pipeline.sources.read import expand, file_documents
-        from msabert.pipeline.sources.tables.user_tables import frame_documents
+        from msabert.pipeline.actions.search import search
         from msabert.pipeline.views.hits import result_frame
-        from msabert.settings.resolve import validate
-        from msabert.settings.search import SearchOptions
 
-        if sum(query is not None for query in (queries, text, patent)) != 1:
-            raise MsabertError("Give one kind of query: a data frame or files, text=, or patent=.")
         flags = {"top": top, "cpc": cpc, "by_claim": by_claim, **_days(before, after)}
-        session = Search(validate(SearchOptions, flags))
-        documents: Iterable[Patent | Skipped] = [] if text is None else [typed_query(text, by_claim)]
-        if isinstance(queries, pd.DataFrame):
-            documents = frame_documents(queries)
-        elif queries is not None:
-            files = [queries] if isinstance(queries, str | os.PathLike) else queries
-            documents = file_documents(expand(map(url_of, files)), {})
+        documents = None if queries is None else _documents(queries)
         ids = [] if patent is None else self._ids(patent)
-        return result_frame(session.results(self._open_index(), documents, ids), by_claim)
+        return result_frame(
+            search(self._loaded, validate(SearchOptions, flags), documents, text, ids), by_claim
+        )
 
     def landscape(
         self,
@@ -142,23 +131,54 @@ class DataFolder:
         after: date | str | None = None,
     ) -> pd.DataFrame:
         """The table of `msabert landscape`. `seeds` and `exclude` are ids, a data frame, or files."""
-        from msabert.pipeline.search.landscape.landscape import map_field
-        from msabert.pipeline.search.landscape.seeds import given_seeds
-        from msabert.settings.resolve import validate
-        from msabert.settings.search import LandscapeOptions
+        from msabert.pipeline.actions.search import landscape
 
         options = validate(LandscapeOptions, {"top": top, "cpc": cpc, **_days(before, after)})
-        searcher = self._open_index()
-        wanted, unwanted = (given_seeds(searcher, given) for given in (seeds, exclude))
-        found = map_field(searcher, wanted, unwanted, options)
-        say(" ".join(found.sentences()))
-        return found.table().to_pandas()
+        return (
+            landscape(self._loaded, options, self._seeds(seeds), self._seeds(exclude))
+            .table()
+            .to_pandas()
+        )
 
-    def _open_index(self) -> "Searcher":
-        from msabert.pipeline.search.session import open_searcher
+    def novelty(self, *, min_pool: int = MIN_POOL) -> pd.DataFrame:
+        """The table of `msabert novelty`."""
+        from msabert.pipeline.actions.search import novelty
 
-        self._searcher = open_searcher(self._dataset, self._searcher)
-        return self._searcher
+        settings = validate(NoveltySettings, {"out": STANDARD_OUTPUT, "min_pool": min_pool})
+        return novelty(self._loaded, settings.min_pool).to_pandas()
+
+    def export(self, what: str, run: Location | None = None) -> pd.DataFrame:
+        """The table of `msabert export`: `labels`, `folds`, `vectors` or `all`."""
+        from msabert.pipeline.actions.export import export_tables
+
+        tables = export_tables(self._dataset, what, None if run is None else self._run(run))
+        return pa.concat_tables(tables).to_pandas()
+
+    def metrics(self, run: Location) -> pd.DataFrame:
+        """A run's figures and its baselines': a row for each `model` and `split`."""
+        from msabert.pipeline.views.metrics import metrics_frame
+
+        return metrics_frame(open_run(self._run(run)))
+
+    def _run(self, run: Location) -> str:
+        """The folder of a run that is given by its name or folder."""
+        return (
+            self._dataset.runs.at(name) if (name := url_of(run)) in self._dataset.runs.names() else name
+        )
+
+    def _seeds(self, given: Any) -> Any:
+        """A text that names no file is an id."""
+        from msabert.pipeline.search.landscape.seeds import SeedFile
+
+        def seed(item: Any) -> SeedFile | str:
+            text = os.path.expanduser(str(item))
+            named = isinstance(item, os.PathLike) or re.search(r"://|\*|\.[a-z]{2,7}$", text)
+            is_file = (named or os.path.exists(text)) and not self._loaded.searcher.holds(text)
+            return SeedFile(text, {}) if is_file else text
+
+        if isinstance(given, pd.DataFrame):
+            return given
+        return list(map(seed, [given] if isinstance(given, str | os.PathLike) else given))
 
     def _ids(self, ids: Iterable[str] | None) -> list[str]:
         return (
@@ -166,6 +186,17 @@ class DataFolder:
             if isinstance(ids, str)
             else list(self._catalogue.ids.to_pylist() if ids is None else ids)
         )
+
+
+def _documents(given: pd.DataFrame | Location | Sequence[Location]) -> Iterable[Document]:
+    from msabert.pipeline.sources.read import expand, file_documents
+    from msabert.pipeline.sources.tables.user_tables import frame_documents
+
+    if isinstance(given, pd.DataFrame):
+        return frame_documents(given)
+    return file_documents(
+        expand(map(url_of, [given] if isinstance(given, str | os.PathLike) else given)), {}
+    )
 
 
 def _days(before: date | str | None, after: date | str | None) -> dict[str, str]:

@@ -4,14 +4,16 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from msabert.api.data_folder import DataFolder
-from msabert.api.locations import Location, url_of
-from msabert.api.predictor import Predictor
+from msabert.api import Location, url_of
+from msabert.api.data_folder import DataFolder, open_dataset
 from msabert.storage.base.dataset import Dataset
+
+if TYPE_CHECKING:
+    from msabert.api.predictor import Predictor
 
 
 def build_dataset(data: Location, **flags: Any) -> DataFolder:
@@ -37,25 +39,35 @@ def build_dataset(data: Location, **flags: Any) -> DataFolder:
     return DataFolder(Dataset.at(url_of(data)))
 
 
-def train(data: Location | DataFolder, **flags: Any) -> Predictor:
+def build_index(data: Location | DataFolder, **flags: Any) -> DataFolder:
+    """Run `msabert build-index`, after which the folder can be searched."""
+    _run_flow("build-index", data, flags)
+    return open_dataset(_url(data))
+
+
+def train(data: Location | DataFolder, **flags: Any) -> "Predictor":
     """Run `msabert train`, which prints the test figures, and return a predictor of its runs.
 
     The flags are the command's, as in `task="renewed", control=["year", "field"], folds=5`.
     """
-    return Predictor.load(
-        _run_flow("train", str(data._dataset) if isinstance(data, DataFolder) else data, flags)
-    )
+    from msabert.api.predictor import Predictor
+
+    return Predictor.load(_run_flow("train", data, flags))
 
 
-def _run_flow(name: str, data: Location, flags: dict[str, Any]) -> Any:
+def _url(data: Location | DataFolder) -> str:
+    return str(data._dataset) if isinstance(data, DataFolder) else url_of(data)
+
+
+def _run_flow(name: str, data: Location | DataFolder, flags: dict[str, Any]) -> Any:
     from msabert.flows.runtime.launch import run_flow
-    from msabert.notices import notices_on_terminal
+    from msabert.terminal import notices_on_terminal
 
     plain = {
         k: url_of(v) if isinstance(v, os.PathLike) else v for k, v in flags.items() if v is not None
     }
     with notices_on_terminal(), _without_framework_logs():
-        return run_flow(name, plain | {"data": url_of(data)})
+        return run_flow(name, plain | {"data": _url(data)})
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from pydantic.fields import FieldInfo
 
 from msabert.notices import MsabertError, warn
 from msabert.settings.base import Settings, marked
-from msabert.settings.resolve import flag
+from msabert.wording import flag
 
 COMMON = {
     "build-dataset": "data files patents labels outcomes oecd sample encoder max_tokens",

@@ -31,7 +31,7 @@ COMMANDS = {
     ),
     "parse": Command("parse", "documents.ParseSettings", "Print the patents in files as JSON lines."),
     "status": Command("status", "operating.StatusSettings", "Show what is built and what was dropped."),
-    "verify": Command("verify", "operating.VerifySettings", "Check every stored file's checksum."),
+    "verify": Command("status", "operating.VerifySettings", "Check every stored file's checksum."),
     "remove": Command("upkeep", "operating.RemoveSettings", "Take out a source, a run or embeddings."),
     "clean": Command("upkeep", "operating.CleanSettings", "Free what nothing current uses."),
     "report": Command("upkeep", "base.OnData", "Write the report again."),

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from msabert.flows.runtime.launch import run_flow
 from msabert.notices import MsabertError, only_warnings
-from msabert.pipeline.models.metrics.comparison import compare
 from msabert.pipeline.models.metrics.figures import NAMES, figure, headline
+from msabert.pipeline.models.standing import compare
 from msabert.pipeline.synthetic.sample import write_draft, write_sample
 from msabert.pipeline.synthetic.us_tables import write_us_tables
-from msabert.settings.operating import DemoSettings, ServeSettings
+from msabert.settings.operating import DemoSettings
 from msabert.settings.training import THESIS_TASKS
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.runs.records import CONTROLS
@@ -40,7 +40,7 @@ def demo(settings: DemoSettings) -> None:
         "outcomes": write_us_tables(folder, PATENTS),
     }
 
-    from msabert.flows.runtime.cluster import keeping_cluster
+    from msabert.flows.runtime.fan_out import keeping_cluster
     from msabert.flows.runtime.server import prefect_api
 
     with only_warnings(), prefect_api(), keeping_cluster():
@@ -84,20 +84,20 @@ def _results(dataset: Dataset) -> list[str]:
 
 def _draft(dataset: Dataset, path: Path) -> Iterator[str]:
     from msabert.notices import collected
-    from msabert.pipeline.search.session import Search
+    from msabert.pipeline.actions.loaded import Loaded
+    from msabert.pipeline.actions.score import score
+    from msabert.pipeline.actions.search import search
     from msabert.pipeline.sources.read import read_documents
     from msabert.pipeline.views.scores.answers import sentence
     from msabert.settings.search import SearchOptions
-    from msabert.web.workbench import Workbench
 
     with collected(private=True):
-        bench, documents = Workbench(ServeSettings(data=str(dataset))), list(read_documents(str(path)))
-        [scored] = bench.scorer.score(documents)
-        [found] = Search(SearchOptions(top=3)).results(bench.searcher, documents)
+        loaded, documents = Loaded(str(dataset)), list(read_documents(str(path)))
+        scorer, [scored] = score(loaded, documents)
+        [found] = search(loaded, SearchOptions(top=3), documents)
     yield f"The draft “{found.query.title}” ({path}):"
     yield from (
-        f"  {sentence(scored_run, scored.table.to_pylist()[0])}"
-        for scored_run in bench.scorer.scored_runs
+        f"  {sentence(scored_run, scored.table.to_pylist()[0])}" for scored_run in scorer.scored_runs
     )
     yield "Its closest patents:"
     yield from (f"  {hit.id}  {hit.title}" for hit in found.hits)

@@ -6,9 +6,8 @@ from msabert.notices import MsabertError, say
 from msabert.pipeline.actions.export import export_tables
 from msabert.settings.scoring import ExportSettings
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.scores import table_format, write_scores
 from msabert.storage.runs.runs import find_run
-from msabert.storage.upkeep.outputs import locate, refuse_input
+from msabert.storage.upkeep.outputs import check_outputs, refuse_input, write_out
 
 
 def export(settings: ExportSettings) -> None:
@@ -20,8 +19,8 @@ def export(settings: ExportSettings) -> None:
         share_run(find_run(Dataset.at(settings.data), settings.run).folder.url, Path(settings.out))
         say(f"Wrote {settings.out}. Its README.md says what the model still reveals: read it first.")
         return
-    folder, name = locate(settings.out)
-    table_format(name)
+    check_outputs(settings.out, None, ())
     refuse_input(dataset := Dataset.at(settings.data).require(), settings.out)
-    write_scores(folder, name, export_tables(dataset, settings.what, settings.run))
-    say(f"Wrote {settings.out}" + " (synthetic data)" * dataset.info().synthetic)
+    write_out(settings.out, export_tables(dataset, settings.what, settings.run))
+    if dataset.info().synthetic:
+        say("It is synthetic data.")

@@ -12,11 +12,11 @@ from importlib import import_module
 from msabert import __version__
 from msabert.cli.arguments import parser_for
 from msabert.cli.commands import COMMANDS, SUMMARIES, settings_class
-from msabert.environment import environment
-from msabert.notices import MsabertError, notices_on_terminal
+from msabert.notices import MsabertError, worded
 from msabert.settings.flows import FLOWS
 from msabert.settings.resolve import validate
-from msabert.terminal import plain
+from msabert.terminal import notices_on_terminal, plain
+from msabert.wording import as_flags
 
 # Frameworks' logs and warnings would bury the progress and the summary. The server still gets them.
 QUIET = {
@@ -37,7 +37,7 @@ def main() -> int:
 
 
 def run(arguments: Sequence[str]) -> int:
-    with notices_on_terminal():
+    with notices_on_terminal(), worded(as_flags):
         try:
             return _dispatch(arguments) or 0
         except BrokenPipeError:
@@ -81,13 +81,7 @@ def _dispatch(arguments: Sequence[str]) -> int | None:
         run_flow(command, flags)
         return 0
     function = getattr(import_module(f"msabert.cli.{COMMANDS[command].module}"), command)
-    settings = validate(kind, flags)
-    # Every encoder of the process reads this variable, however deep in a command it is loaded.
-    chosen = (
-        {"MSABERT_PRECISION": flags["precision"]} if flags.get("precision", "auto") != "auto" else {}
-    )
-    with environment(chosen):
-        code: int | None = function(settings)
+    code: int | None = function(validate(kind, flags))
     return code
 
 

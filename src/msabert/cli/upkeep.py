@@ -50,7 +50,7 @@ def _delete(settings: CleanSettings, planner: Callable[[Dataset], Plan]) -> None
         if plan.due:
             print(f"Due for training, as they learned from it: {one_line(', '.join(plan.due))}.")
         if not settings.yes:
-            print("Nothing is deleted until you add --yes.\n" * bool(rows), end="")
+            print(("Nothing is deleted until you add --yes.\n" if rows else ""), end="")
             return
         carry_out(dataset, plan)
         before, after = (decimal(sum(each.values())) for each in (sizes, dataset.root.sizes()))

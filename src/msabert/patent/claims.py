@@ -127,8 +127,8 @@ def check_claims(claims: str, name: str) -> None:
     if claims.count("\n") >= MAX_CLAIMS:
         raise MsabertError(f"{name} is past the limit of {MAX_CLAIMS:,} claims. Shorten it.")
     if faults := claim_faults(claims):
-        more = f"; and {len(faults) - FAULTS_NAMED:,} more" * (len(faults) > FAULTS_NAMED)
-        warn(f"{name}: {'; '.join(faults[:FAULTS_NAMED])}{more}.")
+        more = f"; and {len(faults) - FAULTS_NAMED:,} more" if len(faults) > FAULTS_NAMED else ""
+        warn(f"{name}: {'; '.join(faults[:FAULTS_NAMED])}{more}.", topic="claims")
 
 
 def _live(lines: list[ClaimLine]) -> list[Claim]:

@@ -114,7 +114,7 @@ def _marked(line: str) -> ClaimLine | None:
         return ClaimLine(f"{found[1]}. ", int(found[1]), int(found[1]), line[found.end() :].strip())
     if found := _MARK.match(line):
         text = line[found.end() :].strip()
-        mark = line[: len(line) - len(text)] + " " * (not text)
+        mark = line[: len(line) - len(text)] + (" " if not text else "")
         return ClaimLine(mark, int(found[1]), int(found[2] or found[1]), text)
     return None
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 
 _CODE = re.compile(
     r"([A-HY](?:\d\d?)?)|([A-HY]\d\d[A-Z])(?:0*([1-9]\d{0,3})(?:/(\d{0,6}))?)?", re.ASCII
@@ -21,8 +21,8 @@ class Field:
         match = _CODE.fullmatch("".join(typed.upper().split()).rstrip("*$"))
         if not match:
             raise MsabertError(
-                f"--cpc {typed} is no CPC code. Write one like H, H01, H01M, H01M4 or H01M4/13, "
-                "and repeat --cpc for a second."
+                f"{typed} is no CPC code.",
+                Remedy("Write {cpc} like H, H01, H01M, H01M4 or H01M4/13, one code at a time."),
             )
         top, subclass, group, subgroup = match.groups("")
         return cls(top + subclass + group + (f"/{subgroup}" if subgroup not in ("", "00") else ""))
@@ -33,7 +33,7 @@ class Field:
     @property
     def prefix(self) -> str:
         """How its symbols start. A main group is a whole number: H01M1 does not hold H01M10/052."""
-        return self.code + "/" * (len(self.code) > 4 and "/" not in self.code)
+        return self.code + ("/" if len(self.code) > 4 and "/" not in self.code else "")
 
     def holds(self, symbols: Sequence[str]) -> bool:
         return not self.code or any(symbol.startswith(self.prefix) for symbol in symbols)

@@ -95,10 +95,17 @@ class Skipped(BaseModel, frozen=True):
     written: SkipValidation[WrittenRow] = Field(default=WrittenRow(), exclude=True, repr=False)
     """Both as for a `Patent`."""
 
+    @property
+    def explanation(self) -> str:
+        return f"{self.reason}: {self.detail}" if self.detail else self.reason
+
     @classmethod
     def of(cls, patent: Patent, reason: str, detail: str = "") -> "Skipped":
         row: dict[str, Any] = {"cells": patent.cells, "written": patent.written}
         return cls(document=patent.id, reason=reason, detail=detail, **row)
+
+
+Document = Patent | Skipped
 
 
 def text_hash(sections: Sections) -> str:

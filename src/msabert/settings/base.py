@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import PydanticUndefined
 
 REQUIRED: Any = PydanticUndefined
+STANDARD_OUTPUT = "-"
 Mark = Literal["saved", "path", "positional"]
 
 
@@ -31,10 +32,16 @@ class Settings(BaseModel):
     )
 
 
+def default_data() -> str:
+    return os.environ.get("MSABERT_DATA") or "data"
+
+
 class OnData(Settings):
-    data: str = Field(
-        default_factory=lambda: os.environ.get("MSABERT_DATA") or "data",
-        description="The data folder (default: $MSABERT_DATA, else `data`).",
+    data: str = option(
+        REQUIRED,
+        "The data folder, local or s3://bucket/prefix (default: $MSABERT_DATA, else `data`).",
+        "path",
+        default_factory=default_data,
     )
 
 
@@ -44,11 +51,10 @@ class Forcible(Settings):
     )
 
 
-class FlowSettings(Settings):
+class FlowSettings(OnData):
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
     """What each `--preset` sets. A flow takes the entries of all its base classes."""
 
-    data: str = option("data", "The data folder, local or s3://bucket/prefix.", "path")
     config: str | None = option(None, "A TOML file of settings; flags beat it.", "path")
     preset: Literal["fast", "small", "best", "thesis"] | None = option(
         None,

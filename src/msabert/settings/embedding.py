@@ -9,7 +9,6 @@ from msabert.settings.base import FlowSettings, Forcible, Settings, option
 
 BERT = "google-bert/bert-base-uncased"
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-BEST_ENCODER = SMALL_ENCODER
 WINDOW = 32
 TABLE_WINDOW = 128
 Stream = Literal["sections", "joined", "first512"]
@@ -37,7 +36,7 @@ class TokenizeSettings(FlowSettings):
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "fast": {"encoder": None, "max_tokens": 4096},
         "small": {"encoder": SMALL_ENCODER, "max_tokens": 254},
-        "best": {"encoder": BEST_ENCODER, "max_tokens": 4096},
+        "best": {"encoder": SMALL_ENCODER, "max_tokens": 4096},
         "thesis": {"encoder": BERT, "max_tokens": 4096},
     }
 
@@ -86,5 +85,4 @@ class EmbeddingChoice(TokenizeSettings):
 
 class EmbedSettings(Forcible, EmbeddingChoice):
     stream: list[Stream] = option(["sections"], "The ways to cut a patent for the encoder.")
-    compile: bool = option(False, "Compile the encoder with torch.compile; pays on long GPU jobs.")
     precision: Precision = option("auto", PRECISION_HELP, "saved")

@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
 
+from msabert.notices import MsabertError, Remedy
 from msabert.settings.base import Forcible, option
 from msabert.settings.documents import ColumnSettings
 from msabert.settings.outcomes import CodeChoice, OriginChoice
@@ -67,7 +68,12 @@ class FetchSettings(Forcible, ColumnSettings, CodeChoice, OriginChoice):
     @model_validator(mode="after")
     def _one_request(self) -> Self:
         if self.patents and self.granted:
-            raise ValueError("Give --patents or --granted, not both. Run twice to hold both sets.")
+            raise MsabertError(
+                "A fetch takes a list or a span of days.",
+                Remedy("Give {patents} or {granted}, not both. Run twice to hold both sets."),
+            )
         if self.route == "tables" and not self.outcomes:
-            raise ValueError("--route tables reads the tables in a folder: give --outcomes DIR.")
+            raise MsabertError(
+                "This route reads the tables in a folder.", Remedy("Give {outcomes}.", outcomes="DIR")
+            )
         return self

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import field_validator, model_validator
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, Remedy
 from msabert.settings.base import option
 from msabert.settings.documents import ColumnSettings
 from msabert.settings.fetch import parse_period
@@ -97,7 +97,10 @@ class CohortSettings(TableSettings, CodeChoice):
     @model_validator(mode="after")
     def _codes_need_sample(self) -> Self:
         if self.cpc and not any(getattr(self, name, None) for name in ("sample", "granted", "patents")):
-            raise ValueError("--cpc narrows a cohort, so give its size too: --sample N.")
+            raise MsabertError(
+                "A CPC code narrows a cohort.",
+                Remedy("Beside {cpc}, give its size: {sample}.", sample="N"),
+            )
         return self
 
     @model_validator(mode="before")
@@ -168,7 +171,10 @@ class LabelSettings(ColumnSettings, TableSettings):
     @classmethod
     def overruled(cls, given: Mapping[str, Any]) -> set[str]:
         if given.get("split") == "random" and given.get("split_dates"):
-            raise MsabertError("--split-dates makes a time split. Leave out --split random.")
+            raise MsabertError(
+                "A split at given days is not random.",
+                Remedy("Leave out {split} or {split_dates}.", split="random"),
+            )
         return {"split_dates"} if given.get("split") == "random" else set()
 
     @field_validator("split_dates")

@@ -4,7 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from msabert.settings.base import REQUIRED, FlowSettings, Settings, option
+from msabert.notices import MsabertError, Remedy
+from msabert.settings.base import REQUIRED, FlowSettings, OnData, Settings, option
 from msabert.settings.embedding import BERT, SMALL_ENCODER, PrecisionSettings
 
 Section = Literal["title", "abstract", "claims", "description"]
@@ -17,9 +18,8 @@ class MaskedSettings(Settings):
     as_json: bool = option(False, "Print JSON.", alias="json")
 
 
-class TermSettings(MaskedSettings):
+class TermSettings(MaskedSettings, OnData):
     term: str = option(REQUIRED, "A word or a phrase.", "positional")
-    data: str | None = option(None, "The data folder whose abstracts are read.", "path")
     cpc: list[str] = option([], "A CPC code or prefix, such as H01M; repeat it to compare fields.")
     abstracts: int = option(100, "The most abstracts read for each code.", ge=1)
 
@@ -41,18 +41,23 @@ class SynonymSettings(MeaningSettings, TermSettings):
 
     @model_validator(mode="after")
     def _one_source_and_one_output(self) -> Self:
-        if self.text is not None and (self.data or self.cpc):
-            raise ValueError("Give either --text, or --data and --cpc, not both.")
+        if self.text is not None and ("data" in self.model_fields_set or self.cpc):
+            raise MsabertError(
+                "A passage is read alone.", Remedy("Give either {text}, or {data} and {cpc}, not both.")
+            )
         if self.as_json and self.query:
-            raise ValueError("Give either --json or --query, not both.")
+            raise MsabertError(
+                "There is one output.", Remedy("Give either {json} or {query}, not both.")
+            )
         if self.chart and not self.chart.lower().endswith((".png", ".svg", ".pdf")):
-            raise ValueError(f"--chart {self.chart} must end in .png, .svg or .pdf.")
+            raise MsabertError(
+                f"{self.chart} must end in .png, .svg or .pdf.", Remedy("Correct {chart}.")
+            )
         return self
 
 
-class KeywordSettings(MeaningSettings):
+class KeywordSettings(MeaningSettings, OnData):
     file: str = option(REQUIRED, "A draft, or any file with one document.", "positional")
-    data: str | None = option(None, "The data folder whose phrases are offered.", "path")
     cpc: str | None = option(None, "A CPC code or prefix: the field to read, and to search in.")
     terms: int = option(3, "Key terms in the query.", ge=1, le=20)
     top: int = option(5, "The most alternatives for each term.", ge=1, le=100)
@@ -65,9 +70,12 @@ class ValiditySettings(TermSettings):
     @model_validator(mode="after")
     def _two_codes_with_their_words(self) -> Self:
         if len(self.cpc) != 2 or len(self.expect) != 2:
-            raise ValueError(
-                "Give two codes, each with its expected synonyms, as in "
-                "`--cpc H01M --expect battery,stack --cpc H04W --expect carrier,sector`."
+            raise MsabertError(
+                "The test compares two fields.",
+                Remedy(
+                    "Give two codes with {cpc}, each with its expected synonyms, as in {expect}.",
+                    expect="battery,stack",
+                ),
             )
         return self
 
@@ -118,7 +126,10 @@ class AdaptSettings(FlowSettings):
         if values.get("objective") == "similarity":
             return {"sequence_tokens": 96, "batch_size": 32} | values
         if values.get("citations"):
-            raise ValueError("--citations needs --objective similarity.")
+            raise MsabertError(
+                "This objective reads no citations.",
+                Remedy("{citations} needs {objective}.", objective="similarity"),
+            )
         if values.get("objective") == "distil":
             return {
                 "encoder": SMALL_ENCODER,

@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from msabert.notices import MsabertError, Remedy
 from msabert.settings.base import OnData, Settings, option
 from msabert.settings.lexicon import MeaningSettings
 
@@ -30,7 +31,7 @@ class RemoveSettings(CleanSettings):
     @model_validator(mode="after")
     def _something(self) -> Self:
         if not (self.source or self.run or self.embeddings):
-            raise ValueError("Say what to remove: --source NAME, --run NAME or --embeddings KEY.")
+            raise MsabertError("Say what to remove.", Remedy("Give {source}, {run} or {embeddings}."))
         return self
 
 

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
 
+from msabert.notices import MsabertError, Remedy
 from msabert.settings.base import FlowSettings, option
 
 
@@ -50,7 +51,7 @@ class FetchOutcomesSettings(OriginChoice):
     @model_validator(mode="after")
     def _has_folder(self) -> Self:
         if self.outcomes is None:
-            raise ValueError("Say where the tables go: --outcomes DIR.")
+            raise MsabertError("Say where the tables go.", Remedy("Give {outcomes}.", outcomes="DIR"))
         return self
 
 
@@ -62,5 +63,5 @@ class BuildOutcomesSettings(OriginChoice):
     @model_validator(mode="after")
     def _has_folder(self) -> Self:
         if self.fetch_outcomes and self.outcomes is None:
-            raise ValueError("--fetch-outcomes needs a folder for the tables: --outcomes DIR.")
+            raise MsabertError("The tables need a folder.", Remedy("Give {outcomes}.", outcomes="DIR"))
         return self

@@ -8,39 +8,37 @@ from typing import Any, TypeVar, get_origin
 
 from pydantic import ValidationError
 
-from msabert.notices import MsabertError
-from msabert.settings.base import FlowSettings, Settings, marked
+from msabert.notices import MsabertError, Remedy
+from msabert.settings.base import STANDARD_OUTPUT, FlowSettings, OnData, Settings, default_data, marked
 from msabert.settings.flows import FLOWS
 
 S = TypeVar("S", bound=Settings)
 F = TypeVar("F", bound=FlowSettings)
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def validate(kind: type[S], values: Mapping[str, Any]) -> S:
-    """Build settings from the values that are not None, or say which flag is wrong."""
+    """Build settings from the values that are not None, or say which setting is wrong."""
     given = {name: value for name, value in values.items() if value is not None}
     try:
         return kind(**_normalised(kind, given, Path.cwd()))
     except ValidationError as error:
         problem = error.errors()[0]
-        message = problem["msg"].removeprefix("Value error, ")
+        text, name = problem["msg"].removeprefix("Value error, "), str([*problem["loc"], ""][0])
+        if problem["type"] == "extra_forbidden":
+            raise MsabertError(f"There is no option {name}.") from None
         if problem["type"] == "missing":
-            message = f"{flag(str(problem['loc'][0]))} is required."
-        elif problem["type"] == "extra_forbidden":
-            message = f"There is no option {problem['loc'][0]}."
-        elif problem["loc"]:
-            message = f"{flag(str(problem['loc'][0]))} {problem['input']}: {message}"
-        raise MsabertError(message) from None
+            raise MsabertError(
+                "A setting is missing.", Remedy(f"Give {{{name}}}."), "settings"
+            ) from None
+        remedy = Remedy(f"Correct {{{name}}}.") if name else None
+        raise MsabertError(
+            f"{problem['input']}: {text.rstrip('.')}." if name else text, remedy, "settings"
+        ) from None
 
 
 def locate(kind: type[FlowSettings], flags: Mapping[str, Any]) -> str:
     """The data folder, which must be known before its saved settings can be."""
-    data = _given(kind, flags).get("data") or kind.model_fields["data"].default
-    return validate(FlowSettings, {"data": data}).data
+    return validate(OnData, {"data": _given(kind, flags).get("data") or default_data()}).data
 
 
 def resolve(kind: type[F], flags: Mapping[str, Any], saved: Mapping[str, Any]) -> F:
@@ -97,6 +95,10 @@ def _normalised(kind: type[Settings], values: dict[str, Any], base: Path) -> dic
 def _anchored(value: Any, base: Path) -> Any:
     if isinstance(value, list | tuple):
         return [_anchored(item, base) for item in value]
-    if not isinstance(value, str | os.PathLike) or value == "" or "://" in str(value):
+    if (
+        not isinstance(value, str | os.PathLike)
+        or value in ("", STANDARD_OUTPUT)
+        or "://" in str(value)
+    ):
         return value
     return os.path.abspath(base / Path(value).expanduser())

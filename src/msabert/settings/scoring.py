@@ -4,7 +4,8 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from msabert.settings.base import REQUIRED, OnData, Settings, option
+from msabert.notices import MsabertError, Remedy
+from msabert.settings.base import REQUIRED, OnData, option
 from msabert.settings.documents import ColumnSettings
 from msabert.settings.embedding import PrecisionSettings
 
@@ -23,7 +24,7 @@ class ScoreSettings(PrecisionSettings, ColumnSettings, OnData):
     )
     out: str | None = option(
         None,
-        "Write a .csv, .xlsx, .parquet, .jsonl or .dta table; without it, the terminal shows one.",
+        "Write a .csv, .xlsx, .parquet, .jsonl or .dta table. `-` prints JSON Lines.",
         "path",
     )
     id: list[str] = option([], "Score only the document with this id; repeat it for more.")
@@ -39,16 +40,19 @@ class ScoreSettings(PrecisionSettings, ColumnSettings, OnData):
     @model_validator(mode="after")
     def _has_documents(self) -> Self:
         if not self.files and not self.patents:
-            raise ValueError("Name the files to score, or give --patents LIST.")
+            raise MsabertError("Name the files to score.", Remedy("Or give {patents}.", patents="LIST"))
         if self.run and self.task:
-            raise ValueError("Give either --run or --task, not both.")
+            raise MsabertError(
+                "A run has its own task.", Remedy("Give either {run} or {task}, not both.")
+            )
         if self.keep_columns and not self.out:
-            raise ValueError("--keep-columns needs --out FILE.")
+            raise MsabertError(
+                "Your own columns go into a file.", Remedy("{keep_columns} needs {out}.", out="FILE")
+            )
         return self
 
 
-class ExportSettings(Settings):
-    data: str = option("data", "The data folder, local or s3://bucket/prefix.", "path")
+class ExportSettings(OnData):
     what: Literal["labels", "folds", "vectors", "all", "model"] = option(
         REQUIRED, "Labels, out-of-fold scores, vectors, `all` facts of each patent, or a `model`."
     )

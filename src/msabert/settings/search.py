@@ -1,15 +1,11 @@
 """Settings of `build-index`, `search` and `novelty`."""
 
-from typing import Self
-
-from pydantic import model_validator
-
 from msabert.settings.base import REQUIRED, Forcible, OnData, Settings, option
 from msabert.settings.documents import ColumnSettings
 from msabert.settings.embedding import EmbeddingChoice, PrecisionSettings
 
 MIN_POOL = 50
-_TABLE = "a .csv, .xlsx, .parquet, .jsonl or .dta table"
+_TABLE = "a .csv, .xlsx, .parquet, .jsonl or .dta table. `-` prints JSON Lines"
 
 
 class IndexSettings(Forcible, EmbeddingChoice):
@@ -41,7 +37,7 @@ class LandscapeOptions(FilterOptions):
 class LandscapeSettings(PrecisionSettings, ColumnSettings, LandscapeOptions, OnData):
     seeds: list[str] = option(REQUIRED, "A file of numbers or documents that belong.", "path")
     exclude: list[str] = option([], "A file of numbers or documents that do not belong.", "path")
-    out: str | None = option(None, f"Write {_TABLE}; without it, the terminal shows one.", "path")
+    out: str | None = option(None, f"Write {_TABLE}.", "path")
     explain: str | None = option(None, "Write a page with years, owners, topics and a map.", "path")
 
 
@@ -51,14 +47,8 @@ class SearchSettings(PrecisionSettings, ColumnSettings, SearchOptions, OnData):
     )
     text: str | None = option(None, "Search for this text; with --by-claim, it is a claim.")
     patent: list[str] = option([], "Search for a patent of the folder, by its id.")
-    out: str | None = option(None, f"Write {_TABLE}; without it, the terminal shows one.", "path")
+    out: str | None = option(None, f"Write {_TABLE}.", "path")
     explain: str | None = option(None, "Write an HTML page with the hits and claim charts.", "path")
-
-    @model_validator(mode="after")
-    def _one_kind_of_query(self) -> Self:
-        if sum(map(bool, (self.files, self.text is not None, self.patent))) != 1:
-            raise ValueError("Give one kind of query: files, --text TEXT or --patent ID.")
-        return self
 
 
 class NoveltySettings(OnData):

@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import field_validator, model_validator
 
+from msabert.notices import MsabertError, Remedy
 from msabert.settings.base import REQUIRED, FlowSettings, Forcible, Settings, option
 from msabert.settings.embedding import EmbeddingChoice, Stream
 
@@ -161,7 +162,7 @@ class TrainSettings(Forcible, _Named, _Fitting):
     @model_validator(mode="after")
     def _several_folds(self) -> Self:
         if self.folds == 1:
-            raise ValueError("--folds needs at least 2 folds.")
+            raise MsabertError("It takes at least 2 folds.", Remedy("Correct {folds}."))
         return self
 
 

@@ -1,23 +1,16 @@
 """What the screens send, and what their text means."""
 
-import io
-import re
-from contextlib import suppress
 from datetime import date
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from msabert.notices import MsabertError, collected, warn
+from msabert.notices import MsabertError
+from msabert.patent.fields import Field as CpcField
 from msabert.patent.record import SECTIONS, Patent
-from msabert.pipeline.lexicon import samples as fields
-from msabert.pipeline.search.queries import TEXT_CHARACTERS
-from msabert.pipeline.sources.drafts.drafts import read_draft, typed_claims
+from msabert.pipeline.actions.uploads import typed_draft
 
-_CLAIM = re.compile(
-    r"\s*(?:(?:claim )?\d+[.):]|(?:an?|the) .{0,300}?\b(?:compris|consist|wherein))", re.I | re.S
-)
-_ADDRESS = re.compile(r"(?:https?://)?patents\.google\.com/patent/(\w+)\S*")
+TEXT_CHARACTERS = 1_000_000
 
 
 class Sent(BaseModel):
@@ -44,26 +37,14 @@ class Document(Sent):
     filed: date | Literal[""] = ""
 
     @property
-    def field(self) -> fields.Field:
-        return fields.Field.parse(self.cpc) if self.cpc.strip() else fields.Field()
+    def field(self) -> CpcField:
+        return CpcField.parse(self.cpc) if self.cpc.strip() else CpcField()
 
     @property
     def draft(self) -> Patent:
-        title, abstract, claims, description = (getattr(self, name).strip() for name in SECTIONS)
-        if not (title or abstract or claims or description):
-            raise MsabertError("The draft is empty. Fill at least one section.")
-        claims = typed_claims(claims, "The claims") if claims else ""
         codes = (self.field.code,) if len(self.field.code) >= 4 else ()
-        return Patent(
-            self.id,
-            None,
-            None,
-            title,
-            abstract,
-            claims,
-            description,
-            cpc=codes,
-            filing_date=self.filed or None,
+        return typed_draft(
+            self.id, self.model_dump(include=set(SECTIONS)), cpc=codes, filing_date=self.filed or None
         )
 
 
@@ -80,27 +61,8 @@ class Form(Document):
 
     @property
     def limits(self) -> dict[str, object]:
-        codes = [self.cpc] * bool(self.cpc.strip())
+        codes = [self.cpc] if self.cpc.strip() else []
         return {"cpc": codes, "before": self.before or None, "after": self.after or None}
-
-    @property
-    def number(self) -> str:
-        """The text, if it were a patent's number as people paste one."""
-        return _ADDRESS.sub(r"\1", self.text.strip()).strip('.,;:()"“” ')
-
-    @property
-    def pasted(self) -> Patent:
-        """Text without headings is a claim if it reads like one, and else an abstract."""
-        name, draft = "The pasted text", None
-        with collected() as cautions, suppress(MsabertError):
-            draft = read_draft(io.BytesIO(self.text.encode(errors="replace")), name, "markdown")
-        if draft and any(draft.sections[1:3]):
-            for caution in cautions:
-                warn(caution)
-            return draft
-        section = "claims" if _CLAIM.match(self.text) else "abstract"
-        warn(f"{name} has no heading Abstract or Claims, so all of it was taken as the {section}.")
-        return Document.model_construct(None, **{section: self.text}).draft
 
 
 class Shown(Sent):

@@ -1,17 +1,13 @@
 """What keeps a draft confidential: who may ask, how much they may send, and what is logged."""
 
 import secrets
-import threading
-import traceback
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractContextManager
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 
-from msabert.notices import MsabertError, logger, progress_to
+from msabert.notices import MsabertError
 from msabert.pipeline.views.html.pages import policy
-from msabert.pipeline.views.html.wording import for_a_page
 
 MOST_UPLOAD_BYTES = 200 * 2**20
 HOSTS = ("127.0.0.1", "localhost")
@@ -74,25 +70,3 @@ async def capped_body(request: Request) -> bytes:
         f"This page takes files of up to {MOST_UPLOAD_BYTES // 2**20} MB. "
         "Split it, or use `msabert score`."
     )
-
-
-class Stopped(MsabertError):
-    pass
-
-
-def stopping_at(stop: threading.Event) -> AbstractContextManager[None]:
-    """The work reports progress about once a second, and ends there once `stop` is set."""
-
-    def check(_: int) -> None:
-        if stop.is_set():
-            raise Stopped("Stopped.")
-
-    return progress_to(check)
-
-
-def explained(error: Exception) -> str:
-    """For the page. The log gets a fault's place, but not its message, which may quote the draft."""
-    if isinstance(error, MsabertError):
-        return for_a_page(str(error))
-    logger.error("%s in\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
-    return f"msabert failed on this ({type(error).__name__}). Its terminal shows where."

@@ -1,161 +1,32 @@
-"""A dropped portfolio, scored on a thread of its own and held in memory only."""
+"""The portfolios that `serve` holds."""
 
-import io
-import secrets
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from itertools import takewhile
+from msabert.notices import MsabertError
+from msabert.pipeline.actions.portfolio import Job
 
-import pyarrow as pa
-
-from msabert.notices import MsabertError, advance, collected
-from msabert.patent.record import SECTIONS, Patent
-from msabert.pipeline.models.scoring.best_runs import columns_of
-from msabert.pipeline.models.scoring.run_columns import Document
-from msabert.pipeline.models.scoring.scorer import Scorer
-from msabert.pipeline.sources.read import read_open_file, table_columns
-from msabert.pipeline.sources.tables.columns import Choices
-from msabert.pipeline.views.html.pages import render
-from msabert.pipeline.views.html.wording import for_a_page
-from msabert.pipeline.views.scores.cards import ModelCard
-from msabert.pipeline.views.scores.input_columns import with_input_columns
-from msabert.pipeline.views.scores.portfolio import Portfolio
-from msabert.storage.base.scores import NOTES, write_table
-from msabert.web.guards import Stopped, explained, stopping_at
-
-MOST_ROWS = 50_000
-MOST_CHARACTERS = 1_000_000_000
 KEPT_JOBS = 5
-
-
-class Job:
-    fields = ("id", *SECTIONS, "cpc", "filing_date", "publication_date")
-    """What the page lets its user choose a column for."""
-
-    def __init__(
-        self, scorer_for: Callable[[list[str]], Scorer], name: str, content: bytes, choices: Choices
-    ) -> None:
-        self.address = f"/portfolios/{secrets.token_urlsafe(16)}"
-        self._scorer_for, self.name, self.stop = scorer_for, name, threading.Event()
-        self.columns, self.error = table_columns(io.BytesIO(content), name, choices), ""
-        self._content, self._choices = content, choices
-        self._use(scorer_for([]))
-        self._documents: list[Document] = []
-        self._cautions: list[str] = []
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
-
-    def with_columns(self, chosen: Choices) -> "Job":
-        read = self.columns.of if self.columns else lambda _: ()
-        changed = {f: chosen[f] for f in self.fields if f in chosen and chosen[f] != (*read(f), "")[0]}
-        return Job(self._scorer_for, self.name, self._content, {**self._choices, **changed})
-
-    def progress(self) -> dict[str, object]:
-        ended = not self._thread.is_alive()
-        return {"done": self._portfolio.total, "total": len(self._documents), "ended": ended}
-
-    @property
-    def state(self) -> str:
-        if self._thread.is_alive() or self.error:
-            return "not scored" if self.error else "being scored"
-        done, total = self._portfolio.total, len(self._documents)
-        return f"stopped after {done:,} of {total:,}" if done < total else f"{total:,} documents"
-
-    def page(self) -> Iterator[bytes]:
-        if self._thread.is_alive() or self.error:
-            return render("job.html", True, job=self)
-        return self._portfolio.page(self._cautions, self)
-
-    def workbook(self, rows: list[int], note: str) -> bytes:
-        """These rows in this order, with the user's own columns, and a sheet of all warnings."""
-        portfolio, file = self._portfolio, io.BytesIO()
-        if not rows or not 0 <= min(rows) <= max(rows) < portfolio.total:
-            raise MsabertError("There is no row to download. Clear the filter.")
-        documents = [self._documents[row] for row in rows]
-        table = pa.concat_tables(portfolio.tables).drop_columns("extras").take(rows)
-        for section in () if self.columns else SECTIONS[1:]:
-            if any(texts := [getattr(document, section, "") or None for document in documents]):
-                table = table.append_column(section, pa.array(texts, pa.string()))
-        [table] = with_input_columns([(documents, table)], ".xlsx")
-        cards = [ModelCard(run) for run in self.scorer.scored_runs]
-        notes = [f"Scores of {self.name}. {note}", *self._cautions, *portfolio.repeats]
-        notes += [
-            f"{card.scored_run.name}: {card.conditions} {card.origin} {card.trust}" for card in cards
-        ]
-        notes += ["A model was trained on synthetic data."] * any(c.scored_run.synthetic for c in cards)
-        lines = "\n".join(map(for_a_page, notes)).encode(errors="replace")
-        write_table(file, ".xlsx", [table.replace_schema_metadata({NOTES: lines})])
-        return file.getvalue()
-
-    @property
-    def partial(self) -> bool:
-        return self._portfolio.total < len(self._documents)
-
-    def patent(self, number: int) -> Patent:
-        if number >= len(self._documents) or not isinstance(found := self._documents[number], Patent):
-            raise MsabertError("The portfolio has no such row.")
-        return found
-
-    def _use(self, scorer: Scorer) -> None:
-        self.scorer, self._portfolio = scorer, Portfolio(scorer.scored_runs, [], self.name)
-
-    def _run(self) -> None:
-        with collected(private=True) as cautions:
-            try:
-                with suppress(Stopped), stopping_at(self.stop):
-                    read = read_open_file(io.BytesIO(self._content), self.name, self._choices)
-                    self._documents = list(self._limited(read))
-                    for document in self._documents[:1]:
-                        self._use(self._scorer_for(columns_of(document)))
-                    wanted = takewhile(lambda _: not self.stop.is_set(), self._documents)
-                    for scored in self.scorer.score(wanted):
-                        self._portfolio.add(scored)
-            except Exception as error:
-                self.error = explained(error)
-        if self.columns and (unused := self.columns.unused()):
-            cautions.append(f"These columns were not read as text, codes or dates: {unused}.")
-        self._cautions = cautions
-        if not (done := self._portfolio.total):
-            why = "Stopped before any document was scored." if self.stop.is_set() else "It has no rows."
-            self.error = self.error or why
-        elif self.partial:
-            cautions.insert(0, f"Stopped after {done:,} of {len(self._documents):,} documents.")
-
-    def _limited(self, documents: Iterable[Document]) -> Iterator[Document]:
-        size = 0
-        for count, document in enumerate(documents, 1):
-            advance(0)
-            size += sum(map(len, document.sections)) if isinstance(document, Patent) else 0
-            if count > MOST_ROWS or size > MOST_CHARACTERS:
-                raise MsabertError(
-                    f"This page takes up to {MOST_ROWS:,} documents and 1 GB of text. "
-                    "Split the file, or use `msabert score`."
-                )
-            yield document
 
 
 class Jobs:
     """The latest few. An older one is stopped and forgotten."""
 
     def __init__(self) -> None:
-        self.held: list[Job] = []
+        self.portfolios: list[Job] = []
 
     def add(self, job: Job) -> Job:
-        self.held.append(job)
-        while len(self.held) > KEPT_JOBS:
-            self.held.pop(0).stop.set()
+        self.portfolios.append(job)
+        while len(self.portfolios) > KEPT_JOBS:
+            self.portfolios.pop(0).stop.set()
         return job
 
     def replace(self, old: Job, new: Job) -> Job:
         """The new one takes the address and the place of the old one, so that no other has to go."""
         old.stop.set()
         new.address = old.address
-        self.held = [new if job.address == old.address else job for job in self.held]
+        self.portfolios = [new if job.address == old.address else job for job in self.portfolios]
         return new
 
     def __getitem__(self, token: str) -> Job:
-        for job in list(self.held):
+        for job in list(self.portfolios):
             if job.address == f"/portfolios/{token}":
                 return job
         raise MsabertError(

@@ -51,7 +51,7 @@ def test_a_balanced_cohort_stays_balanced_and_passes_on_the_populations_rate(cho
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({}, "--sample N"),
+        ({}, "--sample"),
         ({"sample": 4, "filing_years": "2003..2004"}, "filed after 2004"),
         ({"sample": 4, "balanced": True, "rule": "arts"}, "only one class"),
     ],

@@ -25,7 +25,7 @@ TIME = RANDOM.model_copy(update={"method": "time"})
 Member = namedtuple("Member", "id links stratum day has_outcome", defaults=[(), "", None, False])
 
 
-def place(members, earlier, info):
+def assign_splits(members, earlier, info):
     """`splitting.place`, from a list and with its results by id."""
     frame = pd.DataFrame(sorted(members)).astype({"day": "datetime64[s]"})
     before = np.array(
@@ -54,23 +54,23 @@ def one_from_each(labels):
 
 def test_each_stratum_is_split_70_15_15():
     members = [Member(us(n), stratum="AB"[n % 2]) for n in range(200)]
-    splits = place(members, {}, RANDOM).splits
+    splits = assign_splits(members, {}, RANDOM).splits
     sizes = Counter((m.stratum, splits[m.id]) for m in members)
     assert [sizes[stratum, split] for stratum in "AB" for split in SPLITS] == [70, 15, 15] * 2
 
 
 def test_the_seed_decides_and_the_order_of_patents_does_not():
     members = [Member(us(n)) for n in range(50)]
-    first = place(members, {}, RANDOM).splits
-    assert place(members[::-1], {}, RANDOM).splits == first
-    assert place(members, {}, RANDOM.model_copy(update={"seed": 1})).splits != first
+    first = assign_splits(members, {}, RANDOM).splits
+    assert assign_splits(members[::-1], {}, RANDOM).splits == first
+    assert assign_splits(members, {}, RANDOM.model_copy(update={"seed": 1})).splits != first
 
 
 @pytest.mark.parametrize("info", [RANDOM, TIME])
 @pytest.mark.parametrize("count", [3, 4, 5, 7])
 def test_a_small_set_fills_all_three_splits(count, info):
     members = [Member(us(n), day=day(n)) for n in range(count)]
-    assert set(place(members, {}, info).splits.values()) == set(SPLITS)
+    assert set(assign_splits(members, {}, info).splits.values()) == set(SPLITS)
 
 
 @given(
@@ -83,13 +83,13 @@ def test_growing_a_set_never_moves_a_patent_or_separates_linked_ones(links, cuts
     members = [Member(us(n), tuple(map(str, ties)), day=day(n * 7 % 43)) for n, ties in rows]
     earlier = {}
     for end in [*sorted(cut + 3 for cut in cuts), len(members)]:
-        placement = place(members[:end], earlier, info)
+        placement = assign_splits(members[:end], earlier, info)
         assert earlier.items() <= placement.splits.items()
         assert sorted([*placement.splits, *placement.left_out]) == [m.id for m in members[:end]]
         earlier, info = placement.splits, placement.info
         sides = {(link, earlier[m.id]) for m in members if m.id in earlier for link in m.links}
         assert len(sides) == len(dict(sides))
-    assert place(members, earlier, info).splits == earlier
+    assert assign_splits(members, earlier, info).splits == earlier
 
 
 def test_equal_abstracts_and_one_application_make_a_group_but_empty_abstracts_do_not(tmp_path):
@@ -148,7 +148,7 @@ def test_changed_shares_split_again_with_a_notice(tmp_path, caplog):
 
 def test_a_time_split_trains_on_the_past_only():
     members = [Member(us(n), ("x",) if n in (0, 99) else (), day=day(n)) for n in range(100)]
-    placement = place([*members, Member("undated")], {}, TIME)
+    placement = assign_splits([*members, Member("undated")], {}, TIME)
     expected = ["test"] + ["train"] * 70 + ["validation"] * 15 + ["test"] * 14
     assert [placement.splits[m.id] for m in members] == expected
     assert (placement.splits["undated"], placement.left_out) == ("train", {})
@@ -156,7 +156,7 @@ def test_a_time_split_trains_on_the_past_only():
 
 def test_a_time_split_takes_its_shares_of_the_patents_with_outcomes():
     members = [Member(us(n), day=day(n), has_outcome=n < 20) for n in range(100)]
-    assert place(members, {}, TIME).info.starts == (day(14), day(17))
+    assert assign_splits(members, {}, TIME).info.starts == (day(14), day(17))
 
 
 def test_a_time_split_of_one_day_is_refused(tmp_path):

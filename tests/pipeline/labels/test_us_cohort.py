@@ -61,8 +61,8 @@ def test_years_and_codes_narrow_the_cohort(drawn, flags, expected):
         ({"cpc": "batteries"}, "write a CPC code"),
         ({"cpc": "H", "sample": None}, "--sample N"),
         ({"cpc": "H", "outcomes": None, "oecd": "oecd"}, "--outcomes DIR"),
-        ({"draw_from": "oecd"}, "--oecd DIR"),
-        ({"balanced": True}, "--balanced is for the OECD"),
+        ({"draw_from": "oecd"}, "--oecd"),
+        ({"balanced": True}, "Only the OECD"),
     ],
 )
 def test_a_cohort_that_cannot_be_drawn_says_why(drawn, flags, message):
@@ -73,6 +73,6 @@ def test_a_cohort_that_cannot_be_drawn_says_why(drawn, flags, message):
 def test_without_citation_tables_the_cohort_is_of_patents_with_a_renewal_label(drawn, tmp_path):
     for path in write_all(tmp_path).glob("*g_*"):
         path.unlink()
-    with pytest.raises(MsabertError, match="--cpc needs g_cpc_current"):
+    with pytest.raises(MsabertError, match=r"lacks g_cpc_current.*--cpc needs"):
         drawn(outcomes=str(tmp_path), cpc="H")
     assert drawn(outcomes=str(tmp_path))[0] == {"7900000", "8000001", "8000002", "8000003", "8000006"}

@@ -125,7 +125,7 @@ def test_filing_years_limit_the_users_labels(tmp_path):
         ({"v": ["low", "high"]}, ["v=regression"], "'low' is not a number"),
         ({"v": [1, 2, 3]}, ["v=binary"], "3 values"),
         ({"v": [-1, 2, 3]}, ["v=log"], "negative"),
-        ({"v": [1, 2]}, ["w=log"], "names w.*found: Patent Number, kept, v"),
+        ({"v": [1, 2]}, ["w=log"], "w is no column.*found: Patent Number, kept, v"),
         ({"v": [1, 1]}, [], r"no column of labels.*v \(one value\)"),
         ({"Patent Number": ["US7000001"], "v": [1]}, [], "US7000001.*US8000000"),
     ],
@@ -182,7 +182,7 @@ def test_an_inventors_country_hides_no_patent_of_a_long_table(tmp_path, monkeypa
     )
     labels = labelled(held(tmp_path, 2), labels=[str(path)])
     assert column(labels, "xi") == {us(0): 25, us(1): 25.25}
-    assert "2 of 102 rows" in notes(labels) and "--column 'country=COUNTRY'" in notes(labels)
+    assert "2 of 102 rows" in notes(labels) and "--column country=COUNTRY" in notes(labels)
 
 
 def test_the_chosen_id_column_is_remembered_with_its_table(tmp_path):

@@ -66,7 +66,7 @@ def test_the_folder_is_an_ordinary_one_with_true_wordpiece_entries(adapted):
     assert network.config.vocab_size == len(tokenizer) == 30522 + 1 + 4
     assert tokenizer.tokenize("Prosthesis prosthesiss") == ["prosthesis", "prosthesis", "##s"]
     assert "prosthesis" not in tokenizer.tokenize("bioprosthesis")
-    assert (adapted.folder / "vocab.txt").read_text("utf-8").splitlines()[30522] == "prosthesis"
+    assert tokenizer.convert_ids_to_tokens(30522) == "prosthesis"
     rules = conventions(resolve_encoder(str(adapted.folder)))
     assert tokenizer.convert_ids_to_tokens(rules.prefix("claims")) == ["[CLS]", "[claim]"]
     assert len({path.stat().st_mode for path in adapted.folder.iterdir()}) == 1

@@ -3,7 +3,7 @@ import pytest
 from msabert.notices import MsabertError
 from msabert.patent.fields import Field
 from msabert.patent.record import Patent
-from msabert.pipeline.lexicon.passages import MaskedPassage, Term, passages_in
+from msabert.pipeline.encoders.passages import MaskedPassage, Term, passages_in
 from msabert.pipeline.lexicon.samples import sample_fields
 from tests.datasets import store_patents
 
@@ -60,7 +60,7 @@ def test_equal_abstracts_count_once_and_plurals_only_on_request(dataset):
 def test_a_shortage_names_broader_codes_until_one_has_enough(dataset):
     [sample] = sample_fields(dataset, Term("cell"), ["H01M4/13"], 100, True)
     assert sample.shortage.startswith('Only 2 abstracts in H01M4/13 use "cell"')
-    assert sample.shortage.endswith("--cpc H01M has 3, --cpc H01 has 28.")
+    assert sample.shortage.endswith("H01M has 3, H01 has 28.")
 
 
 def test_a_smaller_draw_is_the_start_of_a_larger_one(dataset):
@@ -69,5 +69,5 @@ def test_a_smaller_draw_is_the_start_of_a_larger_one(dataset):
 
 
 def test_no_abstract_at_all_is_an_error_with_the_code_to_try(dataset):
-    with pytest.raises(MsabertError, match=r"No abstract in H04W.*--cpc H has 28"):
+    with pytest.raises(MsabertError, match=r"No abstract in H04W.*H has 28"):
         sample_fields(dataset, Term("cell"), ["H04W"], 100, True)

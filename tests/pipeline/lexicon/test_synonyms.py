@@ -3,9 +3,9 @@ from collections import Counter
 import pytest
 
 from msabert.patent.fields import Field
-from msabert.pipeline.lexicon.passages import MaskedPassage, Term
+from msabert.pipeline.encoders.passages import MaskedPassage, Term
+from msabert.pipeline.encoders.words import inflections
 from msabert.pipeline.lexicon.synonyms import Synonym, boolean_query, find_synonyms
-from msabert.pipeline.lexicon.words import inflections
 
 
 @pytest.mark.parametrize(

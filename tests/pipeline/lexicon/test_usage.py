@@ -1,6 +1,6 @@
 import pytest
 
-from msabert.pipeline.lexicon.passages import Term
+from msabert.pipeline.encoders.passages import Term
 from msabert.pipeline.lexicon.usage import Usage
 
 PLACES = {
