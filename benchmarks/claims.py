@@ -16,7 +16,7 @@ from lxml import etree
 from msabert.notices import collected
 from msabert.patent.claims import claim_faults, numbered_claims
 from msabert.pipeline.sources.drafts.drafts import typed_claims
-from msabert.pipeline.sources.formats.markup import claim_lines
+from msabert.pipeline.sources.formats.record import claim_lines
 
 
 def claim_sets(path: str) -> Iterator[list[etree._Element]]:

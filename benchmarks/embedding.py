@@ -21,8 +21,7 @@ from sentence_transformers import SentenceTransformer
 
 from benchmarks import samples
 from benchmarks.plain import embed_dataset
-from msabert.pipeline.encoders.chunking import cut, lay_out
-from msabert.pipeline.encoders.conventions import conventions, load_tokenizer
+from msabert.pipeline.encoders.conventions import conventions, cut, lay_out, load_tokenizer
 from msabert.pipeline.encoders.embedder import load_encoder
 from msabert.pipeline.encoders.encoder_files import encoder_folder
 from msabert.pipeline.encoders.plan import choose_spec, plan_embedding

@@ -11,11 +11,10 @@ import sys
 from pathlib import Path
 
 from msabert.patent.fields import Field
-from msabert.pipeline.encoders.passages import Term
 from msabert.pipeline.encoders.vectors import TextVectors
+from msabert.pipeline.encoders.words import Term
 from msabert.pipeline.lexicon.phrases import descriptions, field_texts
-from msabert.pipeline.lexicon.suggestions import suggest
-from msabert.pipeline.lexicon.usage import Usage
+from msabert.pipeline.lexicon.suggestions import Usage, suggest
 from msabert.settings.embedding import SMALL_ENCODER
 from msabert.storage.base.dataset import Dataset
 

@@ -24,7 +24,7 @@ from pathlib import Path
 
 from msabert.notices import MsabertError
 from msabert.pipeline.sources.read import read_documents, read_together
-from msabert.pipeline.sources.tables import delimited
+from msabert.pipeline.sources.tables import grids as delimited
 from msabert.pipeline.sources.tables.lists import read_numbers
 from tests import user_files
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from msabert.pipeline.encoders.vectors import TextVectors
-from msabert.pipeline.lexicon.meaning import WEIGHTS, features, stems
+from msabert.pipeline.lexicon.phrases import WEIGHTS, features, stems
 from msabert.settings.lexicon import MeaningSettings
 
 

@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import samples
-from msabert.pipeline.encoders.chunking import lay_out
-from msabert.pipeline.encoders.conventions import conventions
+from msabert.pipeline.encoders.conventions import conventions, lay_out
 from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.encoders.tokenizing import plan_tokens, tokenize_shards
 from msabert.settings.embedding import BERT, EmbeddingChoice

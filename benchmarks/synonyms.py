@@ -10,8 +10,8 @@ import torch
 from transformers import AutoModelForMaskedLM
 
 from msabert.pipeline.encoders.encoder_files import encoder_folder, resolve_encoder
-from msabert.pipeline.encoders.passages import MaskedPassage, Term
 from msabert.pipeline.encoders.transformer.masked import MaskedModel, load_masked_model
+from msabert.pipeline.encoders.words import MaskedPassage, Term
 from msabert.pipeline.lexicon.samples import sample_fields
 from msabert.pipeline.lexicon.synonyms import find_synonyms
 from msabert.settings.lexicon import SynonymSettings

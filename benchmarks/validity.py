@@ -4,8 +4,8 @@ import argparse
 import tomllib
 from pathlib import Path
 
-from msabert.pipeline.encoders.passages import Term
 from msabert.pipeline.encoders.transformer.masked import load_masked_model
+from msabert.pipeline.encoders.words import Term
 from msabert.pipeline.lexicon.samples import sample_fields
 from msabert.pipeline.lexicon.validity import Share, measure_validity
 from msabert.settings.lexicon import MaskedSettings

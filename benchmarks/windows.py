@@ -13,7 +13,7 @@ from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.models.data.corpus import Texts
 from msabert.pipeline.models.data.problem import load_problem
-from msabert.pipeline.models.fit.baselines import baselines_for
+from msabert.pipeline.models.fit.fitting import baselines_for
 from msabert.pipeline.models.training.train import train
 from msabert.settings.labels import LabelSettings
 from msabert.settings.training import TrainSettings

@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic.fields import FieldInfo
 
 from msabert.cli.arguments import choices, repeats, shown_default
-from msabert.cli.commands import SUMMARIES, settings_class
+from msabert.cli.main import SUMMARIES, settings_class
 from msabert.settings.base import FlowSettings, marked
 from msabert.settings.flows import FLOWS
 from msabert.wording import flag

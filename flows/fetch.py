@@ -26,10 +26,9 @@ from msabert.settings.fetch import FetchSettings, parse_span
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import read_cohort
 from msabert.storage.patents.catalogue import add_sources, read_catalogue
-from msabert.storage.patents.order import source_order
 from msabert.storage.patents.raw import write_not_found
-from msabert.storage.patents.sources import SourceRecord, read_manifest, read_source
-from msabert.tasks.fetch import read_download, read_file
+from msabert.storage.patents.sources import SourceRecord, read_manifest, read_source, source_order
+from msabert.tasks.patents import read_download, read_file
 
 
 @stage("fetch-patents", writes=True)

@@ -8,8 +8,7 @@ from msabert.notices import say
 from msabert.pipeline.encoders.conventions import encoder_width
 from msabert.pipeline.encoders.encoder_files import resolve_encoder
 from msabert.pipeline.encoders.own_table import is_outgrown
-from msabert.pipeline.search.build import is_current
-from msabert.pipeline.search.vectors import index_pooler
+from msabert.pipeline.search.build import index_pooler, is_current
 from msabert.settings.base import FlowSettings
 from msabert.settings.search import IndexSettings
 from msabert.storage.base.dataset import Dataset

@@ -3,7 +3,7 @@
 from msabert.flows.runtime.stage import stage
 from msabert.settings.labels import CohortSettings, LabelSettings
 from msabert.storage.base.dataset import Dataset
-from msabert.tasks import labels
+from msabert.tasks import patents as labels
 
 
 @stage("select-cohort", writes=True)

@@ -8,8 +8,7 @@ from msabert.pipeline.sources.patentsview.table_files import FRONT_PAGE, TABLES
 from msabert.pipeline.sources.portal.archive import Archive
 from msabert.pipeline.sources.portal.client import Portal, has_key
 from msabert.pipeline.sources.portal.uspto_tables import fetch_tables
-from msabert.settings.fetch import FetchSettings
-from msabert.settings.outcomes import FetchOutcomesSettings, OriginChoice
+from msabert.settings.fetch import FetchOutcomesSettings, FetchSettings, OriginChoice
 from msabert.storage.base.dataset import Dataset
 
 

@@ -6,8 +6,7 @@ from msabert.flows.runtime.fan_out import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import MsabertError, Remedy, say
 from msabert.pipeline.labels.build import refresh_labels
-from msabert.pipeline.models.data.overlap import patents_to_test, refuse_overlap
-from msabert.pipeline.models.data.problem import load_problem
+from msabert.pipeline.models.data.problem import load_problem, patents_to_test, refuse_overlap
 from msabert.pipeline.models.training.plan import problems_of
 from msabert.pipeline.views.metrics import comparison, run_summary
 from msabert.settings.training import TRAITS, EvaluateSettings, TrainSettings, TransferSettings

@@ -21,14 +21,14 @@ from msabert.pipeline.sources.portal.weekly import (
     plan_week,
 )
 from msabert.pipeline.sources.read import examine, expand
-from msabert.settings.weekly import WeeklySettings
+from msabert.settings.fetch import WeeklySettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.index.index import read_info
-from msabert.storage.patents.order import source_order
+from msabert.storage.patents.sources import source_order
 from msabert.storage.patents.weekly import read_state
 from msabert.storage.runs.runs import open_run
 from msabert.tasks.artifacts import publish
-from msabert.tasks.weekly import score_week, watch_weeks
+from msabert.tasks.patents import score_week, watch_weeks
 
 
 @stage("update-weekly", writes=True)

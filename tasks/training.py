@@ -23,7 +23,7 @@ def train_run(dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec | N
 def fit_baselines(dataset: Dataset, task: str, controls: list[str], subclasses: bool) -> None:
     from msabert.pipeline.models.data.corpus import Texts
     from msabert.pipeline.models.data.problem import load_problems
-    from msabert.pipeline.models.fit.baselines import baselines_for
+    from msabert.pipeline.models.fit.fitting import baselines_for
 
     catalogue = read_catalogue(dataset)
     [problem] = load_problems(catalogue, read_labels(dataset), [task], controls)
@@ -33,7 +33,7 @@ def fit_baselines(dataset: Dataset, task: str, controls: list[str], subclasses: 
 
 @stage_task("transfer to {task}")
 def transfer_run(dataset: Dataset, run: str, task: str, name: str | None = None) -> str:
-    from msabert.pipeline.models.training.transfer import transfer
+    from msabert.pipeline.models.training.train import transfer
 
     folder = transfer(dataset, open_run(run), task, name).folder
     advance()
@@ -42,7 +42,7 @@ def transfer_run(dataset: Dataset, run: str, task: str, name: str | None = None)
 
 @stage_task("evaluate {run}")
 def evaluate_run(dataset: Dataset, run: str, on: str = "test") -> Evaluation:
-    from msabert.pipeline.models.training.evaluate import evaluate
+    from msabert.pipeline.models.training.recording import evaluate
 
     evaluation = evaluate(dataset, open_run(run), on)
     advance()

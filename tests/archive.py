@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from msabert.pipeline.sources.portal.archive import record_of
-from msabert.pipeline.synthetic.patents import inventions
+from msabert.pipeline.synthetic.sample import inventions
 from msabert.pipeline.synthetic.us_tables import OTHERS, write_table, write_us_tables
 
 ASSIGNEE = (

@@ -2,7 +2,7 @@
 
 import pytest
 
-from msabert.pipeline.sources.portal import pacing
+from msabert.pipeline.sources.portal import client as pacing
 from tests.portal import Clock, StandIn
 
 

@@ -12,7 +12,7 @@ from transformers import AutoModel, AutoTokenizer
 
 import msabert
 from msabert import MsabertError, Predictor, open_dataset
-from msabert.pipeline.models.scoring.batch import score_patents
+from msabert.pipeline.models.scoring.scorer import score_patents
 from tests.scored_runs import PATENTS, dataset, trained
 
 

@@ -10,9 +10,8 @@ import requests
 
 from docs import options
 from msabert.cli.arguments import parser_for
-from msabert.cli.commands import settings_class
-from msabert.pipeline.synthetic.patents import inventions
-from msabert.pipeline.synthetic.sample import write_draft, write_sample
+from msabert.cli.main import settings_class
+from msabert.pipeline.synthetic.sample import inventions, write_draft, write_sample
 from msabert.settings.resolve import validate
 from tests.archive import serving_archive, write_archive
 from tests.folders import start

@@ -1,26 +1,45 @@
-"""Run tasks on a Dask cluster, once its workers have shown that they can do them."""
+"""A Dask cluster, given or started here, and the tasks that run on it."""
 
+import logging
+import os
+import shutil
+import tempfile
 import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any
 
 import dask
-from distributed import KilledWorker
+from dask.system import CPU_COUNT
+from distributed import KilledWorker, LocalCluster
 from prefect import Task
 from prefect.settings import get_current_settings
 from prefect_dask.client import PrefectDaskClient
 
 from msabert import __version__
+from msabert.flows.runtime.processes import Child, child
 from msabert.flows.runtime.progress import ProgressBar
 from msabert.notices import MsabertError, Notice, Remedy, tell
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder
+from msabert.storage.base.memory import WORKERS_VARIABLE
 from msabert.tasks.cancelling import StopCancelled
 from msabert.tasks.policy import relay_topic
+
+START_SECONDS = 180
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+# Dask's own value makes malloc hand every large tensor back to the system, and fault it in again.
+MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(256 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
+# These feed a dashboard that is off, and each wake-up stalls all of the encoder's threads.
+QUIET = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.worker.memory.monitor-interval": "10s",
+}
 
 WAIT_SECONDS = 120
 ANSWER_SECONDS = 120
@@ -46,7 +65,8 @@ class Connection:
         keep_going: bool,
     ) -> list[Any]:
         if self.foreign:
-            check_workers(self.client, _data_folder(calls[0]))
+            folders = (value.root for value in calls[0].values() if isinstance(value, Dataset))
+            check_workers(self.client, next(folders, None))
         self.client.register_plugin(StopCancelled())
         events: SimpleQueue[dict[str, Any]] = SimpleQueue()
         self.client.subscribe_topic(relay_topic(), lambda event: events.put(event[1]))
@@ -79,10 +99,6 @@ def connected(address: str, foreign: bool) -> Iterator[Connection]:
     with client:
         await_workers(client, address)
         yield Connection(client, foreign)
-
-
-def _data_folder(call: Mapping[str, Any]) -> Folder | None:
-    return next((value.root for value in call.values() if isinstance(value, Dataset)), None)
 
 
 def _show(events: SimpleQueue[dict[str, Any]], bar: ProgressBar) -> None:
@@ -187,3 +203,62 @@ def check_workers(client: Any, data: Folder | None) -> None:
             answer = f"cannot run our code ({answer!r}). Give it the same Python and packages"
         if answer:
             raise MsabertError(f"The Dask worker {worker} {answer}.")
+
+
+@dataclass(frozen=True)
+class Cluster:
+    address: str
+    workers: list[Child]
+
+
+def usable_gpus() -> list[str]:
+    """By the names that CUDA_VISIBLE_DEVICES takes."""
+    if not shutil.which("nvidia-smi"):
+        return []
+    from msabert.pipeline.encoders.transformer.device import survey_gpus
+
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return [listed.split(",")[index] if listed else str(index) for index in survey_gpus()[0]]
+
+
+@contextmanager
+def local_cluster(workers: int | None) -> Iterator[Cluster]:
+    gpus = usable_gpus()
+    count = workers or len(gpus) or 1
+    threads = os.environ.get("OMP_NUM_THREADS", str(max(1, CPU_COUNT // count)))
+    tuning = dict.fromkeys(THREAD_VARIABLES, threads) | MALLOC
+    # Dask's nanny sets these in the worker, whatever the environment holds.
+    environment = {"DASK_DISTRIBUTED__NANNY__PRE_SPAWN_ENVIRON": repr(tuning)} | tuning
+    environment |= {
+        f"DASK_{key.upper().replace('.', '__').replace('-', '_')}": repr(v) for key, v in QUIET.items()
+    }
+    environment[WORKERS_VARIABLE] = str(count)
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set(QUIET))
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+        scheduler = stack.enter_context(
+            LocalCluster(
+                n_workers=0,
+                host="127.0.0.1",
+                protocol="tcp://",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+            )
+        )
+        children = []
+        for index in range(count):
+            command = ["distributed.cli.dask_worker", scheduler.scheduler_address, "--nthreads", "1"]
+            command += ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+            command += ["--memory-limit", "0", "--local-directory", scratch]
+            command += ["--resources", "GPU=1"] if gpus else []
+            device = {"CUDA_VISIBLE_DEVICES": gpus[index % len(gpus)]} if gpus else {}
+            children.append(stack.enter_context(child("A Dask worker", command, environment | device)))
+        deadline = time.monotonic() + START_SECONDS
+        while len(scheduler.scheduler.workers) < count:
+            for worker in children:
+                worker.check()
+            if time.monotonic() > deadline:
+                raise MsabertError(f"No Dask worker started in {START_SECONDS} seconds. Try again.")
+            time.sleep(0.1)
+        yield Cluster(scheduler.scheduler_address, children)

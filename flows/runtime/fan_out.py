@@ -102,8 +102,7 @@ def _has_cluster(settings: FlowSettings) -> bool:
 
 @contextmanager
 def _connected(settings: FlowSettings) -> Iterator[Any]:
-    from msabert.flows.runtime.cluster import connected
-    from msabert.flows.runtime.local_cluster import local_cluster
+    from msabert.flows.runtime.cluster import connected, local_cluster
 
     with keeping_cluster():
         if not settings.scheduler and settings.workers not in _kept.addresses:

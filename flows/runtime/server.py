@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.metadata import version
+from unittest.mock import patch
 
 import requests
 from filelock import FileLock
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-from msabert.environment import environment
 from msabert.flows.runtime.processes import Child, child, free_port
 from msabert.notices import MsabertError, say
 
@@ -112,5 +112,5 @@ def _pointing_at(url: str) -> Iterator[None]:
         filter(None, [os.environ.get("no_proxy", os.environ.get("NO_PROXY")), "127.0.0.1"])
     )
     changes = {"PREFECT_API_URL": url, "no_proxy": exempt}
-    with environment(changes), temporary_settings({PREFECT_API_URL: url}):
+    with patch.dict(os.environ, changes), temporary_settings({PREFECT_API_URL: url}):
         yield

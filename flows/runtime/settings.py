@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from msabert.notices import MsabertError, Remedy
+from msabert.pipeline.encoders.own_table import own_table
+from msabert.pipeline.sources.files import filesystem
 from msabert.settings.base import FlowSettings
 from msabert.settings.embedding import BERT, TokenizeSettings
 from msabert.settings.fetch import FetchSettings
@@ -12,6 +14,7 @@ from msabert.settings.resolve import locate, remembered, resolve
 from msabert.settings.training import ExperimentSettings, TrainSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.embeddings import EmbeddingStore
+from msabert.storage.labels.labels import has_labels, read_labels
 from msabert.storage.runs.adapted_encoders import token_tables
 
 
@@ -27,8 +30,6 @@ def to_remember(dataset: Dataset, settings: FlowSettings) -> dict[str, Any]:
     """What the data folder keeps of a stage's settings. Of a token table, that is its folder."""
     kept = remembered(settings)
     if isinstance(settings, TokenizeSettings) and settings.wants_table:
-        from msabert.pipeline.encoders.own_table import own_table
-
         table = own_table(dataset, kept.pop("encoder"))
         return kept | ({"encoder": table} if table else {})
     return kept
@@ -56,22 +57,15 @@ def open_stage(flow: str, flags: Mapping[str, Any]) -> tuple[Dataset, FlowSettin
         include={"labels", "oecd", "patents"} & set(flags)
     ).items():
         for path in filter(None, paths if isinstance(paths, list) else [paths]):
-            _require_path(option, path)
+            if not filesystem(path).exists(path):
+                raise MsabertError(f"{path} does not exist.", Remedy(f"Correct {{{option}}}."))
     if isinstance(settings, TrainSettings | ExperimentSettings):
         _require_tasks(dataset, settings.task)
     return dataset, settings
 
 
-def _require_path(option: str, path: str) -> None:
-    from msabert.pipeline.sources.files import filesystem
-
-    if not filesystem(path).exists(path):
-        raise MsabertError(f"{path} does not exist.", Remedy(f"Correct {{{option}}}."))
-
-
 def _require_tasks(dataset: Dataset, tasks: list[str]) -> None:
     from msabert.pipeline.labels.user.remembered import changed_tables
-    from msabert.storage.labels.labels import has_labels, read_labels
 
     if has_labels(dataset) and not changed_tables(dataset):
         labels = read_labels(dataset)

@@ -7,16 +7,13 @@ from typing import TYPE_CHECKING
 from msabert.notices import MsabertError, warn
 from msabert.patent.fields import Field
 from msabert.patent.record import Patent, Skipped
-from msabert.pipeline.encoders.passages import Term, passages_in
 from msabert.pipeline.encoders.vectors import TextVectors
+from msabert.pipeline.encoders.words import Term, passages_in
+from msabert.pipeline.lexicon.phrases import descriptions, field_texts
 from msabert.pipeline.lexicon.samples import FieldSample, sample_fields, warn_of_shortages
 from msabert.pipeline.sources.read import read_documents
 from msabert.pipeline.views.lexicon import Synonyms
-from msabert.settings.lexicon import (
-    MeaningSettings,
-    SynonymSettings,
-    ValiditySettings,
-)
+from msabert.settings.lexicon import MeaningSettings, SynonymSettings, ValiditySettings
 from msabert.storage.base.dataset import Dataset
 
 if TYPE_CHECKING:
@@ -103,9 +100,7 @@ def _by_meaning(
     fitting: Sequence[Sequence["Synonym"]],
     dataset: Dataset | None,
 ) -> list[list["Suggestion"]]:
-    from msabert.pipeline.lexicon.phrases import descriptions, field_texts
-    from msabert.pipeline.lexicon.suggestions import suggest
-    from msabert.pipeline.lexicon.usage import Usage
+    from msabert.pipeline.lexicon.suggestions import Usage, suggest
 
     vectors, lists = TextVectors.load(settings.meaning_encoder, settings.precision), []
     for field, words in zip(fields, fitting, strict=True):

@@ -96,7 +96,7 @@ def _checked(
 
 
 def _listed(path: str, settings: ScoreSettings) -> Iterator[Document]:
-    from msabert.pipeline.sources.portal.lookup import fetch_documents
+    from msabert.pipeline.sources.portal.collect import fetch_documents
 
     numbers = read_numbers(path, settings.columns)
     if numbers.ids:

@@ -1,6 +1,9 @@
-"""Search, landscapes and novelty."""
+"""Search, landscapes and novelty, and a week's patents that are close to a watched file's."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import date, timedelta
 
 import pyarrow as pa
 
@@ -8,11 +11,18 @@ from msabert.notices import MsabertError, Remedy, say
 from msabert.patent.record import Patent, Skipped
 from msabert.pipeline.actions.loaded import Loaded
 from msabert.pipeline.search.landscape.landscape import Landscape, map_field
-from msabert.pipeline.search.landscape.seeds import Seeds, read_seeds
+from msabert.pipeline.search.landscape.seeds import Seed, Seeds, name_of, read_seeds, seeds_in_files
 from msabert.pipeline.search.novelty import novelty_table
 from msabert.pipeline.search.queries import typed_query
+from msabert.pipeline.search.searcher import Searcher
 from msabert.pipeline.search.session import CAVEAT, Result, Search
+from msabert.pipeline.sources.files import file_name, stem
+from msabert.pipeline.views.hits import result_table
+from msabert.pipeline.views.tables import inert_markdown, markdown_table
 from msabert.settings.search import LandscapeOptions, SearchOptions
+from msabert.storage.patents.weekly import write_week_watch
+
+SHOWN = 50
 
 
 def search(
@@ -44,3 +54,43 @@ def landscape(
 
 def novelty(loaded: Loaded, min_pool: int) -> pa.Table:
     return novelty_table(loaded.searcher.index, min_pool)
+
+
+def watch_week(searcher: Searcher, path: str, name: str, day: date) -> str:
+    """Write the week's table, and return its best rows as Markdown."""
+    table = close_in_week(searcher, seeds_in_files(searcher, [path], {}), day)
+    written = write_week_watch(searcher.dataset, day, name, table)
+    say(f"{len(table):,} patents of {day} are close to {file_name(path)}: {written}")
+    columns = ["id", "title", "owners", "score"]
+    rows = [list(row.values()) for row in table.select(columns).slice(0, SHOWN).to_pylist()]
+    return "\n\n".join(
+        [
+            f"{len(table):,} patents of {day} are close to {inert_markdown(file_name(path))}."
+            + (" They are synthetic." if searcher.dataset.info().synthetic else "")
+            + (f" These are the first {SHOWN}." if len(table) > SHOWN else ""),
+            markdown_table(columns, rows),
+            f"The table: {inert_markdown(written)}",
+        ]
+    )
+
+
+def watch_names(paths: Sequence[str]) -> dict[str, str]:
+    """A name for each file's tables. Files whose names are alike get a number."""
+    stems = [re.sub("[^a-z0-9]+", "-", stem(path).lower())[:50].strip("-") or "watch" for path in paths]
+    return {
+        path: name + (f"-{n + 1}" if name in stems[:n] else "")
+        for n, (path, name) in enumerate(zip(paths, stems, strict=True))
+    }
+
+
+def close_in_week(searcher: Searcher, seeds: Sequence[Seed], day: date) -> pa.Table:
+    """For one document, the ten closest. For several, those above their landscape's cut."""
+    week = {"after": str(day), "before": str(day + timedelta(1))}
+    if len(seeds) > 1:
+        return map_field(searcher, seeds, [], LandscapeOptions.model_validate(week)).table()
+    documents = [seed for seed in seeds if not isinstance(seed, str)]
+    ids = [] if documents else list(map(name_of, seeds))
+    [result] = Search(SearchOptions.model_validate(week)).results(searcher, documents, ids)
+    return result_table(replace(result, novelty=None), False).drop_columns(
+        ["before", "prior_art", "novelty", "novelty_percentile", "earlier_patents"]
+    )

@@ -21,7 +21,7 @@ from msabert.pipeline.models.parts.familiarity import FAMILIARITY
 from msabert.pipeline.models.parts.sections import LEAST_GROUP
 from msabert.pipeline.models.scoring.run_columns import RunColumns, load_run_columns
 from msabert.pipeline.models.standing import Standing
-from msabert.pipeline.models.training.evaluate import predict_stored
+from msabert.pipeline.models.training.recording import predict_stored
 from msabert.pipeline.views.scores.cards import ModelCard
 from msabert.pipeline.views.tables import inert_markdown, markdown_table
 from msabert.storage.base.folder import PARTIAL, Folder

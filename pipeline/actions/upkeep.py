@@ -30,14 +30,12 @@ from msabert.storage.patents.catalogue import (
     source_rows,
 )
 from msabert.storage.patents.frames import PLACE as FRAMES
-from msabert.storage.patents.order import change_order, source_order
-from msabert.storage.patents.sources import SourceRecord, stored_ids
+from msabert.storage.patents.sources import SourceRecord, change_order, source_order, stored_ids
 from msabert.storage.patents.weekly import read_state
 from msabert.storage.runs.evaluations import evaluations_of
 from msabert.storage.runs.runs import Run
 from msabert.storage.upkeep import removal
-from msabert.storage.upkeep.forgetting import forget, runs_with
-from msabert.storage.upkeep.removal import Removal, own_files
+from msabert.storage.upkeep.removal import Removal, forget, own_files, runs_with
 
 
 @dataclass(frozen=True)

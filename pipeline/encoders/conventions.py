@@ -1,17 +1,19 @@
-"""How an encoder wants its input: special tokens, the longest chunk, and the width of its rows."""
+"""How an encoder wants its input, and the chunks into which patents' tokens are cut for it."""
 
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
+
+import numpy as np
 
 from msabert.notices import MsabertError, Remedy
 from msabert.patent.record import SECTIONS
 from msabert.pipeline.encoders.encoder_files import encoder_folder, read_json, table_folder, unloadable
 from msabert.pipeline.encoders.token_table import table_rows
-from msabert.settings.embedding import BERT
+from msabert.settings.embedding import BERT, Stream
 from msabert.storage.embeddings.embeddings import Chunking
-from msabert.storage.embeddings.tokens import EncoderRef
+from msabert.storage.embeddings.tokens import EncoderRef, Sequences, offsets_of, places_within
 
 LONGEST_CHUNK = 512
 SECTION_TOKENS = {
@@ -24,6 +26,8 @@ CHUNKING = Chunking(overlap=50, section_tokens=tuple(SECTION_TOKENS.values()))
 """For new sets of embeddings, each of which records it."""
 TABLE_CHUNKING = Chunking(overlap=0, section_tokens=((),) * len(SECTIONS), cls=False)
 """A token table sees no context, so its chunks need neither overlap nor special tokens."""
+
+N = TypeVar("N", int, np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -133,3 +137,62 @@ def encoder_width(ref: EncoderRef) -> int:
     with suppress(ValueError, KeyError, TypeError):
         return int(read_json(encoder_folder(ref) / "config.json")["hidden_size"])
     return conventions(ref).width
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the chunks of some patents lie. All arrays but `counts` have an entry for each chunk."""
+
+    counts: np.ndarray
+    """(patents, parts): how many chunks each part has."""
+    starts: np.ndarray
+    """Among the tokens of all the patents, end to end."""
+    sizes: np.ndarray
+    sections: np.ndarray
+    """The section in which the chunk starts, whose token marks it."""
+    lengths: np.ndarray
+    """With the special tokens."""
+
+    def rows(self, window: int) -> np.ndarray:
+        """(patents, parts): how many rows each part gives."""
+        ends = offsets_of(row_count(self.lengths, window))[offsets_of(self.counts.ravel())]
+        return np.diff(ends).reshape(self.counts.shape)
+
+
+def row_count(tokens: N, window: int) -> N:
+    """How many rows a chunk of this many tokens gives. The last window may be short."""
+    return -(-tokens // window)
+
+
+def lay_out(lengths: np.ndarray, stream: Stream, encoder: Conventions) -> Layout:
+    """From the token counts alone, four for each patent. Neighbouring chunks share `overlap` tokens."""
+    specials = np.array([len(encoder.prefix(section) + encoder.suffix) for section in SECTIONS])
+    size = encoder.max_length - specials.max()
+    overlap = min(encoder.overlap, size // 2)
+    by_patent = lengths.reshape(-1, len(SECTIONS))
+    by_part = by_patent if stream == "sections" else by_patent.sum(1, keepdims=True)
+    counts = row_count(np.maximum(by_part - overlap, 1), size - overlap) * (by_part > 0)
+    counts = counts.clip(0, 1 if stream == "first512" else None)
+    parts, numbers = places_within(counts.ravel())
+    skipped = numbers * (size - overlap)
+    starts = offsets_of(by_part.ravel())[parts] + skipped
+    sizes = np.minimum(size, by_part.ravel()[parts] - skipped)
+    sections = lengths.cumsum().searchsorted(starts, "right") % len(SECTIONS)
+    return Layout(counts, starts, sizes, sections, sizes + specials[sections])
+
+
+def cut(tokens: Sequences, layout: Layout, encoder: Conventions) -> Sequences:
+    """The ids of each chunk, special tokens included."""
+    if layout.sizes.sum() == layout.lengths.sum() == len(tokens.ids) and not encoder.overlap:
+        return Sequences(tokens.ids, offsets_of(layout.sizes))
+    marks = Sequences.of(
+        [np.array(m, np.int32) for m in (*map(encoder.prefix, SECTIONS), encoder.suffix)]
+    )
+    # Each chunk is three runs of one array: its prefix, its text and the suffix.
+    kinds = np.column_stack(
+        [layout.sections, layout.sections, np.full_like(layout.sections, len(SECTIONS))]
+    )
+    starts, sizes = len(tokens.ids) + marks.offsets[kinds], marks.lengths[kinds]
+    starts[:, 1], sizes[:, 1] = layout.starts, layout.sizes
+    runs = Sequences.gather(np.append(tokens.ids, marks.ids), starts.ravel(), sizes.ravel())
+    return Sequences(runs.ids, runs.offsets[::3])

@@ -8,12 +8,11 @@ import numpy as np
 
 from msabert.notices import advance
 from msabert.patent.record import Sections
-from msabert.pipeline.encoders.chunking import cut, lay_out, row_count
-from msabert.pipeline.encoders.conventions import conventions
+from msabert.pipeline.encoders.conventions import conventions, cut, lay_out, row_count
 from msabert.pipeline.encoders.token_table import table_rows, token_counts
 from msabert.pipeline.encoders.tokenizing import tokenize
 from msabert.settings.embedding import Precision
-from msabert.storage.embeddings import quantising
+from msabert.storage.embeddings import embeddings as quantising
 from msabert.storage.embeddings.embeddings import DocumentRows, EmbeddingSpec
 from msabert.storage.embeddings.tokens import Sequences, places_within
 
@@ -25,7 +24,7 @@ def load_encoder(spec: EmbeddingSpec, precision: Precision = "auto") -> "Encoder
     if spec.is_table:
         return TableEncoder(table_rows(spec.encoder))
     from msabert.pipeline.encoders.transformer.cpu import choose_precision
-    from msabert.pipeline.encoders.transformer.loading import load_transformer
+    from msabert.pipeline.encoders.transformer.encoder import load_transformer
 
     return load_transformer(spec.encoder, spec.layer, choose_precision(precision, spec.window))
 

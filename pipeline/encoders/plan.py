@@ -6,12 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from msabert.notices import MsabertError, Remedy
-from msabert.pipeline.encoders.chunking import lay_out
-from msabert.pipeline.encoders.conventions import CHUNKING, TABLE_CHUNKING, conventions, encoder_width
+from msabert.pipeline.encoders.conventions import (
+    CHUNKING,
+    TABLE_CHUNKING,
+    conventions,
+    encoder_width,
+    lay_out,
+)
 from msabert.pipeline.encoders.encoder_files import resolve_encoder, table_folder
 from msabert.pipeline.encoders.tokenizing import TokenJob
 from msabert.settings.embedding import EmbeddingChoice, Stream, TokenizeSettings, usual_window
-from msabert.storage.embeddings import quantising
+from msabert.storage.embeddings import embeddings as quantising
 from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore
 from msabert.storage.embeddings.tokens import EncoderRef, TokenStore
 from msabert.storage.patents.catalogue import Catalogue

@@ -8,8 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from msabert.pipeline.encoders.chunking import cut, lay_out, row_count
-from msabert.pipeline.encoders.conventions import conventions
+from msabert.pipeline.encoders.conventions import conventions, cut, lay_out, row_count
 from msabert.pipeline.encoders.embedder import load_encoder
 from msabert.pipeline.encoders.tokenizing import TokenJob, on_threads, tokenize_shards
 from msabert.settings.embedding import Precision

@@ -9,8 +9,13 @@ import numpy as np
 
 from msabert.notices import progress_to
 from msabert.patent.record import SECTIONS, Sections
-from msabert.pipeline.encoders.chunking import cut, lay_out
-from msabert.pipeline.encoders.conventions import LONGEST_CHUNK, conventions, refuse_causal
+from msabert.pipeline.encoders.conventions import (
+    LONGEST_CHUNK,
+    conventions,
+    cut,
+    lay_out,
+    refuse_causal,
+)
 from msabert.pipeline.encoders.embedder import Embedder, load_encoder
 from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.encoders.pooling import MODES, Pooling, Role, own_pooling

@@ -20,15 +20,9 @@ from msabert.pipeline.labels.splits import (
     starts_of,
 )
 from msabert.settings.labels import LabelSettings
-from msabert.storage.labels.labels import (
-    SPLITS,
-    Join,
-    Labels,
-    SplitInfo,
-    Step,
-)
+from msabert.storage.labels.labels import SPLITS, Join, Labels, SplitInfo, Step
 from msabert.storage.patents.catalogue import Catalogue
-from msabert.storage.patents.order import source_order
+from msabert.storage.patents.sources import source_order
 from msabert.storage.runs.runs import run_folders
 
 LEAST_YEARS = 2.5

@@ -10,8 +10,7 @@ from msabert.pipeline.labels.label_source import Found
 from msabert.pipeline.labels.oecd.oecd import oecd_labels, triadic_cohort
 from msabert.pipeline.labels.oecd.quality import INDICATORS
 from msabert.pipeline.labels.user.user import user_labels
-from msabert.pipeline.labels.uspto.cohort import us_cohort
-from msabert.pipeline.labels.uspto.labels import PERCENTILE, TASKS, us_labels
+from msabert.pipeline.labels.uspto.labels import PERCENTILE, TASKS, us_cohort, us_labels
 from msabert.settings.labels import CohortSettings, LabelSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import CohortInfo, write_cohort

@@ -5,16 +5,21 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
+
+import numpy as np
 
 from msabert.notices import warn
 from msabert.patent.fields import Field
-from msabert.pipeline.encoders.passages import Term
-from msabert.pipeline.encoders.words import STOP_WORDS
-from msabert.pipeline.lexicon.meaning import stems
+from msabert.pipeline.encoders.vectors import TextVectors
+from msabert.pipeline.encoders.words import STOP_WORDS, Term, stem
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.patents.catalogue import read_catalogue
+
+WEIGHTS = np.array([0.069, 0.544, 0.243, -0.091, 0.030])
+"""Of `features`: least squares on the tuning anchors, as `benchmarks.phrases` prints them."""
 
 PATENTS = 1000
 """Read this many of a field's patents that use a term, and as many that do not."""
@@ -153,3 +158,27 @@ def likely(phrases: Iterable[Phrase], term: Term) -> list[Phrase]:
 def _endings(run: list[str]) -> Iterator[str]:
     if run and not _NO_NOUN.fullmatch(run[-1]):
         yield from (" ".join(run[-length:]) for length in range(1, min(LONGEST, len(run)) + 1))
+
+
+@lru_cache(maxsize=2**17)
+def stems(phrase: str) -> tuple[str, ...]:
+    words = re.findall(r"\w+", phrase.lower())
+    return tuple(map(stem, [word for word in words if word not in STOP_WORDS] or words))
+
+
+def features(vectors: TextVectors, term: str, phrases: Sequence[str]) -> np.ndarray:
+    """(phrases, 5): 1, the cosine, "the same stems", "some stems swapped for others", and the length.
+
+    An encoder finds "inlet valve" and "outlet valve" alike for their shared word; experts do not.
+    """
+    own, rows = set(stems(term)), []
+    for phrase, cosine in zip(phrases, vectors(phrases) @ vectors([term])[0], strict=True):
+        other = set(stems(phrase))
+        swapped = bool(own & other and own - other and other - own)
+        rows.append((1, cosine, own == other, swapped, min(len(phrase.split()), 4)))
+    return np.array(rows, float)
+
+
+def closeness(vectors: TextVectors, term: str, phrases: Sequence[str]) -> np.ndarray:
+    """About 0 for unrelated phrases, 0.5 for broader or narrower ones, and 0.75 for synonyms."""
+    return features(vectors, term, phrases) @ WEIGHTS if phrases else np.zeros(0)

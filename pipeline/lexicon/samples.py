@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msabert.notices import MsabertError, warn
 from msabert.patent.fields import Field
-from msabert.pipeline.encoders.passages import MaskedPassage, Term
+from msabert.pipeline.encoders.words import MaskedPassage, Term
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.patents.catalogue import read_catalogue

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import torch
 
 from msabert.patent.fields import Field
-from msabert.pipeline.encoders.passages import MaskedPassage, Term
 from msabert.pipeline.encoders.transformer.masked import MaskedModel
-from msabert.pipeline.encoders.words import STOP_WORDS, inflections, singulars
+from msabert.pipeline.encoders.words import STOP_WORDS, MaskedPassage, Term, inflections, singulars
 
 BEST = 10
 """A word counts for an abstract when it is among this many best usable words there."""

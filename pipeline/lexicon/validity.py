@@ -8,8 +8,8 @@ from statistics import fmean
 import torch
 
 from msabert.notices import MsabertError, Remedy
-from msabert.pipeline.encoders.passages import MaskedPassage, Term
 from msabert.pipeline.encoders.transformer.masked import MaskedModel
+from msabert.pipeline.encoders.words import MaskedPassage, Term
 from msabert.pipeline.lexicon.samples import FieldSample
 
 MOST_PIECES = 8

@@ -3,7 +3,7 @@
 import numpy as np
 
 from msabert.patent.record import SECTIONS
-from msabert.pipeline.models.metrics.predictions import measured_predictions
+from msabert.pipeline.models.metrics.figures import measured_predictions
 from msabert.pipeline.models.metrics.verdicts import leads_over
 from msabert.settings.training import TRAITS
 from msabert.storage.patents.catalogue import read_catalogue

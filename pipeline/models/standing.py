@@ -8,8 +8,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from msabert.pipeline.models.metrics.figures import Summary, selection_score, summarise
-from msabert.pipeline.models.metrics.predictions import measured_predictions
+from msabert.pipeline.models.metrics.figures import (
+    Summary,
+    measured_predictions,
+    selection_score,
+    summarise,
+)
 from msabert.pipeline.models.metrics.verdicts import (
     PatentScores,
     full_name,

@@ -17,8 +17,13 @@ from msabert.pipeline.sources.tables.joins import are_bulk
 from msabert.pipeline.sources.tables.table_reader import json_files
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
-from msabert.storage.patents.batches import assign_batches
-from msabert.storage.patents.sources import SourceRecord, read_source, stored_ids, write_source
+from msabert.storage.patents.sources import (
+    SourceRecord,
+    assign_batches,
+    read_source,
+    stored_ids,
+    write_source,
+)
 
 READER_VERSION = (1, 1)
 """Part of every source's key. Raising it has a file read again when it is next given, and no other."""

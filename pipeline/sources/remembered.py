@@ -9,7 +9,7 @@ from msabert.notices import MsabertError
 from msabert.pipeline.sources.tables.columns import Choices, find
 from msabert.pipeline.sources.tables.table_reader import TOP_ROWS, open_table
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.patents.order import save_columns, source_order
+from msabert.storage.patents.sources import save_columns, source_order
 
 
 def origin_of(dataset: Dataset, path: str) -> str:

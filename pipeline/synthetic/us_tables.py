@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 
 from msabert.pipeline.labels.build import SYNTHETIC_PREFIX
-from msabert.pipeline.synthetic.patents import FIELDS, Invention, inventions
+from msabert.pipeline.synthetic.sample import FIELDS, Invention, inventions
 
 END = date(2024, 12, 31)
 OTHERS = 5

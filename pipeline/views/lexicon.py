@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
-from msabert.pipeline.encoders.passages import Term
+from msabert.pipeline.encoders.words import Term
 from msabert.pipeline.lexicon.samples import FieldSample
 from msabert.settings.lexicon import SynonymSettings
 from msabert.terminal import aligned, one_line

@@ -125,10 +125,6 @@ def seeds_summary(runs: Sequence[Run]) -> str:
         ]
         lines += [
             f"{task.name}: test {NAMES[name]}{' (synthetic data)' if task.synthetic else ''}",
-            *_indented(rows),
+            *(f"  {line}" for line in aligned(rows)),
         ]
     return "\n".join(lines)
-
-
-def _indented(rows: list[list[str]]) -> list[str]:
-    return [f"  {line}" for line in aligned(rows)]

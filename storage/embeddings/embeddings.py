@@ -1,5 +1,6 @@
 """`embeddings/<key>/`: what a set of embeddings is, and which shards it has."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from msabert.storage.base.folder import fingerprint
 from msabert.storage.base.records import Record
 from msabert.storage.base.shards import Manifest, ShardStore, Spec
 from msabert.storage.embeddings.tokens import EncoderRef, TokenSpec
+
+GROUP = 64
 
 
 class Chunking(Record):
@@ -87,3 +90,22 @@ class EmbeddingStore(ShardStore[EmbeddingSpec, EmbeddingShard]):
     PLACE = "embeddings"
     FILES = r"zarr/((rows|scales|cls|(cls_)?offsets)/(c/\d+/0|zarr\.json)|zarr\.json)"
     spec_type, manifest_type = EmbeddingSpec, EmbeddingShard
+
+
+def scale_count(width: int) -> int:
+    return width // math.gcd(width, GROUP)
+
+
+def quantise(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return int8 values (rows, width) and float16 scales (rows, groups)."""
+    count, width = rows.shape
+    groups = scale_count(width)
+    values = rows.astype(np.float32).reshape(count, groups, width // groups)
+    scales = np.maximum(np.abs(values).max(axis=2) / 127, 1e-4).astype(np.float16)
+    values /= scales[:, :, None]
+    return np.rint(values).clip(-127, 127).astype(np.int8).reshape(count, width), scales
+
+
+def restore(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    spread = np.repeat(scales.astype(np.float32), values.shape[1] // scales.shape[1], axis=1)
+    return (values * spread).astype(np.float16)

@@ -11,7 +11,7 @@ import numpy as np
 from msabert.notices import DamagedError, MsabertError, Remedy
 from msabert.storage.base.folder import Folder
 from msabert.storage.base.memory import memory_allowance
-from msabert.storage.embeddings import quantising
+from msabert.storage.embeddings import embeddings as quantising
 from msabert.storage.embeddings.embeddings import (
     DocumentRows,
     EmbeddingShard,

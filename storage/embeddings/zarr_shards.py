@@ -10,7 +10,7 @@ from zarr.codecs import Crc32cCodec
 from zarr.storage import MemoryStore
 
 from msabert.storage.base.records import MARK
-from msabert.storage.embeddings import quantising
+from msabert.storage.embeddings import embeddings as quantising
 from msabert.storage.embeddings.embeddings import EmbeddingShard, EmbeddingStore
 from msabert.storage.embeddings.tokens import TokenShard
 

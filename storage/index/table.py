@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,8 @@ import pyarrow.compute as pc
 
 from msabert.notices import DamagedError, MsabertError, Remedy
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Folder
-from msabert.storage.index.index import IndexInfo, index_folder
+from msabert.storage.base.folder import Folder, Unit
+from msabert.storage.index.index import INFO, IndexInfo, index_folder, is_manifest, own_files, read_info
 
 NO_DAY = date.max.toordinal()
 """Days are stored as ordinals. An unknown one is this, which lies before no cut-off."""
@@ -245,3 +245,20 @@ class IndexReader:
     def _read(self, query: Any) -> pa.Table:
         with engine_errors(self._folder):
             return query.to_arrow()
+
+
+def units(dataset: Dataset) -> Iterator[Unit]:
+    """The index is one unit: it is made again from the stored embeddings."""
+    folder = index_folder(dataset)
+    if files := sorted(own_files(folder), key=lambda path: path != INFO):
+        yield Unit(partial(_check, dataset, files), tuple(map(folder.at, files)))
+
+
+def _check(dataset: Dataset, files: list[str]) -> None:
+    folder, info = index_folder(dataset), read_info(dataset)
+    for path, sha256 in info.files.items() if info else ():
+        if info and (path in files or not info.updating) and folder.checksum_of(path) != sha256:
+            raise DamagedError(folder.at(path))
+    if not info or info.updating:  # What an unfinished build wrote has no checksums yet.
+        for name in {path.partition(".")[0] for path in files if is_manifest(path)}:
+            open_table(folder, name).head(1)

@@ -19,10 +19,15 @@ from msabert.storage.base.memory import release_memory
 from msabert.storage.base.records import Stored
 from msabert.storage.base.shards import HASH, TEXT_HASH
 from msabert.storage.patents import sources as patents
-from msabert.storage.patents.batches import FileBatch
 from msabert.storage.patents.merging import merge_copies
-from msabert.storage.patents.order import ORDER, change_order, counted_sources, source_order
-from msabert.storage.patents.sources import SourceRecord
+from msabert.storage.patents.sources import (
+    ORDER,
+    FileBatch,
+    SourceRecord,
+    change_order,
+    counted_sources,
+    source_order,
+)
 
 INDEX = "_index.json"
 SHARD = rf"{HASH}-\d{{5,}}"

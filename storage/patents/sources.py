@@ -1,5 +1,6 @@
 """`parsed/`: the immutable shards that hold what each source gave."""
 
+import re
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,7 +12,8 @@ from pydantic import Field
 from msabert.patent.record import DATES, SECTIONS, STORED_FIELDS, Patent, Skipped, WrittenRow, text_hash
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
-from msabert.storage.base.records import Stored
+from msabert.storage.base.records import MARK, Stored
+from msabert.storage.base.shards import HASH
 from msabert.storage.migrations import with_later_columns
 
 FIELDS = (*SECTIONS, "cpc", "ipc", "kind", "application_number", "filing_date", "publication_date")
@@ -22,6 +24,8 @@ _TYPES = dict.fromkeys(("cpc", "ipc", "owners"), pa.list_(pa.string())) | dict.f
     DATES, pa.date32()
 )
 SCHEMA = pa.schema([(name, _TYPES.get(name, pa.string())) for name in STORED_FIELDS])
+
+ORDER = "order.json"
 
 
 class PatentShard(Stored):
@@ -194,3 +198,75 @@ def _filled(patent: Patent) -> int:
     """An IPC that stands in for the CPC does not count as one."""
     borrowed = "cpc" if patent.cpc_source == "ipc" else None
     return sum(1 << i for i, name in enumerate(FIELDS) if name != borrowed and getattr(patent, name))
+
+
+class FileBatch(Stored):
+    members: list[str]
+
+
+def assign_batches(
+    dataset: Dataset, members: Sequence[str], force: bool = False
+) -> dict[str, list[str]]:
+    """Map source keys to the `members` (file keys) that they hold, or will hold once read.
+
+    With `force`, a batch is taken only if all its files are given, as it will be read from those.
+    """
+    folder = dataset.parsed / "batches"
+    left = dict.fromkeys(members)
+    batches = {}
+    for name in filter(re.compile(rf"{HASH}\.json").fullmatch, folder.names()):
+        key = name.removesuffix(".json")
+        held = folder.read_record(name, FileBatch).members
+        asked = [member for member in held if member in left]
+        if asked and read_source(dataset, key) and not (force and asked != held):
+            batches[key] = asked
+            for member in asked:
+                del left[member]
+    rest = list(left)
+    for start in range(0, len(rest), SHARD_PATENTS):
+        group = rest[start : start + SHARD_PATENTS]
+        key = fingerprint("batch", group)
+        folder.write_record(f"{key}.json", FileBatch(members=group), indent=None)
+        batches[key] = group
+    return batches
+
+
+class SourceOrder(Stored):
+    """Paths are as seen from the data folder, so that a project may be moved as a whole."""
+
+    VERSION = 2
+
+    keys: list[str] = []
+    text: str = "granted"
+    merged: str = ""
+    """The key of the rows that were made of several copies of a patent."""
+    paths: dict[str, list[str]] = {}
+    """By key, the tables or drafts that a source was read from."""
+    origins: dict[str, str] = {}
+    """Version 1 has only this: by file stem, the path of a table without ids."""
+    columns: dict[str, dict[str, str]] = {}
+    """By a table's path, what `--column` has said of it."""
+    labelled: dict[str, list[str]] = {}
+    """By the path of a table of labels, the keys of the sources whose own ids it names."""
+
+
+def source_order(dataset: Dataset) -> SourceOrder:
+    found = dataset.parsed.exists(ORDER)
+    return dataset.parsed.read_record(ORDER, SourceOrder) if found else SourceOrder()
+
+
+def counted_sources(dataset: Dataset) -> list[SourceRecord]:
+    return [record for key in source_order(dataset).keys if (record := read_source(dataset, key))]
+
+
+def change_order(dataset: Dataset, **changes: object) -> None:
+    """Call it under the folder's lock."""
+    old = source_order(dataset)
+    if (new := old.model_copy(update=changes)) != old:
+        dataset.save()
+        dataset.parsed.write_record(ORDER, new.model_copy(update={MARK: SourceOrder.VERSION}))
+
+
+def save_columns(dataset: Dataset, columns: Mapping[str, Mapping[str, str]]) -> None:
+    given = {path: dict(choices) for path, choices in columns.items() if choices}
+    change_order(dataset, columns=source_order(dataset).columns | given)

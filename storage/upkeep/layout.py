@@ -16,15 +16,15 @@ from msabert.storage.base.records import Stored
 from msabert.storage.base.shards import HASH
 from msabert.storage.embeddings.embeddings import EmbeddingShard, EmbeddingStore
 from msabert.storage.embeddings.tokens import TokenShard, TokenStore
-from msabert.storage.index import check as index_check
 from msabert.storage.index import index
+from msabert.storage.index import table as index_check
 from msabert.storage.labels import us_outcomes
 from msabert.storage.labels.labels import CohortInfo, LabelInfo
 from msabert.storage.patents import catalogue, frames, raw
 from msabert.storage.patents.sources import PatentShard
 from msabert.storage.patents.weekly import WATCH, WeeklyState
 from msabert.storage.runs import adapted_encoders, checkpoints, evaluations, report, runs
-from msabert.storage.runs.baselines import BaselineResults
+from msabert.storage.runs.evaluations import BaselineResults
 from msabert.storage.runs.records import RunConfig
 
 NAMED = 3

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from msabert.cli.arguments import COMMON, parser_for
-from msabert.cli.commands import SUMMARIES, settings_class
+from msabert.cli.main import SUMMARIES, settings_class
 
 
 @pytest.mark.parametrize("name", SUMMARIES)

@@ -16,7 +16,7 @@ from msabert.pipeline.views.report import overview
 from msabert.pipeline.views.scores.cards import track_record
 from msabert.settings.operating import ServeSettings
 from msabert.storage.runs.runs import open_run
-from msabert.web.jobs import Job
+from msabert.web.app import Job
 from msabert.web.workbench import Workbench
 from tests.token_tables import small_table
 

@@ -19,7 +19,7 @@ from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.encoders.tokenizing import plain_tokenizer
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.models.data.corpus import count_words
-from msabert.pipeline.models.training.evaluate import evaluate
+from msabert.pipeline.models.training.recording import evaluate
 from msabert.pipeline.models.training.train import train
 from msabert.pipeline.search.build import update_index
 from msabert.pipeline.views.report.build import build_report

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from msabert.pipeline.labels.uspto.labels import PERCENTILE
-from msabert.pipeline.synthetic.patents import inventions
+from msabert.pipeline.synthetic.sample import inventions
 from msabert.pipeline.synthetic.us_tables import OTHERS, write_us_tables
 from tests.flows.test_fetch import HURRIED
 from tests.portal import KEY

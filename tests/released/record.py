@@ -18,8 +18,7 @@ import yaml
 
 import msabert
 from msabert.cli.arguments import parser_for
-from msabert.cli.commands import SUMMARIES, settings_class
-from msabert.cli.main import run
+from msabert.cli.main import SUMMARIES, run, settings_class
 from msabert.pipeline.synthetic.sample import write_sample
 
 ENCODER = "google/bert_uncased_L-2_H-128_A-2"

@@ -140,8 +140,8 @@ def test_a_new_column_hyperparameter_and_version_redo_nothing(released, msabert)
     """A copy of the source is changed as a later release would change it."""
     source = copytree(ROOT / "src/msabert", released / "later/msabert", ignore=ignore_patterns("*.pyc"))
     for file, line, addition in (
-        ("storage/patents/patents.py", '    source: str = ""\n', '    assignee: str = ""\n'),
-        ("storage/runs/recipe.py", "    select_by: str\n", "    warmup: int = 0\n"),
+        ("patent/record.py", '    source: str = ""\n', '    assignee: str = ""\n'),
+        ("storage/runs/records.py", "    select_by: str\n", "    warmup: int = 0\n"),
         ("settings/training.py", "    gru_layers: int = ", 'option(1, "")\n    warmup: int = '),
         ("storage/embeddings/tokens.py", "    sha256: str\n", "    VERSION = 9\n"),
         ("storage/embeddings/embeddings.py", "    size: int\n", "    VERSION = 9\n"),

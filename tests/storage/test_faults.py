@@ -21,7 +21,7 @@ from msabert.storage.embeddings.zarr_shards import ShardWriter
 from msabert.storage.patents import sources as patents
 from msabert.storage.patents.catalogue import add_sources
 from msabert.storage.upkeep.locks import building
-from msabert.storage.upkeep.verify import check_folder
+from msabert.storage.upkeep.status import check_folder
 from tests.folders import contents, wait_for
 
 

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from msabert.notices import DamagedError
 from msabert.storage.base.folder import Folder
-from msabert.storage.embeddings import quantising, zarr_shards
+from msabert.storage.embeddings import embeddings as quantising
+from msabert.storage.embeddings import zarr_shards
 from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore
 from msabert.storage.embeddings.reader import EmbeddingReader
 from msabert.storage.embeddings.tokens import EncoderRef, TokenShard

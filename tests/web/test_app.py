@@ -11,7 +11,8 @@ from msabert.notices import advance
 from msabert.pipeline.actions import portfolio, search
 from msabert.pipeline.search.build import update_index
 from msabert.storage.base.dataset import Dataset
-from msabert.web import guards, jobs, workbench
+from msabert.web import app as jobs
+from msabert.web import guards, workbench
 from tests.folders import contents, wait_for
 from tests.scored_runs import PATENTS, trained
 from tests.serving import TOKEN, data_folder, serving

@@ -9,7 +9,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from msabert.pipeline.models.training.evaluate import evaluate
+from msabert.pipeline.models.training.recording import evaluate
 from msabert.pipeline.views.report.build import build_report
 from msabert.storage.base.dataset import Dataset
 from tests.firefox import firefox

@@ -16,13 +16,12 @@ from msabert.pipeline.encoders.adapting.contrastive import (
     read_examples,
 )
 from msabert.pipeline.encoders.adapting.corpus import TrainingText, read_corpus
-from msabert.pipeline.encoders.adapting.distilling import TokenTable, distil
+from msabert.pipeline.encoders.adapting.distilling import LEAST_USES, TokenTable, distil
 from msabert.pipeline.encoders.adapting.pretraining import masked_loss, paired_questions, train
-from msabert.pipeline.encoders.adapting.table_fitting import LEAST_USES
 from msabert.pipeline.encoders.conventions import conventions, load_tokenizer
 from msabert.pipeline.encoders.encoder_files import encoder_folder, resolve_encoder
 from msabert.pipeline.encoders.transformer.device import pick_device
-from msabert.pipeline.encoders.transformer.loading import load_network
+from msabert.pipeline.encoders.transformer.encoder import load_network
 from msabert.pipeline.encoders.transformer.masked import MaskedModel, load_masked_model
 from msabert.settings.base import FlowSettings
 from msabert.settings.lexicon import AdaptSettings

@@ -1,19 +1,33 @@
-"""Chunks through the frozen encoder: batches by token budget, windows averaged on the device."""
+"""Load a transformer, and pass chunks through it: batches by token budget, windows averaged."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from functools import partial
-from typing import Any
+from copy import deepcopy
+from functools import lru_cache, partial
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from msabert.notices import MsabertError, advance, warn
-from msabert.pipeline.encoders.chunking import row_count
-from msabert.pipeline.encoders.transformer import cpu, gpu
-from msabert.pipeline.encoders.transformer.device import say_device
-from msabert.storage.embeddings.tokens import Sequences
+from msabert.pipeline.encoders.conventions import conventions, load_config, row_count
+from msabert.pipeline.encoders.encoder_files import encoder_folder, unloadable
+from msabert.pipeline.encoders.transformer import cpu
+from msabert.pipeline.encoders.transformer.device import pick_device, say_device
+from msabert.storage.embeddings.tokens import EncoderRef, Sequences
+
+T = TypeVar("T")
+BATCHES_AHEAD = 4
+"""How many batches a GPU is given before the results of the first are waited for."""
+ATTENTION = "msabert_sdpa"
+FULL_BATCH = (128, 512)
+"""Chunks and tokens of the batch in which most of a long section is embedded."""
+ANY_SHAPE = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+
 
 # A CPU is fastest when a batch stays in its caches, a GPU when a batch fills it.
 TOKEN_BUDGET = {"cpu": 1024, "cuda": 65536}
@@ -58,8 +72,8 @@ class Encoder:
             model.pooler = None
         self._run: Any
         if device.type == "cuda":
-            self.precision, self._run = torch.float16, partial(gpu.queued, torch.cuda.Stream(device))
-            gpu.steady_attention(gpu.to_half(model, device))
+            self.precision, self._run = torch.float16, partial(queued, torch.cuda.Stream(device))
+            steady_attention(to_half(model, device))
         else:
             self.precision, self._run = precision, cpu.side_by_side
             cpu.speed_up(model.float(), precision)
@@ -118,7 +132,7 @@ class Encoder:
         if self.precision != torch.float16:
             raise MsabertError("The encoder's output overflows float16. Choose another encoder.")
         self.precision = torch.bfloat16
-        gpu.to_half(self.model, self.device, self.precision)
+        to_half(self.model, self.device, self.precision)
         warn("The encoder overflows in float16: going on in bfloat16.")
 
     def _halve(self, lengths: np.ndarray) -> None:
@@ -146,3 +160,87 @@ def _gpu_batch(lengths: np.ndarray, budget: int) -> int:
     padding = (lengths[0] - lengths).cumsum()
     equal = int((padding == 0).sum())
     return equal if equal * lengths[0] >= budget // 4 else int((padding <= PADDING_TOKENS).sum())
+
+
+@lru_cache(maxsize=2)
+def load_transformer(ref: EncoderRef, layer: int, precision: torch.dtype) -> Encoder:
+    return Encoder(load_network(ref, layer), conventions(ref).pad, pick_device(), precision)
+
+
+def load_network(ref: EncoderRef, layer: int = -1) -> Any:
+    """A new copy, which ends at `layer`: the layers above it would only cost time."""
+    conventions(ref)
+    config = deepcopy(load_config(ref))
+    from transformers import AutoModel
+
+    if layer != -1:
+        config.num_hidden_layers = layer
+    try:
+        model, loading = AutoModel.from_pretrained(
+            encoder_folder(ref),
+            config=config,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise unloadable(ref, error) from None
+    if untrained := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
+        raise MsabertError(f"The encoder {ref.name} has no weights for {untrained[0]}. Choose another.")
+    return model
+
+
+def to_half(model: Any, device: torch.device, precision: torch.dtype = torch.float16) -> Any:
+    """Rotary frequencies stay in float32: rounded, they turn a chunk's last tokens by a wrong angle."""
+    exact = {name: buffer for name, buffer in model.named_buffers() if "inv_freq" in name}
+    model.to(device, precision)
+    for name, buffer in exact.items():
+        owner, _, attribute = name.rpartition(".")
+        setattr(model.get_submodule(owner), attribute, buffer.to(device))
+    return model
+
+
+def steady_attention(model: Any) -> None:
+    """Take out the two stalls of transformers' `sdpa` attention. Other kinds are left as they are.
+
+    It waits for the device in each batch, to see whether the mask hides anything. And on recent
+    cards torch picks cuDNN's kernel, which is planned anew for each shape of batch.
+    """
+    from transformers import AttentionInterface, AttentionMaskInterface
+
+    attend, make_mask = AttentionInterface()["sdpa"], AttentionMaskInterface()["sdpa"]
+
+    def attention(module: Any, query: Any, key: Any, value: Any, mask: Any, **options: Any) -> Any:
+        worth_a_plan = mask is None and (query.shape[0], query.shape[2]) == FULL_BATCH
+        with sdpa_kernel([SDPBackend.CUDNN_ATTENTION, *ANY_SHAPE] if worth_a_plan else ANY_SHAPE):
+            return attend(module, query, key, value, mask, **options)
+
+    def mask(**options: Any) -> Any:
+        if options.get("attention_mask") is not None:
+            options["allow_is_bidirectional_skip"] = False
+        return make_mask(**options)
+
+    if model.config._attn_implementation == "sdpa":
+        AttentionInterface.register(ATTENTION, attention)
+        AttentionMaskInterface.register(ATTENTION, mask)
+        model.set_attn_implementation(ATTENTION)
+
+
+@torch.inference_mode()
+def queued(
+    copies: torch.cuda.Stream, work: Callable[[T], list[torch.Tensor]], batches: Sequence[T]
+) -> Generator[list[torch.Tensor], None, None]:
+    """Each batch's results, copied to the host on the stream `copies` while later batches run."""
+    running: deque[tuple[list[torch.Tensor], torch.Event]] = deque()
+    for number, batch in enumerate(batches, 1):
+        results = work(batch)
+        copies.wait_stream(torch.cuda.current_stream(copies.device))
+        with torch.cuda.stream(copies):
+            on_host = [result.to("cpu", non_blocking=True) for result in results]
+        for result in results:
+            result.record_stream(copies)
+        running.append((on_host, copies.record_event()))
+        while len(running) > (BATCHES_AHEAD if number < len(batches) else 0):
+            on_host, arrived = running.popleft()
+            arrived.synchronize()
+            yield on_host

@@ -19,10 +19,9 @@ from msabert.pipeline.encoders.encoder_files import (
     table_folder,
     unloadable,
 )
-from msabert.pipeline.encoders.passages import MaskedPassage
 from msabert.pipeline.encoders.transformer.cpu import choose_precision, speed_up
 from msabert.pipeline.encoders.transformer.device import pick_device
-from msabert.pipeline.encoders.words import whole_words
+from msabert.pipeline.encoders.words import MaskedPassage, whole_words
 from msabert.settings.embedding import BERT, Precision
 from msabert.storage.runs.adapted_encoders import read_adaptation
 

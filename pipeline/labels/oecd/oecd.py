@@ -6,8 +6,8 @@ import pandas as pd
 
 from msabert.notices import MsabertError, Remedy, warn
 from msabert.pipeline.labels.label_source import Found, Joined
-from msabert.pipeline.labels.oecd.editions import WAITING_YEARS, OecdTable, find_tables
 from msabert.pipeline.labels.oecd.quality import quality_labels
+from msabert.pipeline.labels.oecd.reader import WAITING_YEARS, OecdTable, find_tables
 from msabert.pipeline.labels.oecd.triadic import acceptance_labels, family_classes, read_triadic
 from msabert.pipeline.labels.splits import draw
 from msabert.settings.labels import FIRST_YEAR, CohortSettings, LabelSettings, Rule, Years

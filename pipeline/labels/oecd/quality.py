@@ -7,8 +7,7 @@ import pandas as pd
 from msabert.notices import MsabertError
 from msabert.pipeline.labels.label_source import Funnel, Joined, agreed, no_match
 from msabert.pipeline.labels.numbers import is_pre_grant, patent_ids
-from msabert.pipeline.labels.oecd.editions import OecdTable
-from msabert.pipeline.labels.oecd.reader import NUMBER, YEAR, Layout, read_rows
+from msabert.pipeline.labels.oecd.reader import NUMBER, YEAR, Layout, OecdTable, read_rows
 from msabert.pipeline.labels.values import as_task
 from msabert.settings.labels import Years
 from msabert.storage.labels.labels import Join

@@ -12,8 +12,7 @@ from msabert.notices import MsabertError, warn
 from msabert.pipeline.labels.cpc import SECTIONS
 from msabert.pipeline.labels.label_source import Funnel, Joined, agreed, no_match
 from msabert.pipeline.labels.numbers import is_pre_grant, patent_ids
-from msabert.pipeline.labels.oecd.editions import OecdTable
-from msabert.pipeline.labels.oecd.reader import ANY, DATE, Layout, Rows, read_rows
+from msabert.pipeline.labels.oecd.reader import ANY, DATE, Layout, OecdTable, Rows, read_rows
 from msabert.settings.labels import Rule, Years
 from msabert.storage.labels.labels import GrantRate, Join, Task
 

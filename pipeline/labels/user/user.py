@@ -34,7 +34,7 @@ from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import Join, name_key
 from msabert.storage.labels.us_outcomes import US_COLUMNS
 from msabert.storage.patents.catalogue import Catalogue
-from msabert.storage.patents.order import change_order
+from msabert.storage.patents.sources import change_order
 
 TAKEN = {"split", "group", "filing_year", "family_id", "acceptance", "quality", "cpc_section"}
 TAKEN |= {"id", "cpc_subclass", "own_family", INVENTION, *INDICATORS}

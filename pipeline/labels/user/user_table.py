@@ -15,10 +15,9 @@ from msabert.notices import MsabertError, Remedy
 from msabert.patent.numbers import STORED_US, foreign_number, is_own_id, spelling_key
 from msabert.patent.record import SECTIONS
 from msabert.pipeline.labels.label_source import no_match
-from msabert.pipeline.sources.adding import source_paths
+from msabert.pipeline.sources.adding import copies_in, source_paths
 from msabert.pipeline.sources.files import file_name, filesystem, stem
 from msabert.pipeline.sources.ingest import file_key
-from msabert.pipeline.sources.own_ids import copies_in
 from msabert.pipeline.sources.remembered import origin_of
 from msabert.pipeline.sources.tables.columns import KEY_FIELDS, Choices, Columns, listing
 from msabert.pipeline.sources.tables.row_values import section_text
@@ -26,7 +25,7 @@ from msabert.pipeline.sources.tables.rows import TableRow
 from msabert.pipeline.sources.tables.sieve import Sieve
 from msabert.pipeline.sources.tables.table_reader import open_table
 from msabert.storage.patents.catalogue import Catalogue
-from msabert.storage.patents.order import source_order
+from msabert.storage.patents.sources import source_order
 
 OwnIds = Mapping[str, str]
 """One source's own ids: the stored one, by the written one."""

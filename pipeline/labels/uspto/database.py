@@ -11,9 +11,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from msabert.notices import MsabertError
-from msabert.pipeline.sources.patentsview.reader import read_table
+from msabert.pipeline.sources.patentsview.reader import (
+    LAST_UTILITY,
+    SERIES,
+    SERIES_STEP,
+    Kind,
+    read_table,
+)
 from msabert.pipeline.sources.patentsview.table_files import TableFile
-from msabert.pipeline.sources.patentsview.values import LAST_UTILITY, SERIES, SERIES_STEP, Kind
 
 Database = Any
 """A DuckDB connection. The library loads only when there are tables to join."""

@@ -14,9 +14,8 @@ from msabert.pipeline.labels.uspto.database import Database, fill_table
 from msabert.pipeline.sources.archives import open_archive
 from msabert.pipeline.sources.blocks import blocks, parse_block
 from msabert.pipeline.sources.files import file_name, open_file
-from msabert.pipeline.sources.patentsview.reader import AS_SERVED
+from msabert.pipeline.sources.patentsview.reader import AS_SERVED, DAY, document_numbers
 from msabert.pipeline.sources.patentsview.table_files import MAX_TABLE_BYTES, TableFile, date_in_name
-from msabert.pipeline.sources.patentsview.values import DAY, document_numbers
 
 SECOND_FEE = ("M1552", "M2552", "M3552", "M171", "M174", "M184", "M274", "M284")
 MAX_ODD_LINES = 0.01

@@ -1,4 +1,4 @@
-"""Fit a recipe on a split, and predict stored patents with the result."""
+"""Fit a recipe on a split and predict with it, and fit the simple models that it stands beside."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,17 +6,39 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from msabert.pipeline.models.data.corpus import Corpus, in_place
+from msabert.pipeline.models.data.controls import CPC_COLUMNS
+from msabert.pipeline.models.data.corpus import Corpus, Texts, in_place
 from msabert.pipeline.models.data.problem import Problem
 from msabert.pipeline.models.members.blend import MEMBERS, Blend, GivenText
 from msabert.pipeline.models.members.member import Training
-from msabert.pipeline.models.members.outputs import columns, outputs
-from msabert.pipeline.models.solvers.calibration import calibrate
+from msabert.pipeline.models.members.predictor import columns, outputs, shifted
+from msabert.pipeline.models.metrics.figures import measure
+from msabert.pipeline.models.parts.controls import ControlValues
+from msabert.pipeline.models.parts.sections import stored_rows
+from msabert.pipeline.models.solvers.calibration import blended, calibrate
 from msabert.pipeline.models.solvers.logistic import fit_controls, fit_given_text
-from msabert.pipeline.models.solvers.soft_targets import soft_targets_of
+from msabert.pipeline.models.solvers.ridge import PENALTIES, linear_solver, tune, working_targets
+from msabert.pipeline.models.solvers.soft_targets import label_targets, soft_targets_of
+from msabert.settings.training import RecipeSettings
+from msabert.storage.base.folder import fingerprint
 from msabert.storage.runs.checkpoints import Checkpoint
-from msabert.storage.runs.records import CONTROLS, GIVEN_TEXT, Calibration, Figures, Recipe, Target
+from msabert.storage.runs.evaluations import Baselines, read_baselines, write_baselines
+from msabert.storage.runs.records import (
+    CONTROLS,
+    GIVEN_TEXT,
+    PLAIN_WORDS,
+    Calibration,
+    Figures,
+    Recipe,
+    Result,
+    Target,
+)
+
+METHOD = 5
+"""Raise it when a baseline changes, so that stored ones are fitted again."""
+Estimates = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -89,3 +111,119 @@ def with_coverage(figures: Figures, table: pd.DataFrame) -> Figures:
     slack = 1e-9 * table["label"].abs()
     inside = table["label"].between(table["lower"] - slack, table["upper"] + slack)
     return figures | {"interval_coverage": float(inside.mean())}
+
+
+def baselines_for(
+    texts: Texts, problem: Problem, subclasses: bool, prior_shift: float = 0.0
+) -> Baselines:
+    dataset, ids = (
+        texts.catalogue.dataset,
+        problem.frame["id"].loc[problem.patents("validation", "test")],
+    )
+    given = [
+        sorted(texts.unseen),
+        subclasses and not problem.starts_from_controls,
+        prior_shift,
+        *problem.controls_fingerprint,
+    ]
+    given.append(problem.csv(texts.years[1]))
+    key = fingerprint(METHOD, problem.data, problem.task.column, problem.counting, PENALTIES, given)
+    if stored := read_baselines(dataset, key):
+        return stored
+    estimates, unfitted = simple_baselines(texts, problem)
+    for name, variant in word_problems(problem).items():
+        corpus, fit = fit_words(texts, variant, subclasses)
+        outputs = fit.blend.outputs(corpus, problem.patents("validation", "test"))
+        estimates |= blend_baselines(name, variant, outputs, fit.calibration.weights)
+    if prior_shift:
+        estimates = {name: shifted(values, prior_shift) for name, values in estimates.items()}
+    results = {name: result_of(problem, values) for name, values in estimates.items()}
+    baselines = Baselines(results, baseline_columns(ids, estimates, problem.target), unfitted)
+    write_baselines(dataset, key, baselines)
+    return baselines
+
+
+def word_problems(problem: Problem) -> dict[str, Problem]:
+    """By the name of each TF-IDF baseline, what it is fitted on."""
+    plain = (
+        {PLAIN_WORDS: replace(problem, controls=ControlValues())} if problem.controls.controls else {}
+    )
+    return {"tf-idf": problem} | plain
+
+
+def fit_words(texts: Texts, problem: Problem, subclasses: bool) -> tuple[Corpus, Fit]:
+    """`--model tf-idf`, which is taught the subclasses if the model is."""
+    corpus = Corpus("tf-idf", 0, stored_rows(texts.catalogue, None), texts, None, problem.controls)
+    return corpus, Fitter(corpus, Recipe.of(RecipeSettings(subclasses=subclasses))).fit([problem])[0]
+
+
+def blend_baselines(
+    name: str, problem: Problem, outputs: Estimates, weights: dict[str, float]
+) -> Estimates:
+    """From the outputs of the members of `fit_words`."""
+    blends = {CONTROLS: {CONTROLS: 1.0}} if problem.controls.controls else {}
+    return {n: blended(outputs, w, problem.target) for n, w in (blends | {name: weights}).items()}
+
+
+def simple_baselines(texts: Texts, problem: Problem) -> tuple[Estimates, dict[str, str]]:
+    """Estimates for the validation and then the test split, and why any baseline has none."""
+    train, held_out = problem.sample(), problem.patents("validation", "test")
+    if problem.target.classes:
+        estimates = {"majority": np.tile(problem.shares(), (len(held_out), 1))}
+    else:
+        estimates = {"mean": np.full(len(held_out), problem.target.centre)}
+
+    frame, unfitted = problem.frame.loc[np.append(train, held_out)], {}
+    dates = {
+        "filing-year": frame["filing_year"].astype(float),
+        "publication-year": texts.years[1].loc[frame.index],
+    }
+    name = max(dates, key=lambda name: dates[name].loc[train].count())
+    if (known := dates[name].loc[train]).notna().any():
+        # A year beyond the training split, as under `--split time`, counts as its nearest one.
+        year = dates[name].clip(known.min(), known.max()).fillna(0)
+        estimates[name] = _by_levels(problem, year)
+        if frame["cpc_section"].isna().all():
+            unfitted["year-by-field"] = "no labelled patent has a CPC or IPC code"
+        elif problem.task.column not in CPC_COLUMNS:
+            field = pd.Series(pd.factorize(frame["cpc_section"])[0], frame.index)
+            cells = year * (field.max() + 2) + field
+            estimates["year-by-field"] = _by_levels(problem, year, field, cells)
+    else:
+        unfitted["year"] = "no training patent has a filing, grant or publication date"
+
+    return estimates, unfitted
+
+
+def result_of(problem: Problem, estimates: np.ndarray) -> Result:
+    """`estimates` covers the validation split and then the test split."""
+    validation, test = (problem.truth(problem.patents(split)) for split in ("validation", "test"))
+    return Result(
+        validation=measure(validation, estimates[: len(validation)]),
+        test=measure(test, estimates[len(validation) :]),
+    )
+
+
+def baseline_columns(ids: pd.Series, estimates: Estimates, target: Target) -> pd.DataFrame:
+    table = pd.DataFrame({"id": ids.array})
+    for name, values in estimates.items():
+        if not target.classes:
+            table[f"baseline_{name}"] = np.expm1(values) if target.task.log else values
+            continue
+        table[f"baseline_{name}"] = np.array(target.classes)[values.argmax(1)]
+        if len(target.classes) == 2:
+            table[f"baseline_probability_{name}"] = values[:, 1]
+    return table
+
+
+def _by_levels(problem: Problem, *columns: pd.Series) -> np.ndarray:
+    """A ridge regression on the columns' values. Estimates for the validation and the test split."""
+    codes = [pd.factorize(column)[0] for column in columns]
+    blocks = [sparse.identity(code.max() + 1, np.float32, "csr")[code] for code in codes]
+    matrix, rows = sparse.hstack(blocks, format="csr"), columns[0].index.get_indexer
+    train, tuned, targets = problem.sample(), problem.for_tuning, label_targets(problem)
+    solve = linear_solver(matrix[rows(train)], *working_targets(targets, train))
+    readout = tune(solve, targets, matrix[rows(tuned.patents("validation"))], tuned)[0]
+    outputs = readout(matrix[rows(problem.patents("validation", "test"))])
+    weights = calibrate(problem, {"levels": outputs[: len(problem.patents("validation"))]}).weights
+    return blended({"levels": outputs}, weights, problem.target)

@@ -11,15 +11,17 @@ import pyarrow.compute as pc
 from msabert.notices import MsabertError
 from msabert.pipeline.models.data.corpus import Corpus
 from msabert.pipeline.models.data.problem import Problem
-from msabert.pipeline.models.fit.baselines import (
+from msabert.pipeline.models.fit.fitting import (
     Estimates,
+    Fit,
+    Fitter,
     baseline_columns,
     blend_baselines,
     fit_words,
+    predict,
     simple_baselines,
     word_problems,
 )
-from msabert.pipeline.models.fit.fitting import Fit, Fitter, predict
 from msabert.pipeline.models.metrics.figures import measure
 from msabert.pipeline.models.metrics.verdicts import leads_over, patent_scores
 from msabert.pipeline.models.parts.readout import FLOOR

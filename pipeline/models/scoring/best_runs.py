@@ -6,7 +6,7 @@ from msabert.notices import MsabertError, Remedy
 from msabert.patent.record import Patent, Skipped
 from msabert.pipeline.models.data.problem import current_data
 from msabert.pipeline.models.metrics.figures import selection_score
-from msabert.pipeline.models.scoring.control_cells import is_usual
+from msabert.pipeline.models.scoring.run_columns import is_usual
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import name_key
 from msabert.storage.runs.runs import Run, list_runs

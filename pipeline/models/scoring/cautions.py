@@ -9,8 +9,7 @@ import pyarrow as pa
 from msabert.patent.record import SECTIONS, Patent
 from msabert.pipeline.models.parts.controls import level_of
 from msabert.pipeline.models.parts.familiarity import UNLIKE
-from msabert.pipeline.models.scoring.control_cells import cpc_section, is_usual, read_control
-from msabert.pipeline.models.scoring.run_columns import RunColumns
+from msabert.pipeline.models.scoring.run_columns import RunColumns, cpc_section, is_usual, read_control
 
 RELIED_ON = 0.5
 """A run relies on the sections that at least this share of its training patents have."""

@@ -13,13 +13,12 @@ import numpy as np
 import pandas as pd
 
 from msabert.patent.record import SECTIONS, Patent
-from msabert.pipeline.encoders.chunking import cut, lay_out, row_count
-from msabert.pipeline.encoders.conventions import conventions
+from msabert.pipeline.encoders.conventions import conventions, cut, lay_out, row_count
 from msabert.pipeline.encoders.embedder import load_encoder
 from msabert.pipeline.encoders.tokenizing import CHARACTERS_PER_TOKEN, token_starts, tokenize
 from msabert.pipeline.models.scoring.run_columns import RunColumns
 from msabert.settings.embedding import Precision
-from msabert.storage.embeddings import quantising
+from msabert.storage.embeddings import embeddings as quantising
 from msabert.storage.embeddings.embeddings import DocumentRows, EmbeddingSpec
 from msabert.storage.embeddings.tokens import Sequences, places_within
 from msabert.storage.runs.runs import REMOVED, Run

@@ -1,9 +1,10 @@
-"""Score documents from their text, a bounded batch at a time."""
+"""Score documents from their text, or a folder's patents from their embeddings, a batch at a time."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,19 +15,25 @@ from msabert.notices import MsabertError, Remedy, warn
 from msabert.patent.record import SECTIONS, Document, Patent, Skipped
 from msabert.pipeline.encoders.embedder import Embedder
 from msabert.pipeline.encoders.encoder_files import resolve_encoder
+from msabert.pipeline.models.data.controls import stored_name
 from msabert.pipeline.models.parts.familiarity import UNLIKE
 from msabert.pipeline.models.parts.sections import RowReader, stored_rows
-from msabert.pipeline.models.scoring.batch import stored_patents
 from msabert.pipeline.models.scoring.cautions import Cautions
 from msabert.pipeline.models.scoring.run_columns import (
+    OECD_FAMILY,
     Embedded,
     RunColumns,
     load_run_columns,
     score_table,
+    to_frame,
 )
 from msabert.settings.embedding import Precision
+from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.embeddings import NO_ROWS, DocumentRows, EmbeddingSpec, EmbeddingStore
-from msabert.storage.patents.catalogue import Catalogue
+from msabert.storage.labels.labels import has_labels, read_labels
+from msabert.storage.patents.catalogue import Catalogue, read_catalogue
+
+BATCH_PATENTS = 64
 
 BATCH_DOCUMENTS = 64
 BATCH_CHARACTERS = 2_000_000
@@ -155,3 +162,59 @@ def _hub_revisions(folder: Path) -> list[str]:
     """
     note = folder / ".cache" / "huggingface" / "download" / "config.json.metadata"
     return [folder.name, *(note.read_text().split()[:1] if note.is_file() else [])]
+
+
+def score_patents(dataset: Dataset, ids: Sequence[str], runs: Sequence[str]) -> pd.DataFrame:
+    """The table that `score` gives, in the order of `ids`."""
+    scored_runs = load_run_columns([str(run) for run in runs])
+    tables, cautions = [], Cautions()
+    for patents, embedded in stored_batches(read_catalogue(dataset), ids, scored_runs):
+        tables.append(score_table(scored_runs, patents, embedded))
+        cautions.add(scored_runs, patents, tables[-1])
+    for sentence in cautions.sentences():
+        warn(sentence)
+    return to_frame(tables).set_index("id").loc[list(ids)].reset_index()
+
+
+def stored_batches(
+    catalogue: Catalogue, ids: Sequence[str], scored_runs: Sequence[RunColumns]
+) -> Iterator[tuple[list[Patent], Embedded]]:
+    """In stored order, each patent once. The last batch may be empty."""
+    positions = np.unique(catalogue.positions(ids))
+    readers = {
+        scored_run.embedding_key: stored_rows(
+            catalogue, scored_run.run.config.embedding, scored_run.model.unseen, memory=0
+        )
+        for scored_run in scored_runs
+    }
+    stream = stored_patents(catalogue, positions, scored_runs)
+    positions = positions[catalogue.stored_order(positions)]
+    for start in range(0, len(positions) + 1, BATCH_PATENTS):
+        batch = positions[start : start + BATCH_PATENTS]
+        yield list(islice(stream, len(batch))), {key: read(batch) for key, read in readers.items()}
+
+
+def stored_patents(
+    catalogue: Catalogue, positions: np.ndarray, scored_runs: Sequence[RunColumns]
+) -> Iterator[Patent]:
+    """In stored order, with their family and their controls from the labels."""
+    controls = _controls(catalogue, scored_runs)
+    for some, table in catalogue.placed_tables(chosen=positions):
+        values = controls.loc[some[controls.index.get_indexer(some) >= 0]]
+        cells = values.astype(object).where(values.notna(), None).to_dict("index")
+        for position, row in zip(some, table.to_pylist(), strict=True):
+            own = cells.get(position, {})
+            row["family"] = own.pop("own_family", None) or row["family"]
+            yield replace(Patent.from_row(row), cells=own)
+
+
+def _controls(catalogue: Catalogue, scored_runs: Sequence[RunColumns]) -> pd.DataFrame:
+    """By position, the values that the folder's labels have for the family and the controls."""
+    names = [control.name for scored_run in scored_runs for control in scored_run.run.config.controls]
+    if not has_labels(catalogue.dataset):
+        return pd.DataFrame()
+    frame = read_labels(catalogue.dataset).held(catalogue)
+    controls = {name: frame[stored] for name in names if (stored := stored_name(frame, name))}
+    return pd.DataFrame(
+        {OECD_FAMILY: frame["family_id"], "own_family": frame.get("own_family")} | controls
+    )

@@ -1,33 +1,44 @@
-"""`train`, as a plain function."""
+"""`train` and `transfer`, as plain functions."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
 from msabert.notices import MsabertError, Remedy, say, warn
 from msabert.pipeline.models.data.corpus import Corpus, Texts
-from msabert.pipeline.models.data.overlap import identities, seen_by_encoder
-from msabert.pipeline.models.data.problem import Problem
+from msabert.pipeline.models.data.problem import (
+    Problem,
+    identities,
+    load_problem,
+    refuse_overlap,
+    seen_by_encoder,
+)
 from msabert.pipeline.models.fit.fitting import Fit, Fitter, predict
 from msabert.pipeline.models.fit.folds import OutOfFold, out_of_fold, plan_folds
 from msabert.pipeline.models.members.blend import Blend
-from msabert.pipeline.models.metrics.predictions import as_measured
+from msabert.pipeline.models.members.network import Network
+from msabert.pipeline.models.members.predictor import RunModel
+from msabert.pipeline.models.metrics.figures import as_measured
 from msabert.pipeline.models.metrics.verdicts import lead_text, patent_scores
-from msabert.pipeline.models.training.evaluate import predict_stored
-from msabert.pipeline.models.training.plan import Planned, plan_training, problems_of
-from msabert.pipeline.models.training.recording import Recorder
+from msabert.pipeline.models.parts.readout import Readout
+from msabert.pipeline.models.solvers.logistic import tuned_layer
+from msabert.pipeline.models.training.plan import Planned, plan_run, plan_training, problems_of
+from msabert.pipeline.models.training.recording import Recorder, predict_stored
 from msabert.settings.training import TrainSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.memory import release_memory
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.labels.labels import Labels, read_labels
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
-from msabert.storage.runs.checkpoints import Checkpoint, checkpoint_folder, remove_checkpoints
+from msabert.storage.runs.checkpoints import Checkpoint, Progress, checkpoint_folder, remove_checkpoints
 from msabert.storage.runs.records import Lead, RunConfig
 from msabert.storage.runs.runs import Run, is_finished, open_run
 from msabert.storage.upkeep.locks import writing_runs
+
+PENALTIES = (1e5, 1e4, 1e3, 1e2, 10.0, 1.0, 0.1)
 
 
 def train(dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec | None) -> list[Run]:
@@ -142,3 +153,58 @@ def _lead(fitter: Fitter, labels: Labels, old: Run, fit: Fit) -> Lead:
     if not (scores[0] and scores[1]):
         raise MsabertError("The validation patents that are new to it are of one class.")
     return (scores[0] - scores[1]).interval()
+
+
+def transfer(dataset: Dataset, source: Run, task: str, name: str | None = None) -> Run:
+    catalogue, labels, old = read_catalogue(dataset), read_labels(dataset), source.config
+    source.require_network("transfer")
+    problem = load_problem(catalogue, labels, task)
+    refuse_overlap(source, catalogue, labels, problem.patents("test"))
+    plain = {"blend": False, "kernel": False, "cpc_input": False, "networks": 1}
+    recipe = old.recipe.model_copy(update=plain)
+    config = old.model_copy(
+        update={
+            "task": problem.task.name,
+            "target": problem.target,
+            "variant": "-".join(filter(None, (old.variant, f"from-{old.task}"))),
+            "recipe": recipe,
+            "controls": [],
+            "format_version": RunConfig.VERSION,
+            "trained_with": [],
+            "source_run": source.name,
+            "source_task": old.task,
+            "refit": False,
+            "folds": 0,
+            "synthetic": old.synthetic or problem.task.synthetic or dataset.info().synthetic,
+            "data": problem.data,
+        }
+    )
+    planned = plan_run(
+        dataset, config, name, (old.fingerprint, problem.data, problem.task.population_rate)
+    )
+    with writing_runs(dataset, [planned.name]):
+        return planned.finished() or _fit(catalogue, labels, source, problem, planned)
+
+
+def _fit(catalogue: Catalogue, labels: Labels, source: Run, problem: Problem, planned: Planned) -> Run:
+    model = RunModel.load(source.folder)
+    assert model.blend.network
+    body = model.blend.network.body
+    body.recipe = planned.config.recipe
+    texts = Texts(catalogue, Texts.of(catalogue, problem.patents("train")).unseen | model.unseen)
+    corpus = Corpus.open(texts, labels, planned.config, problem.controls)
+    samples = problem.sample(), problem.for_tuning.patents("validation")
+    readout = linear_layer(problem.for_tuning, *(corpus.read_by(body, s).vectors for s in samples))
+    fit = Fit.of(corpus, problem, Blend({Network.name: Network(readout, Progress(), body)}))
+    ours = identities(catalogue, labels, problem.patents("train", "validation"))
+    learned = pd.concat([source.table("learned"), ours])
+    return Recorder(corpus, learned.drop_duplicates).record(planned, fit)
+
+
+def linear_layer(problem: Problem, train: np.ndarray, validation: np.ndarray) -> Readout:
+    """Ridge or logistic regression on standardised vectors."""
+    centre, spread = train.mean(0), np.maximum(train.std(0), 1e-4)
+    scaled = [(vectors - centre) / spread for vectors in (train, validation)]
+    _, readout = tuned_layer(problem, scaled[0], scaled[1], PENALTIES, rescale=True)
+    weight = readout.weight / spread[:, None]
+    return Readout(weight, readout.bias - centre @ weight, readout.parents)

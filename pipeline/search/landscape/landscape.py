@@ -11,9 +11,8 @@ from msabert.notices import MsabertError, advance, warn
 from msabert.pipeline.encoders.vectors import unit
 from msabert.pipeline.labels.identity import applications, one_of_each
 from msabert.pipeline.search.entries import Terms
-from msabert.pipeline.search.landscape.belonging import Features, belonging
+from msabert.pipeline.search.landscape.belonging import Features, Topics, belonging, find_topics
 from msabert.pipeline.search.landscape.seeds import Examples, Seed, examples
-from msabert.pipeline.search.landscape.topics import Topics, find_topics
 from msabert.pipeline.search.queries import Limits
 from msabert.pipeline.search.searcher import HIT_COLUMNS, Hit, Searcher, hit_row
 from msabert.settings.search import LandscapeOptions

@@ -4,15 +4,15 @@ import re
 from collections import defaultdict
 
 from msabert.patent.record import Patent
-from msabert.pipeline.sources.formats.markup import (
+from msabert.pipeline.sources.formats.record import (
     CLAIM,
     LINE,
     STRUCK,
     STRUCK_END,
     lines,
+    make_patent,
     without_struck,
 )
-from msabert.pipeline.sources.formats.record import make_patent
 
 _GREEK_NAMES = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi
     rho sigma tau upsilon phi chi psi omega"""

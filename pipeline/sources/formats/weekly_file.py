@@ -17,9 +17,7 @@ from msabert.pipeline.sources.formats.record import (
     UnreadableError,
     require_within_limit,
 )
-from msabert.pipeline.sources.formats.st32 import read_st32, sgml_as_xml
-from msabert.pipeline.sources.formats.xml1 import read_xml1
-from msabert.pipeline.sources.formats.xml4 import read_xml4
+from msabert.pipeline.sources.formats.tagged import read_st32, read_xml1, read_xml4, sgml_as_xml
 
 _ENTITY = re.compile(rb"&(?:([A-Za-z][\w.]{0,30});|(?!#))")
 # ISO 8879's Greek letters, such as `&agr;` and `&Dgr;`, in the alphabet's order. HTML lacks them.

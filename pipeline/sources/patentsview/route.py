@@ -17,8 +17,21 @@ from msabert.notices import MsabertError, Remedy, say, warn
 from msabert.patent.claims_text import claim_number, tidy_lines
 from msabert.patent.numbers import application_number
 from msabert.patent.record import Patent, Skipped
-from msabert.pipeline.sources.patentsview.reader import read_table
-from msabert.pipeline.sources.patentsview.selection import grants, with_codes, within
+from msabert.pipeline.sources.patentsview.reader import (
+    DAY,
+    FILED,
+    NUMBER,
+    PROSE,
+    REMARK,
+    SYMBOL,
+    Kind,
+    document_numbers,
+    grants,
+    id_of,
+    read_table,
+    with_codes,
+    within,
+)
 from msabert.pipeline.sources.patentsview.table_files import (
     ABSTRACTS,
     BY_YEAR,
@@ -28,17 +41,6 @@ from msabert.pipeline.sources.patentsview.table_files import (
     find_table_files,
     needs,
     served_name,
-)
-from msabert.pipeline.sources.patentsview.values import (
-    DAY,
-    FILED,
-    NUMBER,
-    PROSE,
-    REMARK,
-    SYMBOL,
-    Kind,
-    document_numbers,
-    id_of,
 )
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import checksum, fingerprint

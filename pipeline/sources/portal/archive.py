@@ -12,8 +12,13 @@ import requests
 
 from msabert.notices import MsabertError, say
 from msabert.pipeline.sources.patentsview.table_files import table_in_name
-from msabert.pipeline.sources.portal.client import BadFileError, origin_of, pause_after
-from msabert.pipeline.sources.portal.pacing import TryAgain, retrying
+from msabert.pipeline.sources.portal.client import (
+    BadFileError,
+    TryAgain,
+    origin_of,
+    pause_after,
+    retrying,
+)
 
 OFFICIAL_URL = "https://zenodo.org"
 RECORDS = {"g_claims_": 15062183, "g_detail_desc_text_": 15062212, "": 15783125}

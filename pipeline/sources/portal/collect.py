@@ -4,20 +4,22 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from filelock import FileLock
+
 from msabert.notices import MsabertError, say
 from msabert.patent.record import Patent, Skipped
 from msabert.pipeline.sources.ingest import READER_VERSION, revision_of
 from msabert.pipeline.sources.portal import search
-from msabert.pipeline.sources.portal.bulk import Week
+from msabert.pipeline.sources.portal.bulk import Week, download_document, download_week
 from msabert.pipeline.sources.portal.client import AbsentFileError, BadFileError, Portal
-from msabert.pipeline.sources.portal.downloads import download_document, download_week
-from msabert.pipeline.sources.portal.plan import Plan, Wanted, read_holdings, week_key
-from msabert.pipeline.sources.portal.week_bisection import split_number
+from msabert.pipeline.sources.portal.plan import Plan, Planner, Wanted, read_holdings, week_key
+from msabert.pipeline.sources.portal.search import split_number
 from msabert.pipeline.sources.read import read_documents
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
+from msabert.storage.downloads.quota import portal_cache
 from msabert.storage.patents import raw
-from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.patents.catalogue import add_sources, read_catalogue
 from msabert.storage.patents.raw import FetchTarget, ReadJob, WeekNumbers
 from msabert.storage.patents.sources import (
     SHARD_PATENTS,
@@ -26,6 +28,8 @@ from msabert.storage.patents.sources import (
     read_source,
     write_source,
 )
+
+BATCH = 250
 
 
 def read_downloads(dataset: Dataset, key: str) -> SourceRecord:
@@ -243,3 +247,22 @@ class _Collector:
 def _key(origin: str, targets: Mapping[str, FetchTarget]) -> str:
     chosen = sorted((document, target.id) for document, target in targets.items())
     return fingerprint(origin, chosen, READER_VERSION)
+
+
+def fetch_documents(ids: Sequence[str], text: str = "granted") -> Iterator[Patent | Skipped]:
+    """A result for each id, in the order given: the patent, or why there is none."""
+    portal = Portal()
+    folder = portal_cache(portal.origin) / text
+    dataset = Dataset.at(folder)
+    with FileLock(f"{folder}.lock"):
+        plan = Planner(portal, dataset, text).numbers(ids)
+        say(plan.describe(dataset))
+        outcome = collect(portal, dataset, plan, text)
+        catalogue = read_catalogue(dataset)
+    for failure in outcome.failures:
+        raise failure
+    missing = {item.document: item for item in outcome.missing}
+    for start in range(0, len(ids), BATCH):
+        batch = ids[start : start + BATCH]
+        found = {patent.id: patent for patent in catalogue.patents(set(batch) - missing.keys())}
+        yield from (found.get(patent) or missing[patent] for patent in batch)

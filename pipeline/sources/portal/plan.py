@@ -13,17 +13,21 @@ from msabert.patent.record import Skipped
 from msabert.pipeline.sources.ingest import READER_VERSION
 from msabert.pipeline.sources.portal import search
 from msabert.pipeline.sources.portal.bulk import FIRST_GRANTS, Week, is_publication, list_weeks
-from msabert.pipeline.sources.portal.client import Portal
-from msabert.pipeline.sources.portal.pacing import FILE_SECONDS
-from msabert.pipeline.sources.portal.search import Hit, Location, Span
-from msabert.pipeline.sources.portal.week_bisection import PUBLICATIONS, Narrowing, split_number
+from msabert.pipeline.sources.portal.client import FILE_SECONDS, Portal
+from msabert.pipeline.sources.portal.search import (
+    PUBLICATIONS,
+    Hit,
+    Location,
+    Narrowing,
+    Span,
+    split_number,
+)
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.patents import raw
 from msabert.storage.patents.catalogue import read_catalogue
-from msabert.storage.patents.order import source_order
 from msabert.storage.patents.raw import FetchTarget
-from msabert.storage.patents.sources import read_manifest, read_source
+from msabert.storage.patents.sources import read_manifest, read_source, source_order
 
 # Assumptions, used only to choose a route and to size the plan.
 BYTES_A_SECOND = 2e6

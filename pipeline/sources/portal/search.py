@@ -1,18 +1,25 @@
 """The search route: which week and which one-patent file hold a number, and its CPC."""
 
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 from msabert.notices import MsabertError, Remedy
 from msabert.patent.codes import symbols
 from msabert.patent.numbers import patent_id
-from msabert.pipeline.sources.portal.bulk import day_in_name, is_publication
-from msabert.pipeline.sources.portal.client import Portal, TooLargeError
-from msabert.pipeline.sources.portal.pacing import RESUME
+from msabert.pipeline.sources.portal.bulk import Week, day_in_name, is_publication
+from msabert.pipeline.sources.portal.client import RESUME, Portal, TooLargeError
+from msabert.storage.patents.raw import WeekNumbers
+
+PUBLICATIONS = "publication"
+SPARE_PROBES = 2
+"""Tries beyond bisection's, for a week that has no number of a rare series and so shows nothing."""
 
 PATH = "/patent/applications/search"
 FIRST_FILING = date(2001, 1, 1)
@@ -63,9 +70,9 @@ def find_numbers(portal: Portal, ids: Iterable[str]) -> dict[str, Hit]:
         "earliestPublicationNumber": [i + k for i in wanted if is_publication(i) for k in ("A1", "P1")],
     }
     found: dict[str, Hit] = {}
-    for field, values in terms.items():
+    for name, values in terms.items():
         for start in range(0, len(values), NUMBERS_A_QUERY):
-            query = {"q": f"{_META}{field}:({' OR '.join(values[start : start + NUMBERS_A_QUERY])})"}
+            query = {"q": f"{_META}{name}:({' OR '.join(values[start : start + NUMBERS_A_QUERY])})"}
             for hit in _all_pages(portal, query, _page(portal, query, 0)):
                 found |= {at.id: hit for at in (hit.grant, hit.publication) if at and at.id in wanted}
     return found
@@ -158,3 +165,116 @@ def _all_pages(portal: Portal, query: Json, first: tuple[int, list[Json]]) -> It
         if not records or seen >= QUERY_CAP:
             raise MsabertError(f"Search counted {count:,} matches but gave {seen:,}. {RESUME}")
         records = _page(portal, query, seen)[1]
+
+
+class Mark(NamedTuple):
+    """The numbers `low` to `high` of a series came out on `day`."""
+
+    low: int
+    high: int
+    day: date
+
+
+def split_number(patent: str) -> tuple[str, int]:
+    """`USD701016` is number 701016 of the series `D`."""
+    prefix = patent.removeprefix("US").rstrip("0123456789")
+    return PUBLICATIONS if is_publication(patent) else prefix, int(patent[2 + len(prefix) :])
+
+
+class _Series:
+    """The weeks in which each number of one series can lie."""
+
+    def __init__(self, marks: list[Mark], weeks: list[Week]) -> None:
+        by_high, by_low = sorted(marks, key=lambda mark: mark.high), sorted(marks)
+        self.highs, self.lows = [m.high for m in by_high], [m.low for m in by_low]
+        self.latest = list(accumulate((m.day for m in by_high), max, initial=date.min))
+        self.earliest = list(accumulate((m.day for m in by_low[::-1]), min, initial=date.max))[::-1]
+        self.weeks, self.days = weeks, [week.day for week in weeks]
+
+    def window(self, number: int, year: int | None) -> range:
+        after = self.latest[bisect_left(self.highs, number)]
+        before = self.earliest[bisect_right(self.lows, number)]
+        first, last = sorted((after, before))
+        if year:
+            first, last = max(first, date(year, 1, 1)), min(last, date(year, 12, 31))
+        return range(bisect_left(self.days, first), bisect_right(self.days, last))
+
+
+@dataclass
+class Narrowing:
+    """A bisection over the weekly files, shared by all the numbers that are sought."""
+
+    weeks: Mapping[bool, list[Week]]
+    """In order of date: the applications' under True, the grants' under False."""
+    known: Mapping[str, date]
+    """Other numbers whose day is known."""
+    tried: dict[str, set[Week]] = field(default_factory=lambda: defaultdict(set))
+    allowance: dict[str, int] = field(default_factory=dict)
+
+    def probes(self, ids: Iterable[str], read: Mapping[str, WeekNumbers]) -> dict[Week, list[str]]:
+        """The weeks to read next, and the ids to look for in each."""
+        chosen = defaultdict(list)
+        for patent, (holding, unread) in self._candidates(ids, read).items():
+            left = self.allowance.setdefault(patent, _allowance(unread))
+            if holding:
+                week = holding[0]
+            elif unread and left:
+                week = unread[len(unread) // 2]
+                self.allowance[patent] -= 1
+            else:
+                continue
+            self.tried[patent].add(week)
+            chosen[week].append(patent)
+        return dict(sorted(chosen.items()))
+
+    def worst_case(self, ids: Iterable[str], read: Mapping[str, WeekNumbers]) -> list[Week]:
+        """As many weeks as may have to be read, and the largest that may be among them."""
+        shared: dict[tuple[Week, ...], int] = defaultdict(int)
+        certain: set[Week] = set()
+        for holding, unread in self._candidates(ids, read).values():
+            certain.update(holding)
+            shared[unread] += _allowance(unread)
+        count = sum(min(len(unread), probes) for unread, probes in shared.items())
+        possible = {week for unread in shared for week in unread}
+        return [*certain, *sorted(possible, key=lambda week: (-week.size, week))[:count]]
+
+    def _candidates(
+        self, ids: Iterable[str], read: Mapping[str, WeekNumbers]
+    ) -> dict[str, tuple[list[Week], tuple[Week, ...]]]:
+        """For each id, the read weeks whose range spans it, and the unread ones that may hold it."""
+        marks = defaultdict(list)
+        for patent, day in self.known.items():
+            prefix, number = split_number(patent)
+            marks[prefix].append(Mark(number, number, day))
+        for numbers in read.values():
+            for prefix, (low, high) in numbers.series.items():
+                marks[prefix].append(Mark(low, high, numbers.day))
+        all_series: dict[str, _Series] = {}
+        windows: dict[tuple[str, range], tuple[list[Week], tuple[Week, ...]]] = {}
+        found = {}
+        for patent in ids:
+            prefix, number = split_number(patent)
+            if prefix not in all_series:
+                all_series[prefix] = _Series(marks[prefix], self.weeks[prefix == PUBLICATIONS])
+            series = all_series[prefix]
+            window = series.window(number, number // 10**7 if prefix == PUBLICATIONS else None)
+            if (prefix, window) not in windows:
+                weeks = series.weeks[window.start : window.stop]
+                windows[prefix, window] = (
+                    [w for w in weeks if w.name in read and prefix in read[w.name].series],
+                    tuple(w for w in weeks if w.name not in read),
+                )
+            seen, unread = windows[prefix, window]
+            tried = self.tried[patent]
+            spans = ((week, *read[week.name].series[prefix]) for week in seen)
+            if holding := [week for week, low, high in spans if low <= number <= high]:
+                # A number that its week lacks was withdrawn, and is in no other.
+                unread = ()
+            elif any(week.name not in read for week in tried):
+                unread = tuple(week for week in unread if week not in tried)
+            found[patent] = [week for week in holding if week not in tried], unread
+        return found
+
+
+def _allowance(unread: tuple[Week, ...]) -> int:
+    return len(unread).bit_length() + SPARE_PROBES

@@ -23,10 +23,8 @@ from msabert.pipeline.sources.patentsview.table_files import (
 )
 from msabert.pipeline.sources.portal import archive
 from msabert.pipeline.sources.portal.archive import Archive, ArchivedFile, record_of
-from msabert.pipeline.sources.portal.bulk import list_files
-from msabert.pipeline.sources.portal.client import BadFileError, Portal
-from msabert.pipeline.sources.portal.downloads import zip_fault
-from msabert.pipeline.sources.portal.pacing import FILE_SECONDS
+from msabert.pipeline.sources.portal.bulk import list_files, zip_fault
+from msabert.pipeline.sources.portal.client import FILE_SECONDS, BadFileError, Portal
 from msabert.pipeline.sources.portal.plan import BYTES_A_SECOND
 from msabert.storage.downloads import table_downloads
 from msabert.storage.downloads.table_downloads import Download

@@ -11,8 +11,7 @@ from msabert.pipeline.sources.portal.plan import Plan, Planner, week_key
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
 from msabert.storage.patents.catalogue import read_catalogue
-from msabert.storage.patents.order import source_order
-from msabert.storage.patents.sources import read_manifest, read_source
+from msabert.storage.patents.sources import read_manifest, read_source, source_order
 from msabert.storage.patents.weekly import FinishedWeek, read_state, write_state
 
 

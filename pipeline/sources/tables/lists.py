@@ -10,8 +10,8 @@ from msabert.patent.numbers import application_number, patent_id
 from msabert.patent.record import Skipped
 from msabert.pipeline.sources.files import file_name, text_lines
 from msabert.pipeline.sources.tables.columns import KEY_FIELDS, Choices, listing
+from msabert.pipeline.sources.tables.grids import HEADER_WITHIN
 from msabert.pipeline.sources.tables.rows import ABROAD
-from msabert.pipeline.sources.tables.sheets import HEADER_WITHIN
 from msabert.pipeline.sources.tables.table_reader import TableFile, open_table
 
 TOO_OLD = "a patent from before 1976"

@@ -7,8 +7,7 @@ from itertools import takewhile
 from msabert.notices import Notice, Remedy
 from msabert.patent.numbers import is_own_id, patent_id
 from msabert.patent.record import SECTIONS, WrittenRow
-from msabert.pipeline.sources.tables.column_names import SOMEONES_COUNTRY
-from msabert.pipeline.sources.tables.columns import Cells, Columns, plain
+from msabert.pipeline.sources.tables.columns import SOMEONES_COUNTRY, Cells, Columns, plain
 from msabert.pipeline.sources.tables.values import is_missing
 
 ABROAD = re.compile(r"(?!US|PP|RE|NO\.)(?:[A-Z]{2}(?:$|[\s/-]*[A-Z]?\d)|PCT/)", re.IGNORECASE)

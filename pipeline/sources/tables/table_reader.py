@@ -27,8 +27,9 @@ from msabert.pipeline.sources.files import (
     visible_files,
 )
 from msabert.pipeline.sources.formats.record import MAX_DOCUMENT_BYTES
-from msabert.pipeline.sources.tables.column_names import NAMES, SOMEONES_COUNTRY
 from msabert.pipeline.sources.tables.columns import (
+    NAMES,
+    SOMEONES_COUNTRY,
     Choices,
     Columns,
     find,
@@ -37,7 +38,13 @@ from msabert.pipeline.sources.tables.columns import (
     match_columns,
     plain,
 )
-from msabert.pipeline.sources.tables.delimited import DelimitedLines
+from msabert.pipeline.sources.tables.grids import (
+    HEADER_WITHIN,
+    DelimitedLines,
+    NumberedCells,
+    Sheet,
+    filled_sheets,
+)
 from msabert.pipeline.sources.tables.records import (
     NamedCells,
     cell_text,
@@ -46,7 +53,6 @@ from msabert.pipeline.sources.tables.records import (
     stata_batches,
 )
 from msabert.pipeline.sources.tables.rows import TableRow
-from msabert.pipeline.sources.tables.sheets import HEADER_WITHIN, NumberedCells, Sheet, filled_sheets
 from msabert.pipeline.sources.tables.sieve import Sieve
 
 MAX_COLUMNS = 2**15

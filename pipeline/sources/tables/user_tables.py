@@ -2,23 +2,13 @@
 
 import io
 from collections.abc import Iterator
-from typing import IO
 
 import pandas as pd
 
 from msabert.notices import MsabertError
 from msabert.patent.record import Patent, Skipped
-from msabert.pipeline.sources.files import suffix
-from msabert.pipeline.sources.tables.columns import Choices
 from msabert.pipeline.sources.tables.row_values import RowReader
 from msabert.pipeline.sources.tables.table_reader import TableFile
-
-
-def read_user_table(
-    file: IO[bytes], name: str, columns: Choices | None = None
-) -> Iterator[Patent | Skipped]:
-    """One result for each row of an open file, even where rows share their id."""
-    return row_documents(TableFile(file, name, suffix(name), columns))
 
 
 def row_documents(table: TableFile) -> Iterator[Patent | Skipped]:
@@ -49,5 +39,5 @@ def frame_lines(frame: pd.DataFrame) -> bytes:
 def frame_documents(frame: pd.DataFrame) -> Iterator[Patent | Skipped]:
     """One for each row. The counter keeps an empty row from being passed over."""
     counted = frame.assign(_position=range(len(frame))) if isinstance(frame, pd.DataFrame) else frame
-    lines = frame_lines(counted)
-    return read_user_table(io.BytesIO(lines), "frame.jsonl") if len(frame) else iter(())
+    file = io.BytesIO(frame_lines(counted))
+    return row_documents(TableFile(file, "frame.jsonl", ".jsonl", None)) if len(frame) else iter(())

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from msabert.pipeline.search.landscape.belonging import NAMING
 from msabert.pipeline.search.landscape.landscape import Landscape
-from msabert.pipeline.search.landscape.topics import NAMING
 from msabert.pipeline.search.searcher import Hit
 from msabert.pipeline.sources.tables.columns import plain
 from msabert.pipeline.views.html.hits import SearchView

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from msabert.notices import MsabertError, Notice, Remedy
 from msabert.pipeline.models.standing import Comparison, compare
-from msabert.pipeline.views.html.charts import Chart
 from msabert.pipeline.views.html.pages import render
-from msabert.pipeline.views.report import curves, joins, overview, results
-from msabert.pipeline.views.report.curves import by_year_and_field
-from msabert.pipeline.views.report.methods import methods
+from msabert.pipeline.views.report import curves, overview, results
+from msabert.pipeline.views.report import curves as joins
+from msabert.pipeline.views.report.curves import Chart, by_year_and_field
+from msabert.pipeline.views.report.overview import methods
 from msabert.pipeline.views.tables import Table, inert_markdown, markdown_table
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.index.index import folder_state

@@ -1,20 +1,47 @@
-"""How one task's model behaves: learning curves, calibration, and results by year and field."""
+"""A report's charts: learning curves, calibration, results by field, and the join."""
 
-from collections.abc import Iterator, Sequence
+import io
+import threading
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
 from msabert.pipeline.labels.cpc import main_subclass
-from msabert.pipeline.models.metrics.figures import BINS, NAMES, coverage_curve, reliability
-from msabert.pipeline.models.metrics.predictions import as_measured, with_groups
+from msabert.pipeline.models.metrics.figures import (
+    BINS,
+    NAMES,
+    as_measured,
+    coverage_curve,
+    reliability,
+    with_groups,
+)
 from msabert.pipeline.models.metrics.verdicts import patent_scores
 from msabert.pipeline.models.standing import Comparison, Group
-from msabert.pipeline.views.html.charts import Chart, Line
-from msabert.pipeline.views.tables import Table, row
+from msabert.pipeline.views.tables import Plain, Table, row
+from msabert.storage.base.scores import csv_bytes
+from msabert.storage.labels.labels import SPLITS, JoinReport
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.runs.records import Target
+from msabert.terminal import one_line
+
+_COLOURS = ("#1f77b4", "#e67814", "#2a8a57", "#b0397c", "#6b55b5", "#8c6d31", "#17a2b8", "#555555")
+_STYLE: dict[Any, Any] = {
+    "axes.edgecolor": "#9aa4b1",
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "font.size": 9,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "msabert",
+    "text.parse_math": False,
+}
+_LEGEND_WIDTH = 44
+_DRAWING = threading.Lock()  # matplotlib has one set of settings for all threads.
 
 UNKNOWN = "unknown"
 NOTE = (
@@ -24,6 +51,100 @@ NOTE = (
 
 MOST_GROUPS = 6
 COVERAGES = np.linspace(0.05, 1, 39)
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    """Lines with one name share a colour and a legend entry."""
+    x: Sequence[Any]
+    """Numbers, or the names of categories, which no line joins."""
+    y: Sequence[float]
+    seed: int | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    note: str
+    x_label: str
+    y_label: str
+    lines: Sequence[Line] = field(hash=False)
+    file: str = ""
+    diagonal: bool = False
+    cutoff: float | None = None
+    """Shade everything to the right of this."""
+
+    def records(self) -> Iterator[list[Plain]]:
+        seeds = any(line.seed is not None for line in self.lines)
+        yield ["line", self.x_label, self.y_label, *(["seed"] if seeds else [])]
+        for line in self.lines:
+            for x, y in zip(line.x, line.y, strict=True):
+                yield [line.name, x, y, *([line.seed] if seeds else [])]
+
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        return {self.file: csv_bytes(self.records()), f"{self.file[:-4]}.svg": self.svg}
+
+    @cached_property
+    def svg(self) -> bytes:
+        return _svg(self)
+
+    def _draw(self, axes: Any) -> None:
+        names = list(dict.fromkeys(line.name for line in self.lines))
+        handles = {}
+        if self.diagonal:
+            ends = [pick(x for line in self.lines for x in line.x) for pick in (min, max)]
+            axes.plot(ends, ends, color="#9aa4b1", linestyle="--", linewidth=1)
+        named = sorted({x for line in self.lines for x in line.x if isinstance(x, str)})
+        if named:
+            axes.xaxis.update_units(named)
+        for line in self.lines:
+            colour = _COLOURS[names.index(line.name) % len(_COLOURS)]
+            marker = "o" if len(line.x) <= 15 else None
+            (handles[line.name],) = axes.plot(
+                line.x,
+                line.y,
+                color=colour,
+                linewidth=1.4 * (not named),
+                marker=marker,
+                markersize=3 + 3 * bool(named),
+                alpha=0.9,
+            )
+        if self.cutoff is not None and (right := axes.get_xlim()[1]) > self.cutoff:
+            axes.axvspan(self.cutoff, right, color="#e9ecf1", zorder=0)
+            axes.set_xlim(right=right)
+        if all(isinstance(x, int) for line in self.lines for x in line.x):
+            axes.locator_params(axis="x", integer=True, min_n_ticks=1, nbins=7)
+        axes.ticklabel_format(useOffset=False, axis="y" if named else "both")
+        axes.set(xlabel=self.x_label, ylabel=self.y_label)
+        axes.grid(color="#e9ecf1")
+        labels = [_printable(name) for name in handles]
+        below = {"loc": "upper left", "bbox_to_anchor": (0, -0.16)}
+        axes.legend(handles.values(), labels, fontsize=8, frameon=False, **below)
+
+
+@lru_cache(maxsize=256)
+def _svg(chart: Chart) -> bytes:
+    """Every training writes the report again, and most of its charts are then the same."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    svg = io.BytesIO()
+    with _DRAWING, rc_context(_STYLE), warnings.catch_warnings():
+        # The browser draws the text, with its own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = Figure(figsize=(4.2, 3.2))
+        chart._draw(figure.add_axes((0.15, 0.14, 0.82, 0.83)))
+        unsaid = dict.fromkeys(["Creator", "Date", "Type"])
+        figure.savefig(svg, format="svg", metadata=unsaid, bbox_inches="tight")
+    return svg.getvalue()
+
+
+def _printable(name: str) -> str:
+    text = one_line(name)
+    half = _LEGEND_WIDTH // 2
+    return text if len(text) <= _LEGEND_WIDTH else f"{text[:half]}…{text[-half:]}"
 
 
 def learning_curves(comparison: Comparison, file: str) -> Chart:
@@ -139,3 +260,42 @@ def _facts(catalogue: Catalogue, ids: pd.Index) -> pd.DataFrame:
         {"filing year": years, "field": fields}, ids[np.flatnonzero(positions >= 0)], dtype=object
     )
     return frame.reindex(ids).fillna(UNKNOWN)
+
+
+def left_out(reasons: Mapping[str, int]) -> Table:
+    rows = [row(reason, count) for reason, count in sorted(reasons.items(), key=lambda pair: -pair[1])]
+    return Table("Documents left out when reading", ["reason", "documents"], rows, file="left-out.csv")
+
+
+def steps(report: JoinReport, title: str, file: str) -> Table:
+    rows = [
+        row(join.source, step.name, step.kept, sum(step.left.values()) or None, step.reasons)
+        for join in report.joins
+        for step in join.steps
+    ]
+    notes = " ".join(note.rstrip(".") + "." for join in report.joins for note in join.notes)
+    return Table(title, ["source", "step", "kept", "left", "why"], rows, notes, file)
+
+
+def balance(report: JoinReport) -> Table:
+    rows = []
+    for entry in report.balance:
+        counts = [entry.labelled.get(split, 0) for split in SPLITS]
+        rows.append(row(entry.task, *counts, entry.shares, entry.mean, entry.deviation))
+    headings = ["task", *SPLITS, "classes", "mean", "deviation"]
+    return Table("Labelled patents and class balance", headings, rows, file="balance.csv")
+
+
+def grant_rates(report: JoinReport) -> Chart:
+    years = [rate.year for rate in report.grant_rates]
+    lines = [
+        Line(office.upper(), years, [getattr(rate, office) for rate in report.grant_rates])
+        for office in ("uspto", "epo", "jpo")
+        if years
+    ]
+    note = "The share of triadic families with a grant. Recent filings are still pending."
+    if report.last_year is not None:
+        note += f" Years after {report.last_year}, shaded, get no acceptance label."
+    cutoff = None if report.last_year is None else report.last_year + 0.5
+    title = "Grant rate by office and filing year"
+    return Chart(title, note, "filing year", "share granted", lines, "grant-rates.csv", cutoff=cutoff)

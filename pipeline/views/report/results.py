@@ -7,7 +7,7 @@ import pandas as pd
 
 from msabert.patent.record import SECTIONS
 from msabert.pipeline.models.metrics.figures import NAMES, t_test
-from msabert.pipeline.models.metrics.predictions import section_weights as section_weights_of
+from msabert.pipeline.models.metrics.figures import section_weights as section_weights_of
 from msabert.pipeline.models.metrics.verdicts import CONTROLS, verdict
 from msabert.pipeline.models.standing import Comparison, Group, Standing
 from msabert.pipeline.views.html.listing import named_code

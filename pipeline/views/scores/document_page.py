@@ -12,8 +12,14 @@ from msabert.pipeline.models.scoring.run_columns import RunColumns
 from msabert.pipeline.models.scoring.scorer import Scored, Scorer
 from msabert.pipeline.views.html.listing import patent_link
 from msabert.pipeline.views.html.pages import render
-from msabert.pipeline.views.scores.answers import class_name, context, sentence, subject
-from msabert.pipeline.views.scores.cards import ModelCard, shown_columns
+from msabert.pipeline.views.scores.cards import (
+    ModelCard,
+    class_name,
+    context,
+    sentence,
+    shown_columns,
+    subject,
+)
 from msabert.pipeline.views.tables import Cell, Table, cell, row
 
 CLASSES_SHOWN = 8

@@ -15,14 +15,21 @@ import pyarrow as pa
 
 from msabert.notices import MsabertError, Notice
 from msabert.patent.record import Patent, Skipped
-from msabert.pipeline.models.scoring.control_cells import cpc_section
-from msabert.pipeline.models.scoring.run_columns import RunColumns
+from msabert.pipeline.models.scoring.run_columns import RunColumns, cpc_section
 from msabert.pipeline.models.scoring.scorer import Scored
 from msabert.pipeline.sources.tables.values import parse_dates, parse_numbers
 from msabert.pipeline.views.html.listing import Heading, Listing, named_code, patent_link
 from msabert.pipeline.views.html.pages import render
-from msabert.pipeline.views.scores.answers import amount, class_name, percent, subject
-from msabert.pipeline.views.scores.cards import NAMING, Column, ModelCard, shown_columns
+from msabert.pipeline.views.scores.cards import (
+    NAMING,
+    Column,
+    ModelCard,
+    amount,
+    class_name,
+    percent,
+    shown_columns,
+    subject,
+)
 from msabert.pipeline.views.tables import Cell, Row, Table, cell, row
 from msabert.storage.base.scores import Spool
 

@@ -83,8 +83,8 @@ class DataFolder:
 
     def document_vectors(self, run: Location, ids: Iterable[str] | None = None) -> pd.DataFrame:
         """The vector that a run's output layer reads, indexed by id. `run` is a name or a folder."""
-        from msabert.pipeline.models.scoring.batch import stored_batches
         from msabert.pipeline.models.scoring.run_columns import load_run_columns
+        from msabert.pipeline.models.scoring.scorer import stored_batches
 
         (scored_run,), wanted = load_run_columns([self._run(run)]), self._ids(ids)
         scored_run.run.require_network("document_vectors")

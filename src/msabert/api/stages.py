@@ -11,6 +11,8 @@ import pandas as pd
 from msabert.api import Location, url_of
 from msabert.api.data_folder import DataFolder, open_dataset
 from msabert.storage.base.dataset import Dataset
+from msabert.storage.patents.frames import keep_frame
+from msabert.terminal import notices_on_terminal
 
 if TYPE_CHECKING:
     from msabert.api.predictor import Predictor
@@ -23,7 +25,6 @@ def build_dataset(data: Location, **flags: Any) -> DataFolder:
     a path, a data frame, or a list of them.
     """
     from msabert.pipeline.sources.tables.user_tables import frame_lines
-    from msabert.storage.patents.frames import keep_frame
     from msabert.storage.upkeep.layout import require_usable
 
     def path_of(item: Any) -> Any:
@@ -61,7 +62,6 @@ def _url(data: Location | DataFolder) -> str:
 
 def _run_flow(name: str, data: Location | DataFolder, flags: dict[str, Any]) -> Any:
     from msabert.flows.runtime.launch import run_flow
-    from msabert.terminal import notices_on_terminal
 
     plain = {
         k: url_of(v) if isinstance(v, os.PathLike) else v for k, v in flags.items() if v is not None

@@ -6,12 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from msabert.flows.runtime.launch import run_flow
-from msabert.notices import MsabertError, only_warnings
+from msabert.notices import MsabertError, collected, only_warnings
+from msabert.pipeline.actions.loaded import Loaded
+from msabert.pipeline.actions.score import score
 from msabert.pipeline.models.metrics.figures import NAMES, figure, headline
 from msabert.pipeline.models.standing import compare
+from msabert.pipeline.sources.read import read_documents
 from msabert.pipeline.synthetic.sample import write_draft, write_sample
 from msabert.pipeline.synthetic.us_tables import write_us_tables
 from msabert.settings.operating import DemoSettings
+from msabert.settings.search import SearchOptions
 from msabert.settings.training import THESIS_TASKS
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.runs.records import CONTROLS
@@ -83,13 +87,8 @@ def _results(dataset: Dataset) -> list[str]:
 
 
 def _draft(dataset: Dataset, path: Path) -> Iterator[str]:
-    from msabert.notices import collected
-    from msabert.pipeline.actions.loaded import Loaded
-    from msabert.pipeline.actions.score import score
     from msabert.pipeline.actions.search import search
-    from msabert.pipeline.sources.read import read_documents
-    from msabert.pipeline.views.scores.answers import sentence
-    from msabert.settings.search import SearchOptions
+    from msabert.pipeline.views.scores.cards import sentence
 
     with collected(private=True):
         loaded, documents = Loaded(str(dataset)), list(read_documents(str(path)))

@@ -1,18 +1,17 @@
 """`msabert score`: a table of scores, and on request the page that explains them."""
 
-import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from rich.console import Console
-
+from msabert.flows.runtime.progress import ProgressBar
 from msabert.notices import MsabertError, collected, say
 from msabert.patent.record import Skipped
 from msabert.pipeline.actions.loaded import Loaded
 from msabert.pipeline.actions.score import score_files, score_folder
 from msabert.pipeline.sources.files import file_name
 from msabert.pipeline.sources.read import expand
+from msabert.pipeline.views.scores.input_columns import with_input_columns
 from msabert.settings.base import STANDARD_OUTPUT
 from msabert.settings.scoring import ScoreSettings
 from msabert.storage.base.dataset import Dataset
@@ -39,7 +38,6 @@ def score(settings: ScoreSettings) -> None:
         )
         from msabert.pipeline.views.scores.cards import legend, terminal_lines
         from msabert.pipeline.views.scores.document_page import document_page
-        from msabert.pipeline.views.scores.input_columns import with_input_columns
         from msabert.pipeline.views.scores.portfolio import Portfolio
 
         portfolio = Portfolio(scorer.scored_runs, Spool(file), _name(settings))
@@ -88,12 +86,7 @@ class _RowCounter:
 
 
 def _with_progress(batches: Iterable["Scored"]) -> Iterator["Scored"]:
-    if not sys.stderr.isatty():
-        yield from batches
-        return
-    count = 0
-    with Console(stderr=True).status("Scoring") as status:
+    with ProgressBar("Scoring", 0, "documents") as bar:
         for batch in batches:
-            count += len(batch.documents)
-            status.update(f"Scoring: {count:,} documents so far")
+            bar.advance(len(batch.documents))
             yield batch

@@ -12,6 +12,7 @@ from msabert.pipeline.search.session import Result
 from msabert.pipeline.sources.read import expand, file_documents
 from msabert.pipeline.views.hits import SHOWN, hit_table, result_lines, result_table
 from msabert.pipeline.views.html.hits import SearchView
+from msabert.pipeline.views.html.landscape import LandscapeView
 from msabert.pipeline.views.html.pages import render
 from msabert.settings.search import LandscapeSettings, NoveltySettings, SearchSettings
 from msabert.storage.upkeep.outputs import check_outputs, refuse_input, write_out, write_page
@@ -46,8 +47,6 @@ def search(settings: SearchSettings) -> None:
 
 
 def landscape(settings: LandscapeSettings) -> None:
-    from msabert.pipeline.views.html.landscape import LandscapeView
-
     loaded = Loaded(settings.data, precision=settings.precision)
     check_outputs(settings.out, settings.explain, expand([*settings.seeds, *settings.exclude]))
     seeds, exclude = (

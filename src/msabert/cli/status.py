@@ -8,8 +8,7 @@ from msabert.settings.operating import StatusSettings, VerifySettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.upkeep.layout import foreign_files
 from msabert.storage.upkeep.locks import building
-from msabert.storage.upkeep.status import read_status
-from msabert.storage.upkeep.verify import check_folder, repair
+from msabert.storage.upkeep.status import check_folder, read_status, repair
 from msabert.terminal import plain
 
 

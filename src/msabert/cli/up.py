@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 
+from msabert.flows.runtime.cluster import local_cluster
 from msabert.flows.runtime.deployments import POOL, deploy
-from msabert.flows.runtime.local_cluster import local_cluster
 from msabert.flows.runtime.processes import child, free_port
 from msabert.flows.runtime.server import local_server
 from msabert.notices import MsabertError, say, warn

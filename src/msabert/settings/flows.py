@@ -4,10 +4,14 @@ from dataclasses import dataclass
 
 from msabert.settings.base import FlowSettings
 from msabert.settings.embedding import EmbedSettings, TokenizeStageSettings
-from msabert.settings.fetch import FetchSettings
+from msabert.settings.fetch import (
+    BuildOutcomesSettings,
+    FetchOutcomesSettings,
+    FetchSettings,
+    WeeklySettings,
+)
 from msabert.settings.labels import CohortSettings, LabelSettings
 from msabert.settings.lexicon import AdaptSettings
-from msabert.settings.outcomes import BuildOutcomesSettings, FetchOutcomesSettings
 from msabert.settings.search import IndexSettings
 from msabert.settings.training import (
     EvaluateSettings,
@@ -15,7 +19,6 @@ from msabert.settings.training import (
     TrainSettings,
     TransferSettings,
 )
-from msabert.settings.weekly import WeeklySettings
 
 
 class BuildSettings(EmbedSettings, LabelSettings, FetchSettings, CohortSettings, BuildOutcomesSettings):

@@ -10,8 +10,7 @@ from pydantic import field_validator, model_validator
 from msabert.notices import MsabertError, Remedy
 from msabert.settings.base import option
 from msabert.settings.documents import ColumnSettings
-from msabert.settings.fetch import parse_period
-from msabert.settings.outcomes import CodeChoice, OutcomesChoice
+from msabert.settings.fetch import CodeChoice, OutcomesChoice, parse_period
 
 Rule = Literal["thesis", "arts"]
 KINDS = ("binary", "multiclass", "regression", "log", "skip")

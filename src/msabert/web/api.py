@@ -71,7 +71,7 @@ class Landscape(Limited):
 REQUESTS: dict[str, type[Request]] = {"score": Score, "search": Search, "landscape": Landscape}
 
 
-def answer(kind: type[Request], loaded: Loaded, body: bytes) -> dict[str, Any]:
+def answer(kind: type[Request], loaded: Loaded, _: object, body: bytes) -> dict[str, Any]:
     with collected() as notices:
         rows = json_records(kind.read(body).tables(loaded))
     return {"rows": rows, "notices": list(map(described, notices))}

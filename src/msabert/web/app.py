@@ -23,12 +23,41 @@ from msabert.pipeline.views.html.pages import render, render_part
 from msabert.web import api
 from msabert.web.forms import Chosen, Form, Shown
 from msabert.web.guards import capped_body, guard
-from msabert.web.jobs import Jobs
 from msabert.web.workbench import Workbench
 from msabert.wording import as_form_fields, as_keywords
 
+KEPT_JOBS = 5
+
 Handler = Callable[[Request, bytes], Response | dict[str, Any] | Iterable[bytes]]
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+
+class Jobs:
+    """The latest few. An older one is stopped and forgotten."""
+
+    def __init__(self) -> None:
+        self.portfolios: list[Job] = []
+
+    def add(self, job: Job) -> Job:
+        self.portfolios.append(job)
+        while len(self.portfolios) > KEPT_JOBS:
+            self.portfolios.pop(0).stop.set()
+        return job
+
+    def replace(self, old: Job, new: Job) -> Job:
+        """The new one takes the address and the place of the old one, so that no other has to go."""
+        old.stop.set()
+        new.address = old.address
+        self.portfolios = [new if job.address == old.address else job for job in self.portfolios]
+        return new
+
+    def __getitem__(self, token: str) -> Job:
+        for job in list(self.portfolios):
+            if job.address == f"/portfolios/{token}":
+                return job
+        raise MsabertError(
+            f"This portfolio is no longer held: only the latest {KEPT_JOBS} are. Drop its file again."
+        )
 
 
 def create_app(bench: Workbench, token: str) -> Starlette:
@@ -105,15 +134,11 @@ def create_app(bench: Workbench, token: str) -> Starlette:
         "/portfolios/{job}/scores.xlsx": workbook,
     }
     for name, kind in api.REQUESTS.items():
-        actions[f"/api/{name}"] = partial(_for_scripts, kind, bench)
+        actions[f"/api/{name}"] = partial(api.answer, kind, bench.loaded)
     routes = [_route(path, "GET", handler) for path, handler in pages.items()]
     routes += [_route(path, "POST", handler) for path, handler in actions.items()]
     guarded = Middleware(BaseHTTPMiddleware, dispatch=partial(guard, token))
     return Starlette(routes=routes, middleware=[guarded])
-
-
-def _for_scripts(kind: type[api.Request], bench: Workbench, _: Request, body: bytes) -> dict[str, Any]:
-    return api.answer(kind, bench.loaded, body)
 
 
 def _file_name(request: Request) -> str:

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from msabert.pipeline.encoders import chunking
-from msabert.pipeline.encoders.chunking import lay_out
-from msabert.pipeline.encoders.conventions import Conventions
+from msabert.pipeline.encoders import conventions as chunking
+from msabert.pipeline.encoders.conventions import Conventions, lay_out
 from msabert.storage.embeddings.tokens import Sequences
 
 BERT = Conventions(max_length=512, width=8, start=[101], suffix=[102], pad=0, section_tokens={})

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from transformers import AutoConfig, AutoModel
 
 from msabert.notices import MsabertError
-from msabert.pipeline.encoders.transformer import cpu, gpu
+from msabert.pipeline.encoders.transformer import cpu
+from msabert.pipeline.encoders.transformer import encoder as gpu
 from msabert.pipeline.encoders.transformer.encoder import (
     TOKEN_BUDGET,
     Encoder,

@@ -14,7 +14,7 @@ from msabert.patent.record import Patent
 from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.encoders.pooling import Pooling
 from msabert.pipeline.encoders.vectors import load_pooler, unit
-from msabert.pipeline.search import vectors
+from msabert.pipeline.search import build as vectors
 from msabert.pipeline.search.build import is_current, update_index
 from msabert.pipeline.search.searcher import Searcher
 from msabert.settings.embedding import EmbeddingChoice

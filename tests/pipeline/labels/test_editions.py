@@ -5,7 +5,7 @@ import py7zr
 import pytest
 
 from msabert.notices import MsabertError
-from msabert.pipeline.labels.oecd.editions import find_tables
+from msabert.pipeline.labels.oecd.reader import find_tables
 from tests.oecd import column, family, held, labelled, member, us, write_oecd
 
 TABLES = {"core": [family(1)], "members": [member(1, us(0))], "quality": [f"1|{us(0)}|2010|3|0.5|"]}

@@ -12,8 +12,8 @@ from msabert.notices import MsabertError
 from msabert.patent.record import Patent
 from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.models.data.overlap import refuse_overlap
-from msabert.pipeline.models.scoring.batch import score_patents
+from msabert.pipeline.models.data.problem import refuse_overlap
+from msabert.pipeline.models.scoring.scorer import score_patents
 from msabert.pipeline.models.training.train import train
 from msabert.pipeline.search.build import update_index
 from msabert.pipeline.search.novelty import novelty_table

@@ -7,7 +7,7 @@ from msabert.notices import MsabertError
 from msabert.patent.numbers import patent_id
 from msabert.pipeline.labels.numbers import patent_ids
 from msabert.pipeline.labels.oecd import reader as oecd_reader
-from msabert.pipeline.labels.oecd.editions import OecdTable
+from msabert.pipeline.labels.oecd.reader import OecdTable
 from msabert.pipeline.labels.oecd.triadic import CORE, MEMBERS
 from msabert.pipeline.sources import blocks
 from tests import oecd

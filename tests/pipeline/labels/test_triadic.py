@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from msabert.notices import MsabertError
-from msabert.pipeline.labels.oecd.editions import find_tables
+from msabert.pipeline.labels.oecd.reader import find_tables
 from msabert.pipeline.labels.oecd.triadic import acceptance_labels, read_triadic
 from msabert.settings.labels import Years
 from msabert.storage.labels.labels import read_labels

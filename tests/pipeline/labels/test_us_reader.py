@@ -14,8 +14,8 @@ from msabert.notices import MsabertError
 from msabert.patent.numbers import patent_id
 from msabert.pipeline.labels.uspto.database import temporary_database
 from msabert.pipeline.sources import blocks
+from msabert.pipeline.sources.patentsview.reader import document_numbers
 from msabert.pipeline.sources.patentsview.table_files import find_table_files
-from msabert.pipeline.sources.patentsview.values import document_numbers
 from msabert.pipeline.synthetic.us_tables import CODES, write_fees, write_zip
 from msabert.storage.labels.us_outcomes import US_COLUMNS
 from tests.folders import contents

@@ -3,7 +3,7 @@ import pytest
 from msabert.notices import MsabertError
 from msabert.patent.fields import Field
 from msabert.patent.record import Patent
-from msabert.pipeline.encoders.passages import MaskedPassage, Term, passages_in
+from msabert.pipeline.encoders.words import MaskedPassage, Term, passages_in
 from msabert.pipeline.lexicon.samples import sample_fields
 from tests.datasets import store_patents
 

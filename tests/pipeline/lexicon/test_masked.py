@@ -8,8 +8,8 @@ from transformers import AutoModel, BertForMaskedLM
 
 from msabert.notices import MsabertError
 from msabert.pipeline.encoders.encoder_files import encoder_folder, resolve_encoder
-from msabert.pipeline.encoders.passages import MaskedPassage
 from msabert.pipeline.encoders.transformer.masked import load_masked_model
+from msabert.pipeline.encoders.words import MaskedPassage
 from tests.masked_models import patent_style_encoder, roberta_style_encoder
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from msabert.pipeline.encoders.passages import Term
+from msabert.pipeline.encoders.words import Term
 from msabert.pipeline.lexicon.phrases import count_phrases, joined, noun_phrases
 
 

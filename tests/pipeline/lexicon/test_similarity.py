@@ -16,9 +16,8 @@ from msabert.pipeline.encoders.adapting.adaptation import adapt
 from msabert.pipeline.encoders.adapting.contrastive import Example, Pairs, read_citations, targets
 from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.models.training.evaluate import evaluate
-from msabert.pipeline.models.training.train import train
-from msabert.pipeline.models.training.transfer import transfer
+from msabert.pipeline.models.training.recording import evaluate
+from msabert.pipeline.models.training.train import train, transfer
 from msabert.settings.labels import LabelSettings
 from msabert.settings.lexicon import AdaptSettings
 from msabert.settings.training import TrainSettings

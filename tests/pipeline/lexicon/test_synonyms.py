@@ -3,8 +3,7 @@ from collections import Counter
 import pytest
 
 from msabert.patent.fields import Field
-from msabert.pipeline.encoders.passages import MaskedPassage, Term
-from msabert.pipeline.encoders.words import inflections
+from msabert.pipeline.encoders.words import MaskedPassage, Term, inflections
 from msabert.pipeline.lexicon.synonyms import Synonym, boolean_query, find_synonyms
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from msabert.pipeline.encoders.passages import Term
-from msabert.pipeline.lexicon.usage import Usage
+from msabert.pipeline.encoders.words import Term
+from msabert.pipeline.lexicon.suggestions import Usage
 
 PLACES = {
     (

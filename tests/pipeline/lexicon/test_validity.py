@@ -1,7 +1,7 @@
 import pytest
 
 from msabert.notices import MsabertError
-from msabert.pipeline.encoders.passages import MaskedPassage, Term
+from msabert.pipeline.encoders.words import MaskedPassage, Term
 from msabert.pipeline.lexicon.validity import Share, WordRanks, expected_words, mean_ranks, readings
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from msabert.notices import MsabertError
 from msabert.pipeline.sources import archives
 from msabert.pipeline.sources.read import read_documents
-from msabert.pipeline.sources.tables import sheets
+from msabert.pipeline.sources.tables import grids as sheets
 from tests.full_text import grant
 from tests.user_files import ENDINGS, table, zipped
 

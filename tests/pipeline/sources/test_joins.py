@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from msabert.pipeline.sources.read import file_groups, read_together
-from msabert.pipeline.sources.tables import delimited
+from msabert.pipeline.sources.tables import grids as delimited
 from msabert.pipeline.sources.tables.sieve import Sieve
 from msabert.pipeline.sources.tables.table_reader import open_table
 from tests.user_files import table

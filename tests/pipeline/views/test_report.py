@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.plain import ingest_file
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.models.training.transfer import transfer
+from msabert.pipeline.models.training.train import transfer
 from msabert.pipeline.synthetic.sample import write_sample
 from msabert.pipeline.views.report.build import build_report
 from msabert.settings.labels import LabelSettings

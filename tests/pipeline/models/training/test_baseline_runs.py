@@ -6,9 +6,8 @@ import pytest
 
 import msabert as package
 from msabert.notices import MsabertError
-from msabert.pipeline.models.training.evaluate import evaluate
-from msabert.pipeline.models.training.train import train
-from msabert.pipeline.models.training.transfer import transfer
+from msabert.pipeline.models.training.recording import evaluate
+from msabert.pipeline.models.training.train import train, transfer
 from msabert.pipeline.views.report.build import build_report
 from msabert.settings.training import TrainSettings
 from tests.runs import planted_dataset

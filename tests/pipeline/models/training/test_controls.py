@@ -12,9 +12,9 @@ from sklearn.metrics import roc_auc_score
 from msabert import Predictor
 from msabert.notices import MsabertError
 from msabert.pipeline.models.data.problem import load_problems
-from msabert.pipeline.models.scoring.batch import score_patents
-from msabert.pipeline.models.training.evaluate import evaluate
-from msabert.pipeline.models.training.transfer import transfer
+from msabert.pipeline.models.scoring.scorer import score_patents
+from msabert.pipeline.models.training.recording import evaluate
+from msabert.pipeline.models.training.train import transfer
 from msabert.pipeline.views.metrics import run_summary
 from msabert.pipeline.views.report.build import build_report
 from msabert.storage.labels.labels import Labels, Task, read_labels, write_labels

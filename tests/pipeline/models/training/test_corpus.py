@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from msabert.pipeline.models.data import corpus, problem
-from msabert.pipeline.models.fit import baselines
+from msabert.pipeline.models.fit import fitting as baselines
 from msabert.pipeline.models.members import kernel
 from msabert.pipeline.models.solvers import logistic
 from msabert.storage.base import folder

@@ -10,7 +10,7 @@ import torch
 from benchmarks.plain import embed_dataset
 from msabert.notices import MsabertError
 from msabert.pipeline.models.members.predictor import RunModel
-from msabert.pipeline.models.metrics.predictions import measured_predictions
+from msabert.pipeline.models.metrics.figures import measured_predictions
 from msabert.pipeline.models.parts import sections
 from msabert.pipeline.models.solvers.network import Trainer
 from msabert.pipeline.views.metrics import run_summary

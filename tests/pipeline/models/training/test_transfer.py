@@ -12,8 +12,8 @@ from msabert.pipeline.encoders.adapting.adaptation import adapt
 from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.models.training import train as runs
-from msabert.pipeline.models.training.evaluate import evaluate
-from msabert.pipeline.models.training.transfer import transfer
+from msabert.pipeline.models.training.recording import evaluate
+from msabert.pipeline.models.training.train import transfer
 from msabert.settings.labels import LabelSettings
 from msabert.settings.lexicon import AdaptSettings
 from msabert.settings.training import TrainSettings

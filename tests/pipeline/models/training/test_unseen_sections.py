@@ -10,7 +10,7 @@ from msabert import Predictor
 from msabert.patent.record import SECTIONS
 from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
-from msabert.pipeline.models.training.evaluate import evaluate
+from msabert.pipeline.models.training.recording import evaluate
 from msabert.pipeline.models.training.train import train
 from msabert.settings.labels import LabelSettings
 from msabert.settings.training import TrainSettings

@@ -3,7 +3,8 @@ import random
 import pytest
 
 from msabert.notices import MsabertError
-from msabert.pipeline.sources.portal import archive, pacing
+from msabert.pipeline.sources.portal import archive
+from msabert.pipeline.sources.portal import client as pacing
 from msabert.pipeline.sources.portal.uspto_tables import fetch_tables
 from msabert.pipeline.synthetic.us_tables import write_zip
 from tests.archive import serving_archive

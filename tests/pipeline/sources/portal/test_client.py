@@ -7,9 +7,8 @@ from itertools import pairwise
 import pytest
 
 from msabert.notices import MsabertError
-from msabert.pipeline.sources.portal.bulk import list_weeks
+from msabert.pipeline.sources.portal.bulk import download_document, download_week, list_weeks
 from msabert.pipeline.sources.portal.client import OFFICIAL_URL, Portal
-from msabert.pipeline.sources.portal.downloads import download_document, download_week
 from msabert.pipeline.sources.portal.search import find_numbers
 from msabert.storage.base.dataset import Dataset
 from tests.portal import KEY

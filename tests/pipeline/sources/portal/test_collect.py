@@ -6,8 +6,7 @@ import pytest
 
 from msabert.notices import MsabertError
 from msabert.pipeline.sources.portal.client import Portal
-from msabert.pipeline.sources.portal.collect import collect
-from msabert.pipeline.sources.portal.lookup import fetch_documents
+from msabert.pipeline.sources.portal.collect import collect, fetch_documents
 from msabert.pipeline.sources.portal.plan import Planner
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.patents.catalogue import read_catalogue

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from msabert.pipeline.sources.portal.bulk import Week
-from msabert.pipeline.sources.portal.week_bisection import Narrowing
+from msabert.pipeline.sources.portal.search import Narrowing
 from msabert.storage.patents.raw import WeekNumbers
 
 FIRST = 4_000_000
