@@ -1,7 +1,6 @@
 """Run a flow from the command line, on the configured Prefect server or on one of its own."""
 
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any
 
 from msabert.flows.runtime.settings import open_stage
@@ -13,7 +12,7 @@ def run_flow(name: str, flags: Mapping[str, Any]) -> Any:
 
     from msabert.flows.runtime.server import prefect_api
 
-    with prefect_api(meanwhile=lambda: import_module(f"msabert.flows.{FLOWS[name].module}")):
+    with prefect_api([f"msabert.flows.{FLOWS[name].module}", *FLOWS[name].loads]):
         from msabert.flows.runtime.stage import load_flow
 
         return load_flow(name)(**settings.model_dump(mode="json", include=set(flags)))

@@ -2,9 +2,10 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 from importlib.metadata import version
 from unittest.mock import patch
 
@@ -19,11 +20,11 @@ START_SECONDS = 300
 
 
 @contextmanager
-def prefect_api(meanwhile: Callable[[], object] = lambda: None) -> Iterator[None]:
-    """Use the Prefect server that is configured, or run one. `meanwhile` fills the wait."""
+def prefect_api(imports: Iterable[str] = ()) -> Iterator[None]:
+    """Use the Prefect server that is configured, or run one. `imports` fill the wait."""
     url = get_current_settings().api.url
     if not url:
-        with local_server(free_port(), lasting=False, meanwhile=meanwhile):
+        with local_server(free_port(), lasting=False, imports=imports):
             yield
         return
     try:
@@ -37,9 +38,7 @@ def prefect_api(meanwhile: Callable[[], object] = lambda: None) -> Iterator[None
 
 
 @contextmanager
-def local_server(
-    port: int, lasting: bool, meanwhile: Callable[[], object] = lambda: None
-) -> Iterator[Child]:
+def local_server(port: int, lasting: bool, imports: Iterable[str] = ()) -> Iterator[Child]:
     """Our servers share one history, in a database apart from any that the user runs."""
     url = f"http://127.0.0.1:{port}/api"
     home = get_current_settings().home
@@ -65,7 +64,8 @@ def local_server(
         else:  # The file is named for Prefect's version, so it needs no migration.
             variables["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = str(not database.exists())
         with child("The Prefect server", command, variables, grace=3) as server:
-            meanwhile()
+            for module in imports:
+                import_module(module)
             _await_health(url, server)
             ready.touch()
             starting.release()

@@ -77,6 +77,7 @@ def main() -> int:
         os.environ.setdefault(name, value)
     for stop in (signal.SIGINT, signal.SIGTERM):  # A script's background job inherits SIGINT ignored.
         signal.signal(stop, signal.default_int_handler)
+    gc.set_threshold(50_000)  # At the usual 700, collecting takes a fifth of the imports' time.
     atexit.register(gc.freeze)  # Else Python spends a second on garbage before it exits.
     return run(sys.argv[1:])
 

@@ -33,8 +33,11 @@ class FlowEntry:
     summary: str
     needs_data: bool = True
     """False if it can start a data folder, or find one without `--data`."""
+    loads: tuple[str, ...] = ()
+    """Slow imports that its task needs. They are made while Prefect's server starts."""
 
 
+_TRAINING = ("msabert.pipeline.models.training.train", "torch._dynamo")
 FLOWS = {
     "build-dataset": FlowEntry(
         "build", BuildSettings, "Fetch, label, tokenize and embed patents.", needs_data=False
@@ -58,9 +61,11 @@ FLOWS = {
     "tokenize": FlowEntry("embedding", TokenizeStageSettings, "Turn the four sections into tokens."),
     "embed": FlowEntry("embedding", EmbedSettings, "Run the encoder and store its rows in Zarr."),
     "build-index": FlowEntry(
-        "index", IndexSettings, "Index the patents' words and vectors for search."
+        "index", IndexSettings, "Index the patents' words and vectors for search.", loads=("lancedb",)
     ),
-    "train": FlowEntry("training", TrainSettings, "Train a model and report its test figures."),
+    "train": FlowEntry(
+        "training", TrainSettings, "Train a model and report its test figures.", loads=_TRAINING
+    ),
     "transfer": FlowEntry(
         "training", TransferSettings, "Fit a new task on a run's frozen body.", needs_data=False
     ),
