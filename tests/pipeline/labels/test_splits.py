@@ -26,12 +26,12 @@ Member = namedtuple("Member", "id links stratum day has_outcome", defaults=[(), 
 
 
 def assign_splits(members, earlier, info):
-    """`splitting.place`, from a list and with its results by id."""
+    """`splitting.assign_splits`, from a list and with its results by id."""
     frame = pd.DataFrame(sorted(members)).astype({"day": "datetime64[s]"})
     before = np.array(
         [SPLITS.index(earlier[id]) if id in earlier else -1 for id in frame["id"]], np.int8
     )
-    found = splitting.place(
+    found = splitting.assign_splits(
         splitting.SplitCandidates(frame, frame[["has_outcome"]], ties_of(frame["links"].explode())),
         before,
         info,
