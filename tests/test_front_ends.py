@@ -97,6 +97,7 @@ def test_all_three_give_the_same_rows_and_notices(command, data, ask, tmp_path, 
         ("search", {"text": "wall", "colour": "red"}, "colour"),
         ("search", {}, "one kind of query"),
         ("search", {"queries": "/etc/hostname"}, "queries"),
+        ("search", {"text": "kettle", "before": "soon"}, "`before=` takes a day"),
         ("search", {"queries": []}, "no documents"),
         ("score", {"frame": [{"name": "x"}]}, "no title"),
         ("score", {"frame": RECORDS, "min_confidence": 7}, "probability"),
@@ -108,6 +109,7 @@ def test_bad_input_gets_a_400_with_its_notice(ask, name, body, cause):
     answer = ask(name, json=body)
     [notice] = answer.json()["notices"]
     assert (answer.status_code, notice["level"]) == (400, "error") and cause in notice["text"]
+    assert "--" not in notice["text"] and "_position" not in notice["text"]
     assert ask(name, token="wrong", json=body).status_code == 403
 
 

@@ -79,6 +79,8 @@ KEY_FIELDS = ("id", "country")
 _MEANINGS = {
     name: (field, rank) for field, names in NAMES.items() for rank, name in enumerate(names.split())
 }
+COUNTER = "_position"
+"""The column that msabert adds to a data frame. No message names it."""
 _SHOWN = 40
 
 
@@ -108,7 +110,7 @@ class Columns:
 
 
 def listing(names: Iterable[str]) -> str:
-    names = [" ".join(name[:60].split()) for name in names]
+    names = [" ".join(name[:60].split()) for name in names if name != COUNTER]
     return ", ".join(names[:_SHOWN]) + (
         f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
     )

@@ -7,6 +7,7 @@ import pandas as pd
 
 from msabert.notices import MsabertError
 from msabert.patent.record import Patent, Skipped
+from msabert.pipeline.sources.tables.columns import COUNTER
 from msabert.pipeline.sources.tables.row_values import RowReader
 from msabert.pipeline.sources.tables.table_reader import TableFile
 
@@ -38,6 +39,6 @@ def frame_lines(frame: pd.DataFrame) -> bytes:
 
 def frame_documents(frame: pd.DataFrame) -> Iterator[Patent | Skipped]:
     """One for each row. The counter keeps an empty row from being passed over."""
-    counted = frame.assign(_position=range(len(frame))) if isinstance(frame, pd.DataFrame) else frame
+    counted = frame.assign(**{COUNTER: range(len(frame))}) if isinstance(frame, pd.DataFrame) else frame
     file = io.BytesIO(frame_lines(counted))
     return row_documents(TableFile(file, "frame.jsonl", ".jsonl", None)) if len(frame) else iter(())

@@ -181,9 +181,9 @@ def _route(path: str, method: str, handler: Handler) -> Route:
         finally:
             if leaving:
                 leaving.cancel()
-        if for_scripts:
-            return JSONResponse({"rows": [], "notices": [api.described(notice)]}, status)
         with worded(wording):
+            if for_scripts:
+                return JSONResponse({"rows": [], "notices": [api.described(notice)]}, status)
             return (
                 JSONResponse({"error": str(notice)}, status)
                 if method == "POST"
