@@ -15,10 +15,10 @@ DAY = date(2023, 1, 3)
 HURRIED = """
 import sys
 from msabert.cli.main import run
-from msabert.pipeline.sources.portal import pacing
+from msabert.pipeline.sources.portal import client
 from tests.portal import Clock
 clock = Clock()
-pacing.time, pacing.sleep = clock.time, clock.sleep
+client.time, client.sleep = clock.time, clock.sleep
 sys.exit(run(sys.argv[1:]))
 """
 
