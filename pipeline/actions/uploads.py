@@ -10,19 +10,20 @@ from typing import Any
 import pandas as pd
 
 from msabert.notices import MsabertError, collected, tell, warn
+from msabert.patent.numbers import application_number, is_number
 from msabert.patent.record import SECTIONS, Document, Patent
 from msabert.pipeline.actions.loaded import Loaded
 from msabert.pipeline.search.landscape.seeds import name_of, seeds_in
 from msabert.pipeline.sources.drafts.drafts import read_draft, typed_claims
 from msabert.pipeline.sources.read import peek_table, read_open_file, table_columns
-from msabert.pipeline.sources.tables.lists import list_entries, looks_like_number
+from msabert.pipeline.sources.tables.columns import listing
+from msabert.pipeline.sources.tables.lists import list_entries, looks_like_number, on_line
 from msabert.pipeline.sources.tables.user_tables import frame_documents
 
 _CLAIM = re.compile(
     r"\s*(?:(?:claim )?\d+[.):]|(?:an?|the) .{0,300}?\b(?:compris|consist|wherein))", re.I | re.S
 )
-_ADDRESS = re.compile(r"(?:https?://)?patents\.google\.com/patent/(\w+)\S*")
-_NUMBER = re.compile(r"[A-Za-z. ]{0,20}\d[\d,./ -]{4,20}[A-Za-z]?\d?")
+MOST_TYPED_PATENTS = 10
 
 
 def lone_document(name: str, content: bytes) -> Patent | None:
@@ -61,14 +62,31 @@ def pasted_draft(text: str) -> Patent:
     return typed_draft("draft", {section: text})
 
 
-def typed_patent(loaded: Loaded, text: str) -> Patent | None:
-    """The folder's patent, if the text is its number as people paste one. None for any other text."""
-    number = _ADDRESS.sub(r"\1", text.strip()).strip('.,;:()"“” ')
-    if loaded.searcher.holds(number):
-        return loaded.searcher.stored(number).patent
-    if _NUMBER.fullmatch(number) and looks_like_number(number):
-        raise MsabertError(f"This folder has no patent {number}. Search with its text instead.")
-    return None
+def typed_patents(loaded: Loaded, text: str) -> list[Patent]:
+    """The folder's patents, if the text is a list of their numbers. Empty for any other text."""
+    searcher, whole = loaded.searcher, text.strip().strip('.,;:()"“” ')
+    if searcher.holds(whole):
+        return [searcher.stored(whole).patent]
+    lines = [on_line(line.strip()) for line in text.splitlines() if line.strip()]
+    entries = list(dict.fromkeys(entry for listed, _ in lines for entry in listed))
+    held = [entry for entry, place in zip(entries, searcher.places(entries), strict=True) if place >= 0]
+    others = [piece for _, rest in lines for piece in rest] + [e for e in entries if e not in held]
+    numbers = [entry for entry in entries if is_number(entry) or application_number(entry)]
+    if any(re.search(r"[^\W\d]{4}", piece) and not looks_like_number(piece) for piece in others):
+        if numbers:
+            warn(f"The text was searched as words. To see {listing(numbers)}, give only the number.")
+        return []
+    if not held and (numbers or (whole.replace(",", "").isdigit() and looks_like_number(whole))):
+        raise MsabertError(
+            f"This folder has no patent {listing(others)}. Search with its text instead."
+        )
+    if held and others:
+        warn(f"This folder has no patent {listing(others)}.")
+    if len(held) > MOST_TYPED_PATENTS:
+        raise MsabertError(
+            f"Search takes up to {MOST_TYPED_PATENTS} numbers. For more, draw a landscape."
+        )
+    return list({(patent := searcher.stored(id).patent).id: patent for id in held}.values())
 
 
 def typed_list(text: str) -> list[str]:

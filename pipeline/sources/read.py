@@ -1,5 +1,6 @@
 """The entry to every reader: which files a path means, and the documents in a file."""
 
+import mimetypes
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
@@ -19,6 +20,7 @@ from msabert.pipeline.sources.containers import (
     unpacked,
 )
 from msabert.pipeline.sources.drafts.drafts import DRAFT_SUFFIXES, read_draft
+from msabert.pipeline.sources.drafts.pdf import SCAN
 from msabert.pipeline.sources.files import (
     file_name,
     filesystem,
@@ -37,6 +39,8 @@ from msabert.pipeline.sources.tables.table_reader import (
     starts_like_table,
 )
 from msabert.pipeline.sources.tables.user_tables import row_documents
+
+_IMAGES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"GIF87a", b"GIF89a")
 
 
 def read_documents(
@@ -197,6 +201,8 @@ def _problem(head: bytes, ending: str) -> str | None:
         return "is empty. Download or save it again."
     if head.startswith((b"{\\rtf", OLD_OFFICE)):
         return "is RTF or an old Word file. Save it as .docx."
+    if head.startswith(_IMAGES) or (mimetypes.guess_type("a" + ending)[0] or "").startswith("image/"):
+        return SCAN
     if head.startswith(GZIP):
         return "is packed twice. Unpack it first."
     root = root_tag(head) if ending not in (".md", ".markdown") else None

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, collected, tell
 from msabert.patent.record import SECTIONS, Patent, Skipped, warn_by_reason
 from msabert.pipeline.labels.identity import applications, one_of_each, related
 from msabert.pipeline.search.entries import index_rows
@@ -19,6 +19,7 @@ from msabert.pipeline.sources.files import file_name, filesystem, open_file
 from msabert.pipeline.sources.read import expand, peek_table, read_documents, read_open_file
 from msabert.pipeline.sources.tables.columns import Choices, match_columns
 from msabert.pipeline.sources.tables.lists import list_entries, looks_like_number
+from msabert.pipeline.sources.tables.rows import one_number
 from msabert.pipeline.sources.tables.user_tables import frame_documents
 
 MOST_SEEDS = 3000
@@ -49,9 +50,9 @@ def read_seeds(searcher: Searcher, given: Seeds) -> list[Seed]:
     if isinstance(given, pd.DataFrame):
         if (columns := match_columns(tuple(map(str, given.columns)))).of(*SECTIONS):
             return list(frame_documents(given))
-        if not columns.of("id"):
+        if not (keys := columns.of("id", "link")):
             raise MsabertError("The data frame has no column of ids or of text.")
-        return list(given.rename(columns=str)[columns.of("id")[0]].dropna().astype(str))
+        return list(map(one_number, given.rename(columns=str)[keys[0]].dropna().astype(str)))
     found: list[Seed] = []
     for item in given:
         found += (
@@ -80,9 +81,14 @@ def seeds_in(searcher: Searcher, file: IO[bytes], name: str, columns: Choices) -
         with suppress(MsabertError):
             first = next(table.rows(), None)
         if not (first and first.columns.of(*SECTIONS)):
-            entries = [text for _, text in islice(list_entries(table), MOST_SEEDS + 1) if text]
+            with collected(private=True) as notices:
+                listed = [entry for entry in islice(list_entries(table), MOST_SEEDS + 1) if entry[1]]
+            entries = [text for _, text in listed]
             known = (searcher.places(entries) >= 0) | np.array([*map(looks_like_number, entries)], bool)
-            if not entries or known.mean() >= 0.5 or (first and first.columns.of("id")):
+            lines = pd.Series(known).groupby([place for place, _ in listed]).any() if listed else known
+            if not entries or lines.mean() >= 0.5 or (first and first.columns.of("id")):
+                for notice in notices:
+                    tell(notice)
                 return list(entries)
     file.seek(0)
     return list(islice(read_open_file(file, name, columns), MOST_SEEDS + 1))

@@ -9,8 +9,9 @@ from msabert.patent.claims import MAX_CLAIMS, check_claims
 from msabert.patent.claims_text import claim_number
 from msabert.patent.numbers import patent_id
 from msabert.patent.record import Patent
+from msabert.pipeline.sources.archives import open_zip
 from msabert.pipeline.sources.drafts.headings import DraftLine, claims_of, split_sections
-from msabert.pipeline.sources.drafts.pdf import pdf_lines, pdf_pages
+from msabert.pipeline.sources.drafts.pdf import SCAN, pdf_lines, pdf_pages
 from msabert.pipeline.sources.drafts.published import read_published
 from msabert.pipeline.sources.drafts.word import word_lines
 from msabert.pipeline.sources.files import as_text, check_size, stem, text_encoding
@@ -62,6 +63,8 @@ def read_draft(file: IO[bytes], name: str, kind: str) -> Patent:
         raise MsabertError(f"{name} is past the limit of {MAX_CLAIMS:,} claims. Shorten it.")
     lines, dates = take_dates(lines, name)
     sections = split_sections(lines, name)
+    if not sections and kind == "word" and _is_scanned(file, name, lines):
+        raise MsabertError(f"{name} {SCAN}")
     if not sections:
         raise MsabertError(
             f"{name} has no recognisable section. Put text under headings such as Title, Abstract, "
@@ -92,6 +95,13 @@ def typed_claims(text: str, name: str) -> str:
     """Claims from a box of a page, a claim on each line."""
     check_claims(claims := claims_of(_text_lines(text, False), [], name), name)
     return claims
+
+
+def _is_scanned(file: IO[bytes], name: str, lines: list[DraftLine]) -> bool:
+    """Whether a Word file has pictures, and no more than a caption for each."""
+    with open_zip(file, name) as archive:
+        pictures = sum("media/" in part for part in archive.namelist())
+    return sum(len(line.text.split()) for line in lines) < 20 * pictures
 
 
 def _text(file: IO[bytes], name: str) -> str:

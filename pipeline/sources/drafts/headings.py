@@ -1,11 +1,11 @@
 """Sorting a draft's lines into the four sections, by the headings that patents usually have."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from msabert.notices import warn
-from msabert.patent.claims_text import claim_number, parse_claims
+from msabert.patent.claims_text import CANCELLED, claim_number, parse_claims
 from msabert.patent.record import SECTIONS, Sections
 
 _OF = r"(?: of(?: the)?(?: present)? (?:invention|disclosure|application))?"
@@ -53,6 +53,9 @@ _FORM_LINE = re.compile(
 )
 _CLAIM_LIKE = re.compile(r"(?i)\b(?:compris|consist|wherein|characteri[sz]ed|claim \d)")
 _JOINING = re.compile(r"(?i)\b(?:an?|the|of|for|and|or|with|in|to|by|that|is|having|using)$")
+_JOINED = re.compile(r"(?i)(?:for|and|or|of|with|in|to|by|that|having|using|comprising)\b")
+_CLAIM_RANGE = re.compile(r"(?i)(?:\w+ ){0,3}\(?claims (\d+) ?(?:[-–—,&]|to|through|and) ?\d+\)?(.*)")
+_NAMED_CLAIM = re.compile(r"(?i)((?:\w+ )?claim \d+)(?:[.:]| ?[-–—]) ?(?!(?:an?|the) )(\S.*)")
 _PARAGRAPH_NUMBER = re.compile(r"^\[\d{3,5}\] ?")
 
 
@@ -79,12 +82,14 @@ def split_sections(lines: list[DraftLine], name: str) -> Sections | None:
     lines = _with_claims_heading(lines)
     parts: dict[str, list[DraftLine]] = {name: [] for name in ("front", *SECTIONS)}
     section, level, recognised = "front", None, False
-    for line, after in zip(lines, [*lines[1:], None], strict=False):
-        heading = (
-            None
-            if section == "claims" and re.search(r"(?i)claims? \d", line.text[:30])
-            else _heading(line)
-        )
+    cells = _false_claims_headings(lines)
+    for place, (line, after) in enumerate(zip(lines, [*lines[1:], None], strict=False)):
+        among_claims = section == "claims" and re.search(r"(?i)claims? \d", line.text[:40])
+        heading = None if among_claims or place in cells else _heading(line)
+        if among_claims and after:
+            if _heads_a_range(line, after):
+                continue
+            line = _without_label(line, after)
         if section == "front" and _is_cover(line, heading, after):
             continue
         if heading and heading[0] == "title" and parts["title"]:
@@ -111,8 +116,9 @@ def split_sections(lines: list[DraftLine], name: str) -> Sections | None:
         )
         if ends and (section != "title" or parts["title"]):
             section = "description"
-        elif section == "title" and parts["title"] and (line.apart or ":" in line.text):
-            section = "front"
+        elif section == "title" and parts["title"]:
+            ended = line.apart and not _title_has_second_paragraph(parts["title"][-1], line)
+            section = "front" if ended or ":" in line.text else section
         parts[section].append(line)
         recognised |= section != "front"
     if not recognised:
@@ -165,6 +171,45 @@ def _with_claims_heading(lines: list[DraftLine]) -> list[DraftLine]:
         if bare or (numbered and _CLAIM_LIKE.search(start) and (cited >= 0 or not sections)):
             return [*lines[:place], DraftLine("Claims"), *lines[place:]]
     return lines
+
+
+def _false_claims_headings(lines: list[DraftLine]) -> set[int]:
+    """Where `Claims` heads no claim, as in a table's cell, while elsewhere it does."""
+    headings = [(place, found) for place, line in enumerate(lines) if (found := _heading(line))]
+    ends = [*(place for place, _ in headings[1:]), len(lines)]
+    has_claims = {
+        place: bool(rest)
+        or any(_may_open_claim(line) for line in lines[place + 1 : min(end, place + 6)])
+        for (place, (section, rest)), end in zip(headings, ends, strict=False)
+        if section == "claims"
+    }
+    if not any(has_claims.values()):
+        return set()
+    # One that leads straight to another, such as "We claim:", is a heading all the same.
+    return {place for place, has in has_claims.items() if not has and place + 1 not in has_claims}
+
+
+def _may_open_claim(line: DraftLine) -> bool:
+    numbered = not line.text.isdigit() and claim_number(line.text)
+    return bool(line.listed or numbered or _CLAIM_LIKE.search(line.text))
+
+
+def _heads_a_range(line: DraftLine, after: DraftLine) -> bool:
+    """Such as `Claims 9-13: Materials`, above claim 9."""
+    found = _CLAIM_RANGE.fullmatch(line.text)
+    if not found or CANCELLED.match(found[2]) or not (line.apart or line.level is not None):
+        return False
+    return bool(after.listed or claim_number(after.text) == int(found[1]) or after.text[:3] == "1. ")
+
+
+def _without_label(line: DraftLine, after: DraftLine) -> DraftLine:
+    """`Claim 2: Method Claim` as `Claim 2`, if the claim's own words start on the next line."""
+    found = _NAMED_CLAIM.fullmatch(line.text)
+    if not found or CANCELLED.match(found[2]) or not _is_short(DraftLine(found[2])):
+        return line
+    opens = after.text[0].isupper() and not claim_number(after.text) and after.level is None
+    is_label = line.level is not None or (re.match(r"(?:An?|The) ", after.text) and found[2][-1] != ":")
+    return replace(line, text=found[1]) if opens and is_label else line
 
 
 def _name(text: str) -> str:
@@ -227,14 +272,27 @@ def _first_line(front: list[DraftLine]) -> tuple[str, list[DraftLine]]:
     if start is None or len(front[start].text) > 500:
         return "", front
     end = start + 1
-    while end in places[:9] and not front[end].apart and _title_goes_on(*front[end - 1 : end + 1]):
+    while end in places[:9] and _title_goes_on(*front[end - 1 : end + 1]):
         end += 1
     title = " ".join(line.text for line in front[start:end])
     found = _COVER_BEFORE_TITLE.fullmatch(title)
     return found[2] if found and _COVER.fullmatch(found[1]) else title, front[:start] + front[end:]
 
 
+def _title_has_second_paragraph(before: DraftLine, line: DraftLine) -> bool:
+    """It shows by a word that joins the two, by capitals throughout, or by Word's style Title."""
+    if before.text.endswith(".") or line.text.endswith(".") or len(line.text) > 200:
+        return False
+    if re.match(r"(?i)by\b", line.text) or ":" in line.text or _COVER.fullmatch(line.text):
+        return False
+    joined = _JOINING.search(before.text) or _JOINED.match(line.text)
+    capitals = before.text.isupper() and line.text.isupper() and len(before.text) >= 35
+    return before.level == line.level and bool(joined or capitals or line.level == 0)
+
+
 def _title_goes_on(before: DraftLine, line: DraftLine) -> bool:
+    if line.apart:
+        return _title_has_second_paragraph(before, line)
     if before.level is not None or before.text.endswith(".") or re.match(r"(?i)by\b", line.text):
         return False
     if before.text.isupper() or line.text.endswith("."):

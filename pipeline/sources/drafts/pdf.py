@@ -20,6 +20,10 @@ MAX_SECONDS = 120
 MARGIN = 0.12
 """The share of a page's height, at its top and at its foot, in which headers and footers lie."""
 _PAGE_MARK = re.compile(r"(?i)^\W*\d+\W*$|\bpage \d+\W*(?:of \d+|$)|^\d+ ?(?:/|of) ?\d+$|\bdocket\b")
+SCAN = (
+    "is a scan: it holds pictures of pages, and no text. Give the file that it was printed from, or "
+    "run text recognition (OCR) on it first."
+)
 _PROBLEMS = {
     pdf_words.LOCKED: "is protected by a password. Save it without one.",
     pdf_words.DAMAGED: "is a truncated or damaged PDF. Download or save it again.",
@@ -46,10 +50,7 @@ def pdf_lines(pages: list[dict[str, Any]], name: str) -> list[DraftLine]:
     bodies = [_without_line_numbers(lines) for lines in _without_margins(pages)]
     blank = sum(not any(re.search(r"[^\W\d]{2}", text_of(line)) for line in lines) for lines in bodies)
     if blank == len(bodies):
-        raise MsabertError(
-            f"{name} is a scan: it holds pictures of pages, and no text. Give the Word file, or "
-            "run text recognition (OCR) on it first."
-        )
+        raise MsabertError(f"{name} {SCAN}")
     if blank:
         warn(
             f"{name}: {blank:,} of {len(bodies):,} pages hold no text. Scans and drawings are not read."

@@ -1,81 +1,25 @@
-"""Which of a table's columns holds which field: as the user says, or else as their names suggest.
-
-Names are written without case, spaces or punctuation, and a last word `no`, `num` or `#` as `number`.
-Within a field the preferred name comes first.
-"""
+"""Which of a table's columns holds which field: as the user says, or else as their names suggest."""
 
 import re
+import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from importlib.resources import files
 
-NAMES = {
-    "id": """id publicationnumber patentnumber displaykey patentid publicationid documentnumber
-        documentid docid docnumber pubnumber pubnbr publnnr patnumber grantnumber uspatentnumber patent
-        uspatent patents patentnumbers publicationnumbers publication pn number numbers lensid
-        patnum pgpubid basicpatentnumber representativepublication representativepublicationnumber
-        standardizedpublicationnumbers familypublicationdetails publicationdetails applicationid""",
-    "country": """jurisdiction authority publnauth patentoffice publicationcountry
-        publicationcountrycode""",
-    "title": "title inventiontitle patenttitle titleofinvention titleoftheinvention applntitle ti",
-    "abstract": "abstract patentabstract applnabstract applicationabstract ab",
-    "claims": "claims claim patentclaims claimtxt independentclaims firstclaim",
-    "description": "description detaileddescription fulldescription patentdescription specification",
-    "kind": "kind kindcode wipokind publicationkindcode publnkind",
-    "application_number": "applicationnumber applicationnumbers appnumber applnnr serialnumber",
-    "priority_date": """prioritydate earliestprioritydate earliestpriority prioritydateearliest
-        prioritydates prioritiesdata earliestfilingdate""",
-    "filing_date": """filingdate applicationdate filingcreationdate filed datefiled applnfilingdate
-        dateofapplication dateoffiling earliestapplicationdate fdate""",
-    "publication_date": """publicationdate published datepublished grantdate patentdate issuedate
-        publicationdates dateofpublication publisheddate publndate patentissuedate
-        earliestpublicationdate earliestpublication idate""",
-    "publication_year": "publicationyear",
-    "cpc": """maincpc maincpclabel cpc cpcclassifications cpcclassification cpccodes cpccode cpcs
-        cpclabels cpcgroup cooperativepatentclassification cooperativepatentclassificationcpc
-        cooperativeclassification cpccooperativeclassification""",
-    "ipc": """mainipc mainipcrlabel ipc ipcrclassifications ipcclassifications ipcclassification ipcr
-        ipccodes ipccode ipcrlabels internationalclassification internationalpatentclassification
-        internationalpatentclassificationipc ipcinternationalclassification ip""",
-    "owners": """owners owner currentowners currentowner currentassignees currentassignee assignees
-        assignee assigneename assigneenames patentassignees patentassignee assigneeharmonized
-        assigneeorganization disambigassigneeorganization assigneestandardized assigneeapplicant
-        originalassignees originalassignee applicants applicant applicantname applicantnames
-        applicantassignee ae""",
-    "family": """familyid familynumber patentfamilyid docdbfamilyid docdbfamilynumber simplefamilyid
-        simplefamilynumber inpadocfamilyid inpadocfamilynumber extendedfamilyid fampatfamilynumber
-        questeluniquefamilyidfan familyaccessionnumber dwpiaccessionnumber simplefamilymembers
-        inpadocfamilymembers""",
-    "split": "",
-    "claim_number": "claimsequence claimnumber",
-    "code_number": "cpcsequence",
-}
-
-QUALIFIERS = ("english", "en", "text", "localized", "current", "original", "language", "dwpi")
-"""Words that leave a name's meaning as it is, as in `Title - DWPI`. The earlier is preferred."""
-
-ABBREVIATIONS = {"dt": "date", "nr": "number", "nbr": "number", "prio": "priority", "abs": "abstract"}
-ABBREVIATIONS |= {"pub": "publication", "publ": "publication", "pat": "patent", "desc": "description"}
-ABBREVIATIONS |= dict.fromkeys(("app", "appl", "appln"), "application")
-ABBREVIATIONS |= dict.fromkeys(("class", "classes", "codes", "symbol", "symbols"), "code")
-
-SOMEONES_COUNTRY = ("countrycode", "country")
-"""The patent office in some tables, and in others where the inventor or the owner lives."""
-
-US_NUMBERS = ("patentnumber", "patentid", "patnumber", "patnum", "uspatentnumber", "patent", "uspatent")
-"""What tables that hold only US patents call their number."""
-
-PATENTSVIEW = (
-    *("patent_title", "patent_abstract", "claim_text", "description_text"),
-    *("cpc_sequence", "series_code"),
+_TABLE = tomllib.loads((files(__package__) / "column_names.toml").read_text("utf-8"))
+NAMES: dict[str, str] = _TABLE["fields"]
+ABBREVIATIONS = {short: word for word, row in _TABLE["abbreviations"].items() for short in row.split()}
+QUALIFIERS, SOMEONES_COUNTRY, US_NUMBERS, PATENTSVIEW = (
+    tuple(_TABLE[key].split())
+    for key in ("qualifiers", "someones_country", "us_numbers", "patentsview")
 )
-"""Beside `patent_id`, one of these marks a table of all US patents."""
 
 Cells = Mapping[str, str | None]
 Choices = Mapping[str, str]
 """What `--column` says: a column's name by field. An empty name leaves the field empty."""
 
-KEY_FIELDS = ("id", "country")
+KEY_FIELDS = ("id", "link", "country")
 _MEANINGS = {
     name: (field, rank) for field, names in NAMES.items() for rank, name in enumerate(names.split())
 }
@@ -93,6 +37,11 @@ class Columns:
     @cached_property
     def patentsview(self) -> bool:
         return "patent_id" in self.names and not set(PATENTSVIEW).isdisjoint(self.names)
+
+    @property
+    def sifted(self) -> tuple[str, ...]:
+        """The columns whose digits show if a row is wanted. A number in a link does not show so."""
+        return () if self.of("link") else self.of("id")
 
     def of(self, *fields: str) -> tuple[str, ...]:
         return tuple(name for field in fields for name in self.fields.get(field, ()))
@@ -145,6 +94,8 @@ def match_columns(
     for name in sorted(meanings, key=meanings.__getitem__):
         fields[meanings[name][0]] = (*fields.get(meanings[name][0], ()), name)
     fields |= {field: (name,) if name else () for field, name in chosen.items()}
+    if "id" in chosen or any(plain(name) != "id" for name in fields.get("id", ())):
+        fields.pop("link", None)
     us_only = any(plain(name) in US_NUMBERS for name in fields.get("id", ())[:1])
     if "country" not in fields and (regional or not us_only):
         fields["country"] = tuple(name for name in names if plain(name) in SOMEONES_COUNTRY)[:1]

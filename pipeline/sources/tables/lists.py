@@ -5,19 +5,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from msabert.notices import MsabertError, Remedy, say
-from msabert.patent.numbers import application_number, patent_id
+from msabert.notices import MsabertError, Remedy, say, warn
+from msabert.patent.numbers import (
+    ABROAD,
+    application_number,
+    is_number,
+    patent_id,
+    split_numbers,
+    unwrapped,
+)
 from msabert.patent.record import Skipped
 from msabert.pipeline.sources.files import file_name, text_lines
 from msabert.pipeline.sources.tables.columns import KEY_FIELDS, Choices, listing
 from msabert.pipeline.sources.tables.grids import HEADER_WITHIN
-from msabert.pipeline.sources.tables.rows import ABROAD
 from msabert.pipeline.sources.tables.table_reader import TableFile, open_table
 
 TOO_OLD = "a patent from before 1976"
 _FIRST_OF_1976 = 3_930_271
-# A comma before exactly three digits is part of a number.
-_SEPARATOR = re.compile(r'[;|\t"\n]|,(?!\d{3}(?!\d))')
+_SEPARATOR = re.compile(r'[;|\t",]')
 _BULLET = re.compile(r"^(?:[-*•]|\d{1,4}[.)])\s+")
 # Grants pass 13 million in about 2027, while series 14 to 19 hold every application since 2013.
 _FIRST_APPLICATION = "14000000"
@@ -68,7 +73,9 @@ def _reason(text: str) -> str | None:
             return TOO_OLD
         if patent_id(text):
             return None
-    if ABROAD.match(text) or (patent_id(text.rpartition(" ")[2]) and text.isupper() and " " in text):
+    if ABROAD.match(unwrapped(text)) or (
+        patent_id(text.rpartition(" ")[2]) and text.isupper() and " " in text
+    ):
         return "not a US number"
     return "an application number" if application_number(text) else "not a patent number"
 
@@ -78,16 +85,25 @@ def list_entries(table: TableFile) -> Iterator[tuple[str, str]]:
         yield from _table_entries(table)
         return
     table.warn_of_choices((), KEY_FIELDS)
+    remarks: dict[str, None] = {}
     for number, line in _lines(table):
         if not line.startswith("#") or patent_id(line):
-            yield from ((f"{table.name}, line {number}", text) for text in _on_line(line))
+            entries, others = on_line(line)
+            remarks |= dict.fromkeys(others)
+            yield from ((f"{table.name}, line {number}", text) for text in entries)
+    if remarks:
+        # What might be a number comes first, where the listing does not cut it off.
+        pieces = sorted(remarks, key=_is_remark)
+        tell = say if _is_remark(pieces[0]) else warn
+        tell(f"{file_name(table.name)}: taken for remarks, and not for numbers: {listing(pieces)}.")
     if table.kind in ("xlsx", "xls") and table.notes:
         say(f"{file_name(table.name)}: {table.notes}")
 
 
 def _has_header(table: TableFile) -> bool:
     top = list(islice(_lines(table), HEADER_WITHIN))
-    return any(table.is_name(piece.strip()) for _, line in top for piece in _SEPARATOR.split(line))
+    rows = ([piece.strip() for piece in _SEPARATOR.split(line)] for _, line in top)
+    return any(any(map(table.is_name, row)) and not any(map(patent_id, row)) for row in rows)
 
 
 def _lines(table: TableFile) -> Iterator[tuple[int, str]]:
@@ -100,26 +116,35 @@ def _lines(table: TableFile) -> Iterator[tuple[int, str]]:
         yield from (line for line in lines if line[1])
 
 
-def _on_line(line: str) -> list[str]:
-    """Several numbers, or one number with remarks beside it."""
+def on_line(line: str) -> tuple[list[str], list[str]]:
+    """What a line lists, and the other pieces, which are remarks or a table's further cells."""
     line = _BULLET.sub("", line).partition(" #")[0]
-    if patent_id(line):
-        return [line]
-    pieces = [piece.strip() for piece in _SEPARATOR.split(line) if piece.strip()]
-    explicit = any(piece[:2].upper() == "US" and patent_id(piece) for piece in pieces)
-    if not explicit and any(len(piece) == 2 and ABROAD.match(piece) for piece in pieces):
-        return [next((p for p in pieces if len(p) > 6 and ABROAD.match(p)), " ".join(pieces))]
-    pieces = list(
-        chain.from_iterable(p.split() if all(map(patent_id, p.split())) else [p] for p in pieces)
-    )
-    # Beside a number that names its country, a short one is more likely a count or a key.
-    vague = ("not a patent number", TOO_OLD if explicit and "\t" in line else "")
-    if all(len(piece) > 2 and _reason(piece) not in vague for piece in pieces):
-        return pieces
-    # Among other cells, bare digits may be anything.
-    named = [p for p in pieces if patent_id(p) and not p[0].isdigit()]
-    first = pieces[:1] if pieces and us_number(pieces[0]) else []
-    return (named or first or [p for p in pieces if ABROAD.match(p)] or pieces)[:1]
+    pieces = split_numbers(line)
+    if len(pieces) > 1 and pieces[0].isalpha() and is_number(whole := " ".join(pieces)):
+        return [whole], []
+    named = [piece for piece in pieces if is_number(piece) and not piece[0].isdigit()]
+    if not named and any(len(piece) == 2 and ABROAD.match(piece) for piece in pieces):
+        # The office has a cell of its own.
+        return [" ".join(pieces)], []
+    numbers = [piece for piece in pieces if looks_like_number(piece) and len(piece) > 2]
+    if not numbers:
+        entries = pieces[:1] if "\t" in line else _SEPARATOR.split(line)
+        return [entry.strip() for entry in entries if entry.strip()], []
+    words = [piece for piece in pieces if piece not in numbers and _is_remark(piece)]
+    if "\t" in line and (words or (named and len(named) < len(pieces))):
+        entries = (sorted(named, key=lambda piece: not patent_id(piece)) or pieces)[:1]
+    elif words:
+        # Among other cells, bare digits may be anything.
+        doubtful = [piece for piece in pieces[0 if named else 1 :] if piece.isdigit()]
+        entries = [piece for piece in pieces if piece not in (*words, *doubtful)] or pieces[:1]
+    else:
+        entries = pieces
+    return entries, [piece for piece in pieces if piece not in entries]
+
+
+def _is_remark(piece: str) -> bool:
+    """Words, and no misspelt number or id."""
+    return not re.search(r"\d[\d,./]{4}" if " " in piece else r"\d", piece)
 
 
 def _table_entries(table: TableFile) -> Iterator[tuple[str, str]]:
@@ -130,7 +155,7 @@ def _table_entries(table: TableFile) -> Iterator[tuple[str, str]]:
         if not columns:
             table.warn_of_choices((columns := row.columns).names, KEY_FIELDS)
         offered = row.numbers()
-        if not offered and not row.columns.of("id"):
+        if not offered and not row.columns.of("id", "link"):
             raise MsabertError(
                 f"{table.name}, {row.place}, has no column of patent numbers (found: "
                 f"{listing(row.cells)}).",
@@ -138,7 +163,7 @@ def _table_entries(table: TableFile) -> Iterator[tuple[str, str]]:
             )
         # A foreign number beside a row counter in the millions must not lose to it.
         telling = (text for text in offered if patent_id(text) or ABROAD.match(text))
-        best = sorted(telling, key=str.isdigit) or offered or [""]
+        best = sorted(telling, key=str.isdigit) or offered or [row.text("link")]
         yield f"{table.name}, {row.place}", best[0]
     if columns:
         used = columns.describe(KEY_FIELDS) or "id from the first column"

@@ -8,11 +8,17 @@ from datetime import date
 from msabert.notices import MsabertError, Remedy, say, tell, warn
 from msabert.patent.claims_text import claim_number, one_claim_a_line, tidy_lines
 from msabert.patent.codes import exported_symbols, fullest
-from msabert.patent.numbers import application_number, foreign_application, foreign_number, patent_id
+from msabert.patent.numbers import (
+    ABROAD,
+    application_number,
+    foreign_application,
+    foreign_number,
+    patent_id,
+)
 from msabert.patent.record import DATES, SECTIONS, Patent, Skipped
 from msabert.pipeline.sources.formats.record import MAX_DOCUMENT_BYTES
 from msabert.pipeline.sources.tables.columns import Columns, claim_column, listing
-from msabert.pipeline.sources.tables.rows import ABROAD, TableRow, numbers_in, one_number
+from msabert.pipeline.sources.tables.rows import TableRow, numbers_in, one_number
 from msabert.pipeline.sources.tables.table_reader import TableFile
 from msabert.pipeline.sources.tables.values import century_before, day_comes_first, parse_date
 
@@ -21,8 +27,13 @@ FIRST_PATENT = date(1790, 1, 1)
 _MEMBER = re.compile(r"(?m)^\(([A-Z]{2,4}[\d/-]{6,16} ?[A-Z]?\d?)\)")
 _LANGUAGE = re.compile(r"(?:^|(?<=\s))[(\[](EN|FR|DE|ES|PT|IT|RU|JA|ZH|KO|AR)[)\]]")
 _ENTITY = re.compile(r"&#?\w{1,10};")
-_POWER, _BREAK = re.compile(r"(?i)(?<=\d)<sup>(?=[-−+]?\d)"), re.compile(r"(?i)</?p>|<br ?/?>")
-_FORMATTING = re.compile(r"(?i)</?(?:su[bp]|[biu]|em|strong)>")
+_POWER = re.compile(r"(?i)(?<=\d)<sup>(?=[-−+]?\d)")
+_TAG = re.compile(
+    r"""<(/?)([a-z][\w:-]*+)((?:\s++[\w:-]++=(?:"[^"<]*+"|'[^'<]*+'|\w++))*+)\s*+(/?)>""", re.I
+)
+_BREAKS = {"p", "br", "div", "li", "tr", "row", "heading", "claim", "claim-text", "h1", "h2", "h3"}
+_SPACES = {"img", "td", "th", "entry", "maths", "chemistry"}
+_FORMATS = {"sub", "sup", "b", "i", "u", "em", "strong"}
 _OWNER_REMARK = re.compile(r"\([A-Z]{4}-[\w-]+\)|\[[A-Z]{2}\]|\(\d{4}-\d\d-\d\d\)")
 _WHOLE_DATE = re.compile(r"(?<![\w/.-])(?:\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}|\d{8})(?![\w/-])")
 
@@ -209,7 +220,7 @@ def section_text(row: TableRow, section: str, identity: str) -> str:
         text = "\n".join(t if claim_number(t) else f"{claim_column(name)}. {t}" for name, t in cells)
     for _ in range(2):  # Some exports escape their text twice.
         text = _ENTITY.sub(lambda found: html.unescape(found[0]), text)
-    text = _FORMATTING.sub("", _BREAK.sub("\n", _POWER.sub("^", text))) if "<" in text else text
+    text = _without_tags(text) if "<" in text else text
     if _MEMBER.match(text):
         numbers, texts = (parts := _MEMBER.split(text))[1::2], parts[2::2]
         ids = list(map(patent_id, numbers))
@@ -218,6 +229,18 @@ def section_text(row: TableRow, section: str, identity: str) -> str:
         languages, texts = (parts := _LANGUAGE.split(text))[1::2], parts[2::2]
         text = texts[languages.index("EN") if "EN" in languages else 0].strip()
     return text
+
+
+def _without_tags(text: str) -> str:
+    """Not every `<` opens a tag: `a<b and c>d` stays, and so does a lone `<name>`."""
+    closed = {tag[2].lower() for tag in _TAG.finditer(text) if tag[1]}
+
+    def replacement(tag: re.Match[str]) -> str:
+        if (name := tag[2].lower()) in _BREAKS or name in _SPACES:
+            return "\n" if name in _BREAKS else " "
+        return "" if tag[3] or tag[4] or name in closed or name in _FORMATS else tag[0]
+
+    return _TAG.sub(replacement, _POWER.sub("^", text))
 
 
 def _is_count(text: str | None) -> bool:

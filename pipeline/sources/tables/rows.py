@@ -5,18 +5,24 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from msabert.notices import Notice, Remedy
-from msabert.patent.numbers import is_own_id, patent_id
+from msabert.patent.numbers import (
+    ABROAD,
+    foreign_number,
+    is_number,
+    is_own_id,
+    patent_id,
+    split_numbers,
+    unwrapped,
+)
 from msabert.patent.record import SECTIONS, WrittenRow
 from msabert.pipeline.sources.tables.columns import SOMEONES_COUNTRY, Cells, Columns, plain
+from msabert.pipeline.sources.tables.records import unlisted
 from msabert.pipeline.sources.tables.values import is_missing
 
-ABROAD = re.compile(r"(?!US|PP|RE|NO\.)(?:[A-Z]{2}(?:$|[\s/-]*[A-Z]?\d)|PCT/)", re.IGNORECASE)
 _OTHER_NUMBERS = re.compile("appl|cit|prior|famil|parent|ref", re.IGNORECASE)
 _US = ("US", "USA", "U.S.", "USPTO", "UNITED STATES")
-# A comma before exactly three digits is part of a number.
-_BETWEEN = re.compile(r"[;|\n]|,(?!\d{3}(?!\d))| (?=[A-Z]{2}[ -]?[A-Z]{0,2}\d{4})")
 _WITH_OFFICE = re.compile(r"[A-Z]{2}[ /-]?[A-Z]{0,2}\d[\d,/-]{3}")
-_REMARK = re.compile(r" \[[^]]{0,40}\]$| \d{4}-\d\d-\d\d\b.*")
+_REMARK = re.compile(r"(?m) \[[^]]{0,40}\]$| \d{4}-\d\d-\d\d\b[^;|\n]*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +42,7 @@ class TableRow:
 
     def filled(self, field: str) -> list[tuple[str, str]]:
         """The column and text of each of the field's cells that says anything, the best first."""
-        cells = ((name, self.cells[name]) for name in self.columns.fields.get(field, ()))
+        cells = ((name, unlisted(self.cells[name])) for name in self.columns.fields.get(field, ()))
         return [(name, text) for name, text in cells if text and not is_missing(text)]
 
     def text(self, field: str) -> str:
@@ -44,8 +50,13 @@ class TableRow:
 
     def numbers(self) -> list[str]:
         """What the row offers as its number, the best first. Bare digits take the row's country."""
-        found = [one_number(text) for text in self._number_cells()]
-        return [_with_country(text, self.text("country")) for text in found]
+        found = [one_number(text) for text in filter(None, map(unlisted, self._number_cells()))]
+        found += [number for _, link in self.filled("link") if (number := unwrapped(link)) != link]
+        found = [_with_country(text, self.text("country")) for text in found]
+        if len(found) > 1 and found[0].isdigit() and len(found[0]) < 7:
+            # A row counter gives way to a patent's number.
+            found.sort(key=lambda text: not is_number(text))
+        return found
 
     @property
     def id(self) -> str:
@@ -67,16 +78,20 @@ class TableRow:
         return self.id if is_sure else self.numbered
 
     def older_ids(self) -> list[str]:
-        """The ids under which a data folder of format version 1 may hold this row."""
+        """The ids under which an earlier release may have stored this row."""
         cells = self._number_cells()[:1]
         countries = [t for name, t in self.cells.items() if t and plain(name) in SOMEONES_COUNTRY]
         # Only its text can show that a numbered row is the one that was read.
         numbered = [self.numbered] if self.text("title") or self.text("abstract") else []
-        return [*cells, *numbered, *(_with_country(n, country) for country in countries for n in cells)]
+        abroad = (f"{country.upper()} {number}" for country in countries for number in cells)
+        return [*cells, *numbered, *abroad]
 
     def country_notice(self) -> Notice | None:
         """How to overrule what was made of a `country` column, if that decides this row's id."""
-        bare = any(text[0].isdigit() and patent_id(text) for text in self._number_cells()[:1])
+        bare = any(
+            text[0].isdigit() and (patent_id(text) or _with_country(text, self.text("country")) != text)
+            for text in self._number_cells()[:1]
+        )
         for name, text in self.cells.items() if bare and "country" not in self.columns.chosen else ():
             if plain(name) not in SOMEONES_COUNTRY or (text or "US").upper() in _US:
                 continue
@@ -104,12 +119,16 @@ class TableRow:
 
 def numbers_in(text: str) -> list[str]:
     """The numbers of a cell that lists a patent's or a family's publications; else the cell itself."""
-    if text.isalnum() or patent_id(text):
-        return [text]
-    pieces = (_REMARK.sub("", piece.strip()) for piece in _BETWEEN.split(text))
-    found = [piece for piece in pieces if piece]
+    if text.isalnum() or patent_id(text) or unwrapped(text) != text:
+        return [unwrapped(text)]
+    # Orbit pads its numbers to one width.
+    found = split_numbers(re.sub(r"(?<=\d) {2,}(?=[A-Z]\d?\b)", "", _REMARK.sub("", text)))
     numbers = [piece for piece in found if patent_id(piece) or _WITH_OFFICE.match(piece)]
-    return numbers if numbers and numbers[0] == found[0] else [text]
+    # `1234567 rev 2` and `1234567 rev 3` are two ids of somebody's own.
+    is_own = (
+        len(found) > 1 and len(numbers) == 1 and text[0].isdigit() and not re.search("[;|,\n]", text)
+    )
+    return numbers if numbers and numbers[0] == found[0] and not is_own else [text]
 
 
 def one_number(text: str) -> str:
@@ -127,5 +146,8 @@ def one_number(text: str) -> str:
 
 
 def _with_country(number: str, country: str) -> str:
-    foreign = country and country.upper() not in _US and number[0].isdigit() and patent_id(number)
-    return f"{country.upper()} {number}" if foreign else number
+    if not (country and country.upper() not in _US and number[0].isdigit()):
+        return number
+    if patent_id(number):
+        return f"{country.upper()} {number}"
+    return joined if foreign_number(joined := country.upper() + number) else number

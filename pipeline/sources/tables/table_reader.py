@@ -215,7 +215,7 @@ class TableFile:
         try:
             for batch in (parquet_batches if self.kind == "parquet" else stata_batches)(self._file):
                 names = tuple(batch.schema.names)
-                ids = [batch[name] for name in self.match(names).of("id")]
+                ids = [batch[name] for name in self.match(names).sifted]
                 kept = list(range(len(batch)))
                 if sieve and ids and not any(column.type.num_fields for column in ids):
                     kept = sieve.keep(ids).nonzero()[0].tolist()
@@ -241,7 +241,7 @@ class TableFile:
         ]
         names = self._own_names(header, f"{self.name}, {unit} {top[start][0]}")
         if source:
-            ids = self.match(tuple(filter(None, names))).of("id")
+            ids = self.match(tuple(filter(None, names))).sifted
             source.sift(len(names), [names.index(name) for name in ids])
         for number, cells, values in chain(top[start + 1 :], lines):
             if cells == header:

@@ -114,6 +114,7 @@ def century_before(day: date) -> date:
 @lru_cache(maxsize=2**15)
 def _spelt_date(text: str) -> tuple[date | None, bool]:
     text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text)
+    text = re.sub("[年月]", " ", text).removesuffix("日")
     text = re.sub(r"(?:(?<=\d)(?:st|nd|rd|th)|(?<=Sep)t)?[-/.,\s]+", " ", text)
     for pattern in _PATTERNS:
         with suppress(ValueError):

@@ -1,8 +1,10 @@
 """Patent, publication and application numbers, as offices and people write them."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 from unicodedata import normalize
+from urllib.parse import unquote
 
 _LEAD = r"(?:(?P<us>US|U\.\s?S\.?|UNITED STATES)[\s.:_-]*)?"
 _WORDS = r"(?:(?:PATENT|PAT|PUBLICATION|PUB|NUMBER|NO|#)[\s.:]*)*"
@@ -15,7 +17,7 @@ _NUMBER = re.compile(
 )
 _PLAIN = re.compile(r"[1-9][0-9]{6}|1[0-9]{7}")
 _APPLICATION = re.compile(
-    r"(?:US[\s-]*)?(?:(?:19|20)\d\d(?=\d{8}))?(\d\d)[/\s]?(\d{3}),?(\d{3})"
+    r"(?:(?:\d{4})?US[\s-]*)?(?:(?:19|20)\d\d(?=\d{8}))?(\d\d)[/\s]?(\d{3}),?(\d{3})"
     r"(?:\s?A|(?<=\d{12})-A)?"
 )
 # Without `US`, anything shorter is somebody's own id, such as 17 or D4.
@@ -28,9 +30,31 @@ _GROUPED += r"(?:\d\d[ -]?)?\d{1,4}[ /-]\d{5,7}|\d\d \d{4} \d{3} \d{3}"
 _FOREIGN = re.compile(
     rf"(?!US)([A-Z]{{2}})[ /-]?([A-Z]{{0,2}})[ -]?({_GROUPED})(?:[ _-]*\(?([A-Z]\d?)\)?)?", re.ASCII
 )
+_PCT = re.compile(r"PCT/[A-Z]{2} ?\d{2,4}/\d{5,6}", re.IGNORECASE)
 _KNOWN_WITHOUT_KIND = ("EP", "WO", "CN", "JP", "KR")
 _ONE_NUMBER_THROUGHOUT = ("EP", "WO", "CN", "DE", "GB", "FR", "CA", "AU")
 """These offices print one number on an application and on its grant. China has since 2010."""
+ABROAD = re.compile(r"(?!US|PP|RE|NO\.)(?:[A-Z]{2}(?:$|[\s/-]*[A-Z]?\d)|PCT/)", re.IGNORECASE)
+"""The start of another office's number, in however odd a spelling."""
+_ADDRESS = re.compile(r"https?://|(?:[\w-]+\.)+[a-z]{2,3}/", re.IGNORECASE)
+# Where the patent sites put the number. Patentscope's `docId` is its own key, except for WO.
+_IN_ADDRESS = (
+    re.compile(r"[?&]CC=([A-Z]{2})&NR=(\w+)"),
+    re.compile(r"[?&]docId=(WO\d{10})"),
+    re.compile(r"(?:/|\bpn=)([A-Z]{2}[_-]?[A-Z]{0,2}\d{4,13}(?:[_-]?[A-Z]\d?)?)(?:[/?#&.]|$)"),
+    re.compile(
+        r"(?:uspto\.gov|justia\.com|freepatentsonline\.com)/(?:[\w/-]*/)??"
+        r"(?:y(20\d\d)/)?((?:D|RE|PP)?\d{5,11})(?:\.html|\.pdf)?(?:[?#]|$)"
+    ),
+)
+_FILE_NAME = re.compile(r"(?:.*[/\\])?([^/\\]+?)(?: ?\(\d\))?\.(?:pdf|xml|html?|txt|json|tiff?)", re.I)
+# With fewer digits than its power of ten asks for, a spreadsheet may have rounded the number.
+_POWER_OF_TEN = re.compile(r"([1-9])[.,](\d{6,10})E\+?(\d\d?)", re.IGNORECASE)
+# A comma before exactly three digits is part of a number.
+_SEPARATOR = re.compile(r'[;|\t"“”\n，、；]|,(?!\d{3}(?!\d))')
+_CONJUNCTIONS = ("and", "or", "and/or", "&", "+", "/")
+_MOST_WORDS = 8
+"""In one number, as in `U.S. Patent Publication No. US 2023 0067653 A1`."""
 
 
 class ForeignNumber(NamedTuple):
@@ -44,14 +68,14 @@ class ForeignNumber(NamedTuple):
         return self.office + self.serial if self.office in _ONE_NUMBER_THROUGHOUT else None
 
 
-def patent_id(text: str) -> str | None:
+def patent_id(written: str) -> str | None:
     """`US 7,861,515 B2` as `US7861515`; None for what is no US patent or publication number."""
-    if _PLAIN.fullmatch(text):
-        return "US" + text
-    text = re.sub("[\u2010-\u2015]", "-", " ".join(normalize("NFKC", text).upper().split()))
+    if _PLAIN.fullmatch(written):
+        return "US" + written
+    text = re.sub("[\u2010-\u2015]", "-", " ".join(normalize("NFKC", written).upper().split()))
     found = _NUMBER.fullmatch(text) if len(text) < 64 else None
     if not found:
-        return None
+        return patent_id(inner) if (inner := unwrapped(written)) != written else None
     prefix = {None: "", "DES": "D"}.get(found["prefix"], found["prefix"])
     digits = re.sub(r"\D", "", found["digits"])
     if not prefix and len(digits) in (10, 11) and digits.startswith("20"):
@@ -61,6 +85,74 @@ def patent_id(text: str) -> str | None:
     if not found["us"] and len(digits) < _FEWEST_DIGITS[prefix]:
         return None
     return f"US{prefix}{int(digits)}" if 0 < int(digits) <= _HIGHEST[prefix] else None
+
+
+def unwrapped(text: str) -> str:
+    """The number in an address, a file's name, `1.0600203E7` or a padded cell; else the text itself."""
+    if text.isalnum() or len(text) > 2000:
+        return text
+    inner = text.strip()
+    if _ADDRESS.match(inner):
+        found = next(filter(None, (place.search(unquote(inner)) for place in _IN_ADDRESS)), None)
+        inner = re.sub("[_-]", "", "".join(found.groups(""))) if found else ""
+    elif found := _FILE_NAME.fullmatch(inner):
+        inner = found[1]
+    elif (found := _POWER_OF_TEN.fullmatch(inner)) and len(found[2]) == int(found[3]):
+        inner = found[1] + found[2]
+    elif "  " in inner and _FOREIGN.fullmatch(" ".join(inner.split())):
+        inner = "".join(inner.split())
+    else:
+        return text
+    return inner if inner and is_number(inner) else text
+
+
+def is_number(text: str) -> bool:
+    """Whether the text is one whole number of a patent or publication, of any office."""
+    return bool(patent_id(text) or _FOREIGN.fullmatch(unwrapped(text).upper()) or _PCT.fullmatch(text))
+
+
+def split_numbers(text: str) -> list[str]:
+    """The pieces of a line or cell, in order: each number, and each run of other words.
+
+    `US 3,731,396 EP 0 123 456 A1 and 3777406 Dryer` has four. Only conjunctions are dropped.
+    """
+    if (text := text.strip()) and not _SEPARATOR.search(text) and is_number(text):
+        return [unwrapped(text)]
+    return [piece for part in _SEPARATOR.split(text) for piece in _pieces(part.split())]
+
+
+def _pieces(words: list[str]) -> Iterator[str]:
+    others: list[str] = []
+    place = 0
+    while place < len(words):
+        length, number = _leading_number(words[place : place + _MOST_WORDS])
+        # After other words, as in `German patent 1234567`, only its office makes a number sure.
+        if number and (not others or re.match(r"U\.? ?S|[A-Z]{2}\W?[A-Z]{0,2}\d", number)):
+            yield from _joined(others)
+            yield number
+            others, place = [], place + length
+        else:
+            if others or words[place].lower() not in _CONJUNCTIONS:
+                others.append(words[place])
+            place += 1
+    yield from _joined(others)
+
+
+def _joined(words: list[str]) -> list[str]:
+    words = words[:-1] if words and words[-1].lower() in _CONJUNCTIONS else words
+    return [" ".join(words)] if any(map(str.isalnum, "".join(words))) else []
+
+
+def _leading_number(words: list[str]) -> tuple[int, str]:
+    """The longest that the words start with, and how many of them it takes."""
+    if words[0].lower() in _CONJUNCTIONS or not re.search(r"\d", "".join(words)):
+        return 0, ""
+    for length in range(len(words), 0, -1):
+        whole = " ".join(words[:length])
+        for text in dict.fromkeys((whole, whole.strip(".,:()[]<>'"))):
+            if is_number(text) or application_number(text):
+                return length, unwrapped(text)
+    return 0, ""
 
 
 def application_number(text: str) -> str | None:
@@ -84,7 +176,8 @@ def foreign_number(text: str) -> ForeignNumber | None:
 
 def foreign_application(text: str, office: str) -> str | None:
     """`JP 2019-123456 A` as `JP2019123456`. With its office in front, it equals no US number."""
-    found = re.match(r"(\D{0,6}\d[\d /,-]{4,20})", text.strip().upper())
+    text = re.sub(r"^(\d{4})([A-Z]{2})-", r"\2\1", text.strip().upper())  # Orbit's 2019JP-0123456
+    found = re.match(r"(\D{0,6}\d[\d /,-]{4,20})", text)
     return office + re.sub(r"[^A-Z\d]", "", found[1]).removeprefix(office) if found else None
 
 

@@ -101,15 +101,20 @@ class Workbench:
         return render_part("hits.html", "terms", table, query, notices)
 
     def search(self, form: Form) -> dict[str, str]:
-        """A patent's number shows that patent, and those closest to it."""
+        """Patents' numbers show each of these patents, and those closest to it."""
         options = validate(SearchOptions, form.limits | {"top": SEARCH_HITS})
-        with collected() as notices:
-            own = uploads.typed_patent(self.loaded, form.text)
-            [found] = search(
-                self.loaded, options, None, None if own else form.text, [own.id] if own else []
-            )
-        html = render_part("hits.html", "found", found, self._view, notices, form.text, own)
-        return {"html": html, "title": f"Search: {own.id if own else shorten(form.text, 60)}"}
+        with collected() as cautions:
+            patents = uploads.typed_patents(self.loaded, form.text)
+        html = ""
+        for own in patents or [None]:
+            with collected() as notices:
+                [found] = search(
+                    self.loaded, options, None, None if own else form.text, [own.id] if own else []
+                )
+            told = notices if html else cautions + notices
+            html += render_part("hits.html", "found", found, self._view, told, form.text, own)
+        asked = ", ".join(patent.id for patent in patents) or form.text
+        return {"html": html, "title": f"Search: {shorten(asked, 60)}"}
 
     def landscape(self, form: Form) -> dict[str, str]:
         options = validate(LandscapeOptions, form.limits | {"top": form.top or None})
