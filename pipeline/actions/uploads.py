@@ -69,12 +69,14 @@ def typed_patents(loaded: Loaded, text: str) -> list[Patent]:
         return [searcher.stored(whole).patent]
     lines = [on_line(line.strip()) for line in text.splitlines() if line.strip()]
     entries = list(dict.fromkeys(entry for listed, _ in lines for entry in listed))
+    if not entries:
+        return []
     held = [entry for entry, place in zip(entries, searcher.places(entries), strict=True) if place >= 0]
     others = [piece for _, rest in lines for piece in rest] + [e for e in entries if e not in held]
     numbers = [entry for entry in entries if is_number(entry) or application_number(entry)]
     if any(re.search(r"[^\W\d]{4}", piece) and not looks_like_number(piece) for piece in others):
-        if numbers:
-            warn(f"The text was searched as words. To see {listing(numbers)}, give only the number.")
+        if named := listing(entry for entry in held if entry in numbers):
+            warn(f"The text was searched as words. To see {named}, give only the number.")
         return []
     if not held and (numbers or (whole.replace(",", "").isdigit() and looks_like_number(whole))):
         raise MsabertError(

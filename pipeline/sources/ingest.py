@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from msabert.notices import MsabertError
 from msabert.patent.numbers import spelling_key
@@ -12,7 +13,7 @@ from msabert.patent.record import Patent, Skipped
 from msabert.pipeline.sources.files import file_name, filesystem, open_file
 from msabert.pipeline.sources.read import examine, group_files, read_documents, read_together
 from msabert.pipeline.sources.remembered import fitting_columns, recall_columns
-from msabert.pipeline.sources.tables.columns import Choices
+from msabert.pipeline.sources.tables.columns import Choices, meaning
 from msabert.pipeline.sources.tables.joins import are_bulk
 from msabert.pipeline.sources.tables.table_reader import json_files
 from msabert.storage.base.dataset import Dataset
@@ -149,7 +150,10 @@ def _under_stored_ids(
     stored = {spelling_key(id.removeprefix(old.prefix)): id for id in stored_ids(dataset, old)}
     for each in documents:
         if isinstance(each, Patent):
-            each = replace(each, id=stored.get(spelling_key(each.id), each.id))
+            # An earlier release took an id cell as it was written, even a row counter.
+            cells = (t for name, t in each.cells.items() if t and (meaning(name) or ("",))[0] == "id")
+            known = (stored.get(spelling_key(id)) for id in (each.id, *islice(cells, 1)))
+            each = replace(each, id=next(filter(None, known), each.id))
         yield each
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from msabert.patent.codes import exported_symbols, fullest, symbol, symbols
+from msabert.patent.codes import exported_symbols, fullest, printed_symbols, symbol, symbols
 
 
 @pytest.mark.parametrize(
@@ -50,3 +50,18 @@ def test_what_is_no_code_is_handed_back():
 
 def test_a_short_code_gives_its_place_to_a_fuller_one():
     assert fullest(["D03D", "B65H5", "D03D49/04", "D03D51"]) == ("D03D49/04", "B65H5", "D03D51")
+
+
+@pytest.mark.parametrize(
+    ("text", "page", "codes"),
+    [
+        ("GO6N 3/08 (2013.01); AOIB 69/00", "", ("G06N3/08", "A01B69/00")),
+        ("HOLM 2/00, H01j 29/70", "", ("H01M2/00", "H01J29/70")),
+        ("G06O 30/02", "G06Q 10/02", ("G06Q30/02",)),
+        ("G06O 30/02", "", ()),
+        ("G06X 30/02", "", ()),
+        ("G06F 37015", "", ()),
+    ],
+)
+def test_a_recognised_code_is_mended_if_one_reading_fits_and_else_named(text, page, codes):
+    assert printed_symbols(text, page) == (codes, [] if codes else [text])

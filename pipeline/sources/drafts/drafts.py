@@ -11,8 +11,9 @@ from msabert.patent.numbers import patent_id
 from msabert.patent.record import Patent
 from msabert.pipeline.sources.archives import open_zip
 from msabert.pipeline.sources.drafts.headings import DraftLine, claims_of, split_sections
-from msabert.pipeline.sources.drafts.pdf import SCAN, pdf_lines, pdf_pages
-from msabert.pipeline.sources.drafts.published import read_published
+from msabert.pipeline.sources.drafts.pdf import SCAN, pdf_lines
+from msabert.pipeline.sources.drafts.pdf_pages import pdf_pages
+from msabert.pipeline.sources.drafts.published.reader import read_published
 from msabert.pipeline.sources.drafts.word import word_lines
 from msabert.pipeline.sources.files import as_text, check_size, stem, text_encoding
 from msabert.pipeline.sources.formats.record import MAX_DOCUMENT_BYTES

@@ -1,4 +1,5 @@
-"""A program that reads a PDF from standard input, and prints each page's words as a line of JSON.
+"""A program that reads PDFs from standard input, each after a line with its length, and answers each
+with a line of JSON: the words of its pages, or the name of a problem.
 
 It runs apart, under a cap on memory, because a PDF does not declare what it unpacks to, and because
 PDFium must not be used from two threads.
@@ -6,58 +7,87 @@ PDFium must not be used from two threads.
 
 import json
 import re
+import signal
 import sys
+from array import array
+from base64 import b64encode
 from contextlib import suppress
+from ctypes import PYFUNCTYPE, c_int, c_void_p, cast
+from itertools import accumulate, repeat
+from itertools import count as count_from
 from typing import Any
 
 MAX_MEMORY_BYTES = 2**30
 MAX_PAGES = 2000
 MAX_CHARACTERS = 5_000_000
-LOCKED, DAMAGED, TOO_LONG = 3, 4, 5
+LOCKED, DAMAGED, TOO_LONG = "locked", "damaged", "too long"
+# PDFium marks the hyphen at a line's end, and writes no space after it.
+_HYPHENS = "\x02\ufffe"
+_WORD = re.compile(rf"([^\s\x00-\x1f\ud800-\udfff\ufffe-\U0010ffff]+[{_HYPHENS}]?)")
 
 
 def page_words(page: Any) -> dict[str, Any]:
-    """Each word with its left, bottom, right and top, in the order in which the file has them."""
+    """The words in the file's order, with the origin of each first letter and the box of each last."""
     import pypdfium2.raw as raw
 
     text = page.get_textpage()
-    codes = [
-        raw.FPDFText_GetUnicode(text, i) for i in range(min(text.count_chars(), MAX_CHARACTERS + 1))
+    count, handle = min(text.count_chars(), MAX_CHARACTERS + 1), text.raw
+    letters = text.get_text_range(0, count) if count else ""
+    if len(letters) != count:
+        # A letter's place in the text must be its index on the page.
+        letters = "".join(chr(min(raw.FPDFText_GetUnicode(handle, i), 0xFFFF)) for i in range(count))
+    pieces = _WORD.split(letters)
+    borders = list(accumulate(map(len, pieces)))
+    starts, lasts = borders[:-1:2], [end - 1 for end in borders[1::2]]
+    xs, ys = _for_each(raw.FPDFText_GetCharOrigin, handle, starts, array("d", [0]), array("d", [0]))
+    [boxes] = _for_each(raw.FPDFText_GetLooseCharBox, handle, lasts, array("f", [0] * 4))
+    words = re.sub(f"[{_HYPHENS}]", "-", " ".join(pieces[1::2]))
+    return {"box": page.get_bbox(), "count": count, "words": words, "places": [xs, ys, boxes]}
+
+
+def _for_each(function: Any, handle: Any, indexes: list[int], *outputs: array) -> list[str]:
+    """Call PDFium for each index, and give all values of each output as base64.
+
+    It writes straight into the arrays. A Python object for each value would double a page's time.
+    """
+    call = cast(function, PYFUNCTYPE(c_int, c_void_p, c_int, *[c_void_p] * len(outputs)))
+    arrays = [output * len(indexes) for output in outputs]
+    addresses = [
+        count_from(whole.buffer_info()[0], len(one) * one.itemsize)
+        for whole, one in zip(arrays, outputs, strict=True)
     ]
-    # PDFium writes the hyphen at a line's end as 2, and no space after it.
-    letters = "".join(
-        chr(c) if c == 2 or 32 < c < 0xD800 or 0xE000 <= c < 0xFFFE else " " for c in codes
-    )
-    words = []
-    for found in re.finditer(r"[^\s\x02]+\x02?", letters):
-        first, last = (text.get_charbox(i, loose=True) for i in (found.start(), found.end() - 1))
-        words.append([found[0].replace("\x02", "-"), first[0], first[1], last[2], first[3]])
-    _, bottom, _, top = page.get_bbox()
-    return {"bottom": bottom, "top": top, "characters": len(codes), "words": words}
+    list(map(call, repeat(cast(handle, c_void_p).value), indexes, *addresses))
+    return [b64encode(whole).decode() for whole in arrays]
 
 
-def main() -> int:
+def document_words(content: bytes) -> list[dict[str, Any]] | str:
     import pypdfium2 as pdfium
 
+    pages, characters = [], 0
+    try:
+        with pdfium.PdfDocument(content) as document:
+            if len(document) > MAX_PAGES:
+                return TOO_LONG
+            for page in document:
+                pages.append(page_words(page))
+                page.close()
+                if (characters := characters + pages[-1]["count"]) > MAX_CHARACTERS:
+                    return TOO_LONG
+    except pdfium.PdfiumError as error:
+        return LOCKED if "password" in str(error).lower() else DAMAGED
+    return pages
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     with suppress(ImportError, ValueError):  # Not every system has such a cap.
         import resource
 
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    try:
-        document, characters = pdfium.PdfDocument(sys.stdin.buffer.read()), 0
-        if len(document) > MAX_PAGES:
-            return TOO_LONG
-        for page in document:
-            content = page_words(page)
-            page.close()
-            if (characters := characters + content["characters"]) > MAX_CHARACTERS:
-                return TOO_LONG
-            print(json.dumps(content))
-    except pdfium.PdfiumError as error:
-        return LOCKED if "password" in str(error).lower() else DAMAGED
-    return 0
+    while length := sys.stdin.buffer.readline():
+        print(json.dumps(document_words(sys.stdin.buffer.read(int(length)))), flush=True)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -40,8 +40,9 @@ class Columns:
 
     @property
     def sifted(self) -> tuple[str, ...]:
-        """The columns whose digits show if a row is wanted. A number in a link does not show so."""
-        return () if self.of("link") else self.of("id")
+        """The columns whose digits show if a row is wanted. None do if the first may be a counter."""
+        ids = self.of("id")
+        return () if self.of("link") or (len(ids) > 1 and plain(ids[0]) == "id") else ids
 
     def of(self, *fields: str) -> tuple[str, ...]:
         return tuple(name for field in fields for name in self.fields.get(field, ()))

@@ -119,7 +119,7 @@ class TableRow:
 
 def numbers_in(text: str) -> list[str]:
     """The numbers of a cell that lists a patent's or a family's publications; else the cell itself."""
-    if text.isalnum() or patent_id(text) or unwrapped(text) != text:
+    if not re.search(r"[\s,;|，、；]", text) or patent_id(text) or unwrapped(text) != text:
         return [unwrapped(text)]
     # Orbit pads its numbers to one width.
     found = split_numbers(re.sub(r"(?<=\d) {2,}(?=[A-Z]\d?\b)", "", _REMARK.sub("", text)))

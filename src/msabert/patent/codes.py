@@ -1,7 +1,11 @@
 """CPC and IPC symbols, whose padding and spacing differ from one source to the next."""
 
 import re
+import tomllib
 from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+from itertools import product
 
 _SUBCLASS = r"([A-HY])\s?(\d\d)\s?([A-Z])"
 _SPELLINGS = (
@@ -20,6 +24,14 @@ _EXPORTED = re.compile(
 )
 _DERWENT = re.compile(r" - (?:current|original|dwpi)", re.I)
 _REMARK = re.compile(r"\([^()]{0,200}\)|\[[^][;,']{0,40}\]")
+# On a recognised page: what may be a subclass, then what may be a group, and the rest of the word
+_PRINTED = re.compile(
+    r"(?<![A-Za-z])([A-HY8][\dOoIiLlSZ]{2}[A-Za-z\d]|[A-HY] \d\d [A-Z])"
+    r" ?([\dIlO]{1,4}) ?/ ?(\d{2,6})(?![\dA-Za-z])"
+    r"|(?<![A-Za-z])[A-HY][\dOIL]{1,2}[A-Z] ?[\dIl/][\w/]*|\b\w[\dO]{2}\S \w{1,4}/\w+"
+)
+_AS_DIGIT = {"O": "0", "I": "1", "L": "1", "S": "5", "Z": "2"}
+_AS_LETTER = {"O": "QD", "0": "QD", "I": "LJ", "1": "L", "8": "B", "5": "S", "6": "G"}
 
 
 def symbol(text: str) -> str | None:
@@ -48,6 +60,38 @@ def exported_symbols(text: str, column: str = "") -> tuple[list[str], list[str]]
         if not found and re.search(r"\w", piece):
             unread.append(piece.strip())
     return codes, unread
+
+
+def printed_symbols(text: str, page: str) -> tuple[tuple[str, ...], list[str]]:
+    """The symbols in text that was recognised from a picture, and the pieces that give none.
+
+    A subclass that cannot exist is mended if one reading fits, or one of several stands on the `page`.
+    """
+    codes, unread = [], []
+    for found in _PRINTED.finditer(text):
+        readings = _subclass_readings(found[1].replace(" ", "").upper()) if found[1] else []
+        readings = [each for each in readings if len(readings) == 1 or each in page]
+        group = (found[2] or "").translate(str.maketrans("IlO", "110"))
+        if len(readings) == 1 and (code := symbol(f"{readings[0]}{group}/{found[3]}")):
+            codes.append(code)
+        else:
+            unread.append(found[0])
+    return tuple(dict.fromkeys(codes)), unread
+
+
+@cache
+def subclasses() -> frozenset[str]:
+    table = tomllib.loads((files(__package__) / "subclasses.toml").read_text("utf-8"))
+    classes = ((section, each) for section, row in table.items() for each in row.split())
+    return frozenset(section + each[:2] + letter for section, each in classes for letter in each[2:])
+
+
+def _subclass_readings(text: str) -> list[str]:
+    tens, units = (_AS_DIGIT.get(sign, sign) for sign in text[1:3])
+    # No class is 00, so a second O is a round digit.
+    units = "689" if tens + units == "00" else units
+    options = product(_AS_LETTER.get(text[0], text[0]), tens, units, _AS_LETTER.get(text[3], text[3]))
+    return [each for each in map("".join, options) if each in subclasses()]
 
 
 def fullest(codes: Iterable[str]) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from unicodedata import normalize
 from urllib.parse import unquote
 
 _LEAD = r"(?:(?P<us>US|U\.\s?S\.?|UNITED STATES)[\s.:_-]*)?"
-_WORDS = r"(?:(?:PATENT|PAT|PUBLICATION|PUB|NUMBER|NO|#)[\s.:]*)*"
+_WORDS = r"(?:(?:(?:PATENT|PAT|PUBLICATION|PUB|NUMBER|NO)S?|#)[\s.:]*)*"
 _NUMBER = re.compile(
     rf"{_LEAD}{_WORDS}(?P<prefix>DES|D|PP|RE|H|T)?[\s.-]*"
     r"(?P<digits>20\d\d[/\s-]\d{6,7}|\d{1,2}(?:[,.'\s]\d{3}){2}|\d{1,3}[,.'\s]\d{3}|\d+)"
@@ -36,7 +36,7 @@ _ONE_NUMBER_THROUGHOUT = ("EP", "WO", "CN", "DE", "GB", "FR", "CA", "AU")
 """These offices print one number on an application and on its grant. China has since 2010."""
 ABROAD = re.compile(r"(?!US|PP|RE|NO\.)(?:[A-Z]{2}(?:$|[\s/-]*[A-Z]?\d)|PCT/)", re.IGNORECASE)
 """The start of another office's number, in however odd a spelling."""
-_ADDRESS = re.compile(r"https?://|(?:[\w-]+\.)+[a-z]{2,3}/", re.IGNORECASE)
+_ADDRESS = re.compile(r"(?:https?://|(?:[\w-]+\.)+[a-z]{2,3}/)\S+", re.IGNORECASE)
 # Where the patent sites put the number. Patentscope's `docId` is its own key, except for WO.
 _IN_ADDRESS = (
     re.compile(r"[?&]CC=([A-Z]{2})&NR=(\w+)"),
@@ -47,7 +47,7 @@ _IN_ADDRESS = (
         r"(?:y(20\d\d)/)?((?:D|RE|PP)?\d{5,11})(?:\.html|\.pdf)?(?:[?#]|$)"
     ),
 )
-_FILE_NAME = re.compile(r"(?:.*[/\\])?([^/\\]+?)(?: ?\(\d\))?\.(?:pdf|xml|html?|txt|json|tiff?)", re.I)
+_FILE_NAME = re.compile(r"(?:\S*[/\\])?([^/\\]+?)(?: ?\(\d\))?\.(?:pdf|xml|html?|txt|json|tiff?)", re.I)
 # With fewer digits than its power of ten asks for, a spreadsheet may have rounded the number.
 _POWER_OF_TEN = re.compile(r"([1-9])[.,](\d{6,10})E\+?(\d\d?)", re.IGNORECASE)
 # A comma before exactly three digits is part of a number.
@@ -92,7 +92,7 @@ def unwrapped(text: str) -> str:
     if text.isalnum() or len(text) > 2000:
         return text
     inner = text.strip()
-    if _ADDRESS.match(inner):
+    if _ADDRESS.fullmatch(inner):
         found = next(filter(None, (place.search(unquote(inner)) for place in _IN_ADDRESS)), None)
         inner = re.sub("[_-]", "", "".join(found.groups(""))) if found else ""
     elif found := _FILE_NAME.fullmatch(inner):
@@ -103,12 +103,16 @@ def unwrapped(text: str) -> str:
         inner = "".join(inner.split())
     else:
         return text
-    return inner if inner and is_number(inner) else text
+    return inner if patent_id(inner) or foreign_number(inner) else text
 
 
 def is_number(text: str) -> bool:
     """Whether the text is one whole number of a patent or publication, of any office."""
-    return bool(patent_id(text) or _FOREIGN.fullmatch(unwrapped(text).upper()) or _PCT.fullmatch(text))
+    text = unwrapped(text)
+    # Only capitals make any two letters an office: `at 10,000` is no Austrian patent.
+    return bool(
+        patent_id(text) or foreign_number(text) or _FOREIGN.fullmatch(text) or _PCT.fullmatch(text)
+    )
 
 
 def split_numbers(text: str) -> list[str]:

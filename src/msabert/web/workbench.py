@@ -106,7 +106,7 @@ class Workbench:
         with collected() as cautions:
             patents = uploads.typed_patents(self.loaded, form.text)
         html = ""
-        for own in patents or [None]:
+        for own in patents or (None,):
             with collected() as notices:
                 [found] = search(
                     self.loaded, options, None, None if own else form.text, [own.id] if own else []

@@ -76,3 +76,11 @@ def test_only_a_databases_tables_are_chosen_from_and_choices_add_up(dataset, tmp
         sources = file_sources(dataset, [bulk, own], wanted=wanted)
         catalogue = add_sources(dataset, [ingest(dataset, source, wanted).key for source in sources])
     assert catalogue.ids.to_pylist() == ["US7100000", "US7100002", "x"]
+
+
+def test_a_table_that_is_read_again_keeps_the_ids_that_an_earlier_release_gave(dataset, tmp_path):
+    path = write(tmp_path / "a.csv", b"id,publication_number,title\n1,US8100002B1,Loom\n")
+    [source] = file_sources(dataset, [path])
+    write_source(dataset, source.key, "a.csv", [Patent("1", title="Loom")], 0, source.files)
+    key = ingest(dataset, source, force=True).key
+    assert [patent.id for patent in add_sources(dataset, [key]).patents()] == ["1"]

@@ -1,7 +1,7 @@
 import openpyxl
 import pytest
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, collected
 from msabert.pipeline.sources.tables.lists import read_numbers
 
 IDS = ["US7861515", "USD701016"]
@@ -78,3 +78,36 @@ def test_a_file_without_patent_numbers_says_so(tmp_path, text, message):
 def test_the_user_may_name_the_column(tmp_path):
     (tmp_path / "list.csv").write_text("id,Ours\n1,7861515\n2,D701016\n")
     assert read_numbers(str(tmp_path / "list.csv"), columns={"id": "ours"}).ids == IDS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "US7861515, and D701,016",
+        "U.S. Patent Nos. 7,861,515 and D701,016.",
+        "US 7861515 US D701016",
+        "US 7,861,515 B2 Pot with a lid\nD701,016 - Pan",
+        "https://patents.google.com/patent/US7861515B2/en USD701016.pdf",
+        "7.861515E6\nhttps://patents.justia.com/patent/D701016",
+        "title,url\nPot,https://patents.google.com/patent/US7861515\nPan,patents.google.com/patent/USD701016",
+    ],
+)
+def test_a_sentence_an_address_or_a_title_hides_no_number(tmp_path, text):
+    found = numbers(tmp_path, text)
+    assert (found.ids, found.skipped) == (IDS, [])
+
+
+@pytest.mark.parametrize("other", ["EP 1 234 567 A1", "DE 1234567", "US78x1516", "17/248,024", "Pot"])
+@pytest.mark.parametrize("between", [", ", " ", " and "])
+def test_a_piece_that_is_no_us_number_is_named_and_costs_no_other(tmp_path, other, between):
+    with collected() as notices:
+        found = numbers(tmp_path, between.join(["US7861515", other, "USD701016"]))
+    assert found.ids == IDS
+    assert other in " ".join([*(item.document for item in found.skipped), *map(str, notices)])
+
+
+def test_digits_after_other_words_are_named_and_not_fetched(tmp_path):
+    with collected() as notices:
+        found = numbers(tmp_path, "7861515,Pot,4500000\nGerman patent 5500000")
+    assert found.ids == IDS[:1] and "4500000" in str(notices[0])
+    assert [item.document for item in found.skipped] == ["German patent 5500000"]

@@ -1,0 +1,1 @@
+"""A published US, European or international patent document, read from its PDF."""
