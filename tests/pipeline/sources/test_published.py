@@ -13,6 +13,7 @@ from msabert.patent.claims import numbered_claims
 from msabert.pipeline.sources.drafts import pdf_pages
 from msabert.pipeline.sources.drafts.headings import DraftLine
 from msabert.pipeline.sources.drafts.mending import Mender, tidied
+from msabert.pipeline.sources.drafts.published.reader import read_published
 from msabert.pipeline.sources.read import read_open_file
 from tests.user_files import pdf, pdf_of_streams
 
@@ -33,15 +34,20 @@ def column(x, lines, y=660):
     return [(x, y - 11 * n, text) for n, text in enumerate(lines) if text]
 
 
-def read(*pages, name="a.pdf"):
-    """Each page is a list of texts with their places. Gives the patent, and all that was said."""
+def content(*pages):
+    """Each page is a list of texts with their places."""
 
     def show(x, y, text):
         return "BT /F 9 Tf {} {} Td ({}) Tj ET\n".format(x, y, re.sub(r"([()])", r"\\\1", text))
 
     streams = ("".join(show(*piece) for piece in page).encode("cp1252") for page in pages)
+    return pdf_of_streams(list(map(zlib.compress, streams)))
+
+
+def read(*pages, name="a.pdf"):
+    """The patent, and all that was said."""
     with collected() as notices:
-        [patent] = read_open_file(io.BytesIO(pdf_of_streams(list(map(zlib.compress, streams)))), name)
+        [patent] = read_open_file(io.BytesIO(content(*pages)), name)
     return patent, " ".join(map(str, notices))
 
 
@@ -61,6 +67,14 @@ def test_a_clean_grant_is_read_without_a_word():
     assert (patent.id, patent.kind, patent.application_number) == ("US8100002", "B1", "13100002")
     assert (patent.owners, patent.ipc, said) == (("Looms Co., Ltd.",), ("D03D49/24",), "")
     assert patent.sections == ("LOOM WITH A SHUTTLE", ABSTRACT[1], "\n".join(CLAIMS), " ".join(PROSE))
+
+
+@pytest.mark.parametrize("scale", [0.3, 4])
+def test_the_size_of_the_page_changes_nothing(scale):
+    pages = pdf_pages.pdf_pages(io.BytesIO(content(us_front(), us_page())), "a.pdf")
+    words = [[w._make([w.text, *(scale * x for x in w[1:])]) for w in page.words] for page in pages]
+    scaled = [pdf_pages.Page(own, 0, 0, 612 * scale, 792 * scale) for own in words]
+    assert read_published(scaled, "a.pdf") == read(us_front(), us_page())[0]
 
 
 def test_spaces_around_every_mark_change_nothing():

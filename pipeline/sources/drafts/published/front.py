@@ -168,7 +168,9 @@ def _international(
 ) -> Front:
     """Two columns, except for the title and the abstract, which lie across them or beside a drawing."""
     start = next((n for n, text in enumerate(texts) if re.search(r"\(51\)|Classification:", text)), 6)
-    front = Front(office, "\n".join(texts[:start]), place + 1)
+    # Type of several sizes stands side by side here, so the file's order is surer than the baselines.
+    head = {word for line in lines[:start] for word in line}
+    front = Front(office, text_of([word for word in pages[place].words if word in head]), place + 1)
     for page in pages[place : place + 3]:
         if page is not pages[place]:
             lines, start = lines_of(page.words), 1

@@ -9,7 +9,7 @@ import numpy as np
 
 from msabert.pipeline.sources.drafts.headings import DraftLine
 from msabert.pipeline.sources.drafts.mending import tidied
-from msabert.pipeline.sources.drafts.pdf_pages import Page, Words, text_of
+from msabert.pipeline.sources.drafts.pdf_pages import Page, PlacedWord, Words, text_of
 
 HEAD = 0.14
 """The share of a page's height in which its running head lies."""
@@ -17,6 +17,16 @@ GUTTER = np.linspace(0.42, 0.58, 97)
 """Where the gap between two columns may lie, as shares of the page's width."""
 _LINE_NUMBER, _MISREAD_NUMBER = re.compile("5|[1-7][05]"), re.compile(r"(?!\d?[.,;:()]$)..?")
 _LEFT, _BASE = attrgetter("left"), attrgetter("base")
+
+
+def in_usual_size(page: Page) -> Page:
+    """Distances here are those of Letter or A4. Some scanners give a page a point for each pixel."""
+    longer = max(page.top - page.bottom, page.right - page.left)
+    if 700 < longer < 900 or longer <= 0:
+        return page
+    scale = 820 / longer
+    words = [PlacedWord(word.text, *(scale * x for x in word[1:])) for word in page.words]
+    return Page(words, *(scale * x for x in page[1:]))
 
 
 def lines_of(words: Words) -> list[Words]:
@@ -56,10 +66,13 @@ def columns_of(words: Words, page: Page) -> tuple[list[Words], list[Words]]:
     borders = np.flatnonzero(np.diff(crossings == crossings.min(), prepend=False, append=False))
     start, stop = max(borders.reshape(-1, 2), key=lambda run: run[1] - run[0])
     start, stop = float(places[start]), float(places[stop - 1])
-    # Beside a column that is short or set in, the clear strip is wider than the gutter.
-    middle = (
-        (start + stop) / 2 if stop - start < 24 else min(max((first + last) / 2, start + 8), stop - 8)
-    )
+    if stop - start < 24:
+        middle = (start + stop) / 2
+    elif start > first + 18 and np.count_nonzero(np.abs(ends - start) < 2) > 5:
+        # The right column is short or set in, and the left one is flush with the gutter.
+        middle = start + 8
+    else:
+        middle = min(max((first + last) / 2, start + 8), stop - 8)
     low, high = max(start - 2, middle - 12), min(stop + 2, middle + 12)
     left: Words = []
     right: Words = []

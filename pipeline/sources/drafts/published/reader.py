@@ -16,6 +16,7 @@ from msabert.pipeline.sources.drafts.pdf_pages import Page
 from msabert.pipeline.sources.drafts.published.body import body_lines, parted
 from msabert.pipeline.sources.drafts.published.front import Front, find_front
 from msabert.pipeline.sources.drafts.published.identity import checked_number
+from msabert.pipeline.sources.drafts.published.layout import in_usual_size
 from msabert.pipeline.sources.tables.columns import listing
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -32,6 +33,7 @@ _FIRM = re.compile(r"(?i)\b(?:inc|ltd|limited|corp\w*|company|co|gmbh|ag|kg|llc|
 
 def read_published(pages: list[Page], name: str) -> Patent | None:
     """None if there is no front page."""
+    pages = list(map(in_usual_size, pages))
     if not (front := find_front(pages)):
         return None
     body, heads = body_lines(front, pages)
