@@ -45,6 +45,7 @@ class RowReader:
         self.table = table
         self._names: dict[str, None] = {}
         self._last: Columns | None = None
+        self._fault = ""
         self._day_first: set[bool | None] = set()
         self._unread: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
@@ -55,6 +56,8 @@ class RowReader:
 
     def survey(self, row: TableRow) -> None:
         """Learn the table's columns, and whether its dates put the day first."""
+        if row.fault and not self._fault:
+            self._fault = f"In {row.place}, {row.fault}."
         if row.columns is not self._last:
             self._last = row.columns
             self._names.update(dict.fromkeys(row.cells))
@@ -65,7 +68,8 @@ class RowReader:
         """Say what became of each column, or refuse a table that holds no document."""
         name, columns = self.table.name, self.columns
         if not columns.names:
-            raise MsabertError(f"{name} has no readable rows. It needs a header, and a row a document.")
+            cause = self._fault or "It needs a header, and a row a document."
+            raise MsabertError(f"{name} has no readable rows. {cause}")
         if alone:
             self.table.warn_of_choices(columns.names)
         if alone and not columns.of(*SECTIONS):

@@ -63,6 +63,12 @@ def test_rows_inside_an_answer_are_found(indent, keys):
     assert [(p.id, p.title) for p in found] == [("US8100001", "Loom"), ("US8100002", "Reed")]
 
 
+@pytest.mark.parametrize("before", ["```json", "// an export"])
+def test_json_with_something_before_it_is_refused_with_the_line(before):
+    with pytest.raises(MsabertError, match="In line 1, it is not valid JSON"):
+        read(f"{before}\n{json.dumps([{'title': 'Loom'}], indent=1)}".encode(), "a.json")
+
+
 def test_a_patents_citations_are_not_taken_for_the_rows():
     value = {"id": "US8100001", "title": "Loom", "cited": [{"id": "US7000001", "title": "Reed"}]}
     assert [patent.id for patent in read(json.dumps(value).encode(), "a.json")] == ["US8100001"]
