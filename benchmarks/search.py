@@ -16,7 +16,8 @@ import pyarrow as pa
 
 from msabert.patent.record import Patent
 from msabert.pipeline.encoders.vectors import unit
-from msabert.pipeline.search.entries import Entry, Terms
+from msabert.pipeline.search.entries import Entry, Terms, vocabulary
+from msabert.pipeline.search.keywords import by_keywords
 from msabert.pipeline.search.novelty import earlier_distances
 from msabert.pipeline.search.searcher import Searcher
 from msabert.storage.base.dataset import Dataset
@@ -24,7 +25,7 @@ from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.embeddings.tokens import EncoderRef
 from msabert.storage.index import writer as index_writer
 from msabert.storage.index.index import require_info
-from msabert.storage.index.table import Filter, matrix, schema
+from msabert.storage.index.table import Filter, matrix, packed, schema
 
 WIDTH, TOPICS, WORDS, VOCABULARY, BATCH, QUERIES = 384, 2000, 100, 50_000, 5000, 100
 FIRST_DAY, DAYS = 725_000, 14_000
@@ -58,6 +59,7 @@ def batches(count: int, real: np.ndarray | None) -> Iterator[pa.Table]:
         vectors, words = synthetic(len(keys), start)
         ends = np.arange(len(keys) + 1, dtype=np.int32) * WORDS
         stems = pa.ListArray.from_arrays(ends, pa.array(TERMS.stems).take(words.ravel()))
+        texts = pa.compute.binary_join(stems, " ").to_pylist()
         days = FIRST_DAY + keys * 7919 % DAYS
         columns = {
             "key": keys,
@@ -65,13 +67,16 @@ def batches(count: int, real: np.ndarray | None) -> Iterator[pa.Table]:
             "row": 0 * keys,
             "published": days,
             "filed": days - 700,
+            "earliest": days - 700,
             "section": 0 * keys + ord("H"),
             "codes": [f" H01M{key % 50 + 1}/00" for key in keys],
             "links": list(np.outer(keys, [1, 0, 0, 0])),
             "vector": list(vectors if real is None else real[keys - 1]),
             "terms": pa.ListArray.from_arrays(ends, TERMS.slots[words.ravel()]),
             "counts": pa.ListArray.from_arrays(ends, np.ones(words.size, np.uint8)),
-            "words": pa.compute.binary_join(stems, " "),
+            "words": texts,
+            "vocabulary": list(map(vocabulary, texts)),
+            "text": [packed(("", text, "", "")) for text in texts],
         }
         yield pa.table(columns, schema(WIDTH))
 
@@ -113,7 +118,20 @@ def search(folder: str, vectors: np.ndarray) -> str:
 
     half = FIRST_DAY + DAYS // 2
     plain, dated, coded = map(timed, (Filter(), Filter(half), Filter(half, ("H01M4/",))))
-    return f"a query with its novelty: {plain:.0f} ms, {dated:.0f} with a date, {coded:.0f} with a code"
+    short = [
+        Entry.of(Patent("query", abstract=" ".join(e.patent.abstract.split()[:3])), e.vector)
+        for e in entries
+    ]
+
+    def typed(find: Callable[..., object]) -> float:
+        return median_milliseconds(lambda e: find(searcher, e, searcher.scope(e, Filter()), 10), short)
+
+    typed(by_keywords)  # Warms the index of words.
+    return (
+        f"a query with its novelty: {plain:.0f} ms, {dated:.0f} with a date, {coded:.0f} with a code; "
+        f"three words: {typed(by_keywords):.0f} ms, "
+        f"and {typed(Searcher.closest):.0f} without rare words and passages"
+    )
 
 
 def compare(folder: str, queries: np.ndarray) -> str:

@@ -37,6 +37,11 @@ def index_lacks_priority(format_version: int) -> bool:
     return format_version < 3
 
 
+def index_lacks_text(format_version: int) -> bool:
+    """Such an index knows the words of a description's start only, until it is made again."""
+    return format_version < 4
+
+
 def keeps_rare_parts(format_version: int) -> bool:
     """Such a run holds spellings, and means of sections, that may belong to a single patent."""
     return format_version < 5

@@ -16,7 +16,7 @@ from msabert.pipeline.actions.loaded import Loaded
 from msabert.pipeline.actions.score import only_scored, score
 from msabert.pipeline.models.scoring.scorer import Scorer
 from msabert.pipeline.sources.read import read_open_file, table_columns
-from msabert.pipeline.sources.tables.columns import Choices
+from msabert.pipeline.sources.tables.columns import Choices, Columns, match_columns
 from msabert.pipeline.views.html.pages import render
 from msabert.pipeline.views.scores.cards import ModelCard
 from msabert.pipeline.views.scores.document_page import document_page
@@ -36,7 +36,7 @@ class Job:
     def __init__(self, loaded: Loaded, name: str, content: bytes, choices: Choices) -> None:
         self.address = f"/portfolios/{secrets.token_urlsafe(16)}"
         self._loaded, self.name, self.stop = loaded, name, threading.Event()
-        self.columns = table_columns(io.BytesIO(content), name, choices)
+        self.columns = columns_of(name, content, choices)
         self.error: Notice | None = None
         self._content, self._choices = content, choices
         self._use(loaded.scorer())
@@ -48,6 +48,8 @@ class Job:
     def with_columns(self, chosen: Choices) -> "Job":
         read = self.columns.of if self.columns else lambda _: ()
         changed = {f: chosen[f] for f in self.fields if f in chosen and chosen[f] != (*read(f), "")[0]}
+        if self.error:  # It may ask which of two columns is meant, and the first is then a choice too.
+            changed |= {f: chosen[f] for f in ("id", *SECTIONS) if chosen.get(f)}
         return Job(self._loaded, self.name, self._content, {**self._choices, **changed})
 
     def progress(self) -> dict[str, object]:
@@ -142,6 +144,14 @@ class Job:
                     "Split the file, or use `msabert score`."
                 )
             yield document
+
+
+def columns_of(name: str, content: bytes, choices: Choices) -> Columns | None:
+    """None for what is no table. Where two columns share a name, the first is offered."""
+    if found := table_columns(io.BytesIO(content), name, choices):
+        return found
+    bare = table_columns(io.BytesIO(content), name, dict.fromkeys(("id", *SECTIONS), ""))
+    return bare and match_columns(bare.names, tuple(choices.items()))
 
 
 class Stopped(MsabertError):

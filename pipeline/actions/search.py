@@ -8,6 +8,7 @@ from datetime import date, timedelta
 import pyarrow as pa
 
 from msabert.notices import MsabertError, Remedy, say
+from msabert.patent.amendments import Charted
 from msabert.patent.record import Patent, Skipped
 from msabert.pipeline.actions.loaded import Loaded
 from msabert.pipeline.search.landscape.landscape import Landscape, map_field
@@ -17,7 +18,7 @@ from msabert.pipeline.search.queries import typed_query
 from msabert.pipeline.search.searcher import Searcher
 from msabert.pipeline.search.session import CAVEAT, Result, Search
 from msabert.pipeline.sources.files import file_name, stem
-from msabert.pipeline.views.hits import result_table
+from msabert.pipeline.views.hits import PASSAGE, result_table
 from msabert.pipeline.views.tables import inert_markdown, markdown_table
 from msabert.settings.search import LandscapeOptions, SearchOptions
 from msabert.storage.patents.weekly import write_week_watch
@@ -32,11 +33,12 @@ def search(
     text: str | None = None,
     ids: Sequence[str] = (),
     charted: bool = False,
+    earlier: Sequence[Charted] = (),
 ) -> Iterator[Result]:
     """A result for each query, as it is found. `charted` adds claim charts to any search."""
     if (documents is not None) + (text is not None) + bool(ids) != 1:
         raise MsabertError("Give one kind of query.", Remedy("That is documents, {text} or {patent}."))
-    session = Search(options, charted)
+    session = Search(options, charted, earlier)
     queries = documents or () if text is None else [typed_query(text, options.by_claim)]
     yield from session.results(loaded.searcher, queries, ids)
     if options.by_claim:
@@ -92,5 +94,5 @@ def close_in_week(searcher: Searcher, seeds: Sequence[Seed], day: date) -> pa.Ta
     ids = [] if documents else list(map(name_of, seeds))
     [result] = Search(SearchOptions.model_validate(week)).results(searcher, documents, ids)
     return result_table(replace(result, novelty=None), False).drop_columns(
-        ["before", "prior_art", "novelty", "novelty_percentile", "earlier_patents"]
+        ["before", "prior_art", *PASSAGE, "novelty", "novelty_percentile", "earlier_patents"]
     )

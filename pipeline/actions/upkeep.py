@@ -268,7 +268,7 @@ def _follow_index(catalogue: Catalogue, compact: bool) -> None:
         remove_files(own_files(dataset, "index"), dataset.root)
         warn("No patent of the search index is left, so it is removed.")
         return
-    if behind := info.state != folder_state(dataset) or (compact and not info.has_priority):
+    if behind := info.state != folder_state(dataset) or (compact and not info.has_text):
         update_index(dataset, spec)
     if (compact or behind) and (info := read_info(dataset)):
         writer.compact(dataset, info)

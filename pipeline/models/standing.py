@@ -160,7 +160,9 @@ class Comparison:
         for group in self.groups:
             for key, result in (metrics := group.runs[0].metrics).baselines.items():
                 name = full_name(key, metrics)
-                if result not in found[name].values():
+                # One run's plain TF-IDF is another's TF-IDF without controls.
+                alike = (n for n in list(found) if n.split()[0] == name.split()[0])
+                if not any(result.test == other.test for n in alike for other in found[n].values()):
                     found[name][group.name] = result
         return {
             name + (f" (for {group})" if len(kinds) > 1 else ""): result

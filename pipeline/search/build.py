@@ -33,7 +33,7 @@ class IndexUpdate:
 def is_current(dataset: Dataset, spec: EmbeddingSpec) -> bool:
     info = read_info(dataset)
     same = info and (info.embedding.key, info.state) == (spec.key, folder_state(dataset))
-    same = same and info and info.has_priority
+    same = same and info and info.has_text
     return bool(
         info
         and same
@@ -50,7 +50,7 @@ def update_index(dataset: Dataset, spec: EmbeddingSpec, force: bool = False) -> 
     catalogue, state = read_catalogue(dataset).require(), folder_state(dataset)
     old = None if force else read_info(dataset)
     pooler = index_pooler(spec, old)
-    afresh = force or bool(old and not old.has_priority)
+    afresh = force or bool(old and not old.has_text)
     writer = IndexWriter(dataset, spec, pooler.pooling.fingerprint, pooler.width, afresh)
     held = writer.keys()
     places = zip(catalogue.shards, catalogue.rows, strict=True)

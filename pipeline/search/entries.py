@@ -4,7 +4,7 @@ import re
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Self
@@ -15,14 +15,42 @@ import pyarrow as pa
 from msabert.patent.record import Patent
 from msabert.pipeline.encoders.words import STOP_WORDS, stem
 from msabert.pipeline.labels.identity import links_of
-from msabert.storage.index.table import NO_DAY, TERM_SLOTS, key_of, schema
+from msabert.storage.index.table import NO_DAY, TERM_SLOTS, key_of, packed, schema
 
 _WORD = re.compile(r"[^\W_]{2,40}")
 MOST = 255
 
 TITLE_CHARACTERS = 500
 DESCRIPTION_CHARACTERS = 20_000
-"""Words are indexed from this much of a description: as a rule, its background and summary."""
+"""Documents are compared by this much of a description: as a rule, its background and summary."""
+
+
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower()
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(folded(text))
+
+
+def stems_of(text: str) -> dict[str, str]:
+    """The stem of each word that can be searched for, in the text's order."""
+    return {word: term for word in dict.fromkeys(words_of(text)) if (term := _term(word))}
+
+
+def slots_of(stems: Iterable[str]) -> np.ndarray:
+    return np.array([zlib.crc32(term.encode()) % TERM_SLOTS for term in stems], np.int32)
+
+
+def spelled(word: str) -> str:
+    """The token of a word in just this form."""
+    return f"={word}"
+
+
+def vocabulary(text: str) -> str:
+    """Each stem once, and each word as it is spelled."""
+    stems = stems_of(text)
+    return " ".join([*dict.fromkeys(stems.values()), *map(spelled, stems)])
 
 
 @dataclass(frozen=True)
@@ -35,12 +63,11 @@ class Terms:
     @classmethod
     def of(cls, text: str) -> "Terms":
         counts: Counter[str] = Counter()
-        for word, count in Counter(_WORD.findall(unicodedata.normalize("NFKC", text).lower())).items():
+        for word, count in Counter(words_of(text)).items():
             if term := _term(word):
                 counts[term] += count
-        slots = [zlib.crc32(term.encode()) % TERM_SLOTS for term in counts]
         capped = np.minimum(np.fromiter(counts.values(), np.int64), MOST).astype(np.uint8)
-        return cls(list(counts), np.array(slots, np.int32), capped)
+        return cls(list(counts), slots_of(counts), capped)
 
     def words(self) -> str:
         """For the engine's BM25, to which a fourth use of a word adds little."""
@@ -53,6 +80,11 @@ class Weighting:
 
     def __init__(self, frequencies: np.ndarray, patents: int) -> None:
         self.idf = 1 + np.log((1 + patents) / (1 + frequencies))
+        self._frequencies, self._patents = frequencies, max(patents, 1)
+
+    def shares(self, stems: Iterable[str]) -> np.ndarray:
+        """The share of the patents that use each."""
+        return self._frequencies[slots_of(stems)] / self._patents
 
     def weights(self, slots: np.ndarray, counts: np.ndarray) -> np.ndarray:
         return (1 + np.log(counts, dtype=np.float32)) * self.idf[slots]
@@ -121,6 +153,8 @@ def index_rows(
             "terms": entry.terms.slots,
             "counts": entry.terms.counts,
             "words": entry.terms.words(),
+            "vocabulary": vocabulary("\n".join(entry.patent.sections)),
+            "text": packed(entry.patent.sections),
         }
         for entry, row in zip(entries, rows or range(len(entries)), strict=True)
     ]

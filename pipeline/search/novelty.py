@@ -43,15 +43,15 @@ class Novelty:
 
     def __str__(self) -> str:
         if self.distance is None:
-            return f"No novelty: {self.earlier:,} earlier patents are too few."
+            return f"{self.earlier:,} earlier patents are too few to say how unusual its text is."
         rank = (
-            f"more novel than {self.percentile:.0f}% of {self.peers}"
+            f"That is farther than for {self.percentile:.0f}% of {self.peers}."
             if self.percentile is not None
-            else "too few patents of its time for a percentile"
+            else "There are too few patents of its time to compare that with."
         )
         return (
-            f"Novelty {self.distance:.3f} against {self.earlier:,} earlier patents: {rank}. "
-            f"Novelty is the distance from the {NEIGHBOURS} nearest of them; 0 is the same text."
+            f"Its text lies {self.distance:.3f} from the {NEIGHBOURS} nearest of {self.earlier:,} "
+            f"earlier patents, where 0 is the same text. {rank}"
         )
 
 

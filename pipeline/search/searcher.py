@@ -1,9 +1,10 @@
 """An open index: turns documents into queries, and finds the closest patents among those allowed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from msabert.pipeline.labels.identity import INVENTION, one_of_each, related
 from msabert.pipeline.search.build import encoded_vectors, query_pooler
 from msabert.pipeline.search.entries import Entry, Weighting
 from msabert.pipeline.search.novelty import NoveltyMeter
+from msabert.pipeline.search.passages import Passage
 from msabert.pipeline.search.queries import TEXT
 from msabert.pipeline.sources.tables.lists import us_number
 from msabert.settings.embedding import Precision
@@ -116,6 +118,8 @@ class Hit:
     codes: tuple[str, ...] = ()
     earliest: date | None = None
     """The priority date, else the filing date."""
+    passage: Passage | None = None
+    """Where it has the words of a short query."""
 
 
 @dataclass(frozen=True)
@@ -207,28 +211,65 @@ class Searcher:
             found |= {row["id"]: Patent.from_row(row) for row in read}
         return [found[hit.id] for hit in hits]
 
+    def texts(self, hits: Sequence[Hit]) -> list[Patent]:
+        """The same more quickly, with their ids and sections only."""
+        if not self.info.has_text:
+            return self.patents(hits)
+        texts = self.index.texts(self.places([hit.id for hit in hits]))
+        return [
+            Patent(hit.id, title=title, abstract=abstract, claims=claims, description=description)
+            for hit, (title, abstract, claims, description) in zip(hits, texts, strict=True)
+        ]
+
+    def named(self, ids: Sequence[str], entry: Entry, scope: Scope) -> list[Hit]:
+        """Those of these patents that the query may find."""
+        places = self.places(ids)
+        places = places[(places >= 0) & self.index.allowed(scope.filter)[places]]
+        rows = self.index.take(places[~np.isin(self.index.facts.links[places, 0], scope.family)])
+        return self.hits(rows, self.ranker.scores(entry, rows)) if len(rows) else []
+
     def scope(self, entry: Entry, wanted: Filter) -> Scope:
         links, allowed = self.index.facts.links, self.index.allowed(wanted)
         family = related(links, entry.links)
         return Scope(wanted, links[family & allowed, 0], int((allowed & ~family).sum()))
 
-    def candidates(self, entry: Entry, scope: Scope, top: int) -> pa.Table:
+    def candidates(self, entry: Entry, scope: Scope, top: int, more: Sequence[int] = ()) -> pa.Table:
+        """`more` are the id keys of patents to take in any case."""
         count = max(top, CANDIDATES) + len(scope.family)
         found = [self.index.by_vector(entry.vector, scope.filter, count)]
         if words := self.ranker.weighting.heaviest(entry.terms, QUERY_TERMS):
             found.append(self.index.by_words(words, scope.filter, count))
+        if len(more):
+            others = np.setdiff1d(more, matrix(pa.concat_tables(found)["links"])[:, 0])
+            found.append(self.index.take(np.sort(self.index.places(others))))
         rows = pa.concat_tables(found)
         keys, first = np.unique(matrix(rows["links"])[:, 0], return_index=True)
         return rows.take(first[~np.isin(keys, scope.family)])
 
     def closest(self, entry: Entry, scope: Scope, top: int) -> list[Hit]:
-        rows = self.candidates(entry, scope, top)
-        scores = self.ranker.scores(entry, rows)
+        return list(islice(self.ranked(entry, scope, self.candidates(entry, scope, top), top), top))
+
+    def ranked(
+        self,
+        entry: Entry,
+        scope: Scope,
+        rows: pa.Table,
+        batch: int,
+        bonus: Mapping[int, float] | None = None,
+    ) -> Iterator[Hit]:
+        """The best first, made `batch` at a time. `bonus` adds to the scores, by id key."""
+        if not len(rows):
+            return
+        scores, links = self.ranker.scores(entry, rows), matrix(rows["links"])
+        if bonus:
+            scores += [bonus.get(key, 0) for key in links[:, 0].tolist()]
         # Of one application's publications: the closest that came out before the cut-off, if one did.
         late = rows["published"].to_numpy() >= (scope.filter.before or NO_DAY + 1)
-        kept = np.sort(one_of_each(matrix(rows["links"]), np.lexsort((-scores, late))))
-        best = kept[np.argsort(-scores[kept], kind="stable")[:top]]
-        return self.hits(rows.take(best), scores[best], scope.filter.prefixes)
+        kept = np.sort(one_of_each(links, np.lexsort((-scores, late))))
+        order = kept[np.argsort(-scores[kept], kind="stable")]
+        for start in range(0, len(order), batch):
+            best = order[start : start + batch]
+            yield from self.hits(rows.take(best), scores[best], scope.filter.prefixes)
 
     def hits(self, rows: pa.Table, scores: np.ndarray, prefixes: tuple[str, ...] = ()) -> list[Hit]:
         """Each shows its first code under one of `prefixes`, if there are any."""

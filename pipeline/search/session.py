@@ -1,15 +1,17 @@
 """One search: many queries under the same options, and the account of what was left out."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from msabert.notices import MsabertError, Remedy, say, warn
+from msabert.patent.amendments import Charted
 from msabert.patent.claims import charted_claims
 from msabert.patent.record import Patent, Skipped, warn_by_reason
 from msabert.pipeline.search.charts import Charter, ClaimChart
 from msabert.pipeline.search.entries import Entry
+from msabert.pipeline.search.keywords import by_keywords
 from msabert.pipeline.search.novelty import Novelty
 from msabert.pipeline.search.queries import EARLIEST, TEXT, Limits
 from msabert.pipeline.search.searcher import Hit, Searcher
@@ -42,9 +44,10 @@ def open_searcher(
             f"The index is behind {dataset}, and lacks its latest changes.",
             Remedy("Run {command}.", command="build-index", data=dataset),
         )
-    elif not info.has_priority:
+    elif not info.has_text:
         warn(
-            "An earlier release built the index, without its patents' priority dates.",
+            "An earlier release built the index, without the later words of long descriptions"
+            + ("." if info.has_priority else " or its patents' priority dates."),
             Remedy("Run {command}.", command="build-index", data=dataset),
         )
     if dataset.info().synthetic:
@@ -53,8 +56,14 @@ def open_searcher(
 
 
 class Search:
-    def __init__(self, options: SearchOptions, charted: bool = False) -> None:
-        """Checks the options. `charted` asks for claim charts also without `by_claim`."""
+    def __init__(
+        self, options: SearchOptions, charted: bool = False, earlier: Sequence[Charted] = ()
+    ) -> None:
+        """Checks the options. `charted` asks for claim charts also without `by_claim`.
+
+        `earlier` are the charts of an earlier version of the query.
+        """
+        self._earlier = earlier
         self._options, self._charted = options, charted or options.by_claim
         self._limits = Limits.parse(options)
         self._skipped: list[Skipped] = []
@@ -114,13 +123,16 @@ class Search:
                 continue
             self._counts.update(searched=1, family=len(scope.family))
             self._applied = limits if limits.before else self._applied
+            find = by_keywords if typed and entry.patent.abstract else Searcher.closest
             yield Result(
                 query=entry.patent,
                 limits=limits,
                 searched=scope.size,
-                hits=searcher.closest(entry, scope, top),
+                hits=find(searcher, entry, scope, top),
                 novelty=None if typed else searcher.novelty.measure(entry, limits.before),
-                charts=Charter(searcher).charts(entry, scope, top) if self._charted else [],
+                charts=Charter(searcher, entry, scope).charts(top, self._earlier)
+                if self._charted
+                else [],
             )
 
     def _account(self, searcher: Searcher) -> None:

@@ -1,5 +1,6 @@
 """A search's results as a table, and as lines for a terminal."""
 
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from typing import Any
@@ -8,20 +9,21 @@ import pandas as pd
 import pyarrow as pa
 
 from msabert.pipeline.search import novelty
-from msabert.pipeline.search.charts import ClaimChart
+from msabert.pipeline.search.charts import ClaimChart, Match
 from msabert.pipeline.search.queries import FILED, Limits
 from msabert.pipeline.search.searcher import HIT_COLUMNS, Hit, hit_row
 from msabert.pipeline.search.session import Result
 from msabert.pipeline.views.tables import Cell, Table, row
 from msabert.terminal import one_line
 
+PASSAGE = dict.fromkeys(("passage", "passage_in"), pa.string())
 _ELEMENT = {
     "element": pa.int64(),
     "element_text": pa.string(),
-    "passage": pa.string(),
-    "passage_in": pa.string(),
+    **PASSAGE,
     "match": pa.float64(),
     "matches_well": pa.bool_(),
+    "missing_words": pa.string(),
 }
 _QUERY = {"before": pa.string(), "searched": pa.int64(), **novelty.COLUMNS}
 WIDTH = 90
@@ -43,13 +45,23 @@ def result_table(result: Result, by_claim: bool) -> pa.Table:
         rows = [line for chart in result.charts for line in _chart_rows(chart)]
         columns = {"claim": pa.int64(), **HIT_COLUMNS, **_ELEMENT}
     else:
-        rows, columns = [hit_row(hit, rank) for rank, hit in enumerate(result.hits, 1)], HIT_COLUMNS
+        rows = [hit_row(hit, rank) | _passage(hit) for rank, hit in enumerate(result.hits, 1)]
+        columns = HIT_COLUMNS
     for line in rows:
         published = line["publication_date"] and date.fromisoformat(line["publication_date"])
         line["prior_art"] = result.limits.standing(published)
-    last = dict.fromkeys(("owners", "prior_art"), pa.string())
+    last = dict.fromkeys(("owners", "prior_art"), pa.string()) | PASSAGE
     schema = pa.schema({"query": pa.string(), **columns, **_QUERY, **last})
     return pa.Table.from_pylist([shared | line for line in rows], schema)
+
+
+def _passage(hit: Hit) -> dict[str, str]:
+    return {"passage": hit.passage.text, "passage_in": hit.passage.place} if hit.passage else {}
+
+
+def judgement(match: Match) -> str:
+    """Its value, and what else keeps it from being good."""
+    return f"{match.value:.2f}" + (f", lacks {', '.join(match.missing)}" if match.missing else "")
 
 
 def result_frame(results: Iterable[Result], by_claim: bool) -> pd.DataFrame:
@@ -93,24 +105,29 @@ def result_lines(result: Result, by_claim: bool) -> Iterator[str]:
     if result.novelty:
         yield str(result.novelty)
     if not by_claim:
-        yield from ("", *hit_table(result.hits, result.limits).lines(SHOWN))
+        heading, *lines = hit_table(result.hits, result.limits).lines(SHOWN)
+        yield from ("", heading)
+        for hit, line in zip(result.hits, lines, strict=True):
+            yield line
+            if hit.passage:
+                yield from _indented(f"{hit.passage.place}: {hit.passage.text}")
     for chart in result.charts if by_claim else ():
         yield from (
             "",
             f"Claim {chart.claim.number}",
-            *hit_table(chart.hits, result.limits).lines(SHOWN),
+            *(() if chart.root else hit_table(chart.hits, result.limits).lines(SHOWN)),
             chart.verdict,
         )
         for number, element in enumerate(chart.elements, 1):
             yield f"  [{number}] {_short(element.text)}"
-            best = max(element.matches, key=lambda match: match.value)
-            where = f"{one_line(best.hit.id)}, {best.passage.place} ({best.value:.2f})"
+            best = element.ranked[0]
+            where = f"{one_line(best.hit.id)}, {best.passage.place} ({judgement(best)})"
             if best.good:
                 yield f"      {where}: {_short(best.passage.text)}"
             else:
                 yield f"      NO GOOD MATCH. The closest is {where}."
-            if lead := element.elsewhere:
-                yield f"      Outside these: {one_line(lead.hit.id)}, {_short(lead.passage.text)}"
+            for lead in element.leads:
+                yield from _indented(f"Lead: {lead.hit.id} ({judgement(lead)}): {lead.passage.text}")
     yield ""
 
 
@@ -122,12 +139,24 @@ def _chart_rows(chart: ClaimChart) -> Iterator[dict[str, Any]]:
         for rank in range(len(chart.hits))
         for n, element in numbered
     ]
-    cells += [(None, n, element.elsewhere) for n, element in numbered if element.elsewhere]
+    cells += [(None, n, lead) for n, element in numbered for lead in element.leads]
     for rank, n, match in cells:
         passage = match.passage
-        values = (n, chart.elements[n - 1].text, passage.text, passage.place, match.value, match.good)
+        values = (
+            n,
+            chart.elements[n - 1].text,
+            passage.text,
+            passage.place,
+            match.value,
+            match.good,
+            " ".join(match.missing),
+        )
         found = hit_row(match.hit, rank) | ({} if rank else {"score": None})
         yield {"claim": chart.claim.number, **found, **dict(zip(_ELEMENT, values, strict=True))}
+
+
+def _indented(text: str) -> list[str]:
+    return [f"      {line}" for line in textwrap.wrap(one_line(text), WIDTH)]
 
 
 def _short(text: str) -> str:

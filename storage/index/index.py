@@ -8,7 +8,7 @@ from msabert.storage.base.folder import Folder, fingerprint
 from msabert.storage.base.records import Stored
 from msabert.storage.base.shards import HASH
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
-from msabert.storage.migrations import index_lacks_priority
+from msabert.storage.migrations import index_lacks_priority, index_lacks_text
 from msabert.storage.patents import catalogue
 
 PLACE = "index"
@@ -30,7 +30,7 @@ PATTERN = rf"/({INFO}|{HASH}-\d+\.parquet|{HASH}\.lance/({'|'.join(_TABLE_FILES)
 class IndexInfo(Stored):
     """Written last. It names the one version of the table that searches read."""
 
-    VERSION = 3
+    VERSION = 4
 
     embedding: EmbeddingSpec
     table: str
@@ -55,6 +55,11 @@ class IndexInfo(Stored):
     @property
     def has_priority(self) -> bool:
         return not index_lacks_priority(self.format_version)
+
+    @property
+    def has_text(self) -> bool:
+        """If not, an earlier release built it, and the next update makes it again."""
+        return not index_lacks_text(self.format_version)
 
     @property
     def frequencies(self) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import os
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from msabert.notices import DamagedError, MsabertError, Remedy
+from msabert.patent.record import Sections
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder, Unit
 from msabert.storage.index.index import INFO, IndexInfo, index_folder, is_manifest, own_files, read_info
@@ -50,8 +52,15 @@ def schema(width: int) -> pa.Schema:
             "terms": pa.list_(pa.int32()),
             "counts": pa.list_(pa.uint8()),
             "words": pa.string(),
+            "vocabulary": pa.string(),
+            "text": pa.binary(),
         }
     )
+
+
+def packed(sections: Sections) -> bytes:
+    """For the column `text`. To read one patent from its shard would unpack hundreds."""
+    return zlib.compress("\0".join(s.replace("\0", " ") for s in sections).encode(errors="replace"), 3)
 
 
 def key_of(text: str | None) -> int:
@@ -196,6 +205,11 @@ class IndexReader:
     def words(self, places: np.ndarray) -> list[str]:
         return self._take(places, ["words"])["words"].to_pylist()
 
+    def texts(self, places: np.ndarray) -> list[list[str]]:
+        """The four sections of each, if the index `has_text`."""
+        stored = self._take(places, ["text"])["text"].to_pylist()
+        return [zlib.decompress(text).decode().split("\0") for text in stored]
+
     @cached_property
     def shuffled(self) -> np.ndarray:
         """All places, by their ids' keys: an order that is random, and the same in every folder."""
@@ -237,10 +251,22 @@ class IndexReader:
         query = self._table.search(MatchQuery(" ".join(words), "words"))  # type: ignore[call-arg]
         return self._best(query.select([*self._found, "_score"]), wanted, count)
 
+    def having(self, tokens: Sequence[str], wanted: Filter, count: int) -> np.ndarray:
+        """The id keys of up to `count` patents that have all of these, anywhere in their text."""
+        from lancedb.query import FullTextOperator, MatchQuery
+
+        column = "vocabulary" if self.info.has_text else "words"
+        match = MatchQuery(" ".join(tokens), column, operator=FullTextOperator.AND)  # type: ignore[call-arg]
+        query = self._table.search(match).select(["links", "_score"])
+        return matrix(self._limited(query, wanted, count)["links"])[:, 0]
+
     def _best(self, query: Any, wanted: Filter, count: int) -> pa.Table:
+        return self._limited(query, wanted, count).select(self._found)
+
+    def _limited(self, query: Any, wanted: Filter, count: int) -> pa.Table:
         if clause := wanted.clause(self._earliest):
             query = query.where(clause, prefilter=True)
-        return self._read(query.limit(count)).select(self._found)
+        return self._read(query.limit(count))
 
     def _read(self, query: Any) -> pa.Table:
         with engine_errors(self._folder):

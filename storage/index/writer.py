@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -152,6 +153,7 @@ class IndexWriter:
                 memory_limit=WORD_INDEX_MEGABYTES,
             )
             self._table.create_index("words", config=words)
+            self._table.create_index("vocabulary", config=replace(words, max_token_length=256))
         else:
             self._table.optimize(
                 cleanup_older_than=self._age_to_keep(self._old.version),

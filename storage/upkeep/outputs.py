@@ -47,12 +47,16 @@ def _is_stored(url: str) -> bool:
     return any(found and Dataset.at(found[1]).exists() for found in matches)
 
 
-def check_outputs(table: str | None, page: str | None, inputs: Iterable[str | None]) -> None:
-    """Refuse a wrong `--out` or `--explain` before any work is done."""
+def check_outputs(
+    table: str | None, page: str | None, inputs: Iterable[str | None], word: bool = False
+) -> None:
+    """Refuse a wrong `--out` or `--explain` before any work is done. `word` allows a Word file."""
     if table and table != STANDARD_OUTPUT:
         table_format(locate(table)[1])
-    if page and not locate(page)[1].lower().endswith((".html", ".htm")):
-        raise MsabertError(f"{page} is no page.", Remedy("End {explain} in .html."))
+    if page and not locate(page)[1].lower().endswith((".html", ".htm", *[".docx"] * word)):
+        raise MsabertError(
+            f"{page} is no page.", Remedy("End {explain} in {0}.", ".html" + " or .docx" * word)
+        )
     read = {os.path.realpath(path) for path in inputs if path}
     for output in filter(None, (table, page)):
         if os.path.realpath(output) in read:

@@ -158,7 +158,7 @@ def test_a_folder_without_dates_is_searched_whole(tmp_path, caplog):
 
 def test_each_element_gets_its_passage_from_beyond_the_token_cap(data, draft):
     rows = data.search(draft, by_claim=True, top=2)
-    assert set(rows["claim"]) == {1, 3}
+    assert set(rows["claim"]) == {1, 2, 3}
     best = rows[(rows["claim"] == 1) & (rows["rank"] == 1)].set_index("element")
     assert list(best["passage_in"][[2, 3, 4]]) == ["claim 1", "description", "claim 2"]
     assert list(best["matches_well"][[2, 3, 4, 5]]) == [True, True, True, False]

@@ -70,7 +70,7 @@ def _found(
     )
     yield (
         sum(scored_run.seen(patents)),
-        "the run learned from this patent, so its score looks better than a new one's would. "
+        "the model learned from this patent, so its score looks better than a new one's would. "
         "The column `seen` marks it. Out-of-fold scores are fair to labelled patents.",
     )
     for name, share in scored_run.model.sections.items():
@@ -81,11 +81,11 @@ def _found(
                 f"no training patent had the section `{name}`, so it takes no part in the score.",
             )
         elif share >= RELIED_ON:
-            yield len(patents) - having, f"the section `{name}` is missing, and the run relies on it."
+            yield len(patents) - having, f"the section `{name}` is missing, so the score is less sure."
     if scored_run.run.config.recipe.cpc_input:
         yield (
             sum(not cpc_section(patent) for patent in patents),
-            "the run reads the CPC section, which is missing, so the score is less sure. "
+            "the model reads the CPC section, which is missing, so the score is less sure. "
             "Add a `cpc` column, or use a run that does not read it.",
         )
     for control in scored_run.run.config.controls:
@@ -95,7 +95,7 @@ def _found(
         usual = control.typical if isinstance(control.typical, str) else f"{control.typical:.10g}"
         yield (
             typical.sum(),
-            f"the control {control.name} is not given, so the score is at its typical value, {usual}.",
+            f"{control.name} is not given, so the score takes it to be {usual}, which is typical.",
         )
         if control.knots:
             outside = (~values.dropna().between(control.knots[0], control.knots[-1])).sum()

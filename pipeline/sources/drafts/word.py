@@ -7,6 +7,7 @@ from typing import IO, Any
 from lxml import etree
 
 from msabert.notices import MsabertError
+from msabert.patent.claims_text import without_deletions
 from msabert.pipeline.sources.archives import check_parts, open_zip
 from msabert.pipeline.sources.drafts.headings import DraftLine, ListLevel
 
@@ -15,7 +16,7 @@ _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
 _SIGNS = {f"{_W}tab": " ", f"{_W}br": "\n", f"{_W}cr": "\n", f"{_W}noBreakHyphen": "-"}
 _STYLE_DEPTH = 20
-_RAISED = "\x01"
+_RAISED, _STRUCK = "\x01", "\x02"
 _POWER = re.compile(rf"(?<=\d){_RAISED}(?=[-−–+]?\d)")
 _SYMBOL = dict(
     zip(
@@ -39,7 +40,7 @@ def word_lines(file: IO[bytes], name: str) -> list[DraftLine]:
 
 
 def _lines(document: Any) -> Iterator[DraftLine]:
-    """Tracked insertions count, and tracked deletions do not."""
+    """Tracked insertions count, and tracked deletions and struck-through text do not."""
     styles = _by(document.styles.element, "style", "styleId")
     numbering = _Numbering(document)
     body = document.element.body
@@ -52,6 +53,9 @@ def _lines(document: Any) -> Iterator[DraftLine]:
         heading = re.fullmatch(r"title|heading (\d)", style)
         listed = numbering.level(paragraph, inherited)
         text = _POWER.sub("^", "".join(_texts(paragraph, styles))).replace(_RAISED, "")
+        live = without_deletions(text.replace(_STRUCK, "[[]]"))
+        # Word still counts a numbered paragraph whose text is all struck through.
+        text = "(Canceled)" if listed and live != text and not re.search(r"\w", live) else live
         for line in filter(None, (" ".join(raw.split()) for raw in text.split("\n"))):
             yield DraftLine(line, level=int(heading[1] or 0) if heading else None, listed=listed)
             listed = None
@@ -63,8 +67,10 @@ def _texts(paragraph: Any, styles: dict[Any, Any]) -> Iterator[str]:
     for part in paragraph.iter("{*}t", f"{_W}sym", *_SIGNS):
         run, text = part.getparent(), _SIGNS.get(part.tag) or part.text or ""
         formats = [run, *_style_chain(styles, _value([run], "rPr/rStyle"))]
-        hidden = next((v for f in formats if (v := f.find(f"{_W}rPr/{_W}vanish")) is not None), None)
-        if hidden is not None and hidden.get(f"{_W}val") not in ("0", "false", "off"):
+        if _is_on(formats, "vanish"):
+            continue
+        if _is_on(formats, "strike") or _is_on(formats, "dstrike"):
+            yield _STRUCK
             continue
         fonts = run.find(f"{_W}rPr/{_W}rFonts")
         font = None if fonts is None else fonts.get(f"{_W}ascii")
@@ -74,6 +80,11 @@ def _texts(paragraph: Any, styles: dict[Any, Any]) -> Iterator[str]:
             text = "".join(_SYMBOL.get(ord(sign) % 256, chr(ord(sign) % 256)) for sign in text)
         before, raised = raised, _value(formats, "rPr/vertAlign") == "superscript"
         yield _RAISED * (raised and not before) + re.sub("[\uf000-\uf0ff]", " ", text)
+
+
+def _is_on(formats: list[Any], name: str) -> bool:
+    found = next((v for f in formats if (v := f.find(f"{_W}rPr/{_W}{name}")) is not None), None)
+    return found is not None and found.get(f"{_W}val") not in ("0", "false", "off")
 
 
 class _Numbering:

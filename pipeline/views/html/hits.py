@@ -1,13 +1,15 @@
 """A search's hits and claim charts, as the tables of a page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import urlencode
 
-from msabert.pipeline.search.charts import ClaimChart, Element, Match
+from msabert.patent.amendments import Charted, chart_changes
+from msabert.pipeline.search.charts import ClaimChart, Match
+from msabert.pipeline.search.matching import WELL
 from msabert.pipeline.search.queries import Limits
 from msabert.pipeline.search.searcher import Hit
-from msabert.pipeline.views.hits import dated, hit_table
+from msabert.pipeline.views.hits import dated, hit_table, judgement
 from msabert.pipeline.views.html.listing import patent_link
 from msabert.pipeline.views.tables import Cell, Table, row
 
@@ -18,6 +20,8 @@ class SearchView:
     synthetic: bool
     live: bool = False
     """Under `serve`, a title leads to the patent's stored text."""
+    earlier: Sequence[Charted] | None = None
+    """The charts of the draft's version before this one."""
 
     def link(self, patent: str) -> str:
         return patent_link(patent, self.synthetic)
@@ -30,7 +34,15 @@ class SearchView:
         return Cell(hit.id, link=self.link(hit.id)), Cell(hit.title or "(no title)", link=text)
 
     def listing(self, hits: Sequence[Hit], limits: Limits | None = None) -> Table:
-        return hit_table(hits, limits, self.named)
+        table = hit_table(hits, limits, self.named)
+        if not any(hit.passage for hit in hits):
+            return table
+        texts = (
+            f"{passage.place.capitalize()}: {passage.text}" if passage else "It has none of the words."
+            for passage in (hit.passage for hit in hits)
+        )
+        rows = [row(*line.cells, text) for line, text in zip(table.rows, texts, strict=True)]
+        return replace(table, headings=[*table.headings, "passage"], rows=rows)
 
     def dated(self, hit: Hit, limits: Limits) -> str:
         return dated(hit, limits) or "no known date"
@@ -50,18 +62,27 @@ class SearchView:
                 n,
                 *self.named(hit),
                 self.dated(hit, limits),
-                f"{count} of {len(chart.elements)}",
+                f"{count} of {len(chart.elements)}"
+                + " (kept from the earlier chart)" * (hit.id in chart.carried),
             )
             for n, (hit, count) in enumerate(zip(chart.hits, chart.covered, strict=True), 1)
         ]
         headings = ["column", "id", "title", "published", "elements matched"]
         return Table(f"Patents for claim {chart.claim.number}", headings, rows)
 
-    def facts(self, hits: Sequence[Hit], elements: Sequence[Element] = ()) -> dict[str, object]:
-        """What the page compares between two versions of a draft."""
-        matched = [(e.text, [match.hit.id for match in e.matches if match.good]) for e in elements]
-        return {"patents": [hit.id for hit in hits], "elements": matched}
+    def judgement(self, match: Match) -> str:
+        return judgement(match)
+
+    def changes(self, charts: Sequence[ClaimChart]) -> tuple[list[list[str]], list[str]]:
+        """As `chart_changes`, and nothing for a first version."""
+        if self.earlier is None:
+            return [[] for _ in charts], []
+        changes, gone = chart_changes(self.earlier, [chart.charted for chart in charts])
+        return [lines or ["Its text and its matches are the same."] for lines in changes], gone
 
 
 def _matched(match: Match) -> Cell:
-    return Cell(f"{'✓ ' if match.good else ''}{match.value:.2f}", match.value, 0.6 * match.good)
+    text = f"{'✓ ' if match.good else ''}{match.value:.2f}"
+    if match.missing and match.value >= WELL:
+        text = f"✗ {text}"
+    return Cell(text, match.value, 0.6 * match.good)

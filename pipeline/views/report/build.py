@@ -190,8 +190,11 @@ def _verdicts(comparison: Comparison) -> list[Notice]:
             Notice(f"{controlled.name}: {controlled.headline.sentences('')[1]}", level="info")
         )
     if behind := [group.name for group in others if group.headline.lead and not group.headline.beats]:
-        names = ", ".join(behind) if len(behind) <= NAMED_MODELS else f"{len(behind)} other models"
-        notices.append(Notice(f"No clear lead over the strongest baseline: {names}."))
+        names = " and ".join(f"the model “{name}”" for name in behind)
+        names = names if len(behind) <= NAMED_MODELS else f"{len(behind)} other models"
+        notices.append(
+            Notice(f"Also trained here, and not clearly better than a simple method: {names}.")
+        )
     return notices
 
 

@@ -4,7 +4,7 @@ import io
 import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -23,7 +23,7 @@ from msabert.pipeline.models.metrics.figures import (
 )
 from msabert.pipeline.models.metrics.verdicts import patent_scores
 from msabert.pipeline.models.standing import Comparison, Group
-from msabert.pipeline.views.tables import Plain, Table, row
+from msabert.pipeline.views.tables import Plain, Table, cell, row
 from msabert.storage.base.scores import csv_bytes
 from msabert.storage.labels.labels import SPLITS, JoinReport
 from msabert.storage.patents.catalogue import Catalogue
@@ -281,7 +281,9 @@ def balance(report: JoinReport) -> Table:
     rows = []
     for entry in report.balance:
         counts = [entry.labelled.get(split, 0) for split in SPLITS]
-        rows.append(row(entry.task, *counts, entry.shares, entry.mean, entry.deviation))
+        # Without a thousands separator, as the label may be a year.
+        mean = replace(shown := cell(entry.mean), text=shown.text.replace(",", ""))
+        rows.append(row(entry.task, *counts, entry.shares, mean, entry.deviation))
     headings = ["task", *SPLITS, "classes", "mean", "deviation"]
     return Table("Labelled patents and class balance", headings, rows, file="balance.csv")
 

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 import pyarrow as pa
+from scipy import special
 
 from msabert.patent.record import SECTIONS
 from msabert.pipeline.models.data.controls import CPC_COLUMNS
@@ -120,6 +121,11 @@ class ModelCard:
     def conditions(self) -> str:
         task = self.scored_run.target.task
         return _CONDITIONS.get(task.column, task.meaning)
+
+    @property
+    def plain_conditions(self) -> str:
+        """Empty for the user's own outcome, whose meaning only names its column and file."""
+        return "" if self.conditions.startswith("The column ") else self.conditions
 
     @property
     def origin(self) -> str:
@@ -258,13 +264,26 @@ def context(scored_run: RunColumns, record: dict[str, Any]) -> str:
     start = (
         "The model is surer of this than of"
         if len(scored_run.target.classes) > 2
-        else "That is higher than for"
+        else "This score is higher than for"
     )
-    text = f"{start} {rank:.0f}% of the patents that it was checked on."
-    if effect:
-        controls = " and ".join(control.name for control in scored_run.run.config.controls)
-        text += f" The text {'raises' if effect > 0 else 'lowers'} it, compared with {controls} alone."
-    return text
+    usual = _comparable(scored_run, record[scored_run.prefix + scored_run.ranked], effect)
+    return f"{usual} {start} {rank:.0f}% of the patents that it was checked on.".strip()
+
+
+def _comparable(scored_run: RunColumns, value: float, effect: float | None) -> str:
+    """The outcome among patents with the same controls, or else among all that were checked."""
+    classes, checked = scored_run.target.classes, scored_run.validation
+    if len(classes) > 2:
+        return ""
+    if effect is None:
+        among = "like those that the model learned from"
+        usual = scored_run.target.task.population_rate or float(checked.mean())
+    else:
+        names = (control.name.replace("_", " ") for control in scored_run.run.config.controls)
+        among = f"of the same {' and '.join(names)}"
+        usual = special.expit(special.logit(value) - effect) if classes else value - effect
+    said = f"the share is about {percent(usual)}" if classes else f"expect about {amount(usual)}"
+    return f"Among patents {among}, {said}."
 
 
 def percent(chance: float) -> str:
@@ -282,4 +301,7 @@ def _event(scored_run: RunColumns, label: object) -> str:
         return f"of {_EVENTS[column]}"
     if column in CPC_COLUMNS:
         return f"of {class_name(scored_run, label)}"
-    return f"that “{scored_run.run.config.task}” is {label}"
+    task, classes = scored_run.run.config.task, scored_run.target.classes
+    if len(classes) == 2 and str(label).lower() in ("1", "true", "yes"):
+        return f"of “{task.replace('_', ' ')}”"
+    return f"that “{task}” is {label}"

@@ -1,11 +1,11 @@
 """One document explained: each run's answer, and the passages behind it."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from msabert.notices import Notice
+from msabert.patent.claims_text import CANCELLED, claim_number
 from msabert.patent.record import SECTIONS, Patent
 from msabert.pipeline.models.scoring.explanation import Ablation, Explanation, Passage, explain, nearest
 from msabert.pipeline.models.scoring.run_columns import RunColumns
@@ -41,7 +41,7 @@ class Piece:
     share: float = 0.0
     anchor: str = ""
     change: str = ""
-    """The effect in words, such as "+2.1 points"."""
+    """The effect in words, such as "raises it from 54% to 57%"."""
     place: str = ""
 
 
@@ -115,7 +115,7 @@ def _panel(scored_run: RunColumns, explanation: Explanation, anchor: str) -> Pan
             effects[passage],
             abs(effects[passage]) / strongest,
             f"{anchor}-{rank}",
-            f"{100 * effects[passage]:+.2g} points" if classes else f"{effects[passage]:+.3g}",
+            _change(explanation.score, effects[passage], bool(classes)),
             _place(ablation.patent, passage),
         )
         for rank, passage in enumerate(explanation.highlights)
@@ -152,13 +152,38 @@ def _panel(scored_run: RunColumns, explanation: Explanation, anchor: str) -> Pan
     )
 
 
+def _change(score: float, effect: float, chance: bool) -> str:
+    """From the score without the passage to that with it, in enough digits to tell them apart."""
+    for digits in range(0 if chance else 2, 6):
+        without, own = (
+            f"{value:.{digits}{'%' if chance else 'f'}}" for value in (score - effect, score)
+        )
+        if without != own:
+            break
+    return f"{'raises' if effect > 0 else 'lowers'} it from {without} to {own}"
+
+
 def _place(patent: Patent, passage: Passage) -> str:
-    """The section, or the number of the claim in which the passage starts."""
-    if (section := SECTIONS[passage.section]) == "claims":
-        starts = re.finditer(r"(?m)^(\d{1,4})\s?[.)]", patent.claims)
-        if numbers := [found[1] for found in starts if found.start() <= passage.start]:
-            return f"Claim {numbers[-1]}"
-    return section.capitalize()
+    """The section, or the claims that the passage covers. A cancelled one has no part in it."""
+    numbers, start, number = [], 0, None
+    for line in patent.claims.split("\n") if SECTIONS[passage.section] == "claims" else ():
+        number = claim_number(line) or number
+        covered = line[max(0, passage.start - start) : max(0, passage.end - start)]
+        if (
+            number
+            and any(map(str.isalpha, covered))
+            and not CANCELLED.match(line.lstrip("0123456789-–.) "))
+        ):
+            numbers.append(number)
+        start += len(line) + 1
+    if not numbers:
+        return SECTIONS[passage.section].capitalize()
+    first, last = numbers[0], numbers[-1]
+    return (
+        f"Claim {first}"
+        if first == last
+        else f"Claims {first} {'and' if len(set(numbers)) == 2 else 'to'} {last}"
+    )
 
 
 def _details(scored_run: RunColumns, record: dict[str, Any]) -> list[Table]:

@@ -10,6 +10,7 @@ from msabert.pipeline.actions.loaded import Loaded
 from msabert.pipeline.search.landscape.seeds import SeedFile
 from msabert.pipeline.search.session import Result
 from msabert.pipeline.sources.read import expand, file_documents
+from msabert.pipeline.views.chart_document import chart_document
 from msabert.pipeline.views.hits import SHOWN, hit_table, result_lines, result_table
 from msabert.pipeline.views.html.hits import SearchView
 from msabert.pipeline.views.html.landscape import LandscapeView
@@ -22,7 +23,7 @@ PAGE_QUERIES = 50
 
 def search(settings: SearchSettings) -> None:
     loaded, files = Loaded(settings.data, precision=settings.precision), expand(settings.files)
-    check_outputs(settings.out, settings.explain, files)
+    check_outputs(settings.out, settings.explain, files, word=True)
     with collected() as notices:
         documents: Iterable[Document] = file_documents(files, settings.columns)
         if settings.explain:
@@ -39,7 +40,9 @@ def search(settings: SearchSettings) -> None:
         else:
             for result in results:
                 print(*result_lines(result, settings.by_claim), sep="\n", flush=True)
-    if settings.explain:
+    if settings.explain and settings.explain.lower().endswith(".docx"):
+        write_page(settings.explain, [chart_document(list(results), notices, loaded.synthetic)])
+    elif settings.explain:
         view = SearchView(loaded.indexed_patents, loaded.synthetic)
         write_page(
             settings.explain, render("search.html", results=results, view=view, cautions=notices)

@@ -31,7 +31,10 @@ _WEAK = re.compile(
     re.I,
 )
 _LEAD = re.compile(r"(?:[\s,•–-]|(?:and|or)\b|\(?(?:[a-z]|[ivx]{1,4}|\d\d?)\) )*", re.I)
-_FILLER = re.compile(r"(?:where(?:in|by)|(?:further )?(?:comprising|including))?", re.I)
+_JOINT = re.compile(r"[\s,:;]*(?:(?:above|and|further|also)\b[\s,]*)*", re.I)
+_FILLER = re.compile(
+    r"(?:where(?:in|by)|in which|characteri[sz]ed in that|(?:further )?(?:comprising|including))?", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,16 @@ class Claim:
         )
         tidy = (_LEAD.sub("", part, count=1).rstrip(" ,.") for part in parts)
         return [part for part in tidy if not _FILLER.fullmatch(part)] or [self.text]
+
+    @property
+    def added_elements(self) -> list[str]:
+        """Those after its reference to another claim, or before it if nothing follows."""
+        if not (found := _REFERENCE.search(self.text)):
+            return self.elements
+        rest = _JOINT.sub("", self.text[found.end() :], count=1)
+        if any(map(str.isalnum, rest)):
+            return Claim(self.number, rest).elements
+        return self.elements[:-1]
 
 
 def numbered_claims(claims: str) -> list[Claim]:

@@ -7,7 +7,7 @@ after the number, and the parser takes the sequence of lines with the most point
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 
 _RANGE = r"(\d{1,4})(?:[.)]? ?(?:[-–—]{1,2}|to|through) ?(\d{1,4}))?"
 _MARK = re.compile(
@@ -39,6 +39,7 @@ _CLOSING = re.compile(
     re.I,
 )
 _GROUPING = re.compile(r"(?:group|set|category|invention) [IVX\dA-D]+\b|.{0,40}\bclaims\b", re.I)
+_DELETED = re.compile(r"\[\[[^][]*+\]\]|~~[^~]++~~")
 NEXT, GAP, BACK = 2.5, -1.5, -2.5
 """Points for a number that is due, that skips some, and that repeats or goes back."""
 LOOKBACK = 40
@@ -73,6 +74,15 @@ def tidy_lines(text: str) -> list[str]:
     return [line for raw in text.splitlines() if (line := " ".join(raw.split()))]
 
 
+def without_deletions(text: str) -> str:
+    """An amendment puts what it deletes in double brackets. Markdown strikes through with tildes."""
+    if not _DELETED.search(text):
+        return text
+    marked = _DELETED.sub(lambda found: "\0" + "\n\0" * found[0].count("\n"), text)
+    marked = re.sub(r"(?m)(?<![ \0])[ \0]*\0(?=[ ,;.:]|$)|^\0[ \0]*", "", marked)
+    return marked.replace("\0", "")
+
+
 def claim_number(line: str) -> int | None:
     found = _HEADING.match(line) or _MARK.match(line)
     return int(found[1]) if found else None
@@ -84,6 +94,9 @@ def one_claim_a_line(lines: Iterable[str]) -> str:
 
 def parse_claims(lines: Sequence[str], apart: Sequence[bool] = ()) -> ClaimList:
     """`apart` says of each line, where that is known, whether it starts a paragraph."""
+    if _DELETED.search(text := "\n".join(line.replace("\n", " ") for line in lines)):
+        left = [line.strip() for line in without_deletions(text).split("\n")]
+        lines, apart = list(filter(None, left)), list(compress(apart, left))
     parted = [(piece, n > 0 or (bool(apart) and apart[at])) for at, n, piece in _parted(lines)]
     texts, gaps = [text for text, _ in parted], [gap for _, gap in parted]
     if not (starts := _starts(texts, gaps if apart else None)):

@@ -25,7 +25,9 @@ class SearchOptions(FilterOptions):
         "The cut-off: a date, each query's `priority`, `filing` or `publication` date, or `none` "
         "(default: the first of these three that the query has).",
     )
-    by_claim: bool = option(False, "Search for each independent claim, and match its elements.")
+    by_claim: bool = option(
+        False, "Search for each independent claim, and match the elements of all claims."
+    )
 
 
 class LandscapeOptions(FilterOptions):
@@ -45,10 +47,14 @@ class SearchSettings(PrecisionSettings, ColumnSettings, SearchOptions, OnData):
     files: list[str] = option(
         [], "Drafts, tables or USPTO files: anything that `parse` reads.", "positional"
     )
-    text: str | None = option(None, "Search for this text; with --by-claim, it is a claim.")
+    text: str | None = option(
+        None, "Search for this text, whose quoted words must occur; with --by-claim, it is a claim."
+    )
     patent: list[str] = option([], "Search for a patent of the folder, by its id.")
     out: str | None = option(None, f"Write {_TABLE}.", "path")
-    explain: str | None = option(None, "Write an HTML page with the hits and claim charts.", "path")
+    explain: str | None = option(
+        None, "Write the hits and claim charts as an .html page, or the charts as .docx.", "path"
+    )
 
 
 class NoveltySettings(OnData):

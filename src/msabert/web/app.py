@@ -18,7 +18,7 @@ from starlette.routing import Route
 from msabert.notices import MsabertError, Notice, collected, worded
 from msabert.patent.record import SECTIONS, Patent
 from msabert.pipeline.actions import uploads
-from msabert.pipeline.actions.portfolio import Job, explained, stopping_at
+from msabert.pipeline.actions.portfolio import Job, columns_of, explained, stopping_at
 from msabert.pipeline.views.html.pages import render, render_part
 from msabert.web import api
 from msabert.web.forms import Chosen, Form, Shown
@@ -30,6 +30,7 @@ KEPT_JOBS = 5
 
 Handler = Callable[[Request, bytes], Response | dict[str, Any] | Iterable[bytes]]
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 
 
 class Jobs:
@@ -68,8 +69,9 @@ def create_app(bench: Workbench, token: str) -> Starlette:
 
     def read(request: Request, body: bytes) -> dict[str, Any]:
         """A lone document comes back to be checked and edited. A table or more are a portfolio."""
+        name = _file_name(request)
         with collected() as cautions:
-            if draft := uploads.lone_document(name := _file_name(request), body):
+            if not columns_of(name, body, {}) and (draft := uploads.lone_document(name, body)):
                 return _to_edit(draft, cautions)
         return {"job": jobs.add(Job(bench.loaded, name, body, {})).address}
 
@@ -125,6 +127,7 @@ def create_app(bench: Workbench, token: str) -> Starlette:
         "/read": read,
         "/paste": paste,
         "/draft/{step}": step,
+        "/chart.docx": lambda _, body: Response(bench.chart_document(Form.read(body)), media_type=DOCX),
         "/search": lambda _, body: bench.search(Form.read(body)),
         "/landscape": lambda _, body: bench.landscape(Form.read(body)),
         "/landscape/read": read_seeds,

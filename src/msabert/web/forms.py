@@ -5,7 +5,9 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from msabert.notices import MsabertError
+from msabert.notices import MsabertError, warn
+from msabert.patent.amendments import Charted
+from msabert.patent.claims_text import without_deletions
 from msabert.patent.fields import Field as CpcField
 from msabert.patent.record import SECTIONS, Patent
 from msabert.pipeline.actions.uploads import typed_draft
@@ -38,14 +40,18 @@ class Document(Sent):
 
     @property
     def field(self) -> CpcField:
-        return CpcField.parse(self.cpc) if self.cpc.strip() else CpcField()
+        """A draft's code is optional, so one that cannot be read is left out."""
+        try:
+            return CpcField.parse(self.cpc) if self.cpc.strip() else CpcField()
+        except MsabertError as error:
+            warn(f"{error} It was left out.")
+            return CpcField()
 
     @property
     def draft(self) -> Patent:
         codes = (self.field.code,) if len(self.field.code) >= 4 else ()
-        return typed_draft(
-            self.id, self.model_dump(include=set(SECTIONS)), cpc=codes, filing_date=self.filed or None
-        )
+        texts = {name: without_deletions(getattr(self, name)) for name in SECTIONS}
+        return typed_draft(self.id, texts, cpc=codes, filing_date=self.filed or None)
 
 
 class Form(Document):
@@ -57,6 +63,10 @@ class Form(Document):
     seeds: str = Field(default="", max_length=TEXT_CHARACTERS)
     exclude: str = Field(default="", max_length=TEXT_CHARACTERS)
     documents: list[Document] = []
+    earlier: list[Charted] | None = Field(default=None, max_length=1000)
+    """The charts of the version before this one."""
+    first: str = Field(default="", max_length=TEXT_CHARACTERS)
+    """The claims of the first version."""
     top: str = Field(default="", pattern=r"^([1-9]\d{0,3}|10000)?$")
 
     @property

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from textwrap import shorten
 from typing import Any
 
 from msabert.notices import MsabertError, Notice, collected
+from msabert.patent.amendments import marked_claims
 from msabert.patent.record import Patent
 from msabert.pipeline.actions import uploads
 from msabert.pipeline.actions.lexicon import keywords
 from msabert.pipeline.actions.loaded import Loaded
 from msabert.pipeline.actions.score import only_scored, score
 from msabert.pipeline.actions.search import landscape, search
+from msabert.pipeline.views.chart_document import chart_document
 from msabert.pipeline.views.html.hits import SearchView
 from msabert.pipeline.views.html.landscape import LandscapeView
 from msabert.pipeline.views.html.listing import named_code, patent_link
@@ -56,13 +59,14 @@ class Workbench:
 
     @property
     def steps(self) -> dict[str, Callable[[Form], str]]:
-        """The parts of a draft's page that can be made, the quickest first."""
+        """The parts of a draft's page that can be made, in their order on it."""
         scoring, searching = not self.lacking("runs"), self.loaded.indexed
         steps = [
             (self.answers, scoring),
             (self.closest, searching),
-            (self.passages, scoring),
             (self.claims, searching),
+            (self.amended, True),
+            (self.passages, scoring),
             (self.terms, self.loaded.dataset.exists()),
         ]
         return {step.__name__: step for step, possible in steps if possible}
@@ -76,19 +80,36 @@ class Workbench:
         return render_part("scores.html", "passages", panels(*self._scored(form.draft)))
 
     def closest(self, form: Form) -> str:
-        draft = form.draft  # The claims' faults stand with the chart.
         with collected() as notices:
-            [found] = search(self.loaded, SearchOptions(before=form.before or None), [draft])
+            [found] = search(self.loaded, SearchOptions(before=form.before or None), [form.draft])
+        notices = [n for n in notices if n.topic != "claims"]  # Those stand with the chart.
         return render_part("hits.html", "found", found, self._view, notices)
 
     def claims(self, form: Form) -> str:
+        found, notices = self._charted(form)
+        view, faults = (
+            replace(self._view, earlier=form.earlier),
+            [n for n in notices if n.topic == "claims"],
+        )
+        return render_part("hits.html", "claims", found, view, faults)
+
+    def chart_document(self, form: Form) -> bytes:
+        found, notices = self._charted(form)
+        return chart_document([found], notices, self.loaded.synthetic)
+
+    def _charted(self, form: Form) -> tuple[Any, list[Notice]]:
         options = SearchOptions(before=form.before or None, top=CHART_HITS)
         with collected() as notices:
-            [found] = search(self.loaded, options, [form.draft], charted=True)
-        faults = render_part("parts.html", "warnings", [n for n in notices if n.topic == "claims"])
-        return f"<h2>Claim by claim</h2>{faults}" + render_part(
-            "hits.html", "charts", found, self._view
-        )
+            [found] = search(
+                self.loaded, options, [form.draft], charted=True, earlier=form.earlier or ()
+            )
+        return found, notices
+
+    def amended(self, form: Form) -> str:
+        """Empty while the claims are the first ones."""
+        marked = marked_claims(form.first, form.claims) if form.first else []
+        changed = any(kind != "same" for pieces in marked for kind, _ in pieces)
+        return render_part("hits.html", "amended", form.first, marked) if changed else ""
 
     def terms(self, form: Form) -> str:
         draft = form.draft

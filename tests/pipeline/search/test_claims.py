@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from msabert.patent.claims import Claim, independent_claims
 from msabert.patent.record import Patent
-from msabert.pipeline.search.charts import passages_of
+from msabert.pipeline.search.passages import passages_of
 
 
 @pytest.mark.parametrize(

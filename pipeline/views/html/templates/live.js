@@ -3,13 +3,22 @@ const note = (className, ...content) => element("p", { className }, ...content);
 const valuesOf = (form) => Object.fromEntries([...new FormData(form)].filter(([, value]) => typeof value === "string"));
 const fill = (form, values) => Object.keys(valuesOf(form)).forEach((name) => (form.elements[name].value = values[name] ?? ""));
 
+function store(key, value) {
+  try {
+    sessionStorage.setItem(key, JSON.stringify(value));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 // For what must never stand in an address. If it does not fit, leaving the page asks first.
 const tab = {
   unsaved: {},
   get: (key) => tab.unsaved[key] ?? JSON.parse(sessionStorage.getItem(key)),
   set(key, value) {
     try {
-      sessionStorage.setItem(key, JSON.stringify(value));
+      if (!store(key, value)) sessionStorage.removeItem("answers"), sessionStorage.setItem(key, JSON.stringify(value));
       delete tab.unsaved[key];
     } catch {
       sessionStorage.removeItem(key);
@@ -18,6 +27,48 @@ const tab = {
   },
 };
 addEventListener("beforeunload", (event) => Object.keys(tab.unsaved).length && event.preventDefault());
+
+// The latest answers, so that Back shows what was there. They are the first to give way to a draft.
+const KEPT_ANSWERS = 24;
+const cameBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+const answers = {
+  all: () => JSON.parse(sessionStorage.getItem("answers")) ?? [],
+  get: (key) => answers.all().find(([own]) => own === key)?.[1],
+  set(key, answer) {
+    const kept = [[key, answer], ...answers.all().filter(([own]) => own !== key)].slice(0, KEPT_ANSWERS);
+    while (!store("answers", kept) && kept.length) kept.pop();
+  },
+};
+
+// Where the reader is: the page's scroll, its tables' and the open folds. Each entry of the history has its own.
+const place = {
+  held: true,
+  keep() {
+    if (place.held) return;
+    const [folds, boxes] = [$$("details").map((fold) => fold.open), $$(".scroll").map((box) => [box.scrollLeft, box.scrollTop])];
+    history.replaceState({ top: scrollY, folds, boxes }, "");
+  },
+  // Nothing is kept while the page fills, and a reader who moves meanwhile is left there.
+  async after(filling) {
+    const [state, turn, moves] = [history.state, (place.held = {}), new AbortController()];
+    for (const type of ["wheel", "touchmove", "keydown", "pointerdown"])
+      addEventListener(type, () => ((place.held = false), moves.abort()), { signal: moves.signal, passive: true });
+    try {
+      await filling();
+    } finally {
+      moves.abort();
+      if (place.held === turn) {
+        $$("details").forEach((fold, at) => (fold.open = state?.folds[at] ?? fold.open));
+        $$(".scroll").forEach((box, at) => state?.boxes[at] && box.scrollTo(...state.boxes[at]));
+        if (state) scrollTo(0, state.top);
+        place.held = false;
+      }
+    }
+  },
+};
+history.scrollRestoration = "manual";
+for (const type of ["scroll", "toggle"]) addEventListener(type, () => (clearTimeout(place.timer), (place.timer = setTimeout(place.keep, 150))), true);
+for (const type of ["click", "submit", "beforeunload"]) addEventListener(type, place.keep, true);
 
 // A new request of one kind cancels the last, so a late answer cannot overwrite a newer one.
 const requests = {};
@@ -36,7 +87,17 @@ async function post(path, body, options = {}) {
   return answer;
 }
 
-const upload = (path, file) => post(path, file, { headers: { "X-File-Name": encodeURIComponent(file.name) }, signal: latest("file") });
+async function busy(text, work) {
+  Object.assign($("#busy"), { hidden: false, textContent: text });
+  try {
+    return await work;
+  } finally {
+    $("#busy").hidden ||= $("#busy").textContent === text;
+  }
+}
+
+const upload = (path, file) =>
+  busy(`Reading ${file.name}…`, post(path, file, { headers: { "X-File-Name": encodeURIComponent(file.name) }, signal: latest("file") }));
 const worded = (text) => text.split("`").map((part, at) => (at % 2 ? element("code", {}, part) : part));
 
 // Whatever goes wrong is shown, and the forms keep what was typed.
@@ -62,8 +123,10 @@ function outdate(part, text, className = "waiting") {
   part.prepend(note(`notice status ${className}`, ...worded(text + earlier)));
 }
 
-async function load(part, path, values, signal) {
-  const answer = await post(path, values, { signal });
+async function load(part, path, values, signal, back = false) {
+  const key = path + JSON.stringify(values);
+  const answer = (back && answers.get(key)) || (await post(path, values, { signal }));
+  answers.set(key, answer);
   part.innerHTML = answer.html; // The server has escaped it.
   part.classList.remove("outdated");
   return answer;
@@ -93,7 +156,7 @@ const query = $("form[data-ask]");
 if (query) {
   const [results, title, key] = [$("#results"), $("h1").textContent, `documents ${location.pathname}`];
   const own = () => tab.get(key) ?? [];
-  async function follow() {
+  async function follow(back = false) {
     const signal = latest("query");
     fill(query, address.read());
     const values = { ...valuesOf(query), documents: own() };
@@ -103,7 +166,7 @@ if (query) {
     try {
       if (!(values.text || values.seeds || names)) return results.replaceChildren(), name(title);
       outdate(results, query.dataset.waiting);
-      name((await load(results, query.dataset.ask, values, signal)).title);
+      name((await load(results, query.dataset.ask, values, signal, back)).title);
     } catch (error) {
       if (!signal.aborted) results.replaceChildren(), name(title);
       throw error;
@@ -118,7 +181,7 @@ if (query) {
     return ask();
   };
   on(query, "submit", ask);
-  addEventListener("popstate", () => attempt(follow));
+  addEventListener("popstate", () => attempt(() => place.after(() => follow(true))));
   query.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && event.target.name === "text" && !event.shiftKey && !event.isComposing) event.preventDefault(), query.requestSubmit();
   });
@@ -134,8 +197,8 @@ if (query) {
       tab.set(key, [...own(), ...documents]);
       await add("seeds", ids);
     });
-  attempt(follow);
-}
+  attempt(() => place.after(() => follow(cameBack)));
+} else if (!$("#draft")) place.after(() => {});
 
 // A portfolio's job has an address of its own, which shows its progress and then its scores.
 const job = $("#job");
@@ -155,6 +218,8 @@ on($("#columns"), "submit", async ({ target }) => {
   history.replaceState(null, "", location.pathname); // The filters were of the earlier scores.
   location.reload();
 });
+// A page that the browser kept may be of earlier scores, or show choices that were not scored.
+addEventListener("pageshow", ({ persisted }) => $("#columns") && (persisted ? location.reload() : $("#columns").reset()));
 on($("#workbook"), "click", async () => {
   const shown = { rows: listing.kept.map((row) => row.number), note: listing.note };
   download(await post(`${location.pathname}/scores.xlsx`, shown, { file: true }), ".xlsx");

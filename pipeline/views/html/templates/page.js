@@ -17,7 +17,7 @@ const address = {
   write(values, push = false) {
     const kept = Object.entries({ ...address.read(), ...values }).filter(([, value]) => value);
     const hash = `#${new URLSearchParams(kept)}`;
-    if (hash !== (location.hash || "#")) history[push ? "pushState" : "replaceState"](null, "", hash);
+    if (hash !== (location.hash || "#")) history[push ? "pushState" : "replaceState"](push ? null : history.state, "", hash);
   },
 };
 

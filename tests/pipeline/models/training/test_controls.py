@@ -105,9 +105,9 @@ def test_controls_are_read_however_they_are_spelled_and_else_are_typical(trained
     assert score(firm_size=1.5, route="PCT") == score(FIRM_SIZE="1,5", Route=" pct ")
     assert score(firm_size=1.5, route="PCT") - score(firm_size=1.5, route="direct") > 1
     typical = score(**{control.name: control.typical for control in run.config.controls})
-    assert "typical value" not in caplog.text
+    assert "which is typical" not in caplog.text
     assert score() == typical
-    assert "firm_size is not given, so the score is at its typical value" in caplog.text
+    assert "firm_size is not given, so the score takes it to be" in caplog.text
     assert np.isfinite(score(firm_size=99, route="by pigeon"))
     assert "new or rare" in caplog.text and "beyond the range" in caplog.text
     with pytest.raises(MsabertError, match="firm_size: 'large' is no number"):
