@@ -1,5 +1,6 @@
 """How well a patent matches a claim's element: its best passage, and the words that it lacks."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,11 +33,22 @@ CLAIM_WORDS = """
 """.split()  # noqa: SIM905
 """They frame a feature, and name none. Every other word that can be searched for is telling."""
 _FRAMING = frozenset(map(stem, CLAIM_WORDS))
+_CONTRARY = re.compile("up|down|in|im|ir|ex|out|un|non|de|dis|anti|over|under|pre|post|hyper|hypo")
 
 
 def telling_words(text: str) -> dict[str, str]:
     """With their stems."""
     return {word: term for word, term in stems_of(text).items() if term not in _FRAMING}
+
+
+def opposed(word: str, other: str) -> bool:
+    """Whether only a prefix parts them, as in upstream and downstream. Their vectors lie close."""
+
+    def rests(whole: str) -> set[str]:
+        prefixed = (n for n in range(2, len(whole) - 2) if _CONTRARY.fullmatch(whole[:n]))
+        return {stem(whole[n:]) for n in (0, *prefixed)}
+
+    return word[:3] != other[:3] and bool(rests(word) & rests(other))
 
 
 @dataclass(frozen=True)
@@ -109,7 +121,11 @@ class Matcher:
         others = sorted({w for n in near for w, term in source.words[n].items() if term not in taken})
         if absent and others:
             cosines = unit(self._words(absent) - self._any) @ unit(self._words(others) - self._any).T
-            absent = [w for w, best in zip(absent, cosines.max(1), strict=True) if best < self.alike]
+            absent = [
+                word
+                for word, row in zip(absent, cosines, strict=True)
+                if all(opposed(word, others[n]) for n in np.flatnonzero(row >= self.alike))
+            ]
         return tuple({own[word]: word for word in absent}.values())
 
     @cached_property

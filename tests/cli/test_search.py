@@ -1,6 +1,7 @@
 from dataclasses import replace
 from datetime import date
 
+import docx
 import lxml.html
 import pandas as pd
 import pytest
@@ -83,7 +84,7 @@ def test_the_query_and_its_known_family_are_left_out(data):
 @pytest.mark.parametrize(
     "text", ['"foam kettle"', "foam AND NOT (kettle*", "kettle' OR 1=1 --", "title:kettle -foam^2\0"]
 )
-def test_quotes_and_operators_are_text(data, text):
+def test_operators_are_text(data, text):
     assert "kettle" in data.search(text=text)["title"][0].lower()
 
 
@@ -172,6 +173,44 @@ def test_the_chart_marks_what_nothing_matches_and_keeps_text_as_text(command, fo
     assert any("zebra" in element[0].text_content() for element in tree.find_class("unmatched"))
     assert "<script>kettle</script>" in tree.findtext(".//h2")
     assert "no legal opinion" in tree.text_content()
+
+
+def test_a_close_passage_gets_no_tick_while_a_telling_word_is_missing(data):
+    claim = "A kettle comprising: a handle carved from cork; a cool handle carved from cork by magnets."
+    rows = data.search(text=claim, by_claim=True, top=1).query("rank == 1").set_index("element")
+    assert (rows["match"] >= 0.59).all() and rows["match"].equals(rows["match"].round(2))
+    assert list(rows["matches_well"]) == [True, True, False]
+    assert list(rows["missing_words"]) == ["", "", "magnets"]
+
+
+def test_a_dependent_claim_is_charted_for_what_it_adds_and_an_unmatched_element_gets_leads(data, draft):
+    draft.write_text(
+        "# Pot\n## Claims\n1. A valve with a fiber wall layer.\n2. The valve of claim 1, in red.\n"
+        "3. The valve of claim 2, wherein a bimetal strip switches the current off."
+    )
+    rows = data.search(draft, by_claim=True, top=2)
+    first, third = (rows[rows["claim"] == number] for number in (1, 3))
+    assert set(third["element_text"]) == {"wherein a bimetal strip switches the current off"}
+    assert list(third.dropna(subset="rank")["id"]) == list(first.dropna(subset="rank")["id"])
+    lead = third[third["rank"].isna()].iloc[0]
+    assert (lead["passage_in"], lead["matches_well"]) == ("claim 2", True) and "bimetal" in lead[
+        "passage"
+    ]
+
+
+def test_the_chart_is_a_word_table_with_the_rows_of_the_search(command, folder, data, draft):
+    draft.write_text(DRAFT.replace("zebra", "zebra\x01"))
+    chart = draft.with_suffix(".docx")
+    assert command("search", draft, "--data", folder, "--explain", chart, "--top", 2).code == 0
+    document = docx.Document(chart)
+    rows = [[cell.text for cell in row.cells] for row in document.tables[1].rows]
+    assert rows[0] == ["Element", "Patent", "Passage", "Match"]
+    found = data.search(draft, by_claim=True, top=2).query("claim == 1 and matches_well")
+    ticked = {(row[0][:3], row[1].split()[0]) for row in rows if "✓" in row[3]}
+    assert ticked == {(f"[{n}]", id) for n, id in found[["element", "id"]].to_numpy()}
+    assert "lacks quantum, zebra, telemetry" in next(row[3] for row in rows if "zebra" in row[0])
+    text = "\n".join(paragraph.text for paragraph in document.paragraphs)
+    assert "<script>kettle</script>" in text and "no legal opinion" in text
 
 
 def test_novelty_is_a_table_by_id_and_search_gives_the_same(command, folder, data, tmp_path):

@@ -126,7 +126,6 @@ def test_a_draft_reaches_neither_the_data_folder_nor_a_log(site, data, caplog, c
         ("/search", {"json": {"text": "EP 1 000 000 A1"}}, "has no patent"),
         ("/search", {"json": {"text": "?"}}, "needs a word"),
         ("/search", {"json": {"text": "wall", "after": "2030-01-01"}}, "on or after 2030"),
-        ("/draft/answers", {"json": {"cpc": "x", "title": "A wall"}}, "no CPC code"),
         ("/landscape", {"json": {"seeds": "US9000001"}}, "two seeds"),
         ("/portfolios/none", {}, "no longer held"),
     ],
@@ -136,6 +135,25 @@ def test_bad_input_gets_its_cause(site, monkeypatch, path, body, cause):
     answer = post(site, path, "a.pdf", **body)
     assert answer.status_code == 400 and cause in answer.json()["error"]
     assert "--" not in answer.json()["error"]
+
+
+def test_a_drafts_wrong_code_is_left_out_and_the_score_stands_before_the_warning(site):
+    for step in ("closest", "claims", "passages", "answers"):
+        html = post(site, f"/draft/{step}", json=DRAFT | {"cpc": "x"}).json()["html"]
+    shown = html.partition("<details>")[0]
+    assert "chance of “winner”" in shown and "the share is about" in shown
+    assert "labels.csv" not in shown and "run" not in shown and "labels.csv" in html
+    assert html.index("chance of") < html.index("no CPC code")
+
+
+def test_of_two_columns_with_one_name_either_can_be_chosen(site):
+    table = "id,abstract,abstract\nA1,A fiber wall.,A valve.\nA2,A valve wall.,A layer.\n"
+    for name in ("abstract", "abstract (2)"):
+        finished(site, job := post(site, "/read", "a.csv", data=table).json()["job"])
+        page = get(site, job).text
+        assert "2 columns are named" in page and f'<option value="{name}"' in page
+        post(site, f"{job}/columns", json={"id": "id", "abstract": name})
+        assert finished(site, job)["done"] == 2
 
 
 def test_too_many_rows_are_refused(site, monkeypatch):

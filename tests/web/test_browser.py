@@ -1,8 +1,10 @@
 """Every page in a real browser, on synthetic patents with markup and Japanese in their titles."""
 
+import re
 import shutil
 import subprocess
 
+import docx
 import pandas as pd
 import pypdfium2
 import pytest
@@ -155,7 +157,7 @@ def test_a_pasted_draft_is_read_scored_searched_edited_and_saved(page, tmp_path)
     _, winner, section = sorted(
         page.locator(".answer").all_text_contents(), key=lambda text: ("Expect" not in text, text)
     )
-    assert "chance that “winner” is 1" in winner and "CPC section" in section and "(" in section
+    assert "chance of “winner”" in winner and "CPC section" in section and "(" in section
     assert page.locator(".hits tbody tr").count() == 10
     assert "Abstract:" in page.locator(".passage", has_text="vaccine").first.text_content()
     assert "zebra" in page.locator(".unmatched").last.text_content()
@@ -163,7 +165,7 @@ def test_a_pasted_draft_is_read_scored_searched_edited_and_saved(page, tmp_path)
     abstract.fill(sentence(1))
     page.get_by_role("button", name="Score and search").click()
     expect(page.locator(".change", has_text=f"The score was: {winner}")).to_contain_text("the abstract")
-    expect(page.locator(".change", has_text="Gone: US9")).to_be_visible()
+    expect(page.locator(".change", has_text="No longer in this list: US9")).to_be_visible()
     expect(page.locator(".waiting")).to_have_count(0)
     drop(page, "図面.pdf", "%PDF-1.4 cut")
     expect(page.get_by_role("alert")).to_contain_text("図面.pdf is a truncated or damaged PDF")
@@ -250,7 +252,7 @@ def test_a_static_portfolio_keeps_every_column_on_paper(page, data, command, tmp
 
 def test_the_folder_is_searched_and_a_patent_is_read(page, tmp_path):
     page.goto("/search")
-    page.get_by_label("Words, a claim").fill('"vaccine" AND antibody')
+    page.get_by_label("Words, a claim").fill("vaccine AND antibody")
     page.get_by_label("CPC code").fill("h01m")
     page.keyboard.press("Enter")
     expect(page.locator(".hits tbody tr")).to_have_count(30)
@@ -301,12 +303,10 @@ def test_an_amended_claim_survives_everything_and_its_changes_are_told(page, tmp
     examined(page)
     claims, change = page.get_by_label("Claims", exact=True), page.locator("[data-step=claims] .change")
     good = page.locator(".chart tbody tr", has_text="✓").count()
-    expect(page.locator("[data-thing='Claim 1']")).to_contain_text(f"{good} of its 3 elements")
-    claims.fill(
-        amended := "1. A device comprising: a juggling zebra; a lid.\n3. The device of claim 7."
-    )
+    expect(page.locator(".verdict")).to_contain_text(f"{good} of its 3 elements")
+    claims.fill(amended := "1. A device comprising: a zebra; a lid.\n3. The device of claim 7.")
     text = saved(page, tmp_path).locator("main").text_content()
-    assert "has been edited since" in text and "juggling zebra" in text and sentence(3)[:-1] in text
+    assert "has been edited since" in text and "a zebra" in text and sentence(3)[:-1] in text
     examined(page, press=2)
     page.once("dialog", lambda dialog: dialog.dismiss())
     with page.expect_event("dialog"):
@@ -314,18 +314,179 @@ def test_an_amended_claim_survives_everything_and_its_changes_are_told(page, tmp
     for leave in (page.reload, lambda: (page.goto("/search"), page.go_back())):
         leave()
         expect(claims).to_have_value(amended)
-        expect(change).to_contain_text("Element [2] is new")
-        expect(change).to_contain_text("is gone. It matched well in US9000000")
+        expect(change.first).to_contain_text("The earlier claim 1 is no longer charted")
+        expect(page.locator("#marked ins")).to_contain_text(["a zebra"])
     assert "zebra" not in page.url + page.title()
     expect(page.locator("[data-step=claims]")).to_contain_text("claim 7, which is missing")
     expect(page.locator(".waiting")).to_have_count(0)
-    assert "Element [2] is new" in saved(page, tmp_path).locator("main").text_content()
+    assert "no longer charted" in saved(page, tmp_path).locator("main").text_content()
 
     page.route("**/draft/*", lambda route: route.abort())
     claims.fill("1. A loom.")
     examined(page)
     expect(page.locator("[data-step=answers]")).to_contain_text("from before your last change")
     assert page.locator(".answer").count() == 3
+
+
+# What the page shows of each chart: by claim, its patents, and each element's ticks.
+CHARTS = """() => Object.fromEntries([...document.querySelectorAll(".claim")].map((claim) => {
+  const texts = (within, what) => [...within.querySelectorAll(what)].map((cell) => cell.textContent);
+  const ids = texts(claim, ".charted [data-label=id]");
+  const rows = [...claim.querySelectorAll(".chart tbody tr")].map((row) => texts(row, "td"));
+  const elements = rows.map(([text, ...cells]) =>
+    [text.replace(/^\\S+ /, ""), ids.filter((_, at) => cells[at].includes("✓"))]);
+  const number = claim.querySelector("h3").textContent.match(/\\d+/)[0];
+  return [number, { ids, elements, said: texts(claim, ".change p") }];
+}))"""
+
+
+def check_sentences(page, before, pairs):
+    """Each sentence about a change is true of the two charts, and no lost tick goes unsaid.
+
+    `pairs` gives each claim's earlier number, and each element's earlier place or None.
+    """
+    after, verbs = page.evaluate(CHARTS), set()
+    assert set(after) == set(pairs)
+    for number, (earlier, places) in pairs.items():
+        old, new, lost = before[earlier], after[number], set()
+        assert (f"It was claim {earlier}." in new["said"]) == (earlier != number)
+        assert {id for _, ids in old["elements"] for id in ids} <= set(new["ids"])
+        for line in new["said"]:
+            ids = set(re.findall(r"US\d+", line))
+            if found := re.match(r"Element \[(\d+)\] (is \w+|\w+)", line):
+                at, verb = int(found[1]) - 1, found[2]
+                text, has = new["elements"][at]
+                was, had = ("", []) if places[at] is None else old["elements"][places[at]]
+                has, had = set(has), set(had)
+                assert {
+                    "is new": not was and ids == has,
+                    "is reworded": was not in ("", text),
+                    "lost": ids == had - has and was != text,
+                    "gained": ids == (has - had) & set(old["ids"]) and was != text,
+                    "still": ids == had & has,
+                    "also": ids == has - set(old["ids"]),
+                }[verb], line
+                lost |= {at} if verb == "lost" else set()
+                verbs.add(verb)
+            elif found := re.match(r"“(.*)” is gone", line):
+                [at] = (n for n, (text, _) in enumerate(old["elements"]) if text == found[1])
+                assert at not in places and ids == set(old["elements"][at][1]), line
+            elif line.startswith("New in the chart"):
+                assert ids == set(new["ids"]) - set(old["ids"]), line
+            elif "has left the chart" in line:
+                assert ids <= set(old["ids"]) - set(new["ids"]), line
+            elif line == "Its text and its matches are the same.":
+                assert (old["elements"], set(old["ids"])) == (new["elements"], set(new["ids"]))
+            else:
+                assert line == f"It was claim {earlier}."
+        ticks = [(at, old["elements"][was][1]) for at, was in enumerate(places) if was is not None]
+        assert lost == {at for at, had in ticks if set(had) - set(new["elements"][at][1])}
+    return after, verbs
+
+
+def word_draft(path, *claims):
+    """Every second piece of a claim is struck through."""
+    document = docx.Document()
+    for text in ("Abstract", "A device with parts.", "Claims"):
+        document.add_paragraph(text)
+    for claim in claims:
+        paragraph = document.add_paragraph()
+        for place, text in enumerate(claim.split("|")):
+            paragraph.add_run(text).font.strike = bool(place % 2)
+    document.save(path)
+    return path
+
+
+def test_each_sentence_about_an_amendment_is_true_of_the_two_charts(page, tmp_path):
+    lid, tray, tank = (" ".join(sentence(seed).lower().split()[:12]) for seed in (3, 24, 45))
+    first = [f"1. A device comprising: {lid}; {tray}.", "2. The device of claim 1, with a vaccine."]
+    first += [f"3. A method comprising: {tank}; a valve."]
+    page.goto("/")
+    page.set_input_files("#file", word_draft(tmp_path / "first.docx", *first))
+    page.get_by_label("CPC code").fill("H01M")
+    examined(page)
+    charts, claims = page.evaluate(CHARTS), page.get_by_label("Claims", exact=True)
+    assert charts["1"]["elements"][1][1] and not charts["1"]["said"]
+
+    claims.fill("\n".join(first).replace(lid, f"{lid} zebra").replace("a valve.", "a valve; a cork."))
+    examined(page)
+    pairs = {"1": ("1", [0, 1, 2]), "2": ("2", [0]), "3": ("3", [0, 1, 2, None])}
+    charts, verbs = check_sentences(page, charts, pairs)
+    assert {"lost", "is reworded", "is new"} <= verbs
+
+    claims.fill(f"1. (Canceled)\n2. A method comprising: {tank}; a valve; a cork.")
+    examined(page)
+    charts, verbs = check_sentences(page, charts, {"2": ("3", [0, 1, 2, 3])})
+    gone = page.locator(".gone p").all_text_contents()
+    assert not verbs and [line.split()[3] for line in gone] == ["1", "2"] and "zebra" in gone[0]
+
+    revised = f"1. A method comprising: {tank}; a |valve|vaccine; [[a cork;]] {tray} {lid}."
+    page.set_input_files("#file", word_draft(tmp_path / "revised.docx", revised))
+    expect(page.locator(".claim .change")).to_contain_text("“a cork” is gone")
+    examined(page, press=0)
+    expect(claims).to_have_value(f"1. A method comprising: {tank}; a vaccine; {tray} {lid}.")
+    expect(page.get_by_label("CPC code")).to_have_value("H01M")
+    charts, _ = check_sentences(page, charts, {"1": ("2", [0, 1, None, None])})
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the chart for Word").click()
+    table = docx.Document(download.value.path()).tables[0]
+    assert [row.cells[0].text for row in table.rows[1:]] == charts["1"]["ids"]
+    check_layout(page)
+    copy = saved(page, tmp_path)
+    assert copy.locator("#first").text_content() == "\n".join(first)
+    assert "vaccine" in "".join(copy.locator("#marked ins").all_text_contents())
+    assert first[1] in copy.locator("#marked del").all_text_contents()
+
+
+def test_a_revised_file_keeps_the_date_and_another_draft_does_not(page):
+    page.goto("/")
+    drop(page, "a.txt", DRAFT)
+    day = page.get_by_label("Priority date")
+    day.fill("2012-03-15")
+    printed = pypdfium2.PdfDocument(page.pdf())[0].get_textpage().get_text_range()
+    assert "has not been scored" in printed and "zebra that juggles" in printed
+    held = []
+    page.route("**/read", lambda route: held.append(route), times=1)
+    drop(page, "b.txt", DRAFT.replace("juggles", "sings"))
+    expect(page.locator("#busy")).to_have_text("Reading b.txt…")
+    wait_for(lambda: page.wait_for_timeout(10) or held)
+    held[0].continue_()
+    expect(page.locator("#reading")).to_contain_text("taken as a revision")
+    expect(day).to_have_value("2012-03-15")
+    expect(page.locator("#busy")).to_be_hidden()
+    page.once("dialog", lambda dialog: dialog.accept())
+    drop(page, "c.txt", "Abstract\nA loom with a shuttle.")
+    expect(day).to_have_value("")
+
+
+@pytest.mark.parametrize(
+    "address",
+    ["/", "/search#text=vaccine", "/landscape#seeds=US9000001%0AUS9000003%0AUS9000005&top=60"],
+)
+def test_back_from_a_patent_keeps_the_place_and_asks_for_nothing(page, address):
+    page.goto(address)
+    if address == "/":
+        drop(page, "a.txt", DRAFT)
+        examined(page)
+        page.get_by_role("link", name="Claim chart").click()
+        expect(page.get_by_role("heading", name="Claim by claim")).to_be_in_viewport()
+        page.locator(".card summary").first.click()
+    link = page.locator("td a[href^='/patent']").last
+    link.scroll_into_view_if_needed()
+    place, text = link.bounding_box(), page.locator("#results").inner_text()
+    assert page.evaluate("() => scrollY") > 300
+    link.click()
+    expect(page.locator("h2", has_text="Abstract")).to_be_visible()
+    asked = []
+    page.on("request", lambda request: request.method == "POST" and asked.append(request.url))
+    for leave in (page.go_back, page.reload):
+        assert not asked
+        leave()
+        expect(link).to_be_in_viewport()
+        expect(page.locator(".waiting")).to_have_count(0)
+        wait_for(lambda: abs(link.bounding_box()["y"] - place["y"]) < 2)
+        assert page.locator("#results").inner_text() == text
 
 
 def test_a_search_stands_in_the_address_and_a_late_answer_is_dropped(page):
@@ -375,6 +536,11 @@ def test_a_column_is_chosen_and_the_downloads_hold_what_is_shown(page, tmp_path)
     page.get_by_role("button", name="Score again").click()
     expect(page.locator("main")).to_contain_text("dates: Value, Client")
     expect(page.locator("main")).to_contain_text("repeat the id")
+    page.get_by_text("Columns", exact=True).click()
+    page.get_by_label("Abstract").select_option("Client")
+    page.goto("/search")
+    page.go_back()
+    expect(page.locator("select[name=abstract]")).to_have_value("Gist")
     page.locator(".portfolio th button", has_text="Value").last.click()
     assert column(page, "Value") == ["1,200.5", "1.5", "0.9", "-3", "-10"]
     page.locator("[name=words]").fill("smith")
