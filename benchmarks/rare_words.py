@@ -46,6 +46,8 @@ def main() -> None:
                 [result] = search(loaded, SearchOptions(), text=word)
             first, took = result.hits[0], 1000 * (time.perf_counter() - began)
             shown = bool(first.passage and word in first.passage.text.lower())
+            if not (shown and first.id == (only[word] or "")[0]):
+                print(f"Missed: {word}")
             rows.append((place, first.id == (only[word] or "")[0], shown, took))
     frame = pd.DataFrame(rows, columns=["place", "first", "in the passage", "ms"])
     figures = {"first": "mean", "in the passage": "mean", "ms": "median", "place": "size"}

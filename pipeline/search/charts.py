@@ -143,7 +143,7 @@ class Charter:
         listed = {match.hit.id for match in element.matches}
         words, count = telling_words(element.text), len(listed) + ELSEWHERE
         lacked = {word: words[word] for match in element.matches for word in match.missing}
-        bonus, _ = rare_words(searcher, dict(islice(lacked.items(), SHORT)), scope)
+        bonus, _ = rare_words(searcher, dict(islice(lacked.items(), SHORT)), scope, widely=True)
         rows = searcher.candidates(query, scope, count, list(bonus))
         hits = {hit.id: hit for hit in further if hit.id not in listed}
         for extra in ({}, bonus) if bonus else ({},):

@@ -10,13 +10,14 @@ import numpy as np
 
 from msabert.notices import MsabertError, warn
 from msabert.pipeline.search.entries import Entry, folded, slots_of, spelled, stems_of
-from msabert.pipeline.search.passages import passage_with
+from msabert.pipeline.search.passages import passage_with, phrase_pattern
 from msabert.pipeline.search.searcher import Hit, Scope, Searcher
 
 SHORT = 10
 """A short query has up to this many words that can be searched for."""
-RARE_SHARE, RARE_COUNTS = 0.02, (3, 100)
-"""A word is rare if up to this share of the searched patents have it, within these counts."""
+RARE_SHARE, RARE_COUNTS = 0.002, (3, 100)
+"""A word is rare if up to this share of the searched patents have it, within these counts.
+At 2%, titles as queries found fewer of their citations among the tuning queries of `prior_art`."""
 MOST_QUOTED = 2000
 """This many patents with all the quoted words are ranked, and read for the phrases."""
 _QUOTES = re.compile(r'(?<!\w)["“„]([^"“”„]+)["”“]')
@@ -40,7 +41,7 @@ def by_keywords(searcher: Searcher, entry: Entry, scope: Scope, top: int) -> lis
         rows = searcher.candidates(entry, scope, top, list(bonus))
         hits = list(islice(searcher.ranked(entry, scope, rows, top, bonus), top))
     idf = searcher.ranker.weighting.idf[slots_of(words.values())]
-    weights, phrase = dict(zip(words, idf.tolist(), strict=True)), quoted and _pattern(quoted[0])
+    weights, phrase = dict(zip(words, idf.tolist(), strict=True)), quoted and phrase_pattern(quoted[0])
     hits = [
         replace(hit, passage=passage_with(patent, weights, phrase or None))
         for hit, patent in zip(hits, searcher.texts(hits), strict=True)
@@ -55,21 +56,23 @@ def by_keywords(searcher: Searcher, entry: Entry, scope: Scope, top: int) -> lis
 
 
 def rare_words(
-    searcher: Searcher, words: dict[str, str], scope: Scope
+    searcher: Searcher, words: dict[str, str], scope: Scope, widely: bool = False
 ) -> tuple[dict[int, float], list[str]]:
     """By id key, the weight of a patent's rare words, which outweighs any score. Also the absent words.
 
-    `words` gives their stems. If there is one word, its very spelling counts too.
+    `words` gives their stems. A lone word has no other to give way to, so it is looked for
+    `widely`, and its very spelling counts too.
     """
-    most = int(np.clip(RARE_SHARE * scope.size, *RARE_COUNTS))
+    few = int(np.clip(RARE_SHARE * scope.size, *RARE_COUNTS))
+    limit = RARE_COUNTS[1] if widely or len(words) == 1 else few
     stems = list(dict.fromkeys(words.values()))
     counts = searcher.ranker.weighting.shares(stems) * scope.size
-    tokens = [stem for stem, count in zip(stems, counts, strict=True) if count <= 2 * most]
+    tokens = {stem: limit for stem, count in zip(stems, counts, strict=True) if count <= 2 * limit}
     if len(words) == 1 and searcher.info.has_text:
-        tokens += map(spelled, words)
+        tokens |= dict.fromkeys(map(spelled, words), few)
     bonus: dict[int, float] = defaultdict(float)
     absent = []
-    for token in tokens:
+    for token, most in tokens.items():
         keys = searcher.index.having([token], scope.filter, most + 1).tolist()
         absent += [word for word, stem in words.items() if stem == token and not keys]
         for key in keys if len(keys) <= most else ():
@@ -96,7 +99,10 @@ def _with_phrases(
     else:
         rows = searcher.candidates(entry, scope, MOST_QUOTED)
         more = scope.size > MOST_QUOTED
-    patterns, hits = list(map(_pattern, quoted)), searcher.ranked(entry, scope, rows, 2 * top, bonus)
+    patterns, hits = (
+        list(map(phrase_pattern, quoted)),
+        searcher.ranked(entry, scope, rows, 2 * top, bonus),
+    )
     while batch := list(islice(hits, 2 * top)):
         for hit, patent in zip(batch, searcher.texts(batch), strict=True):
             text = folded("\n".join(patent.sections))
@@ -104,14 +110,6 @@ def _with_phrases(
                 yield hit
     if more:
         warn(f"Only {len(rows):,} patents were read for the quoted words. Others may have them too.")
-
-
-def _pattern(phrase: str) -> re.Pattern[str]:
-    """Whole words in this order, whatever signs stand between them in a paragraph."""
-    first, *rest = map(re.escape, re.findall(r"[^\W_]+", folded(phrase)) or [phrase])
-    # With the look-behind after the first word, the engine can skip ahead to that word.
-    words = [rf"{first}(?<![^\W_]{first})", *rest]
-    return re.compile(r"(?:[^\w\n]|_)+".join(words) + r"(?![^\W_])")
 
 
 def _listed(words: Sequence[str]) -> str:

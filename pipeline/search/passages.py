@@ -12,6 +12,9 @@ from msabert.pipeline.search.entries import folded, stems_of
 
 PASSAGE_WORDS = (12, 70)
 _PARAGRAPHS = 20
+_SPELLED = 1.1
+"""A word counts a little more than its other forms."""
+_WORD_END = r"(?![^\W_])"
 _QUOTED = 1000
 """A piece with the phrase outweighs any without it."""
 _SENTENCE_END = re.compile(r"(?<=[;:])\s+|(?<=[.?!])\s+(?=[A-Z(\[])")
@@ -42,35 +45,56 @@ def passage_with(
 
     Only the paragraphs that might have the words are split and stemmed.
     """
-    starts = [(_start(word), word, w) for word, w in weights.items()]
+    wanted = [
+        (_start(word), _at_word(_start(word)), _at_word(word, _WORD_END), stem(word), word, weight)
+        for word, weight in weights.items()
+    ]
 
     def at_most(text: str) -> float:
-        return sum(w * (1.1 if word in text else 1) for start, word, w in starts if start in text)
+        return sum(
+            weight * (_SPELLED if exact.search(text) else 1)
+            for start, begins, exact, _, _, weight in wanted
+            if start in text and begins.search(text)
+        )
 
     def weight(text: str) -> float:
-        """A word's other forms count a little less than the word."""
         words = stems_of(text)
         stems = set(words.values())
-        return sum(w * (1.1 if word in words else 1) for _, word, w in starts if stem(word) in stems)
+        return sum(
+            w * (_SPELLED if word in words else 1) for *_, root, word, w in wanted if root in stems
+        )
 
-    paragraphs = [
-        (at_most(plain), section, paragraph)
-        for section in (*SECTIONS[1:], SECTIONS[0])
-        for text in [getattr(patent, section)]
-        for paragraph, plain in zip(text.split("\n"), folded(text).split("\n"), strict=True)
-        if not phrase or phrase.search(plain)
-    ]
     best, most = None, 0.0
-    for bound, section, paragraph in sorted(paragraphs, key=lambda found: -found[0])[:_PARAGRAPHS]:
-        if bound <= most and (best or not phrase):
+    for section in (*SECTIONS[1:], SECTIONS[0]):
+        if not phrase and most > sum(weights.values()):  # It has them all, and some as spelled.
             break
-        number = claim_number(paragraph) if section == "claims" else None
-        for piece in _pieces(paragraph):
-            if at_most(plain := folded(piece)) > most or phrase:
-                value = weight(piece) + _QUOTED * bool(phrase and phrase.search(plain))
-                if value > most:
-                    best, most = Passage(f"claim {number}" if number else section, piece), value
+        whole = folded(text := getattr(patent, section))
+        if not phrase and at_most(whole) <= most:
+            continue
+        paragraphs = [
+            (at_most(plain) + _QUOTED * bool(phrase), paragraph)
+            for paragraph, plain in zip(text.split("\n"), whole.split("\n"), strict=True)
+            if not phrase or phrase.search(plain)
+        ]
+        for bound, paragraph in sorted(paragraphs, key=lambda found: -found[0])[:_PARAGRAPHS]:
+            number = claim_number(paragraph) if section == "claims" else None
+            for piece in _pieces(paragraph) if bound > most else ():
+                if at_most(plain := folded(piece)) > most or phrase:
+                    value = weight(piece) + _QUOTED * bool(phrase and phrase.search(plain))
+                    if value > most:
+                        best, most = Passage(f"claim {number}" if number else section, piece), value
     return best
+
+
+def phrase_pattern(phrase: str) -> re.Pattern[str]:
+    """Whole words in this order, whatever signs stand between them in a paragraph of folded text."""
+    first, *rest = re.findall(r"[^\W_]+", folded(phrase)) or [phrase]
+    return _at_word(first, "".join(rf"(?:[^\w\n]|_)+{word}" for word in rest) + _WORD_END)
+
+
+def _at_word(start: str, rest: str = "") -> re.Pattern[str]:
+    """With the look-behind after `start`, the engine can skip ahead to it."""
+    return re.compile(rf"{re.escape(start)}(?<![^\W_]{re.escape(start)}){rest}")
 
 
 def _start(word: str) -> str:

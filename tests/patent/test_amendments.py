@@ -36,6 +36,12 @@ def test_a_match_is_lost_or_gained_only_in_a_patent_that_both_charts_have():
     ]
 
 
+def test_a_claim_that_is_narrowed_at_length_is_still_the_same_claim():
+    text = "A loom with a shuttle driven by two linear motors under closed loop control of its speed"
+    [lines], gone = chart_changes([LOOM], [Charted(2, ["C"], [(text, [])])])
+    assert (lines, gone) == (["Element [1] is reworded.", "Element [1] lost its match in C."], [])
+
+
 def test_changes_are_marked_word_by_word():
     first = "1. A loom with a shuttle.\n2. A pot with a tin wall."
     assert marked_claims(first, "1. (Canceled)\n3. A pot with a [[tin]] glass wall.") == [

@@ -10,6 +10,8 @@ from msabert.patent.claims import Claim, numbered_claims
 
 SAME_CLAIM, SAME_ELEMENT = 0.4, 0.5
 """Two texts are versions of one if they share this much of their words."""
+KEPT = 0.8
+"""So are they if the later keeps more than this share of the earlier's words, whatever it adds."""
 _PLAIN = frozenset(
     "a an the said of to in on at by for with and or is are that which wherein comprising "  # noqa: SIM905
     "comprises further claim according".split()
@@ -132,6 +134,7 @@ def _paired(
         for b, second in enumerate(now)
         if (shared := 2 * len(first & second) / max(1, len(first) + len(second))) >= least
         or old[a] == new[b]
+        or len(first & second) > KEPT * len(first)
     )
     pairs: dict[int, int] = {}
     taken = set()

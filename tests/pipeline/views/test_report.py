@@ -180,3 +180,11 @@ def test_runs_on_different_data_are_not_compared(folder):
         "winner (data aaaaaa)",
         "winner (data bbbbbb)",
     ]
+
+
+def test_a_baseline_that_two_runs_name_differently_is_listed_once(folder):
+    add(folder, trained(), "plain")
+    add(folder, trained(control=("field",)), "controlled")
+    page_of(folder)
+    names = table(folder, "winner-results.csv")["model"]
+    assert names.str.startswith("tf-idf").sum() == 2 and names.str.contains("with controls").any()
