@@ -14,6 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import pyarrow as pa
 
+from msabert.notices import collected
 from msabert.patent.record import Patent
 from msabert.pipeline.encoders.vectors import unit
 from msabert.pipeline.search.entries import Entry, Terms, vocabulary
@@ -25,7 +26,7 @@ from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.embeddings.tokens import EncoderRef
 from msabert.storage.index import writer as index_writer
 from msabert.storage.index.index import require_info
-from msabert.storage.index.table import Filter, matrix, packed, schema
+from msabert.storage.index.table import Filter, key_of, matrix, packed, schema
 
 WIDTH, TOPICS, WORDS, VOCABULARY, BATCH, QUERIES = 384, 2000, 100, 50_000, 5000, 100
 FIRST_DAY, DAYS = 725_000, 14_000
@@ -63,14 +64,15 @@ def batches(count: int, real: np.ndarray | None) -> Iterator[pa.Table]:
         days = FIRST_DAY + keys * 7919 % DAYS
         columns = {
             "key": keys,
-            **dict.fromkeys(("id", "title", "shard"), keys.astype(str)),
+            **dict.fromkeys(("id", "title"), keys.astype(str)),
+            "shard": [""] * len(keys),
             "row": 0 * keys,
             "published": days,
             "filed": days - 700,
             "earliest": days - 700,
             "section": 0 * keys + ord("H"),
             "codes": [f" H01M{key % 50 + 1}/00" for key in keys],
-            "links": list(np.outer(keys, [1, 0, 0, 0])),
+            "links": [[key_of(str(key)), 0, 0, 0] for key in keys],
             "vector": list(vectors if real is None else real[keys - 1]),
             "terms": pa.ListArray.from_arrays(ends, TERMS.slots[words.ravel()]),
             "counts": pa.ListArray.from_arrays(ends, np.ones(words.size, np.uint8)),
@@ -124,7 +126,10 @@ def search(folder: str, vectors: np.ndarray) -> str:
     ]
 
     def typed(find: Callable[..., object]) -> float:
-        return median_milliseconds(lambda e: find(searcher, e, searcher.scope(e, Filter()), 10), short)
+        with collected(private=True):
+            return median_milliseconds(
+                lambda e: find(searcher, e, searcher.scope(e, Filter()), 10), short
+            )
 
     typed(by_keywords)  # Warms the index of words.
     return (

@@ -26,7 +26,8 @@ DESCRIPTION_CHARACTERS = 20_000
 
 
 def folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).lower()
+    """In lower case and plain letters. A trade mark's sign would become letters of its word."""
+    return unicodedata.normalize("NFKC", text.replace("™", " ").replace("℠", " ")).lower()
 
 
 def words_of(text: str) -> list[str]:

@@ -278,7 +278,7 @@ def test_patents_that_the_run_learned_from_are_marked_with_one_warning(command, 
     pd.DataFrame(rows).to_csv(tmp_path / "in.csv", index=False)
     result = command("score", tmp_path / "in.csv", "--run", run.folder, "--out", tmp_path / "out.csv")
     assert pd.read_csv(tmp_path / "out.csv")["seen"].tolist() == [*(split[:70] != "test"), True]
-    assert result.err.count("the run learned from this patent") == 1
+    assert result.err.count("the model learned from this patent") == 1
 
 
 def test_a_lone_draft_gets_its_cautions_in_the_terminal_and_on_the_page(command, draft):

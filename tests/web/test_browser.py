@@ -552,7 +552,9 @@ def test_a_column_is_chosen_and_the_downloads_hold_what_is_shown(page, tmp_path)
     assert download.value.suggested_filename == "Scores-of-mine-csv.xlsx"
     download.value.save_as(book := tmp_path / "book.xlsx")
     table, notes = pd.read_excel(book, None).values()
-    assert table["Value"].tolist() == [1200.5, 1.5, 0.9, -3] and table["abstract"][0] == "It stands."
+    assert (
+        table["Value"].tolist() == ["1,200.5", "1.5", "0.9", "-3"] and table["Gist"][0] == "It stands."
+    )
     assert "4 of the 5 rows" in notes.columns[0] and "repeat the id" in notes.to_csv()
     if shutil.which("soffice"):
         profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"

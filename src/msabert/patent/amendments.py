@@ -134,7 +134,7 @@ def _paired(
         for b, second in enumerate(now)
         if (shared := 2 * len(first & second) / max(1, len(first) + len(second))) >= least
         or old[a] == new[b]
-        or len(first & second) > KEPT * len(first)
+        or len(first & second) > max(1, KEPT * len(first))
     )
     pairs: dict[int, int] = {}
     taken = set()

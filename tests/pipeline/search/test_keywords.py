@@ -11,7 +11,7 @@ LONG = "\n".join(prose(100, n) + "." for n in range(60))
 LATE = Patent("US1", title="Loom", description=f"{LONG}\nThe valve is rinsed with jasmonic acid.")
 PATENTS = [
     KETTLE,
-    Patent("US4", abstract="A whistle.", description="Whistling is a sign."),
+    Patent("US4", abstract="A Zorbex™ whistle.", description="Whistling is a sign."),
     LATE,
     Patent("US2", title="Jasmon", abstract="Jasmons, jasmons and jasmons. An acid that is jasmoned."),
     Patent("US3", title="Wall of foam", abstract="A wall of foam, as in a foam-walled kettle."),
@@ -35,6 +35,10 @@ def test_a_rare_word_far_into_a_description_comes_first_with_its_passage(data, t
 
 def test_a_hit_shows_the_word_as_it_was_typed_if_it_has_that_too(data):
     assert data.search(text="whistling")["passage"][0] == "Whistling is a sign."
+
+
+def test_a_trade_marks_sign_is_no_part_of_its_word(data):
+    assert list(data.search(text='"zorbex"')["id"]) == ["US4"]
 
 
 def test_a_passage_names_its_claim(data):
