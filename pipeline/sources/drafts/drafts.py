@@ -6,7 +6,7 @@ from typing import IO
 
 from msabert.notices import MsabertError, warn
 from msabert.patent.claims import MAX_CLAIMS, check_claims
-from msabert.patent.claims_text import claim_number
+from msabert.patent.claims_text import claim_number, without_deletions
 from msabert.patent.numbers import patent_id
 from msabert.patent.record import Patent
 from msabert.pipeline.sources.archives import open_zip
@@ -116,6 +116,7 @@ def _text(file: IO[bytes], name: str) -> str:
 def _text_lines(text: str, markdown: bool) -> list[DraftLine]:
     if markdown:
         text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", text)
+    text = without_deletions(text)
     lines: list[DraftLine] = []
     after_text = False
     for line in (" ".join(raw.split()) for raw in without_line_numbers(text.splitlines())):

@@ -39,7 +39,7 @@ _CLOSING = re.compile(
     re.I,
 )
 _GROUPING = re.compile(r"(?:group|set|category|invention) [IVX\dA-D]+\b|.{0,40}\bclaims\b", re.I)
-_DELETED = re.compile(r"\[\[[^][]*+\]\]|~~[^~]++~~")
+_DELETED = re.compile(r"\[\[[^][]*+\]\]|(?<!~)~~[^~]++~~(?!~)")
 NEXT, GAP, BACK = 2.5, -1.5, -2.5
 """Points for a number that is due, that skips some, and that repeats or goes back."""
 LOOKBACK = 40

@@ -139,11 +139,11 @@ class Workbench:
 
     def landscape(self, form: Form) -> dict[str, str]:
         options = validate(LandscapeOptions, form.limits | {"top": form.top or None})
-        seeds: list[str | Patent] = [
-            *uploads.typed_list(form.seeds),
-            *(d.draft for d in form.documents),
-        ]
         with collected() as notices:
+            seeds: list[str | Patent] = [
+                *uploads.typed_list(form.seeds),
+                *(d.draft for d in form.documents),
+            ]
             found = landscape(self.loaded, options, seeds, uploads.typed_list(form.exclude))
         view = LandscapeView(found, self._view)
         html = b"".join(render("field.html", True, view=view, cautions=notices)).decode()

@@ -19,3 +19,14 @@ def test_struck_text_is_deleted_and_a_struck_claim_keeps_its_automatic_number(ma
     draft = read_draft(file, "draft.docx", "word")
     assert draft.abstract == "A pot with a lid."
     assert draft.claims == "1. A pot with a housing.\n2. (Canceled)\n3. A lid."
+
+
+@pytest.mark.parametrize("kind", ["text", "markdown"])
+def test_typed_deletions_go_from_every_section_and_rows_of_tildes_delete_nothing(kind):
+    text = (
+        "Abstract\n\nA pot with a [[red]] lid.\n\nDescription\n\n~~~\nThe ~~old~~ lid.\n~~~\n\n"
+        "It shuts.\n\n~~~~\n\nClaims\n\n1. A [[big]] pot.\n"
+    )
+    draft = read_draft(io.BytesIO(text.encode()), "draft", kind)
+    assert (draft.abstract, draft.claims) == ("A pot with a lid.", "1. A pot.")
+    assert "The lid." in draft.description and "It shuts." in draft.description
