@@ -53,10 +53,9 @@ def check_outputs(
     """Refuse a wrong `--out` or `--explain` before any work is done. `word` allows a Word file."""
     if table and table != STANDARD_OUTPUT:
         table_format(locate(table)[1])
-    if page and not locate(page)[1].lower().endswith((".html", ".htm", *[".docx"] * word)):
-        raise MsabertError(
-            f"{page} is no page.", Remedy("End {explain} in {0}.", ".html" + " or .docx" * word)
-        )
+    endings = (".html", ".docx") if word else (".html",)
+    if page and not locate(page)[1].lower().endswith((*endings, ".htm")):
+        raise MsabertError(f"{page} is no page.", Remedy("End {explain} in {0}.", " or ".join(endings)))
     read = {os.path.realpath(path) for path in inputs if path}
     for output in filter(None, (table, page)):
         if os.path.realpath(output) in read:

@@ -32,6 +32,7 @@ _TAG = re.compile(
     r"""<(/?)([a-z][\w:-]*+)((?:\s++[\w:-]++=(?:"[^"<]*+"|'[^'<]*+'|\w++))*+)\s*+(/?)>""", re.I
 )
 _BREAKS = {"p", "br", "div", "li", "tr", "row", "heading", "claim", "claim-text", "h1", "h2", "h3"}
+_PATENT_TAGS = {"abstract", "description", "claim-ref", "figref", "maths", "chemistry", "span", "a"}
 _SPACES = {"img", "td", "th", "entry", "maths", "chemistry"}
 _FORMATS = {"sub", "sup", "b", "i", "u", "em", "strong"}
 _OWNER_REMARK = re.compile(r"\([A-Z]{4}-[\w-]+\)|\[[A-Z]{2}\]|\(\d{4}-\d\d-\d\d\)")
@@ -236,11 +237,17 @@ def section_text(row: TableRow, section: str, identity: str) -> str:
 
 
 def _without_tags(text: str) -> str:
-    """Not every `<` opens a tag: `a<b and c>d` stays, and so does a lone `<name>`."""
+    """Not every `<` opens a tag: `a<b and c>d` stays, and so does a lone `<name>`.
+
+    Text without a tag of layout only speaks of other tags, so it keeps them.
+    """
     closed = {tag[2].lower() for tag in _TAG.finditer(text) if tag[1]}
+    marked_up = any(tag[2].lower() in _BREAKS | _PATENT_TAGS for tag in _TAG.finditer(text))
 
     def replacement(tag: re.Match[str]) -> str:
-        if (name := tag[2].lower()) in _BREAKS or name in _SPACES:
+        if (name := tag[2].lower()) not in _FORMATS and not marked_up:
+            return tag[0]
+        if name in _BREAKS or name in _SPACES:
             return "\n" if name in _BREAKS else " "
         return "" if tag[3] or tag[4] or name in closed or name in _FORMATS else tag[0]
 

@@ -46,6 +46,7 @@ def test_other_brackets_stay(text):
     [
         ("<p id='a' num=\"1\">One.</p><p num=2>Two<img file='a.tif'/>parts.</p>", "One.\nTwo parts."),
         ('See <figref idref="D">FIG. 1</figref>.', "See FIG. 1."),
+        ("It reads <title>x</title> and <img src=y>.", "It reads <title>x</title> and <img src=y>."),
         ("If a<b and c>d, print <name>.", "If a<b and c>d, print <name>."),
     ],
 )
