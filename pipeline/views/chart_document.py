@@ -1,7 +1,6 @@
 """Claim charts as a Word file, in plain tables that can be edited."""
 
 import io
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,8 +9,8 @@ from msabert.pipeline.search.charts import ClaimChart, Match
 from msabert.pipeline.search.queries import Limits
 from msabert.pipeline.search.session import CAVEAT, Result
 from msabert.pipeline.views.hits import dated, hit_table, judgement
+from msabert.storage.base.scores import NOT_XML
 
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _LEGEND = (
     "A good match (✓) has a close passage, and a counterpart somewhere in the patent for each telling "
     "word of the element. Read the passage before you rely on it."
@@ -31,7 +30,7 @@ def chart_document(results: Sequence[Result], notices: Sequence[Notice], synthet
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Cm(2)
     document.add_heading("Claim chart", 0)
     warnings = [notice.text for notice in notices if notice.level != "info"]
-    for text in (CAVEAT + " They are synthetic." * synthetic, _LEGEND, *warnings):
+    for text in (f"{CAVEAT} They are synthetic." if synthetic else CAVEAT, _LEGEND, *warnings):
         document.add_paragraph(_clean(text))
     for result in results:
         document.add_heading(_clean(result.query.title or result.query.id), 1)
@@ -69,7 +68,7 @@ def _add_chart(document: Any, chart: ClaimChart, limits: Limits) -> None:
 
 
 def _cells(match: Match, limits: Limits, lead: bool) -> list[str]:
-    patent = [match.hit.id, dated(match.hit, limits), "A lead outside the chart" * lead]
+    patent = [match.hit.id, dated(match.hit, limits), "A lead outside the chart" if lead else ""]
     passage = f"{match.passage.place.capitalize()}: {match.passage.text}"
     verdict = "✓ Good" if match.good else "No good match"
     return ["\n".join(filter(None, patent)), passage, f"{verdict} ({judgement(match)})"]
@@ -96,4 +95,4 @@ def _add_row(table: Any, texts: Sequence[str]) -> None:
 
 
 def _clean(text: str) -> str:
-    return _NOT_XML.sub(" ", text)
+    return NOT_XML.sub(" ", text)

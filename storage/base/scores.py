@@ -39,7 +39,8 @@ NOTES = b"notes"
 _GROUP_ROWS = 2_000
 _SHEET_ROWS = 2**20
 _CELL_CHARACTERS, _CUT = 32_767, " [cut]"
-_NOT_XML = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+NOT_XML = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+"""What neither a workbook nor a Word file can hold."""
 
 
 def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
@@ -167,7 +168,7 @@ def _write_workbook(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Tab
         ):
             value = units[: 2 * (_CELL_CHARACTERS - len(_CUT))].decode("utf-16-le", "ignore") + _CUT
             cut.append(1)
-        text = WriteOnlyCell(sheet, _NOT_XML.sub(" ", value))
+        text = WriteOnlyCell(sheet, NOT_XML.sub(" ", value))
         text.data_type = "s"  # Else text that starts with = would be a formula.
         return text
 

@@ -56,7 +56,7 @@ def checked_number(
         )
     kinds = Counter(kind for number, kind in readings if number == best and kind)
     kind = max(kinds, key=lambda kind: (len(kind), kinds[kind]), default=None)
-    return best + (kind or "") * (office != "US"), kind
+    return (best if office == "US" else best + (kind or "")), kind
 
 
 def _readings(office: Office, text: str) -> list[tuple[str, str]]:

@@ -62,8 +62,8 @@ def read_published(pages: list[Page], name: str) -> Patent | None:
         "date of publication": published,
         "filing date": filed,
         "abstract": abstract or is_grant,
+        "classification": cpc or ipc,
     }
-    wanted["classification"] = cpc or ipc
     if missing := [what for what, value in wanted.items() if not value]:
         warn(f"{name}: found no {' and no '.join(missing)} on the front page.")
     if (
