@@ -266,10 +266,12 @@ class Folder:
         _write_parquet(sink, [table], record, version)
         return self.write_bytes(name, sink.getvalue())
 
-    def write_tables(self, name: str, tables: Iterable[pa.Table], version: int = 1) -> str:
+    def write_tables(
+        self, name: str, tables: Iterable[pa.Table], version: int = 1, record: Stored | None = None
+    ) -> str:
         """The same, for a table that comes in pieces and need not fit in memory."""
         with self.writing(name) as file:
-            _write_parquet(file, tables, None, version)
+            _write_parquet(file, tables, record, version)
         return self.checksum_of(name)
 
     @contextmanager

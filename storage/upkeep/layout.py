@@ -18,7 +18,7 @@ from msabert.storage.embeddings.embeddings import EmbeddingShard, EmbeddingStore
 from msabert.storage.embeddings.tokens import TokenShard, TokenStore
 from msabert.storage.index import index
 from msabert.storage.index import table as index_check
-from msabert.storage.labels import us_outcomes
+from msabert.storage.labels import citations, us_outcomes
 from msabert.storage.labels.labels import CohortInfo, LabelInfo
 from msabert.storage.patents import catalogue, frames, raw
 from msabert.storage.patents.sources import PatentShard
@@ -100,6 +100,8 @@ PARTS = (
     Part("labels.parquet", LabelInfo, "run `msabert build-labels`", is_foreign=_MARKED),
     Part(us_outcomes.PLACE, us_outcomes.Edition, "run `msabert build-labels`", us_outcomes.PATTERN,
          units=us_outcomes.units, locked=True),
+    Part(citations.FILE, citations.CitationInfo, "run `msabert build-labels`", is_foreign=_MARKED,
+         units=citations.units),
     Part(TokenStore.PLACE, TokenShard, "run `msabert tokenize`", TokenStore.pattern(),
          units=TokenStore.units, locked=True),
     Part(EmbeddingStore.PLACE, EmbeddingShard, "run `msabert embed`", EmbeddingStore.pattern(),

@@ -13,6 +13,7 @@ from msabert.notices import MsabertError, Remedy, warn
 from msabert.pipeline.labels.label_source import Found, Funnel, Joined
 from msabert.pipeline.labels.numbers import is_pre_grant
 from msabert.pipeline.labels.splits import draw
+from msabert.pipeline.labels.uspto.citations import keep_citations
 from msabert.pipeline.labels.uspto.join import DECISION_YEARS, RENEWAL_YEARS, joined_edition, lacking
 from msabert.pipeline.sources.patentsview.reader import with_codes
 from msabert.pipeline.sources.patentsview.table_files import find_table_files, served_name
@@ -70,7 +71,9 @@ _UTILITY, _ANY_GRANT = r"US\d{1,8}", r"US[A-Z]*\d{1,8}"
 
 
 def us_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSettings) -> Found:
-    edition = joined_edition(dataset := catalogue.dataset, find_table_files(str(settings.outcomes)))
+    files = find_table_files(str(settings.outcomes))
+    edition = joined_edition(dataset := catalogue.dataset, files)
+    keep_citations(catalogue, files, edition.last_grant)
     ids = pa.array(patents.index, pa.string())
     parts = read_outcomes(dataset, edition, lambda rows: rows.filter(pc.is_in(rows["id"], ids)))
     if (known := pd.concat(parts)).empty:
