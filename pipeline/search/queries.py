@@ -31,9 +31,15 @@ class Limits:
     """Which of its own dates each query takes for `before`."""
     or_filed: bool = False
     """Whether a patent that was filed before `before` counts too, as it may in law."""
+    owners: tuple[str, ...] = ()
 
     @classmethod
     def parse(cls, options: FilterOptions) -> "Limits":
+        owners = dict.fromkeys(" ".join(name.split()) for name in options.owner)
+        return replace(cls._dated(options), owners=tuple(owners))
+
+    @classmethod
+    def _dated(cls, options: FilterOptions) -> "Limits":
         fields, word = tuple(dict.fromkeys(map(Field.parse, options.cpc))), options.before or ""
         after = _day(options.after, "after")
         if not isinstance(options, SearchOptions):
@@ -53,7 +59,8 @@ class Limits:
 
     def filter(self) -> Filter:
         before, after = (day.toordinal() if day else None for day in (self.before, self.after))
-        return Filter(before, tuple(field.prefix for field in self.fields), after, self.or_filed)
+        prefixes = tuple(field.prefix for field in self.fields)
+        return Filter(before, prefixes, after, self.or_filed, self.owners)
 
     def standing(self, published: date | None) -> str | None:
         """Why a hit counts as earlier."""
@@ -68,7 +75,8 @@ class Limits:
         days += [f"{verb}before {self.before}"] if self.before else []
         codes = " or ".join(field.prefix for field in self.fields)
         under = f" with a code that starts with {codes}" if codes else ""
-        return under + (f"{',' if codes else ''} {' and '.join(days)}" if days else "")
+        held = f" of {' or '.join(self.owners)}" if self.owners else ""
+        return held + under + (f"{',' if codes else ''} {' and '.join(days)}" if days else "")
 
     def unknown(self, facts: Facts) -> Iterator[str]:
         unknown = (facts.published == NO_DAY) & ((facts.earliest == NO_DAY) | (not self.or_filed))

@@ -22,6 +22,8 @@ from msabert.pipeline.search.entries import Entry, Weighting
 from msabert.pipeline.search.novelty import NoveltyMeter
 from msabert.pipeline.search.passages import Passage
 from msabert.pipeline.search.queries import TEXT
+from msabert.pipeline.sources.owners.aliases import current_aliases
+from msabert.pipeline.sources.owners.register import Owners
 from msabert.pipeline.sources.tables.lists import us_number
 from msabert.settings.embedding import Precision
 from msabert.storage.base.dataset import Dataset
@@ -135,9 +137,26 @@ class Scope:
 class Searcher:
     def __init__(self, dataset: Dataset, info: IndexInfo, precision: Precision = "auto") -> None:
         self.dataset, self.info, self._precision = dataset, info, precision
-        self.index = IndexReader(dataset, info, lambda: self._inventions["first"])
+        self.index = IndexReader(
+            dataset, info, lambda: self._inventions["first"], lambda names: self.owners.holding(names)
+        )
         self.ranker = Ranker(self.index)
         self._owners = lru_cache(KEPT_SHARDS)(lambda shard: read_shard(dataset, shard, ["owners"])[0])
+
+    @cached_property
+    def owners(self) -> Owners:
+        """With the patents in the index's order."""
+        table = self.index.scan(["shard", "row"])
+        shards = table["shard"].combine_chunks().dictionary_encode()
+        lists = [read_shard(self.dataset, s, ["owners"])[0] for s in shards.dictionary.to_pylist()]
+        starts = np.cumsum([0, *map(len, lists)])
+        stored = pa.chunked_array([chunk for some in lists for chunk in some.chunks])
+        rows = starts[shards.indices.to_numpy()] + table["row"].to_numpy()
+        return Owners(stored.take(rows), current_aliases(self.dataset))
+
+    def follow_aliases(self) -> None:
+        if "owners" in vars(self) and self.owners.aliases != current_aliases(self.dataset):
+            del self.owners
 
     @cached_property
     def novelty(self) -> NoveltyMeter:

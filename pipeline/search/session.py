@@ -52,7 +52,10 @@ def open_searcher(
         )
     if dataset.info().synthetic:
         warn(f"{dataset} holds synthetic patents.")
-    return opened if opened and opened.info.files == info.files else Searcher(dataset, info, precision)
+    if opened and opened.info.files == info.files:
+        opened.follow_aliases()
+        return opened
+    return Searcher(dataset, info, precision)
 
 
 class Search:

@@ -128,6 +128,8 @@ class Filter:
     """Only patents published on or after this day."""
     or_filed: bool = False
     """A patent that was filed before `before`, or has its priority, passes however late it came out."""
+    owners: tuple[str, ...] = ()
+    """Only the patents of these, as the user typed them."""
 
     def clause(self, earliest: str) -> str | None:
         """`earliest` names the column of the priority or filing date."""
@@ -165,8 +167,15 @@ class Facts:
 class IndexReader:
     """One finished version of the index. An update that runs meanwhile does not change it."""
 
-    def __init__(self, dataset: Dataset, info: IndexInfo, inventions: Callable[[], pd.Series]) -> None:
-        self.info, self._inventions = info, inventions
+    def __init__(
+        self,
+        dataset: Dataset,
+        info: IndexInfo,
+        inventions: Callable[[], pd.Series],
+        holding: Callable[[tuple[str, ...]], np.ndarray],
+    ) -> None:
+        """`holding` says which rows belong to any of some owners."""
+        self.info, self._inventions, self._holding = info, inventions, holding
         self._folder = index_folder(dataset)
         self._table = open_table(self._folder, info.table, info.version)
         self._earliest = "earliest" if info.has_priority else "filed"
@@ -191,12 +200,15 @@ class IndexReader:
     def vectors(self) -> np.ndarray:
         """(patents, width), in float16."""
         vectors = np.empty((self.info.patents, len(self.info.centre)), np.float16)
+        for places, some in self.vector_batches():
+            vectors[places] = some
+        return vectors
+
+    def vector_batches(self) -> Iterator[tuple[slice, np.ndarray]]:
         done = 0
         with engine_errors(self._folder):
             for batch in self._table.search().select(["vector"]).limit(None).to_batches(8192):
-                vectors[done : done + len(batch)] = matrix(batch["vector"])
-                done += len(batch)
-        return vectors
+                yield slice(done, done := done + len(batch)), matrix(batch["vector"])
 
     def take(self, places: np.ndarray) -> pa.Table:
         """The rows at these places of `facts`."""
@@ -230,6 +242,8 @@ class IndexReader:
     def allowed(self, wanted: Filter) -> np.ndarray:
         """Which rows pass the filter."""
         passed = wanted.dates_pass(self.facts)
+        if wanted.owners:
+            passed &= self._holding(wanted.owners)
         if wanted.prefixes and wanted.prefixes not in self._coded:
             codes = self.scan(["codes"])["codes"]
             found = [np.asarray(pc.match_substring(codes, f" {p}")) for p in wanted.prefixes]
@@ -264,9 +278,16 @@ class IndexReader:
         return self._limited(query, wanted, count).select(self._found)
 
     def _limited(self, query: Any, wanted: Filter, count: int) -> pa.Table:
-        if clause := wanted.clause(self._earliest):
+        if wanted.owners:  # The table knows no owners, so the rows are named.
+            keys = self._keys[self.allowed(wanted)].tolist() or [-1]
+            query = query.where(f"key IN ({','.join(map(str, keys))})", prefilter=True)
+        elif clause := wanted.clause(self._earliest):
             query = query.where(clause, prefilter=True)
         return self._read(query.limit(count))
+
+    @cached_property
+    def _keys(self) -> np.ndarray:
+        return self.scan(["key"])["key"].to_numpy()
 
     def _read(self, query: Any) -> pa.Table:
         with engine_errors(self._folder):

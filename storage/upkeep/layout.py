@@ -20,7 +20,7 @@ from msabert.storage.index import index
 from msabert.storage.index import table as index_check
 from msabert.storage.labels import us_outcomes
 from msabert.storage.labels.labels import CohortInfo, LabelInfo
-from msabert.storage.patents import catalogue, frames, raw
+from msabert.storage.patents import aliases, catalogue, frames, raw
 from msabert.storage.patents.sources import PatentShard
 from msabert.storage.patents.weekly import WATCH, WeeklyState
 from msabert.storage.runs import adapted_encoders, checkpoints, evaluations, report, runs
@@ -96,6 +96,7 @@ PARTS = (
     Part("patents", catalogue.PatentIndex, "it is copied again from parsed/",
          rf"/(_index\.json|{catalogue.PUBLISHED})", units=catalogue.published_units, locked=True),
     Part(raw.NOT_FOUND, Stored, "fetch again", is_foreign=raw.is_foreign_list),
+    Part(aliases.FILE, aliases.Aliases, "give `owners` the table again", is_foreign=_MARKED),
     Part("cohort.parquet", CohortInfo, "run `msabert select-cohort`", is_foreign=_MARKED),
     Part("labels.parquet", LabelInfo, "run `msabert build-labels`", is_foreign=_MARKED),
     Part(us_outcomes.PLACE, us_outcomes.Edition, "run `msabert build-labels`", us_outcomes.PATTERN,

@@ -6,14 +6,13 @@ A word is known from the rest of the document, and else from symspellpy's list o
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
-from importlib.resources import files
 from itertools import product
 from string import punctuation
 from typing import Literal
 from unicodedata import normalize
 
 from msabert.pipeline.sources.drafts.headings import DraftLine
+from msabert.pipeline.sources.english import english
 
 Origin = Literal["typed", "typeset", "recognised"]
 """A typesetter adds hyphens at the ends of lines. Text recognition often drops them again."""
@@ -40,15 +39,8 @@ _COMMONEST = 500_000_000
 _MARKS = str.maketrans(dict.fromkeys(punctuation.replace("-", "").replace("?", "") + "“”", " "))
 
 
-@cache
-def _english() -> dict[str, str]:
-    """Each word with its count."""
-    words = (files("symspellpy") / "frequency_dictionary_en_82_765.txt").read_text("utf-8-sig").split()
-    return dict(zip(words[::2], words[1::2], strict=True))
-
-
 def _count(word: str) -> int:
-    return int(_english().get(word, 0))
+    return int(english().get(word, 0))
 
 
 def tidied(text: str) -> str:

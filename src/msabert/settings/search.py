@@ -16,6 +16,15 @@ class FilterOptions(Settings):
     cpc: list[str] = option([], "Only patents under this CPC code or prefix; repeat it for more.")
     before: str | None = option(None, "Only patents published before this date.")
     after: str | None = option(None, "Only patents published on or after this date.")
+    owner: list[str] = option([], "Only patents of this owner; repeat it for more.")
+
+
+class AliasSettings(Settings):
+    aliases: str | None = option(
+        None,
+        "A table of `name` and `owner`, for subsidiaries and old names. The data folder remembers "
+        "it; `none` forgets it.",
+    )
 
 
 class SearchOptions(FilterOptions):
@@ -36,14 +45,14 @@ class LandscapeOptions(FilterOptions):
     )
 
 
-class LandscapeSettings(PrecisionSettings, ColumnSettings, LandscapeOptions, OnData):
+class LandscapeSettings(PrecisionSettings, ColumnSettings, AliasSettings, LandscapeOptions, OnData):
     seeds: list[str] = option(REQUIRED, "A file of numbers or documents that belong.", "path")
     exclude: list[str] = option([], "A file of numbers or documents that do not belong.", "path")
     out: str | None = option(None, f"Write {_TABLE}.", "path")
     explain: str | None = option(None, "Write a page with years, owners, topics and a map.", "path")
 
 
-class SearchSettings(PrecisionSettings, ColumnSettings, SearchOptions, OnData):
+class SearchSettings(PrecisionSettings, ColumnSettings, AliasSettings, SearchOptions, OnData):
     files: list[str] = option(
         [], "Drafts, tables or USPTO files: anything that `parse` reads.", "positional"
     )

@@ -39,6 +39,7 @@ class Limited(Request):
     cpc: str | list[str] | None = None
     before: str | None = None
     after: str | None = None
+    owner: str | list[str] | None = None
 
 
 class Search(Limited):

@@ -60,6 +60,8 @@ class Form(Document):
     text: str = Field(default="", max_length=5 * TEXT_CHARACTERS)
     before: str = ""
     after: str = ""
+    owner: str = Field(default="", max_length=TEXT_CHARACTERS)
+    """Names, with semicolons between them."""
     seeds: str = Field(default="", max_length=TEXT_CHARACTERS)
     exclude: str = Field(default="", max_length=TEXT_CHARACTERS)
     documents: list[Document] = []
@@ -72,7 +74,9 @@ class Form(Document):
     @property
     def limits(self) -> dict[str, object]:
         codes = [self.cpc] if self.cpc.strip() else []
-        return {"cpc": codes, "before": self.before or None, "after": self.after or None}
+        owners = [name for name in self.owner.split(";") if name.strip()]
+        days = {"before": self.before or None, "after": self.after or None}
+        return {"cpc": codes, "owner": owners, **days}
 
 
 class Shown(Sent):
