@@ -81,7 +81,7 @@ def hit_table(
     named: Callable[[Hit], Sequence[Cell | str]] | None = None,
 ) -> Table:
     """`named` gives a page's cells for the id and the title."""
-    names = map(named or (lambda hit: (hit.id, _short(hit.title))), hits)
+    names = map(named or (lambda hit: (hit.id, short(hit.title))), hits)
     owned = any(hit.owners for hit in hits)
     rows = [
         row(
@@ -100,7 +100,7 @@ def hit_table(
 
 def result_lines(result: Result, by_claim: bool) -> Iterator[str]:
     query = result.query
-    yield one_line(query.id) + (f": {_short(query.title)}" if query.title else "")
+    yield one_line(query.id) + (f": {short(query.title)}" if query.title else "")
     yield f"Searched {result.searched:,} patents{result.limits}."
     if result.novelty:
         yield str(result.novelty)
@@ -119,11 +119,11 @@ def result_lines(result: Result, by_claim: bool) -> Iterator[str]:
             chart.verdict,
         )
         for number, element in enumerate(chart.elements, 1):
-            yield f"  [{number}] {_short(element.text)}"
+            yield f"  [{number}] {short(element.text)}"
             best = element.ranked[0]
             where = f"{one_line(best.hit.id)}, {best.passage.place} ({judgement(best)})"
             if best.good:
-                yield f"      {where}: {_short(best.passage.text)}"
+                yield f"      {where}: {short(best.passage.text)}"
             else:
                 yield f"      NO GOOD MATCH. The closest is {where}."
             for lead in element.leads:
@@ -159,5 +159,5 @@ def _indented(text: str) -> list[str]:
     return [f"      {line}" for line in textwrap.wrap(one_line(text), WIDTH)]
 
 
-def _short(text: str) -> str:
-    return one_line(text if len(text) <= WIDTH else f"{text[: WIDTH - 1]}…")
+def short(text: str, width: int = WIDTH) -> str:
+    return one_line(text if len(text) <= width else f"{text[: width - 1]}…")

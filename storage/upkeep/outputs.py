@@ -12,6 +12,7 @@ from msabert.settings.base import STANDARD_OUTPUT
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder
 from msabert.storage.base.scores import json_lines, table_format, write_scores
+from msabert.storage.patents.aliases import read_aliases
 from msabert.storage.patents.catalogue import read_catalogue
 from msabert.storage.runs.runs import FILES, is_run
 from msabert.storage.upkeep.layout import PARTS
@@ -32,6 +33,7 @@ def refuse_input(dataset: Dataset, url: str) -> None:
     """Refuse to write over a file from which the data folder was built."""
     inputs = [
         *dataset.info().settings.get("labels", []),
+        read_aliases(dataset).origin,
         *(s.name for s in read_catalogue(dataset).sources),
     ]
     if os.path.exists(url) and os.path.basename(url) in map(os.path.basename, inputs):

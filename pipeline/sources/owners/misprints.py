@@ -38,6 +38,16 @@ def misprints(keys: Mapping[str, str], counts: Mapping[str, int]) -> dict[str, s
     return found
 
 
+def one_letter_apart(key: str, other: str) -> bool:
+    if (
+        len(key) < 5
+        or abs(len(key) - len(other)) > 1
+        or (key[:2] != other[:2] and key[-2:] != other[-2:])
+    ):
+        return False
+    return _DISTANCE.compare(key, other, 1) == 1
+
+
 def _gaps(name: str) -> Iterator[tuple[tuple[str, ...], str]]:
     """For each word: the name with a gap in its place, and the word."""
     words = name_words(name)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -11,13 +12,15 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from msabert.notices import MsabertError, Remedy
-from msabert.patent.owners import name_words, owner_key, spelling_key
+from msabert.patent.owners import bare_words, name_words, owner_key, spelling_key
 from msabert.pipeline.sources.owners.aliases import AliasTable, current_aliases
-from msabert.pipeline.sources.owners.misprints import misprints
+from msabert.pipeline.sources.owners.misprints import misprints, one_letter_apart
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.patents.catalogue import read_catalogue
 
 NEAREST = 5
+COMMON_WORD = 30
+"""A first word of this many owners, such as Beijing, does not name a group."""
 
 
 class Owners:
@@ -60,12 +63,21 @@ class Owners:
         known = self._by_name
         return list(dict.fromkeys(self.names[known[n]] if n in known else n for n in written))
 
-    def find(self, typed: str) -> int:
+    def require(self) -> "Owners":
         if not self.names:
             raise MsabertError(
                 "No patent of this folder has an owner.",
-                Remedy("For a table, name the column with {command}.", **_OWNERS_COLUMN),
+                Remedy(
+                    "If your table has them, name their column with {command}.",
+                    command="fetch-patents",
+                    files="TABLE",
+                    column="owners=NAME",
+                ),
             )
+        return self
+
+    def find(self, typed: str) -> int:
+        self.require()
         number = self._by_spelling.get(spelling_key(typed))
         if number is None:
             number = self._by_key.get(owner_key(self.aliases.owner_of(typed) or typed))
@@ -86,18 +98,30 @@ class Owners:
             found[self._by_owner.indices[starts[number] : starts[number + 1]]] = True
         return found
 
-    def nearest(self, typed: str, cutoff: float = 0.7) -> list[int]:
-        """The largest owners that have the name's first word, and then those spelt most alike."""
-        key = owner_key(typed)
-        first = next((word for word in name_words(typed) if key.startswith(word)), key)
-        whole = [n for own, n in self._by_key.items() if key in own]
-        words = [n for own, n in self._by_key.items() if first in own]
-        whole, words = (
-            [n for n in some[:1000] if first in name_words(self.names[n])] for some in (whole, words)
-        )
-        alike = [self._by_key[own] for own in get_close_matches(key, self._by_key, NEAREST, cutoff)]
-        starts = [n for own, n in self._by_key.items() if own.startswith(key)] if key else []
-        return list(dict.fromkeys([*whole, *alike, *words, *starts]))[:NEAREST]
+    def nearest(self, typed: str) -> list[int]:
+        """The largest owners that have all of its words, and then those that are spelt most alike."""
+        if not (words := bare_words(typed)):
+            return []
+        having = self._having(words)
+        alike = get_close_matches("".join(words), self._by_key, NEAREST, 0.7)
+        found = [*having, *map(self._by_key.__getitem__, alike), *self._having(words[:1])]
+        return list(dict.fromkeys(found))[:NEAREST]
+
+    def resembling(self, number: int) -> list[int]:
+        """The largest other owners that may be its subsidiaries, or its name with a wrong letter."""
+        words = bare_words(self.names[number])
+        key, having = "".join(words), self._having(words[:1], NEAREST + 1)
+        if len(self._having(words[:1], COMMON_WORD)) == COMMON_WORD:
+            having = self._having(words, NEAREST + 1)
+        found = [n for own, n in self._by_key.items() if one_letter_apart(key, own)]
+        return [n for n in dict.fromkeys([*found, *having]) if n != number][:NEAREST]
+
+    def _having(self, words: list[str], most: int = NEAREST) -> list[int]:
+        likely = (n for own, n in self._by_key.items() if words and words[0] in own)
+        return list(islice((n for n in likely if set(words) <= set(name_words(self.names[n]))), most))
+
+    def written_keys(self) -> set[str]:
+        return set(map(owner_key, self._by_name))
 
     def spellings(self, number: int) -> list[str]:
         """The names that count as this owner, the commonest first. Case and punctuation aside."""
@@ -120,9 +144,6 @@ class Owners:
     @cached_property
     def _by_owner(self) -> sparse.csc_array:
         return self.held.tocsc()
-
-
-_OWNERS_COLUMN = {"command": "fetch-patents", "files": "TABLE", "column": "owners=NAME"}
 
 
 def read_owners(dataset: Dataset) -> Owners:

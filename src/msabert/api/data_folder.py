@@ -17,7 +17,13 @@ from msabert.patent.record import Document
 from msabert.pipeline.actions.loaded import Loaded
 from msabert.settings.base import STANDARD_OUTPUT
 from msabert.settings.resolve import validate
-from msabert.settings.search import MIN_POOL, LandscapeOptions, NoveltySettings, SearchOptions
+from msabert.settings.search import (
+    MIN_POOL,
+    FilterOptions,
+    LandscapeOptions,
+    NoveltySettings,
+    SearchOptions,
+)
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.embeddings import EmbeddingStore
 from msabert.storage.embeddings.reader import EmbeddingReader
@@ -108,12 +114,15 @@ class DataFolder:
         before: date | str | None = None,
         by_claim: bool = False,
         after: date | str | None = None,
+        owner: str | Sequence[str] | None = None,
+        aliases: Location | None = None,
     ) -> pd.DataFrame:
         """The table of `msabert search`. `queries` is a data frame of documents, or files."""
         from msabert.pipeline.actions.search import search
         from msabert.pipeline.views.hits import result_frame
 
-        flags = {"top": top, "cpc": cpc, "by_claim": by_claim, **_days(before, after)}
+        flags = {"top": top, "cpc": cpc, "by_claim": by_claim, "owner": owner, **_days(before, after)}
+        self._use_aliases(aliases)
         documents = None if queries is None else _documents(queries)
         ids = [] if patent is None else self._ids(patent)
         return result_frame(
@@ -129,16 +138,37 @@ class DataFolder:
         cpc: str | Sequence[str] | None = None,
         before: date | str | None = None,
         after: date | str | None = None,
+        owner: str | Sequence[str] | None = None,
+        aliases: Location | None = None,
     ) -> pd.DataFrame:
         """The table of `msabert landscape`. `seeds` and `exclude` are ids, a data frame, or files."""
         from msabert.pipeline.actions.search import landscape
 
-        options = validate(LandscapeOptions, {"top": top, "cpc": cpc, **_days(before, after)})
+        options = validate(
+            LandscapeOptions, {"top": top, "cpc": cpc, "owner": owner, **_days(before, after)}
+        )
+        self._use_aliases(aliases)
         return (
             landscape(self._loaded, options, self._seeds(seeds), self._seeds(exclude))
             .table()
             .to_pandas()
         )
+
+    def owners(
+        self,
+        owner: str | Sequence[str] | None = None,
+        *,
+        cpc: str | Sequence[str] | None = None,
+        before: date | str | None = None,
+        after: date | str | None = None,
+        aliases: Location | None = None,
+    ) -> pd.DataFrame:
+        """The table of `msabert owners`: all owners, the closest to one, or the patents of two."""
+        from msabert.pipeline.actions.owners import owners
+
+        options = validate(FilterOptions, {"owner": owner, "cpc": cpc, **_days(before, after)})
+        self._use_aliases(aliases)
+        return owners(self._loaded, options).table().to_pandas()
 
     def novelty(self, *, min_pool: int = MIN_POOL) -> pd.DataFrame:
         """The table of `msabert novelty`."""
@@ -159,6 +189,11 @@ class DataFolder:
         from msabert.pipeline.views.metrics import metrics_frame
 
         return metrics_frame(open_run(self._run(run)))
+
+    def _use_aliases(self, path: Location | None) -> None:
+        from msabert.pipeline.actions.owners import use_aliases
+
+        use_aliases(self._loaded, None if path is None else url_of(path))
 
     def _run(self, run: Location) -> str:
         """The folder of a run that is given by its name or folder."""
@@ -204,5 +239,5 @@ def _days(before: date | str | None, after: date | str | None) -> dict[str, str]
 
 
 def open_dataset(path: Location) -> DataFolder:
-    """Open a data folder, local or `s3://bucket/prefix`. Nothing is written to it."""
+    """Open a data folder, local or `s3://bucket/prefix`. Only `aliases=` writes to it."""
     return DataFolder(Dataset.at(url_of(path)).require())

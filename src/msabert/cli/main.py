@@ -44,6 +44,9 @@ COMMANDS = {
     "landscape": Command(
         "search", "search.LandscapeSettings", "Find the rest of a field from a few of its patents."
     ),
+    "owners": Command(
+        "owners", "search.OwnerSettings", "List the owners, rank one's competitors, or compare two."
+    ),
     "novelty": Command(
         "search", "search.NoveltySettings", "Measure each patent's distance from earlier ones."
     ),

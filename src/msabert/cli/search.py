@@ -7,6 +7,7 @@ from msabert.notices import MsabertError, Remedy, collected, say
 from msabert.patent.record import Document
 from msabert.pipeline.actions import search as actions
 from msabert.pipeline.actions.loaded import Loaded
+from msabert.pipeline.actions.owners import use_aliases
 from msabert.pipeline.search.landscape.seeds import SeedFile
 from msabert.pipeline.search.session import Result
 from msabert.pipeline.sources.read import expand, file_documents
@@ -23,7 +24,8 @@ PAGE_QUERIES = 50
 
 def search(settings: SearchSettings) -> None:
     loaded, files = Loaded(settings.data, precision=settings.precision), expand(settings.files)
-    check_outputs(settings.out, settings.explain, files, word=True)
+    check_outputs(settings.out, settings.explain, [*files, settings.aliases], word=True)
+    use_aliases(loaded, settings.aliases)
     with collected() as notices:
         documents: Iterable[Document] = file_documents(files, settings.columns)
         if settings.explain:
@@ -51,7 +53,12 @@ def search(settings: SearchSettings) -> None:
 
 def landscape(settings: LandscapeSettings) -> None:
     loaded = Loaded(settings.data, precision=settings.precision)
-    check_outputs(settings.out, settings.explain, expand([*settings.seeds, *settings.exclude]))
+    check_outputs(
+        settings.out,
+        settings.explain,
+        [*expand([*settings.seeds, *settings.exclude]), settings.aliases],
+    )
+    use_aliases(loaded, settings.aliases)
     seeds, exclude = (
         [SeedFile(p, settings.columns) for p in paths] for paths in (settings.seeds, settings.exclude)
     )

@@ -42,14 +42,18 @@ def spelling_key(name: str) -> str:
     return "".join(name_words(name)) or name.strip()
 
 
-def owner_key(name: str) -> str:
-    """Without it. A name of nothing but legal forms, such as `KT Corporation`, keeps its first word."""
+def bare_words(name: str) -> list[str]:
+    """Without the legal form. A name of nothing else, such as `KT Corporation`, keeps a word."""
     words, forms = name_words(name), _LAST
     while count := _form_length(words, forms, at_end=True):
         words, forms = words[:-count], _INNER
     while count := _form_length(words, _FIRST, at_end=False):
         words = words[count:]
-    key = "".join(words)
+    return words
+
+
+def owner_key(name: str) -> str:
+    key = "".join(bare_words(name))
     return _UNSPACED.sub("", key) or key or name.strip()
 
 

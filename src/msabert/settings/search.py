@@ -1,4 +1,4 @@
-"""Settings of `build-index`, `search` and `novelty`."""
+"""Settings of `build-index`, `search`, `landscape`, `owners` and `novelty`."""
 
 from msabert.settings.base import REQUIRED, Forcible, OnData, Settings, option
 from msabert.settings.documents import ColumnSettings
@@ -64,6 +64,14 @@ class SearchSettings(PrecisionSettings, ColumnSettings, AliasSettings, SearchOpt
     explain: str | None = option(
         None, "Write the hits and claim charts as an .html page, or the charts as .docx.", "path"
     )
+
+
+class OwnerSettings(AliasSettings, FilterOptions, OnData):
+    owner: list[str] = option(
+        [], "Rank the others by how close they are to this owner. Two are compared."
+    )
+    out: str | None = option(None, f"Write {_TABLE}.", "path")
+    explain: str | None = option(None, "Write a page to mail.", "path")
 
 
 class NoveltySettings(OnData):

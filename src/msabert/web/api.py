@@ -8,13 +8,14 @@ import pyarrow as pa
 
 from msabert.notices import Notice, collected
 from msabert.pipeline.actions.loaded import Loaded
+from msabert.pipeline.actions.owners import owners
 from msabert.pipeline.actions.score import score
 from msabert.pipeline.actions.search import landscape, search
 from msabert.pipeline.actions.uploads import record_documents
 from msabert.pipeline.views.hits import result_table
 from msabert.pipeline.views.tables import json_records
 from msabert.settings.resolve import validate
-from msabert.settings.search import LandscapeOptions, SearchOptions
+from msabert.settings.search import FilterOptions, LandscapeOptions, SearchOptions
 from msabert.web.forms import Sent
 
 Records = list[dict[str, Any]]
@@ -34,12 +35,15 @@ class Score(Request):
         return (batch.table.drop_columns("source") for batch in batches)
 
 
-class Limited(Request):
-    top: int | None = None
+class Filtered(Request):
     cpc: str | list[str] | None = None
     before: str | None = None
     after: str | None = None
     owner: str | list[str] | None = None
+
+
+class Limited(Filtered):
+    top: int | None = None
 
 
 class Search(Limited):
@@ -69,7 +73,17 @@ class Landscape(Limited):
         return [landscape(loaded, options, *given).table()]
 
 
-REQUESTS: dict[str, type[Request]] = {"score": Score, "search": Search, "landscape": Landscape}
+class Owners(Filtered):
+    def tables(self, loaded: Loaded) -> Iterable[pa.Table]:
+        return [owners(loaded, validate(FilterOptions, self.model_dump())).table()]
+
+
+REQUESTS: dict[str, type[Request]] = {
+    "score": Score,
+    "search": Search,
+    "landscape": Landscape,
+    "owners": Owners,
+}
 
 
 def answer(kind: type[Request], loaded: Loaded, _: object, body: bytes) -> dict[str, Any]:

@@ -62,6 +62,8 @@ class Form(Document):
     after: str = ""
     owner: str = Field(default="", max_length=TEXT_CHARACTERS)
     """Names, with semicolons between them."""
+    other: str = Field(default="", max_length=TEXT_CHARACTERS)
+    """A second owner."""
     seeds: str = Field(default="", max_length=TEXT_CHARACTERS)
     exclude: str = Field(default="", max_length=TEXT_CHARACTERS)
     documents: list[Document] = []
@@ -74,7 +76,7 @@ class Form(Document):
     @property
     def limits(self) -> dict[str, object]:
         codes = [self.cpc] if self.cpc.strip() else []
-        owners = [name for name in self.owner.split(";") if name.strip()]
+        owners = [name for name in [*self.owner.split(";"), self.other] if name.strip()]
         days = {"before": self.before or None, "after": self.after or None}
         return {"cpc": codes, "owner": owners, **days}
 

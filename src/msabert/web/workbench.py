@@ -12,19 +12,21 @@ from msabert.patent.record import Patent
 from msabert.pipeline.actions import uploads
 from msabert.pipeline.actions.lexicon import keywords
 from msabert.pipeline.actions.loaded import Loaded
+from msabert.pipeline.actions.owners import owners
 from msabert.pipeline.actions.score import only_scored, score
 from msabert.pipeline.actions.search import landscape, search
 from msabert.pipeline.views.chart_document import chart_document
 from msabert.pipeline.views.html.hits import SearchView
 from msabert.pipeline.views.html.landscape import LandscapeView
 from msabert.pipeline.views.html.listing import named_code, patent_link
+from msabert.pipeline.views.html.owners import OwnersView
 from msabert.pipeline.views.html.pages import render, render_part
 from msabert.pipeline.views.report.build import gather_report, report_state
 from msabert.pipeline.views.scores.document_page import answers, panels
 from msabert.pipeline.views.tables import Table, row
 from msabert.settings.operating import ServeSettings
 from msabert.settings.resolve import validate
-from msabert.settings.search import LandscapeOptions, SearchOptions
+from msabert.settings.search import FilterOptions, LandscapeOptions, SearchOptions
 from msabert.web.forms import Form
 
 SEARCH_HITS = 30
@@ -147,6 +149,14 @@ class Workbench:
             found = landscape(self.loaded, options, seeds, uploads.typed_list(form.exclude))
         view = LandscapeView(found, self._view)
         html = b"".join(render("field.html", True, view=view, cautions=notices)).decode()
+        return {"html": html, "title": view.title}
+
+    def owners(self, form: Form) -> dict[str, str]:
+        with collected() as notices:
+            found = owners(self.loaded, validate(FilterOptions, form.limits))
+        limits = form.model_dump(include={"cpc", "before", "after"}, exclude_defaults=True)
+        view = OwnersView(found, SearchView(0, self.loaded.synthetic, live=True), limits)
+        html = b"".join(render("holdings.html", True, view=view, cautions=notices)).decode()
         return {"html": html, "title": view.title}
 
     def patent_page(self, id: str) -> Iterable[bytes]:

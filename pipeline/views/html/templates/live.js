@@ -164,7 +164,7 @@ if (query) {
     const forget = element("button", { className: "link", type: "button", onclick: () => (tab.set(key, []), attempt(follow)) }, "Remove them");
     $("#documents")?.replaceChildren(...(names ? [`Also seeds, kept in this tab only and not in the saved list: ${names}. `, forget] : []));
     try {
-      if (!(values.text || values.seeds || names)) return results.replaceChildren(), name(title);
+      if (!(values.text || values.seeds || names || query.dataset.always)) return results.replaceChildren(), name(title);
       outdate(results, query.dataset.waiting);
       name((await load(results, query.dataset.ask, values, signal, back)).title);
     } catch (error) {

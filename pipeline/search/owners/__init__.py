@@ -1,0 +1,1 @@
+"""Who holds the folder, and how close two owners are."""

@@ -1,0 +1,86 @@
+"""Owners, one's competitors and a comparison of two, as tables for a terminal or a page."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+
+from msabert.pipeline.search.owners.comparison import LOPSIDED, Comparison
+from msabert.pipeline.search.searcher import Hit
+from msabert.pipeline.views.hits import short
+from msabert.pipeline.views.tables import Cell, Table, cell, row
+from msabert.storage.index.table import NO_DAY
+
+SHOWN = 25
+"""Owners in a terminal."""
+
+
+def owner_lines(owners: pa.Table) -> Iterator[str]:
+    shown = owners.slice(0, SHOWN).select([n for n in owners.column_names if n != "spellings"])
+    yield from Table("", shown.column_names, [row(*r.values()) for r in shown.to_pylist()]).lines()
+
+
+def comparison_lines(found: Comparison) -> Iterator[str]:
+    pairs = pair_table(found, lambda hit: (f"{hit.id} {short(hit.title, 36)}",))
+    for table in (topic_table(found), year_table(found), pairs):
+        yield from ("", table.title, *(table.lines() if table.rows else [table.note]))
+
+
+def topic_table(found: Comparison) -> Table:
+    topics, most = (
+        found.topics,
+        [max(own) for own in zip(*(s.counts for s in found.shares), strict=True)],
+    )
+    rows = [
+        row(
+            Cell(topics.names[share.topic], filters="topic"),
+            share.held,
+            *(cell(count, count / top) for count, top in zip(share.counts, most, strict=True)),
+        )
+        for share in found.shares
+    ]
+    note = (
+        "The topics are groups of these two owners' patents, named by words of the titles. A topic is "
+        f"mostly one owner's if it takes at least {LOPSIDED} times as large a share of that portfolio."
+    )
+    return Table("Topics", ["topic", "held by", *found.names], rows, note)
+
+
+def year_table(found: Comparison) -> Table:
+    """Of all their patents. Publications count if filing dates are mostly missing."""
+    portfolios = found.portfolios
+    places = list(map(portfolios.places, found.owners))
+    both, published = np.concatenate(places), portfolios.searcher.index.facts.published
+    by_filing = (portfolios.filed[both] < NO_DAY).sum() >= 0.9 * (published[both] < NO_DAY).sum()
+    days = [(portfolios.filed if by_filing else published)[own] for own in places]
+    title = "Filings by year" if by_filing else "Publications by year"
+    years = [_years(own[own < NO_DAY]) for own in days]
+    if not len(dated := np.concatenate(years)):
+        return Table(title, [], [], "None of these patents has a date.")
+    counts = np.array([np.bincount(own - dated.min(), minlength=np.ptp(dated) + 1) for own in years])
+    rows = [
+        row(str(year), *(cell(count, count / counts.max()) for count in own))
+        for year, own in enumerate(counts.T.tolist(), dated.min())
+    ]
+    note = f"{len(both) - len(dated):,} lack this date. " if len(dated) < len(both) else ""
+    note += "The counts depend on which years the folder holds."
+    note += " The last years may be low, as filings are published late." if by_filing else ""
+    return Table(title, ["year", *found.names], rows, note, fill="bar")
+
+
+def pair_table(found: Comparison, named: Callable[[Hit], Sequence[Cell | str]]) -> Table:
+    rows = [row(value, *named(first), *named(second)) for first, second, value in found.pairs]
+    note = (
+        "Here similarity compares two patents' text and codes, from about 0 to 1. No patent is in two "
+        "pairs. A close pair is something to read, and no sign of infringement."
+    )
+    titled = bool(rows) and len(rows[0].cells) > 3
+    headings = [text for name in found.names for text in ([name, "title"] if titled else [name])]
+    return Table(
+        "The closest pairs", ["similarity", *headings], rows, note if rows else "There is none."
+    )
+
+
+def _years(days: np.ndarray) -> np.ndarray:
+    return (days - date(1970, 1, 1).toordinal()).astype("M8[D]").astype("M8[Y]").astype(int) + 1970
