@@ -62,6 +62,7 @@ def stand_ins(portal, tmp_path, monkeypatch):
             "filing date": p.filed,
             "publication date": p.granted,
             "cpc": p.subclass,
+            "applicant": ("Acme Corp", "ACME CORPORATION", "Borealis GmbH", "Cobalt Ltd")[p.number % 4],
             "firm_size": p.number % 17 * 9,
             "renewed": int(p.quality > statistics.median(other.quality for other in made)),
         }
@@ -69,6 +70,7 @@ def stand_ins(portal, tmp_path, monkeypatch):
     )
     table.to_csv("patents.csv", index=False)
     Path("seeds.txt").write_text("\n".join(table["id"][table["cpc"] == table["cpc"].mode()[0]][:5]))
+    Path("aliases.csv").write_text("name,owner\nCobalt,Acme\n")
     table.to_excel("export.xlsx", index=False)
     portal.publish(grants := weekly_grants(date(2023, 1, 3), 1, 40))
     core = [family(n, epo=n % 2) for n in range(40)]

@@ -86,7 +86,7 @@ def _read(path: str) -> AliasTable:
             if len(rows) > MOST_ROWS:
                 raise MsabertError(f"{path} is past the limit of {MOST_ROWS:,} aliases.")
     if not rows:
-        raise MsabertError(f"{path} has no row with a name and an owner.")
+        raise MsabertError(f"{path} has no row under the columns name and owner.")
     aliases = AliasTable(tuple(rows))
     for name, _ in rows:
         aliases.owner_of(name)  # Finds circles and contradictions.
