@@ -6,10 +6,10 @@ from datetime import date
 import numpy as np
 import pyarrow as pa
 
-from msabert.pipeline.search.owners.comparison import LOPSIDED, Comparison
+from msabert.pipeline.search.owners.comparison import BOTH, LOPSIDED, Comparison
 from msabert.pipeline.search.searcher import Hit
 from msabert.pipeline.views.hits import short
-from msabert.pipeline.views.tables import Cell, Table, cell, row
+from msabert.pipeline.views.tables import Cell, Row, Table, cell, row
 from msabert.storage.index.table import NO_DAY
 
 SHOWN = 25
@@ -23,28 +23,28 @@ def owner_lines(owners: pa.Table) -> Iterator[str]:
 
 def comparison_lines(found: Comparison) -> Iterator[str]:
     pairs = pair_table(found, lambda hit: (f"{hit.id} {short(hit.title, 36)}",))
-    for table in (topic_table(found), year_table(found), pairs):
+    for table in (*topic_tables(found), year_table(found), pairs):
         yield from ("", table.title, *(table.lines() if table.rows else [table.note]))
 
 
-def topic_table(found: Comparison) -> Table:
-    topics, most = (
-        found.topics,
-        [max(own) for own in zip(*(s.counts for s in found.shares), strict=True)],
-    )
-    rows = [
-        row(
-            Cell(topics.names[share.topic], filters="topic"),
-            share.held,
-            *(cell(count, count / top) for count, top in zip(share.counts, most, strict=True)),
-        )
-        for share in found.shares
-    ]
+def topic_tables(found: Comparison) -> list[Table]:
+    """The shared topics, and a table for each other kind that there is."""
+    sizes = list(map(len, found.rows))
+    most = max(n / size for share in found.shares for n, size in zip(share.counts, sizes, strict=True))
+    rows: dict[str, list[Row]] = {BOTH: []}
+    for share in found.shares:
+        counts = (cell(n, n / size / most) for n, size in zip(share.counts, sizes, strict=True))
+        topic = Cell(found.topics.names[share.topic], filters="topic")
+        rows.setdefault(share.held, []).append(row(topic, *counts))
     note = (
-        "The topics are groups of these two owners' patents, named by words of the titles. A topic is "
-        f"mostly one owner's if it takes at least {LOPSIDED} times as large a share of that portfolio."
+        "Topics are groups of these two owners' patents, named by words of the titles. One is mostly an "
+        f"owner's if it takes at least {LOPSIDED} times as large a share of that portfolio."
     )
-    return Table("Topics", ["topic", "held by", *found.names], rows, note)
+    notes = {BOTH: note if rows[BOTH] else f"There is none. {note}"}
+    return [
+        Table(f"Topics held {held}", ["topic", *found.names], own, notes.get(held, ""))
+        for held, own in rows.items()
+    ]
 
 
 def year_table(found: Comparison) -> Table:

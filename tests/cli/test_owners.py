@@ -114,12 +114,17 @@ def test_two_owners_show_their_topics_years_and_closest_pairs(command, data, tmp
     assert "They hold 1 jointly" in done.err
     root = lxml.html.fromstring(page.read_bytes())
     assert root.findtext(".//h1") == f"{ALPHA} and {BETA}" and not root.findall(".//b")
-    topics, years, pairs = (
-        [[cell.text_content() for cell in line] for line in table.findall("tbody/tr")]
-        for table in root.findall(".//table")[:3]
-    )
-    for topic, held in (("kettle", "both"), ("loom", f"only {ALPHA}"), ("drill", f"only {BETA}")):
-        assert held in [line[1] for line in topics if line[0].split()[1].strip(",") in WORDS[topic]]
+    tables = {
+        part.findtext("h2"): [[cell.text_content() for cell in r] for r in part.findall(".//tbody/tr")]
+        for part in root.find_class("compared")
+    }
+    for topic, held in (
+        ("kettle", "by both"),
+        ("loom", f"only by {ALPHA}"),
+        ("drill", f"only by {BETA}"),
+    ):
+        assert any(r[0].split()[1].strip(",") in WORDS[topic] for r in tables[f"Topics held {held}"])
+    years, pairs = tables["Filings by year"], tables["The closest pairs"]
     assert years == [["2000", "10", "8"], ["2001", "9", "8"], ["2002", "9", "9"]]
     assert pairs[0][1::2] == [TWIN.id, PATENTS[30].id]
     paired = [id for line in pairs for id in line[1::2]]

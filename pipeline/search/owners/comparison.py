@@ -15,6 +15,7 @@ from msabert.storage.index.table import NO_DAY
 LATEST = 3000
 """Topics and pairs use this many of each owner's patents."""
 PAIRS = 20
+BOTH = "by both"
 LOPSIDED = 4
 """A topic is mostly one owner's if its share of that portfolio is this many times that of the other."""
 _COLUMNS = dict.fromkeys(("id", "owner", "topic", "title", "filing_date", "closest"), pa.string())
@@ -27,7 +28,7 @@ class Share:
     topic: int
     counts: tuple[int, int]
     held: str
-    """`both`, or `only` or `mostly` and a name."""
+    """`BOTH`, or `only by` or `mostly by` and a name."""
 
 
 class Comparison:
@@ -57,9 +58,9 @@ class Comparison:
         for topic, (first, second) in enumerate(counts.T.tolist()):
             name, least = self.names[parts[:, topic].argmax()], parts[:, topic].min()
             lopsided = parts[:, topic].max() >= LOPSIDED * least
-            held = f"{'mostly' if least else 'only'} {name}" if lopsided else "both"
+            held = f"{'mostly' if least else 'only'} by {name}" if lopsided else BOTH
             found.append(Share(topic, (first, second), held))
-        return sorted(found, key=lambda share: (share.held != "both", share.held))
+        return sorted(found, key=lambda share: (share.held != BOTH, share.held))
 
     @cached_property
     def _likeness(self) -> np.ndarray:
@@ -121,9 +122,9 @@ class Comparison:
         if 2 * (sum(map(len, places)) - joint) <= portfolios.patents:
             others = Competitors(portfolios, first)
             yield (
-                f"Their similarity is {others.similarities[second]:.2f}. By it, the second owner is "
-                f"number {others.order.tolist().index(second) + 1:,} of the {len(others.order):,} "
-                f"others that were compared with the first. {SIMILARITY}"
+                f"Their similarity is {others.similarities[second]:.2f}. Of {len(others.order):,} "
+                f"other owners, the second ranks number {others.order.tolist().index(second) + 1:,} "
+                f"in closeness to the first. {SIMILARITY}"
             )
         if max(map(len, places)) > LATEST:
             yield f"Topics, pairs and the table have only each owner's {LATEST:,} latest patents."

@@ -11,7 +11,7 @@ from msabert.pipeline.search.owners.comparison import Comparison
 from msabert.pipeline.search.owners.portfolios import Competitors, Portfolios
 from msabert.pipeline.views.html.hits import SearchView
 from msabert.pipeline.views.html.listing import Heading, Listing
-from msabert.pipeline.views.owners import pair_table, topic_table, year_table
+from msabert.pipeline.views.owners import pair_table, topic_tables, year_table
 from msabert.pipeline.views.tables import Cell, Row, Table, row
 
 LISTED = 5000
@@ -40,7 +40,7 @@ class OwnersView:
     def tables(self) -> list[Table]:
         if not isinstance(found := self.found, Comparison):
             return []
-        return [topic_table(found), year_table(found), pair_table(found, self.search.named)]
+        return [*topic_tables(found), year_table(found), pair_table(found, self.search.named)]
 
     @cached_property
     def _owners(self) -> pa.Table:
