@@ -19,7 +19,7 @@ from msabert.notices import collected
 from msabert.pipeline.actions.loaded import Loaded
 from msabert.pipeline.actions.owners import owners
 from msabert.pipeline.actions.search import search
-from msabert.pipeline.search.landscape.belonging import Features
+from msabert.pipeline.search.landscape.features import Features
 from msabert.pipeline.search.owners.portfolios import portfolios_of
 from msabert.pipeline.search.queries import Limits
 from msabert.pipeline.views.owners import comparison_lines

@@ -50,7 +50,8 @@ def landscape(
 ) -> Landscape:
     searcher = loaded.searcher
     found = map_field(searcher, read_seeds(searcher, seeds), read_seeds(searcher, exclude), options)
-    say(" ".join(found.sentences()))
+    asked = "The column `ask` numbers the patents to mark next." if found.asked else ""
+    say(" ".join([*found.sentences(), found.advice, asked]).strip())
     return found
 
 
@@ -89,7 +90,8 @@ def close_in_week(searcher: Searcher, seeds: Sequence[Seed], day: date) -> pa.Ta
     """For one document, the ten closest. For several, those above their landscape's cut."""
     week = {"after": str(day), "before": str(day + timedelta(1))}
     if len(seeds) > 1:
-        return map_field(searcher, seeds, [], LandscapeOptions.model_validate(week)).table()
+        found = map_field(searcher, seeds, [], LandscapeOptions.model_validate(week))
+        return found.without_seeds().table().drop_columns(["seed", "ask"])
     documents = [seed for seed in seeds if not isinstance(seed, str)]
     ids = [] if documents else list(map(name_of, seeds))
     [result] = Search(SearchOptions.model_validate(week)).results(searcher, documents, ids)

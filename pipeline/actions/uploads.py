@@ -13,7 +13,7 @@ from msabert.notices import MsabertError, collected, tell, warn
 from msabert.patent.numbers import application_number, is_number
 from msabert.patent.record import SECTIONS, Document, Patent
 from msabert.pipeline.actions.loaded import Loaded
-from msabert.pipeline.search.landscape.seeds import name_of, seeds_in
+from msabert.pipeline.search.landscape.seeds import MOST_SEEDS, name_of, seeds_in
 from msabert.pipeline.sources.drafts.drafts import read_draft, typed_claims
 from msabert.pipeline.sources.read import peek_table, read_open_file, table_columns
 from msabert.pipeline.sources.tables.columns import listing
@@ -91,11 +91,17 @@ def typed_patents(loaded: Loaded, text: str) -> list[Patent]:
     return list({(patent := searcher.stored(id).patent).id: patent for id in held}.values())
 
 
-def typed_list(text: str) -> list[str]:
+def typed_list(loaded: Loaded, text: str) -> list[str]:
+    """The entries, and those that the folder holds by their ids."""
     if not text.strip():
         return []
     with peek_table(io.BytesIO(text.encode(errors="replace")), "The list", None) as table:
-        return [entry for _, entry in list_entries(table) if entry]
+        entries = [entry for _, entry in list_entries(table) if entry]
+    if len(entries) > MOST_SEEDS:
+        return entries
+    places = loaded.searcher.places(entries)
+    ids = iter(loaded.searcher.index.take(places[places >= 0])["id"].to_pylist())
+    return [next(ids) if place >= 0 else entry for entry, place in zip(entries, places, strict=True)]
 
 
 def dropped_seeds(loaded: Loaded, name: str, content: bytes) -> tuple[list[str], list[Patent]]:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from msabert.pipeline.search import novelty
 from msabert.pipeline.search.charts import ClaimChart, Match
+from msabert.pipeline.search.landscape.landscape import Landscape
 from msabert.pipeline.search.queries import FILED, Limits
 from msabert.pipeline.search.searcher import HIT_COLUMNS, Hit, hit_row
 from msabert.pipeline.search.session import Result
@@ -96,6 +98,21 @@ def hit_table(
     ]
     headings = ["rank", "id", "title", "published", "CPC/IPC", "score", *(["owners"] if owned else [])]
     return Table("Closest patents", headings, rows)
+
+
+def landscape_lines(found: Landscape) -> Iterator[str]:
+    """The listed patents, and then the ones to mark next."""
+    if found.hits:
+        table = hit_table(found.hits, named=lambda hit: (hit.id, _as_seed(hit, found)))
+        yield from table.lines(SHOWN)
+    if found.asked:
+        yield from ("", "Mark these next, as seeds or as exclusions:")
+        table = hit_table(found.asked)
+        yield from replace(table, headings=["ask", *table.headings[1:]]).lines(SHOWN)
+
+
+def _as_seed(hit: Hit, found: Landscape) -> str:
+    return short("(seed) " * (hit.id in found.seed_ids) + hit.title)
 
 
 def result_lines(result: Result, by_claim: bool) -> Iterator[str]:

@@ -37,6 +37,8 @@ class Cell:
     link: str = ""
     filters: str = ""
     """The column of the page's listing that a click filters by this text."""
+    marks: bool = False
+    """Under `serve`, it offers to mark the id that it holds as in or out."""
 
 
 @dataclass(frozen=True)

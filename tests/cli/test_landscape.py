@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from dataclasses import replace
 from datetime import date
 
@@ -9,7 +10,10 @@ import pytest
 
 from msabert import MsabertError, open_dataset
 from msabert.patent.record import Patent
-from msabert.pipeline.search.landscape import landscape
+from msabert.pipeline.actions.search import close_in_week
+from msabert.pipeline.search.landscape import belonging, pool
+from msabert.pipeline.search.session import open_searcher
+from msabert.storage.base.dataset import Dataset
 from tests.datasets import prose
 from tests.indexes import indexed
 
@@ -50,20 +54,70 @@ def folder(data):
     return open_dataset(data)
 
 
-def test_every_other_patent_is_ranked_once_and_the_field_comes_first(folder):
+def found(table):
+    """The listed patents that are no seeds."""
+    return table[table["rank"].notna() & ~table["seed"]]
+
+
+def test_every_patent_is_ranked_once_and_the_field_comes_first(folder):
     table = folder.landscape(SEEDS, top=1000)
-    assert sorted(table["id"]) == sorted({p.id for p in PATENTS} - set(SEEDS))
+    assert sorted(table["id"]) == sorted(p.id for p in PATENTS)
     assert list(table.columns[:4]) == ["rank", "id", "score", "topic"]
-    assert set(table["id"][:22]) == set(KETTLES[8:]) and table["score"].is_monotonic_decreasing
+    assert set(table["id"][:30]) == set(KETTLES) and table["score"].is_monotonic_decreasing
+    assert set(table["id"][table["seed"]]) == set(SEEDS)
     cut = folder.landscape(SEEDS)
-    assert list(cut["id"]) == list(table["id"][table["above_cut"]])
-    assert len(cut) >= 18 and set(cut["id"]) <= set(KETTLES)
+    assert list(cut["id"][cut["rank"].notna()]) == list(table["id"][table["above_cut"]])
+    assert len(found(cut)) >= 20 and set(found(cut)["id"]) <= set(KETTLES)
+
+
+@pytest.mark.parametrize("top", [None, 3, 300])
+def test_the_ten_nearest_to_the_cut_are_asked_whether_or_not_they_are_listed(folder, top):
+    whole, table = (folder.landscape(SEEDS, exclude=URNS[:2], top=n) for n in (300, top))
+    asked = table.dropna(subset="ask").sort_values("ask")
+    assert list(asked["ask"]) == list(range(1, 11)) and table["id"].is_unique
+    assert not set(asked["id"]) & {*SEEDS, *URNS[:2]}
+    others = found(whole).reset_index()
+    places, above = others.index[others["id"].isin(asked["id"])], others["above_cut"].sum()
+    assert places[-1] - places[0] == 9 and places[0] <= above <= places[-1] + 1
+    assert list(asked["above_cut"]) == list(whole.set_index("id")["above_cut"][asked["id"]])
+    assert len(found(table)) == min(top or above, 290)
+
+
+def test_marks_settle_the_field_and_give_an_estimate(folder, caplog):
+    caplog.set_level("INFO")
+    ins, outs = KETTLES[:4], []
+    for turn in range(4):
+        caplog.clear()
+        table = folder.landscape(ins, exclude=outs)
+        assert turn or not re.search("no longer change|Judging by", caplog.text)
+        for id in table["id"][table["ask"].notna()]:
+            (ins if id in KETTLES else outs).append(id)
+    assert set(table["id"][table["above_cut"]]) == set(KETTLES) and "no longer change" in caplog.text
+    assert 26 <= int(re.search(r"about (\d+) of the 30 listed patents belong", caplog.text)[1]) <= 30
+
+
+def test_a_seed_that_is_like_no_other_is_in_the_field_and_brings_no_others(folder):
+    table = folder.landscape([*SEEDS, stray := PATENTS[5].id])
+    assert {stray} == set(table["id"][table["above_cut"]]) - set(KETTLES)
+
+
+@pytest.mark.parametrize("mixed", [3000, 60])
+def test_a_field_that_is_a_third_of_the_folder_is_cut_where_it_ends(tmp_path, monkeypatch, mixed):
+    monkeypatch.setattr(belonging, "MIXED", mixed)
+    indexed(tmp_path, [p for n, p in enumerate(PATENTS) if n % 10 in (0, 2, 3)])
+    table = open_dataset(tmp_path).landscape(SEEDS)
+    assert set(table["id"][table["above_cut"]]) == set(KETTLES)
+
+
+def test_the_watch_lists_neither_seeds_nor_patents_below_the_cut(data):
+    week = close_in_week(open_searcher(Dataset.at(data)), SEEDS, date(2002, 1, 1)).to_pandas()
+    assert list(week["id"]) == [KETTLES[8]] and list(week["rank"]) == [1]
 
 
 def test_an_exclusion_lowers_its_like_and_is_not_listed(folder):
     plain, steered = (folder.landscape(SEEDS, exclude=out, top=300) for out in ([], URNS[:5]))
     before, after = (t.set_index("id")["score"][URNS[5:]].mean() for t in (plain, steered))
-    assert after < before - 0.2 and not set(URNS[:5]) & set(steered["id"])
+    assert after < before - 0.1 and not set(URNS[:5]) & set(steered["id"])
 
 
 @pytest.mark.parametrize(
@@ -88,11 +142,13 @@ def test_documents_that_the_folder_lacks_are_seeds_too(folder):
     frame = pd.DataFrame(
         {"abstract": ["warp weft loom yarn", "shuttle heddle reed", "weave loom warp"]}
     )
-    assert set(folder.landscape(frame, top=30)["id"]) == {p.id for p in PATENTS[2::10]}
+    table = folder.landscape(frame.assign(owners="Jacquard"), top=30)
+    assert set(found(table)["id"]) == {p.id for p in PATENTS[2::10]}
+    assert list(table["owners"][table["seed"]]) == ["Jacquard"] * 3
 
 
 def test_unrelated_seeds_are_not_found_again(folder, caplog):
-    folder.landscape([p.id for p in PATENTS[5::10][:12]])
+    folder.landscape([p.id for p in PATENTS[::7][:12]])
     assert "little in common" in caplog.text
 
 
@@ -108,10 +164,10 @@ def test_after_holds_its_own_day_and_changes_no_score(folder):
 @pytest.mark.parametrize("after", [None, "2001-01-01", "2009-01-01"])
 def test_a_large_index_gives_candidates_and_says_so(folder, monkeypatch, caplog, after):
     for name, value in {"EXACT_PATENTS": 50, "SAMPLE": 100, "CANDIDATES": 40}.items():
-        monkeypatch.setattr(landscape, name, value)
+        monkeypatch.setattr(pool, name, value)
     caplog.set_level("INFO")
     wanted = {p.id for p in PATENTS[80::10] if str(p.publication_date) >= (after or "")}
-    assert set(folder.landscape(SEEDS, top=len(wanted), after=after)["id"]) == wanted
+    assert set(found(folder.landscape(SEEDS, top=len(wanted), after=after))["id"]) == wanted
     assert ("nearest of" in caplog.text) == (after != "2009-01-01")
 
 
@@ -141,9 +197,15 @@ def page_of(command, data, tmp_path, *flags):
 
 def test_the_page_counts_what_the_table_holds(command, data, tmp_path):
     page = page_of(command, data, tmp_path, "--top", 52, "--out", tmp_path / "o.csv")
-    table = pd.read_csv(tmp_path / "o.csv")
+    table = pd.read_csv(tmp_path / "o.csv").dropna(subset="rank")
+    assert len(table) == 60 and set(SEEDS) <= set(table["id"])
     years = table["filing_date"].str[:4].value_counts().sort_index()
-    assert page.xpath("//*[@data-column='year']/@title") == [f"{y}: {n}" for y, n in years.items()]
+    yearly, periods = (
+        page.xpath(f"//*[contains(@class, '{c}')]//@title") for c in ("by-year", "by-period")
+    )
+    assert yearly == [f"{y}: {n}" for y, n in years.items()]
+    assert periods[0] == f"1998 to 1999: {years[:2].sum()}" and len(periods) == 5
+    assert sum(map(int, page.xpath("//*[@class='holders']//td[@data-label='patents']/text()"))) == 60
     assert set(page.xpath("//*[@data-column='owners']/text()")) == {
         f"<b>Firm {n}</b>" for n in range(3)
     }

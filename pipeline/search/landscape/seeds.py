@@ -33,6 +33,9 @@ class Examples:
     """As the index would hold them."""
     places: np.ndarray
     """Where they stand in the index, under these numbers or others."""
+    own: np.ndarray
+    """The place of each of the first rows. The others are `documents`, which the folder lacks."""
+    documents: list[Patent]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -111,13 +114,14 @@ def examples(searcher: Searcher, seeds: Sequence[Seed], role: str) -> Examples:
     entries = searcher.embed(list({s.sections: s for s in absent if isinstance(s, Patent)}.values()))
     held = np.unique(places[places >= 0])
     links = searcher.index.facts.links
-    rows = searcher.index.take(one_of_each(links, held))
+    rows = searcher.index.take(chosen := one_of_each(links, held))
     same = [np.flatnonzero(related(links, entry.links)) for entry in entries]
     same.append(
         np.setdiff1d(np.flatnonzero(np.isin(applications(links), applications(links[held]))), held)
     )
     own = index_rows(entries, len(searcher.info.centre)).select(rows.column_names)
-    return Examples(pa.concat_tables([rows, own.cast(rows.schema)]), np.concatenate([held, *same]))
+    rows = pa.concat_tables([rows, own.cast(rows.schema)])
+    return Examples(rows, np.concatenate([held, *same]), chosen, [entry.patent for entry in entries])
 
 
 def name_of(seed: Seed) -> str:

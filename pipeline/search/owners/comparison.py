@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from msabert.pipeline.search.landscape.belonging import Features, Topics, find_topics
+from msabert.pipeline.search.landscape.features import Features
+from msabert.pipeline.search.landscape.topics import Topics, find_topics
 from msabert.pipeline.search.owners.portfolios import SIMILARITY, Competitors, IndexedPortfolios
 from msabert.pipeline.search.searcher import Hit
 from msabert.storage.index.table import NO_DAY

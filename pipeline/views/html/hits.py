@@ -29,6 +29,9 @@ class SearchView:
     def inside(self, patent: str) -> str:
         return f"/patent?{urlencode({'id': patent})}" if self.live else ""
 
+    def as_seeds(self, hits: Sequence[Hit]) -> str:
+        return "/landscape#" + urlencode({"seeds": "\n".join(hit.id for hit in hits)})
+
     def named(self, hit: Hit) -> tuple[Cell, Cell]:
         text = self.inside(hit.id) * bool(hit.shard)
         return Cell(hit.id, link=self.link(hit.id)), Cell(hit.title or "(no title)", link=text)

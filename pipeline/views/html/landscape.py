@@ -7,15 +7,17 @@ from functools import cached_property
 
 import numpy as np
 
-from msabert.pipeline.search.landscape.belonging import NAMING
+from msabert.pipeline.search.citations import Citations
 from msabert.pipeline.search.landscape.landscape import Landscape
+from msabert.pipeline.search.landscape.topics import NAMING, TELLING
 from msabert.pipeline.search.searcher import Hit
-from msabert.pipeline.sources.tables.columns import plain
+from msabert.pipeline.views.html.citations import citation_note
 from msabert.pipeline.views.html.hits import SearchView
 from msabert.pipeline.views.html.listing import Heading, Listing
 from msabert.pipeline.views.tables import Cell, Row, Table, cell, row
 
-OWNERS, PERIODS, POINTS = 10, 6, 1000
+OWNERS, PERIODS, POINTS, CITED = 10, 6, 1000, 10
+MARKS = "belongs?"
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,42 @@ class LandscapeView:
     @property
     def examples(self) -> Table:
         roles = (("seed", self.found.seeds), ("does not belong", self.found.excluded))
-        rows = [row(*self.search.named(hit), role) for role, hits in roles for hit in hits]
-        return Table("The patents that it learned from", ["id", "title", "role"], rows, folded=True)
+        rows = [
+            row(*self.search.named(hit), role, *self._marks(hit))
+            for role, hits in roles
+            for hit in hits
+        ]
+        headings = ["id", "title", "role", *([MARKS] if self.search.live else [])]
+        return Table("The patents that it learned from", headings, rows, folded=True)
+
+    @property
+    def asked(self) -> Table:
+        rows = [
+            row(*self.search.named(hit), *self._marks(hit), "; ".join(self._owners_of(hit)))
+            for hit in self.found.asked
+        ]
+        headings = ["id", "title", *([MARKS] if self.search.live else []), "owners"]
+        if not any(hit.owners for hit in self.found.asked):
+            headings, rows = headings[:-1], [Row(line.cells[:-1]) for line in rows]
+        return Table("The patents to mark next", headings, rows)
+
+    def _marks(self, hit: Hit) -> list[Cell]:
+        """A document that the folder lacks has no number to mark."""
+        return [Cell(hit.id, marks=True) if hit.shard else Cell()] if self.search.live else []
+
+    @property
+    def cited(self) -> Table | None:
+        if not (citations := Citations.of(self.found.searcher)):
+            return None
+        rows = [
+            row(*self.search.named(c.hit), c.in_folder, c.in_field, str(self._year(c.hit) or ""))
+            for c in citations.most_cited(self.found.hits, CITED)
+        ]
+        note = (
+            "Older patents have had more time to be cited. " if rows else "No listed patent is cited. "
+        )
+        headings = ["id", "title", "citing patents", "of them listed", "year"]
+        return Table("The most cited patents", headings, rows, note + citation_note(citations))
 
     @cached_property
     def _by_filing(self) -> bool:
@@ -53,6 +89,20 @@ class LandscapeView:
         span = range(min(counts), max(counts) + 1) if counts else ()
         return [(year, counts[year], counts[year] / max(counts.values())) for year in span]
 
+    @cached_property
+    def _periods(self) -> dict[str, list[int]]:
+        years = [year for year, _, _ in self.years]
+        step = -(-len(years) // PERIODS) or 1
+        periods = (years[start : start + step] for start in range(0, len(years), step))
+        return {f"{own[0]} to {own[-1]}" if own[1:] else str(own[0]): own for own in periods}
+
+    @property
+    def periods(self) -> list[tuple[str, int, float]]:
+        """As `years`, and few enough for a phone. The last may be shorter than the others."""
+        by_year = {year: count for year, count, _ in self.years}
+        counts = {name: sum(map(by_year.__getitem__, own)) for name, own in self._periods.items()}
+        return [(name, count, count / max(counts.values())) for name, count in counts.items()]
+
     @property
     def years_note(self) -> str:
         if not self.years:
@@ -69,20 +119,12 @@ class LandscapeView:
             + ("The last years may be low, as filings are published late." if self._by_filing else "")
         )
 
-    @cached_property
-    def _spellings(self) -> dict[str, str]:
-        """The commonest way to write each owner."""
-        names = Counter(owner for hit in self.found.hits for owner in hit.owners)
-        return {plain(name): name.replace("; ", ", ") for name, _ in reversed(names.most_common())}
-
     def _owners_of(self, hit: Hit) -> list[str]:
-        return list(dict.fromkeys(self._spellings[plain(owner)] for owner in hit.owners))
+        return self.found.searcher.owners.joined(hit.owners) if hit.owners else []
 
     @cached_property
     def owners(self) -> Table:
-        hits, years = self.found.hits, [year for year, _, _ in self.years]
-        step = -(-len(years) // PERIODS) or 1
-        periods = [years[start : start + step] for start in range(0, len(years), step)]
+        hits, periods = self.found.hits, self._periods.values()
         by_year = Counter((owner, self._year(hit)) for hit in hits for owner in self._owners_of(hit))
         main = Counter(owner for hit in hits for owner in self._owners_of(hit)).most_common(OWNERS)
         counts = [[sum(by_year[owner, year] for year in own) for own in periods] for owner, _ in main]
@@ -91,17 +133,21 @@ class LandscapeView:
             row(Cell(owner, filters="owners"), total, *(cell(n, n / most) if n else "" for n in own))
             for (owner, total), own in zip(main, counts, strict=True)
         ]
-        spans = [f"{own[0]} to {own[-1]}" if own[1:] else str(own[0]) for own in periods]
         unowned = sum(not hit.owners for hit in hits)
-        note = "Names that differ in more than case and punctuation count apart, even for one firm. "
+        note = "Spellings and legal forms of a name count as one owner. A subsidiary counts apart, "
+        note += "unless the folder's aliases join it. "
         note += f"{unowned:,} patents have no known owner." if unowned else ""
-        return Table("The main owners", ["owner", "patents", *spans], rows, note)
+        return Table("The main owners", ["owner", "patents", *self._periods], rows, note)
 
     @property
-    def topics(self) -> list[tuple[str, int, list[str]]]:
+    def topics(self) -> list[tuple[int, str, int, list[str]]]:
+        """Those that have patents: number, name, count, and the telling words that the name lacks."""
         found = self.found.topics
-        counts = np.bincount(found.numbers).tolist()
-        return list(zip(found.names, counts, (words[NAMING:] for words in found.words), strict=True))
+        return [
+            (n, name, count, [word for word in found.words[n] if word not in name][: TELLING - NAMING])
+            for n, count in sorted(Counter(found.numbers.tolist()).items())
+            for name in [found.names[n]]
+        ]
 
     @cached_property
     def points(self) -> list[tuple[Hit, int, float, float]]:
@@ -121,10 +167,11 @@ class LandscapeView:
         headings = [
             Heading("id", searched=True),
             Heading("title", searched=True),
-            *([Heading("belongs?", marks=True)] if self.search.live else []),
+            *([Heading(MARKS, marks=True)] if self.search.live else []),
             Heading("score", numeric=True, least=True),
+            Heading("role", choice=True),
             Heading("topic", choice=True),
-            Heading("year", choice=bool(self.years)),
+            Heading("year", choice=bool(self.years), spans=[s for s, n, _ in self.periods if n]),
             *([Heading("owners", searched=True, choice=True)] if owned else []),
             Heading("CPC/IPC", searched=True),
         ]
@@ -132,13 +179,9 @@ class LandscapeView:
         def rows() -> Iterator[Row]:
             for hit, topic in zip(self.found.hits, self.found.topics.of_each, strict=True):
                 owners = "; ".join(self._owners_of(hit))
-                facts = (
-                    hit.score,
-                    topic,
-                    str(self._year(hit) or ""),
-                    *([owners] if owned else []),
-                    hit.cpc,
-                )
-                yield row(*self.search.named(hit), *([hit.id] if self.search.live else []), *facts)
+                role = "found" if hit.score >= self.found.cut else "below the cut"
+                role = "seed" if hit.id in self.found.seed_ids else role
+                facts = (str(self._year(hit) or ""), *([owners] if owned else []), hit.cpc)
+                yield row(*self.search.named(hit), *self._marks(hit), hit.score, role, topic, *facts)
 
         return Listing("The patents", headings, rows)

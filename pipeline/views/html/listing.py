@@ -31,6 +31,8 @@ class Heading:
     searched: bool = False
     choice: bool = False
     """It has a menu of its values. A cell may hold several, parted by semicolons."""
+    spans: Sequence[str] = ()
+    """Its menu also has these ranges of its numbers, such as `2001 to 2005`."""
     least: bool = False
     """It has a box for the least value."""
     minor: bool = False

@@ -12,7 +12,7 @@ from msabert.pipeline.search.landscape.seeds import SeedFile
 from msabert.pipeline.search.session import Result
 from msabert.pipeline.sources.read import expand, file_documents
 from msabert.pipeline.views.chart_document import chart_document
-from msabert.pipeline.views.hits import SHOWN, hit_table, result_lines, result_table
+from msabert.pipeline.views.hits import landscape_lines, result_lines, result_table
 from msabert.pipeline.views.html.hits import SearchView
 from msabert.pipeline.views.html.landscape import LandscapeView
 from msabert.pipeline.views.html.pages import render
@@ -67,8 +67,8 @@ def landscape(settings: LandscapeSettings) -> None:
     if settings.out:
         refuse_input(loaded.dataset, settings.out)
         write_out(settings.out, [found.table()])
-    elif found.hits:
-        print(*hit_table(found.hits).lines(SHOWN), sep="\n")
+    else:
+        print(*landscape_lines(found), sep="\n")
     if settings.explain:
         view = LandscapeView(found, SearchView(loaded.indexed_patents, loaded.synthetic))
         write_page(settings.explain, render("landscape.html", view=view, cautions=notices))

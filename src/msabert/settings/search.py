@@ -41,7 +41,10 @@ class SearchOptions(FilterOptions):
 
 class LandscapeOptions(FilterOptions):
     top: int | None = option(
-        None, "List this many patents (default: those above the suggested cut).", ge=1, le=100_000
+        None,
+        "List this many patents beside the seeds (default: those above the suggested cut).",
+        ge=1,
+        le=100_000,
     )
 
 

@@ -67,6 +67,8 @@ class Form(Document):
     seeds: str = Field(default="", max_length=TEXT_CHARACTERS)
     exclude: str = Field(default="", max_length=TEXT_CHARACTERS)
     documents: list[Document] = []
+    topics: dict[str, list[str]] = Field(default={}, max_length=8)
+    """The ids in each topic of the landscape that is being marked."""
     earlier: list[Charted] | None = Field(default=None, max_length=1000)
     """The charts of the version before this one."""
     first: str = Field(default="", max_length=TEXT_CHARACTERS)

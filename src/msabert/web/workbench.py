@@ -16,6 +16,7 @@ from msabert.pipeline.actions.owners import owners
 from msabert.pipeline.actions.score import only_scored, score
 from msabert.pipeline.actions.search import landscape, search
 from msabert.pipeline.views.chart_document import chart_document
+from msabert.pipeline.views.html.citations import citation_tables
 from msabert.pipeline.views.html.hits import SearchView
 from msabert.pipeline.views.html.landscape import LandscapeView
 from msabert.pipeline.views.html.listing import named_code, patent_link
@@ -139,17 +140,15 @@ class Workbench:
         asked = ", ".join(patent.id for patent in patents) or form.text
         return {"html": html, "title": f"Search: {shorten(asked, 60)}"}
 
-    def landscape(self, form: Form) -> dict[str, str]:
+    def landscape(self, form: Form) -> dict[str, Any]:
+        """`lists` has the numbers as the page's marks spell them."""
         options = validate(LandscapeOptions, form.limits | {"top": form.top or None})
         with collected() as notices:
-            seeds: list[str | Patent] = [
-                *uploads.typed_list(form.seeds),
-                *(d.draft for d in form.documents),
-            ]
-            found = landscape(self.loaded, options, seeds, uploads.typed_list(form.exclude))
-        view = LandscapeView(found, self._view)
+            ins, outs = (uploads.typed_list(self.loaded, text) for text in (form.seeds, form.exclude))
+            found = landscape(self.loaded, options, [*ins, *(d.draft for d in form.documents)], outs)
+        view = LandscapeView(replace(found, earlier_topics=form.topics), self._view)
         html = b"".join(render("field.html", True, view=view, cautions=notices)).decode()
-        return {"html": html, "title": view.title}
+        return {"html": html, "title": view.title, "lists": {"seeds": ins, "exclude": outs}}
 
     def owners(self, form: Form) -> dict[str, str]:
         with collected() as notices:
@@ -165,7 +164,8 @@ class Workbench:
         with suppress(MsabertError):
             found = (*search(self.loaded, SearchOptions(), ids=[id]), self._view)
         facts = {"codes": codes, "link": patent_link(patent.id, synthetic), "synthetic": synthetic}
-        return render("patent.html", True, patent=patent, found=found, **facts)
+        cited = citation_tables(self.loaded.searcher, patent.id, self._view)
+        return render("patent.html", True, patent=patent, found=found, citations=cited, **facts)
 
     def report_page(self) -> Iterable[bytes]:
         """Built again only when something that it shows has changed."""

@@ -123,10 +123,11 @@ function outdate(part, text, className = "waiting") {
   part.prepend(note(`notice status ${className}`, ...worded(text + earlier)));
 }
 
-async function load(part, path, values, signal, back = false) {
+async function load(part, path, values, signal, back = false, arrived = () => {}) {
   const key = path + JSON.stringify(values);
   const answer = (back && answers.get(key)) || (await post(path, values, { signal }));
   answers.set(key, answer);
+  arrived();
   part.innerHTML = answer.html; // The server has escaped it.
   part.classList.remove("outdated");
   return answer;
@@ -147,7 +148,7 @@ function onFile(action) {
   addEventListener("dragover", (event) => event.preventDefault());
   addEventListener("drop", (event) => {
     const [file] = event.dataTransfer.files;
-    if (file) event.preventDefault(), attempt(() => action(file));
+    if (file) event.preventDefault(), attempt(() => action(file, event.target));
   });
 }
 
@@ -156,46 +157,92 @@ const query = $("form[data-ask]");
 if (query) {
   const [results, title, key] = [$("#results"), $("h1").textContent, `documents ${location.pathname}`];
   const own = () => tab.get(key) ?? [];
-  async function follow(back = false) {
+  const boxes = $$("textarea", query);
+  let shown = null; // What the results are of: the form's values, and its lists with one id on each line.
+  const entries = (box) =>
+    shown?.lists && shown.values[box.name] === box.value ? shown.lists[box.name] : box.value.split("\n").map((line) => line.trim()).filter(Boolean);
+  function showMarks() {
+    const lists = Object.fromEntries(boxes.map((box) => [box.name, new Set(entries(box))]));
+    for (const mark of $$(".mark")) mark.ariaPressed = lists[mark.name].has(mark.value);
+  }
+  document.addEventListener("drawn", showMarks);
+  // `steady` is a part of the results that stays where it is on the screen.
+  async function follow(back = false, steady = null) {
     const signal = latest("query");
     fill(query, address.read());
-    const values = { ...valuesOf(query), documents: own() };
+    const values = { ...valuesOf(query), documents: own(), topics: tab.get(`topics ${address.read().topics}`) ?? {} };
+    let restore = null;
     const names = own().map((draft) => draft.title || draft.id).join("; ");
     const forget = element("button", { className: "link", type: "button", onclick: () => (tab.set(key, []), attempt(follow)) }, "Remove them");
     $("#documents")?.replaceChildren(...(names ? [`Also seeds, kept in this tab only and not in the saved list: ${names}. `, forget] : []));
     try {
       if (!(values.text || values.seeds || names || query.dataset.always)) return results.replaceChildren(), name(title);
-      outdate(results, query.dataset.waiting);
-      name((await load(results, query.dataset.ask, values, signal, back)).title);
+      if (!steady) outdate(results, query.dataset.waiting);
+      const loading = load(results, query.dataset.ask, values, signal, back, () => (restore = steady && holding(steady)));
+      const answer = await (steady ? busy(query.dataset.waiting, loading) : loading);
+      shown = { values, lists: answer.lists };
+      name(answer.title);
     } catch (error) {
       if (!signal.aborted) results.replaceChildren(), name(title);
       throw error;
     } finally {
-      if (!signal.aborted) openListing();
+      if (!signal.aborted) openListing(), showMarks(), restore?.();
     }
   }
-  const ask = () => (address.write(valuesOf(query), true), follow());
-  const add = (list, ids) => {
-    const lines = (box) => box.value.split("\n").filter((line) => line.trim() && !ids.includes(line.trim()));
-    for (const box of $$("textarea", query)) box.value = [...lines(box), ...(box.name === list ? ids : [])].join("\n");
-    return ask();
-  };
-  on(query, "submit", ask);
+  function holding(selector) {
+    const part = () => $(selector, results);
+    const [top, folds] = [part()?.getBoundingClientRect().top, $$("details", results).map((fold) => fold.open)];
+    const { scrollLeft, scrollTop } = $(`${selector} .scroll`, results) ?? {};
+    const focused = results.contains(document.activeElement);
+    return () => {
+      if (!part() || top === undefined) return;
+      $$("details", results).forEach((fold, at) => (fold.open = folds[at] ?? fold.open));
+      $(".scroll", part()).scrollTo(scrollLeft, scrollTop);
+      if (focused) $(".scroll", part()).focus({ preventScroll: true });
+      scrollBy(0, part().getBoundingClientRect().top - top);
+    };
+  }
+  const ask = (more = { topics: "" }, steady = null) => (address.write({ ...valuesOf(query), ...more }, true), follow(false, steady));
+  function add(list, ids) {
+    for (const box of boxes) box.value = [...entries(box).filter((entry) => !ids.includes(entry)), ...(box.name === list ? ids : [])].join("\n");
+  }
+  // The topics that the reader has seen are kept until the form is sent again.
+  function keptTopics() {
+    let { topics } = address.read();
+    if (listing && !tab.get(`topics ${topics}`)) {
+      const at = listing.columns.findIndex(({ name }) => name === "topic");
+      const members = (name) => listing.rows.filter(({ cells }) => cells[at][0] === name).map(({ cells }) => cells[0][0]);
+      const names = $$(".topics button").map((button) => button.dataset.value);
+      store(`topics ${(topics = Date.now().toString(36))}`, Object.fromEntries(names.map((name) => [name, members(name)])));
+    }
+    return { topics };
+  }
+  // A second click takes a mark back.
+  function mark(button) {
+    add(button.ariaPressed === "true" ? null : button.name, [button.value]);
+    showMarks();
+    return ask(keptTopics(), [".listing", "#asked", "#examples"].find((part) => button.closest(part)));
+  }
+  on(query, "submit", () => ask());
   addEventListener("popstate", () => attempt(() => place.after(() => follow(true))));
   query.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && event.target.name === "text" && !event.shiftKey && !event.isComposing) event.preventDefault(), query.requestSubmit();
   });
   document.addEventListener("click", ({ target }) => {
-    if (target.matches(".mark")) attempt(() => add(target.name, [target.value]));
+    if (target.matches(".mark")) attempt(() => mark(target));
     if (target.dataset.code) (query.elements.cpc.value = target.dataset.code), query.requestSubmit();
     if (target.dataset.list) download(`${query.elements[target.dataset.list].value}\n`, ".txt", target.dataset.list);
   });
   if ($("#file"))
-    onFile(async (file) => {
+    onFile(async (file, target) => {
       const { ids, documents, html } = await upload("/landscape/read", file);
+      const list = target?.closest?.("textarea")?.name ?? (/^exclude/i.test(file.name) ? "exclude" : "seeds");
       $("#reading").innerHTML = html;
-      tab.set(key, [...own(), ...documents]);
-      await add("seeds", ids);
+      $("#reading").prepend(note("soft", `${file.name} was added to the ${list === "seeds" ? "seeds" : "patents that do not belong"}.`));
+      if (list === "seeds") tab.set(key, [...own(), ...documents]);
+      add(list, list === "seeds" ? ids : [...ids, ...documents.map(({ id }) => id)]);
+      if (query.elements.seeds.value || own().length) await ask();
+      else address.write(valuesOf(query));
     });
   attempt(() => place.after(() => follow(cameBack)));
 } else if (!$("#draft")) place.after(() => {});
@@ -230,12 +277,19 @@ on($("#save"), "click", () => {
   const copy = document.documentElement.cloneNode(true);
   document.dispatchEvent(new CustomEvent("saving", { detail: copy }));
   for (const part of $$(".live", copy)) part.remove();
+  for (const table of new Set($$(".mark", copy).map((mark) => mark.closest("table")))) {
+    const at = $(".mark", table).parentElement.cellIndex;
+    if (table.closest(".listing")) for (const row of table.rows) Object.assign(row.cells[at], { hidden: true }).querySelectorAll(".mark").forEach((mark) => mark.remove());
+    else for (const row of table.rows) row.cells[at].remove();
+  }
   for (const link of $$('a[href^="/"]', copy))
     if (!link.dataset.point) link.replaceWith(...link.childNodes);
     else if (link.dataset.outside) link.setAttribute("href", link.dataset.outside);
     else link.removeAttribute("href");
   if ($(".waiting", copy)) $("h1", copy).after(note("notice warn", "This file was saved before all its parts were finished. They are marked."));
   if (listing) {
+    const held = new Set(listing.kept.map(({ cells }) => cells[0][0]));
+    for (const point of $$("[data-point]:not([href])", copy)) if (!held.has(point.dataset.point)) point.classList.add("inert");
     const rows = listing.kept.map(({ cells }) => cells.map(([text, value, link]) => [text, value, link.startsWith("/") ? "" : link]));
     $(".listing script", copy).textContent = JSON.stringify({ columns: listing.columns, rows }).replaceAll("<", "\\u003c");
     if (listing.note) $("h1", copy).after(note("notice warn", `${listing.note} The table in this file holds only those. All else describes every row.`));

@@ -50,15 +50,21 @@ class Listing {
     });
     this.filters = [this.box("Words", "words", { type: "search" }, (row, words) =>
       words.toLowerCase().split(/\s+/).every((word) => row.words.includes(word)))];
-    columns.forEach(({ name, choice, least }, at) => {
+    columns.forEach(({ name, choice, spans = [], least }, at) => {
       const values = (row) => row.cells[at][0].split("; ");
       const number = (row) => parseFloat(row.cells[at][0].replaceAll(",", ""));
       if (least)
         this.filters.push(this.box(`${name}, at least`, `least ${name}`, { type: "number", step: "any" }, (row, value) => number(row) >= +value));
       if (!choice) return;
       const menu = element("select", {}, new Option("all", ""));
-      for (const value of [...new Set(this.rows.flatMap(values))].sort(collator.compare)) if (value) menu.add(new Option(value, value));
-      this.filters.push(this.box(name, `only ${name}`, menu, (row, value) => values(row).includes(value)));
+      const own = [...new Set(this.rows.flatMap(values))].sort(collator.compare);
+      const within = (text, span) => spans.includes(span) && +text >= parseInt(span) && +text <= +span.split(" ").pop();
+      const held = spans.filter((span) => own.some((text) => within(text, span)));
+      for (const value of new Set([...own, ...held])) if (value) menu.add(new Option(value, value));
+      this.filters.push(this.box(name, `only ${name}`, menu, (row, value) => values(row).some((text) => text === value || within(text, value))));
+      // A saved page may hold only some of the rows.
+      for (const button of $$("[data-column]"))
+        if (button.dataset.column === name) button.disabled = ![...own, ...held].includes(button.dataset.value);
     });
     this.all = element("input", { type: "checkbox", name: "all" });
     const more = columns.some(({ minor }) => minor) ? [element("label", { className: "tick" }, this.all, " All columns")] : [];
@@ -115,7 +121,7 @@ class Listing {
       const { name, numeric, marks } = this.columns[at];
       const outside = link.startsWith("/") ? {} : { target: "_blank", rel: "noreferrer" };
       const mark = (list, label) => element("button", { className: "mark", name: list, value: text, ariaLabel: `${label}: ${text}` }, label);
-      const content = marks ? [mark("seeds", "In"), " ", mark("exclude", "Out")] : text ? [link ? element("a", { href: link, ...outside }, text) : text] : [];
+      const content = !text ? [] : marks ? [mark("seeds", "In"), " ", mark("exclude", "Out")] : [link ? element("a", { href: link, ...outside }, text) : text];
       const made = element("td", { hidden: hidden[at], className: numeric ? "number" : text.length > 24 && !marks ? "long" : "" }, ...content);
       made.dataset.label = name;
       return made;
@@ -124,6 +130,9 @@ class Listing {
     for (const { cells } of rows) body.append(element("tr", {}, ...cells.map(cell)));
     $("tbody", this.section).replaceWith(body);
     $("#shown").textContent = rows.length ? `${commas(first + 1)} to ${commas(first + rows.length)} of ${commas(this.kept.length)}` : "No row fits";
+    const [previous, next] = $$("[data-turn]", this.section);
+    [previous.disabled, next.disabled] = [!first, first + count >= this.kept.length];
+    document.dispatchEvent(new Event("drawn"));
   }
 
   sort(at) {

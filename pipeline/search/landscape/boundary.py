@@ -1,0 +1,102 @@
+"""Where the field ends, and the chance that a patent with some score belongs to it.
+
+The chance rises with the score along a logistic curve. Each curve of a grid is weighed by how well
+it explains the scores of the given patents, of which there are two kinds:
+
+- A *typical seed* is drawn at random from the field. So the seeds are as dense among the folder's
+  patents as the chance is high, whatever share of the folder the field has.
+- A *mark* is chosen for its score, near an earlier cut. It then is a seed or an exclusion by chance.
+
+Nobody says which seeds are marks, but the exclusions show where marks were made, and how many.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, logsumexp, softmax
+
+STEP = 0.05
+_MIDDLES, _WIDTHS, _CEILINGS = (
+    values.reshape(-1, 1)
+    for values in np.meshgrid(np.arange(-0.5, 2, 0.1), [0.07, 0.12, 0.2, 0.3], [0.85, 1.0])
+)
+"""Of the curves. Under a ceiling below 1, even some of the best patents do not belong."""
+LIKELY_MIDDLE, ITS_SPREAD = 1.1, 0.4
+APART = 2
+"""A field that stands apart ends in the valley before it. The valley's depth counts to this power."""
+STRAYS = 0.02
+"""The share of seeds that are like no other."""
+_PLACES, SPREAD, _SHARES = np.arange(-0.5, 1.6, 0.1), 0.15, (0.1, 0.3, 0.5, 0.7, 0.85)
+"""Of the marks: the scores around which they may lie, how far, and their share of the given."""
+EVEN = 0.45
+"""The chance at the cut. F1 is best where the chance is half of the F1."""
+DOUBT = np.log(20)
+DRAWS = 2000
+
+
+@dataclass(frozen=True)
+class Boundary:
+    weights: np.ndarray
+    """Of the curves."""
+    coherent: bool
+    """False if patents drawn at random from the folder would explain the seeds far better."""
+
+    @classmethod
+    def of(
+        cls, scores: np.ndarray, counts: np.ndarray, seeds: np.ndarray, excluded: np.ndarray
+    ) -> "Boundary":
+        """Each row stands for `counts` of the folder's patents. `seeds` and `excluded` are rows."""
+        steps, bins = np.unique(np.round(scores.clip(-1, 3) / STEP), return_inverse=True)
+        levels, folder = steps * STEP, np.bincount(bins, counts) / counts.sum()
+        (inside, ins), (outside, outs) = (
+            np.unique(bins[rows], return_counts=True) for rows in (seeds, excluded)
+        )
+        chances = _curves(levels)
+        typical = chances * folder / (chances @ folder)[:, None]
+        typical = ((1 - STRAYS) * typical + STRAYS * folder)[:, inside]
+        prior = -0.5 * ((_MIDDLES[:, 0] - LIKELY_MIDDLE) / ITS_SPREAD) ** 2
+        prior += APART * _valleys(levels, folder * counts.sum())
+        prior -= logsumexp(prior)
+        if not len(excluded):
+            fit = prior + np.log(typical) @ ins
+            return cls(softmax(fit), bool(np.log(folder[inside]) @ ins - logsumexp(fit) < DOUBT))
+        marks = np.exp(-0.5 * ((levels - _PLACES[:, None]) / SPREAD) ** 2) + 1e-3
+        marks /= marks.sum(1, keepdims=True)
+        fits = [  # (curves, places)
+            np.log((1 - share) * typical[:, None] + share * marks[:, inside] * chances[:, None, inside])
+            @ ins
+            + np.log(share * marks[:, outside]) @ outs
+            for share in _SHARES
+        ]
+        fit = logsumexp(fits, axis=(0, 2)) + np.log(1 + 1e-9 - chances[:, outside]) @ outs
+        return cls(softmax(prior + fit), True)
+
+    @cached_property
+    def cut(self) -> float:
+        levels = np.linspace(-0.5, 2.5, 301)
+        return round(float(levels[np.abs(self.chances(levels) - EVEN).argmin()]), 2)
+
+    def chances(self, scores: np.ndarray) -> np.ndarray:
+        return self.weights @ _curves(scores)
+
+    def belonging(self, scores: np.ndarray) -> tuple[int, int, int]:
+        """How many of these patents belong: at least, probably, and at most."""
+        steps, counts = np.unique(np.round(scores / STEP), return_counts=True)
+        random = np.random.default_rng(0)
+        chances = _curves(steps * STEP)[random.choice(len(self.weights), DRAWS, p=self.weights)]
+        drawn = random.binomial(counts, chances).sum(1)
+        least, most = np.quantile(drawn, [0.025, 0.975])
+        return round(least), round(drawn.mean()), round(most)
+
+
+def _valleys(levels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """For each curve: the log of how many more patents lie on both sides of its middle than at it."""
+    middles, curves = np.unique(_MIDDLES[:, 0], return_inverse=True)
+    near = 3 + (abs(levels - middles[:, None]) < 2.5 * STEP) @ counts  # A few are chance.
+    sides = np.minimum(np.maximum.accumulate(near), np.maximum.accumulate(near[::-1])[::-1])
+    return np.where(middles < 0.85, np.log(sides / near), 0)[curves]
+
+
+def _curves(scores: np.ndarray) -> np.ndarray:
+    return _CEILINGS * expit((scores - _MIDDLES) / _WIDTHS)
