@@ -22,9 +22,9 @@ _MIDDLES, _WIDTHS, _CEILINGS = (
     for values in np.meshgrid(np.arange(-0.5, 2, 0.1), [0.07, 0.12, 0.2, 0.3], [0.85, 1.0])
 )
 """Of the curves. Under a ceiling below 1, even some of the best patents do not belong."""
-LIKELY_MIDDLE, ITS_SPREAD = 1.1, 0.4
-APART = 2
-"""A field that stands apart ends in the valley before it. The valley's depth counts to this power."""
+LOG_ODDS, HIGHEST_MIDDLE, ITS_SPREAD = 6, 1.1, 0.35
+"""Where the middle is expected. Between two normal distributions it lies halfway, plus their
+variance times the log of the odds against the field. So seeds that agree well are cut far below."""
 STRAYS = 0.02
 """The share of seeds that are like no other."""
 _PLACES, SPREAD, _SHARES = np.arange(-0.5, 1.6, 0.1), 0.15, (0.1, 0.3, 0.5, 0.7, 0.85)
@@ -55,8 +55,8 @@ class Boundary:
         chances = _curves(levels)
         typical = chances * folder / (chances @ folder)[:, None]
         typical = ((1 - STRAYS) * typical + STRAYS * folder)[:, inside]
-        prior = -0.5 * ((_MIDDLES[:, 0] - LIKELY_MIDDLE) / ITS_SPREAD) ** 2
-        prior += APART * _valleys(levels, folder * counts.sum())
+        middle = min(0.5 + LOG_ODDS * scores[seeds].var(), HIGHEST_MIDDLE)
+        prior = -0.5 * ((_MIDDLES[:, 0] / middle - 1) / ITS_SPREAD) ** 2
         prior -= logsumexp(prior)
         if not len(excluded):
             fit = prior + np.log(typical) @ ins
@@ -88,14 +88,6 @@ class Boundary:
         drawn = random.binomial(counts, chances).sum(1)
         least, most = np.quantile(drawn, [0.025, 0.975])
         return round(least), round(drawn.mean()), round(most)
-
-
-def _valleys(levels: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """For each curve: the log of how many more patents lie on both sides of its middle than at it."""
-    middles, curves = np.unique(_MIDDLES[:, 0], return_inverse=True)
-    near = 3 + (abs(levels - middles[:, None]) < 2.5 * STEP) @ counts  # A few are chance.
-    sides = np.minimum(np.maximum.accumulate(near), np.maximum.accumulate(near[::-1])[::-1])
-    return np.where(middles < 0.85, np.log(sides / near), 0)[curves]
 
 
 def _curves(scores: np.ndarray) -> np.ndarray:

@@ -279,7 +279,7 @@ on($("#save"), "click", () => {
   for (const part of $$(".live", copy)) part.remove();
   for (const table of new Set($$(".mark", copy).map((mark) => mark.closest("table")))) {
     const at = $(".mark", table).parentElement.cellIndex;
-    if (table.closest(".listing")) for (const row of table.rows) Object.assign(row.cells[at], { hidden: true }).querySelectorAll(".mark").forEach((mark) => mark.remove());
+    if (table.closest(".listing")) for (const row of table.rows) Object.assign(row.cells[at], { hidden: true }).replaceChildren();
     else for (const row of table.rows) row.cells[at].remove();
   }
   for (const link of $$('a[href^="/"]', copy))

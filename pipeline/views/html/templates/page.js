@@ -121,7 +121,7 @@ class Listing {
       const { name, numeric, marks } = this.columns[at];
       const outside = link.startsWith("/") ? {} : { target: "_blank", rel: "noreferrer" };
       const mark = (list, label) => element("button", { className: "mark", name: list, value: text, ariaLabel: `${label}: ${text}` }, label);
-      const content = !text ? [] : marks ? [mark("seeds", "In"), " ", mark("exclude", "Out")] : [link ? element("a", { href: link, ...outside }, text) : text];
+      const content = !text || (marks && hidden[at]) ? [] : marks ? [mark("seeds", "In"), " ", mark("exclude", "Out")] : [link ? element("a", { href: link, ...outside }, text) : text];
       const made = element("td", { hidden: hidden[at], className: numeric ? "number" : text.length > 24 && !marks ? "long" : "" }, ...content);
       made.dataset.label = name;
       return made;
