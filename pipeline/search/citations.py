@@ -32,7 +32,7 @@ class Citations:
     def of(cls, searcher: Searcher) -> "Citations | None":
         """None if the folder was not given the USPTO's table."""
         info = read_citation_info(searcher.dataset)
-        return info and cls(searcher, info.last_grant)
+        return cls(searcher, info.last_grant) if info else None
 
     def cites(self, id: str) -> list[Hit]:
         return self._hits(self._pairs(self.searcher.places([id]), "citing")[:, 1])

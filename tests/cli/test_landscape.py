@@ -215,6 +215,18 @@ def test_the_page_counts_what_the_table_holds(command, data, tmp_path):
     assert table.groupby("topic")["id"].agg(lambda ids: ids.isin(URNS).nunique()).eq(1).all()
 
 
+def test_an_owner_limits_the_seeds_and_the_asked_patents_too(folder):
+    table = folder.landscape(SEEDS, owner="<b>firm 1</b>")
+    assert set(table["owners"].str.lower()) == {"<b>firm 1</b>"} and table["ask"].count() == 10
+    assert set(table["id"][table["above_cut"]]) == set(KETTLES[1::3])
+
+
+def test_the_hits_of_a_search_are_seeds(command, data, tmp_path):
+    command("search", "--data", data, "--text", "loom warp", "--out", tmp_path / "hits.csv")
+    done = command("landscape", "--data", data, "--seeds", tmp_path / "hits.csv")
+    assert "From 10 seeds" in done.err and done.out.count("(seed)") == 10 and "Mark these" in done.out
+
+
 def test_without_owners_or_dates_the_page_says_what_is_missing(command, tmp_path):
     bare = [replace(p, owners=(), filing_date=None, publication_date=None) for p in PATENTS[:100]]
     indexed(tmp_path / "data", bare)

@@ -562,17 +562,59 @@ def test_a_column_is_chosen_and_the_downloads_hold_what_is_shown(page, tmp_path)
         assert pd.read_csv(tmp_path / "book.csv")["Value"].tolist() == table["Value"].tolist()
 
 
+def test_marks_keep_the_topics_the_filter_and_the_place_and_can_be_taken_back(page, tmp_path):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto("/search#text=vaccine")
+    page.get_by_role("link", name="Map a field").click()
+    expect(results := page.locator("#results")).to_contain_text("From 15 seeds")
+    page.get_by_label("Seeds, a number").fill(" and ".join(f"9,000,00{n}" for n in range(1, 10, 2)))
+    page.get_by_label("List this many").fill("60")
+    page.get_by_role("button", name="Map the field").click()
+    expect(results).to_contain_text("From 5 seeds")
+    names = (topics := page.locator(".topics button")).all_text_contents()
+    for target in (".by-period button", ".holders button", "#asked .mark", ".listing .mark"):
+        boxes = [button.bounding_box() for button in page.locator(target).all()[:6]]
+        assert all(min(box["width"], box["height"]) >= 44 for box in boxes), target
+    topics.first.click()
+    last = (listing := page.locator(".listing")).locator(".mark[name=exclude]").nth(3)
+    last.scroll_into_view_if_needed()
+    top, out = listing.bounding_box()["y"], last.get_attribute("value")
+    last.click()
+    expect(results).to_contain_text("and 1 that do not belong")
+    assert topics.all_text_contents() == names and set(column(page, "topic")) == {names[0]}
+    assert abs(listing.bounding_box()["y"] - top) < 2 and out not in column(page, "id")
+
+    page.get_by_text("The patents that it learned from").click()
+    seed = next(id for id in ("US9000001", "US9000003") if id != out)
+    page.locator("#examples").get_by_role("button", name=f"In: {seed}", pressed=True).click()
+    expect(page.locator("#examples")).not_to_contain_text(seed)
+    page.locator("#examples").get_by_role("button", name=f"Out: {out}", pressed=True).click()
+    expect(results).not_to_contain_text("that do not belong")
+    drop(page, "exclude (1).txt", f"{out}\n")
+    expect(results).to_contain_text("and 1 that do not belong")
+
+    page.locator(".topics button").last.click()
+    copy = saved(page, tmp_path)
+    assert not copy.locator(".mark").count()
+    for button in copy.locator("[data-column]:enabled").all():
+        button.dispatch_event("click")
+        expect(copy.locator(".filtered")).to_contain_text(button.get_attribute("data-value"))
+        assert column(copy, "id")
+
+
 def test_a_landscape_is_filtered_marked_undone_and_saved(page, tmp_path):
     page.goto("/landscape")
     page.get_by_label("List this many").fill("60")
     drop(page, "seeds.txt", "".join(f"US{9_000_001 + 2 * n}\n" for n in range(9)))
-    expect(page.locator("#shown")).to_have_text("1 to 50 of 60")
-    first, second = column(page, "id")[:2]
-    page.get_by_role("button", name=f"Out: {first}").click()
+    expect(page.locator("#shown")).to_have_text("1 to 50 of 69")
+    roles = dict(zip(column(page, "id"), column(page, "role"), strict=True))
+    first, second = [id for id, role in roles.items() if role != "seed"][:2]
+    page.locator(".listing").get_by_role("button", name=f"Out: {first}").click()
     expect(page.locator("#results")).to_contain_text("and 1 that do not belong")
-    page.get_by_role("button", name=f"In: {second}").click()
+    page.locator(".listing").get_by_role("button", name=f"In: {second}").click()
     expect(page.locator("#results")).to_contain_text("From 10 seeds")
-    assert not {first, second} & set(column(page, "id"))
+    roles = dict(zip(column(page, "id"), column(page, "role"), strict=True))
+    assert first not in roles and roles[second] == "seed"
     with page.expect_download() as download:
         page.get_by_role("button", name="Save as exclude.txt").click()
     assert download.value.path().read_text() == f"{first}\n"

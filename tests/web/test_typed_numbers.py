@@ -44,3 +44,18 @@ def test_words_are_searched_as_words_whatever_numbers_they_hold(post):
 def test_seeds_are_read_alike(post, text):
     expected = post("/landscape", seeds="US9000002\nUS9000003")["html"]
     assert post("/landscape", seeds=text)["html"] == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "US9000002, US9000003, US9000004 and US9000005",
+        "US 9000002 US 9000003\nUS9000004 A valve, with a wall\n9,000,005 - A pump",
+        "US9000002, EP 1 000 000 A1, US9000003\nDE 1234567 US9000004 US9000005",
+    ],
+)
+def test_no_pasted_seed_is_lost(post, text):
+    answer = post("/landscape", seeds=text)
+    held = [entry for entry in answer["lists"]["seeds"] if entry.startswith("US")]
+    assert held == [f"US900000{n}" for n in range(2, 6)] and "From 4 seeds" in answer["html"]
+    assert ("EP 1 000 000 A1" in answer["html"]) == ("EP" in text)

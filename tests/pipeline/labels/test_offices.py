@@ -73,7 +73,7 @@ def test_both_publications_share_a_split_and_count_once_in_searches_and_landscap
         hits = folder.search(patent=first.replace(" ", "").lower(), top=100)["id"]
         assert len(hits) == len(pairs) - 1 and second not in set(hits)
     field = folder.landscape([pair[0] for pair in pairs[:3]], top=100)
-    assert len(field) == labels["group"][field["id"]].nunique() == len(pairs) - 3
+    assert len(field) == labels["group"][field["id"]].nunique() == len(pairs)
 
 
 def test_a_real_export_of_lens(shared, tmp_path):
