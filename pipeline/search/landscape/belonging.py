@@ -33,38 +33,56 @@ class Belonging:
         likeness[np.diag_indices(len(sample))] += DAMPING
         self._factor = linalg.cho_factor(likeness, overwrite_a=True, check_finite=False)
         size, self._given = len(features.dense), np.arange(seeds + excluded)
-        self._belongs = self._given < seeds
-        # A first look, from some of the seeds, shows how large the field is.
-        some, self._damping = np.arange(0, seeds, -(-seeds // PROBED)), True
+        self._belongs, self._share, self._mixed = self._given < seeds, 0.0, 1.0
+        # Two first looks, from some of the seeds, show how large the field is.
+        some = np.arange(0, seeds, -(-seeds // PROBED))
         self._mixing = sparse.eye_array(size, dtype=np.float32, format="csr")
-        first = _fitted(self._likeness(some), some, some >= 0, 0)
         plain = self._damped((np.arange(size) < seeds)[:, None].astype(np.float32))[:, 0]
-        self._mixing = _mixing(features, plain, len(self._given), 4 * (first >= 1).sum() > MIXED)
-        # Half of a field scores higher than its average seed.
-        share = 2 * float(np.mean(_fitted(self._likeness(some), some, some >= 0, 0)[sample] >= 1))
-        self._damping, self._against = share < LARGE, -min(share, LARGE)
+        self._mixing = _mixing(features, plain, len(self._given), 2 * self._look(some).sum() > MIXED)
+        self._share = min(float(self._look(some)[sample].mean()), LARGE)
+        self._mixed = (self._share / LARGE) ** 2
         self._columns = self._likeness(self._given)
+
+    def _look(self, seeds: np.ndarray) -> np.ndarray:
+        """Half of a field scores higher than its average seed, so each of those counts twice."""
+        return 2 * (self._fitted(self._likeness(seeds), seeds, np.ones(len(seeds), bool)) >= 1)
 
     def scores(self) -> np.ndarray:
         """The average patent has 0, and the average seed 1. A given patent's ignores its mark."""
-        return _fitted(self._columns, self._given, self._belongs, self._against)
+        return self._fitted(self._columns, self._given, self._belongs)
 
     def scores_after(self, rows: np.ndarray, answers: np.ndarray) -> list[np.ndarray]:
         """The same with further marks, for each row of `answers` on whether `rows` belong."""
         columns, given = np.hstack([self._columns, self._likeness(rows)]), np.append(self._given, rows)
-        return [
-            _fitted(columns, given, np.append(self._belongs, own), self._against) for own in answers
-        ]
+        return [self._fitted(columns, given, np.append(self._belongs, own)) for own in answers]
+
+    def _fitted(self, columns: np.ndarray, given: np.ndarray, belongs: np.ndarray) -> np.ndarray:
+        """A seed should score 1, and an exclusion about as the average patent outside the field."""
+        likeness = (self._examples(given) @ columns).astype(float)
+        likeness[np.diag_indices(len(given))] += PENALTY * likeness.diagonal().mean() + 1e-9
+        inverse = linalg.inv(likeness)
+        weights = inverse @ np.where(belongs, 1.0, -self._share)
+        scores = (self._mixing @ (columns @ weights.astype(np.float32))).astype(float)
+        own = ((self._mixing[given] @ columns) * inverse).sum(1)
+        scores[given] -= own * weights / inverse.diagonal()
+        # Seeds that have nothing in common give no scale.
+        return scores / max(scores[given[belongs]].mean(), scores.std() / 2, 1e-9)
+
+    def _examples(self, rows: np.ndarray) -> sparse.csr_array:
+        """Mixed the more, the larger the field is: in a small one, many neighbours lie outside."""
+        mixed, places = self._mixed, (np.arange(len(rows)), rows)
+        alone = sparse.csr_array((np.ones(len(rows)), places), (len(rows), self._mixing.shape[1]))
+        return (mixed * self._mixing[rows] + (1 - mixed) * alone).astype(np.float32)
 
     def _likeness(self, rows: np.ndarray) -> np.ndarray:
-        """(all rows, these rows), damped and mixed."""
-        blocks = (self._mixing[rows[n : n + BLOCK]].T.toarray() for n in range(0, len(rows), BLOCK))
-        return np.hstack([self._mixing @ self._damped(block) for block in blocks])
+        """(all rows, these as examples)"""
+        blocks = (self._examples(rows[n : n + BLOCK]).T.toarray() for n in range(0, len(rows), BLOCK))
+        return np.hstack(list(map(self._damped, blocks)))
 
     def _damped(self, weights: np.ndarray) -> np.ndarray:
         """The likeness to sums of rows, less what a ridge regression on the sample explains of it."""
         weights[self._sample] -= weights.sum(0) / len(self._sample)
-        if self._damping:
+        if self._share < LARGE:
             shared = self._drawn.weighed(self._features, weights)
             shared -= shared.mean(0)
             weights[self._sample] -= linalg.cho_solve(self._factor, shared, check_finite=False)
@@ -94,15 +112,3 @@ def _mixing(features: Features, plain: np.ndarray, given: int, large: bool) -> s
         places = (some.repeat(count), among[nearest.ravel()])
         parts.append(sparse.csr_array((shares.ravel(), places), (size, size)))
     return sum(parts, sparse.diags_array(own, format="csr"))
-
-
-def _fitted(columns: np.ndarray, given: np.ndarray, belongs: np.ndarray, against: float) -> np.ndarray:
-    """A seed should score 1, and an exclusion `against`, like the patents outside the field."""
-    targets = np.where(belongs, 1.0, against)
-    likeness = columns[given].astype(float)
-    inverse = linalg.inv(likeness + (PENALTY * likeness.diagonal().mean() + 1e-9) * np.eye(len(given)))
-    weights = inverse @ targets
-    scores = (columns @ weights.astype(np.float32)).astype(float)
-    scores[given] = targets - weights / inverse.diagonal()
-    # Seeds that have nothing in common give no scale.
-    return scores / max(scores[given[belongs]].mean(), scores.std() / 2, 1e-9)
