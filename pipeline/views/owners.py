@@ -37,8 +37,8 @@ def topic_tables(found: Comparison) -> list[Table]:
         topic = Cell(found.topics.names[share.topic], filters="topic")
         rows.setdefault(share.held, []).append(row(topic, *counts))
     note = (
-        "Topics are groups of these two owners' patents, named by words of the titles. One is mostly an "
-        f"owner's if it takes at least {LOPSIDED} times as large a share of that portfolio."
+        "Topics are groups of these two owners' patents, named by words of the titles. One is mostly "
+        f"an owner's if it takes at least {LOPSIDED} times as large a share of that portfolio."
     )
     notes = {BOTH: note if rows[BOTH] else f"There is none. {note}"}
     return [
