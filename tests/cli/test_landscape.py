@@ -212,7 +212,8 @@ def test_the_page_counts_what_the_table_holds(command, data, tmp_path):
     assert page.xpath("//@data-point") == list(table["id"])
     rows = json.loads(page.xpath("//script[@type='application/json']")[0].text)["rows"]
     assert [row[0][0] for row in rows] == list(table["id"])
-    assert table.groupby("topic")["id"].agg(lambda ids: ids.isin(URNS).nunique()).eq(1).all()
+    kettles, urns = (set(table["topic"][table["id"].isin(ids)]) for ids in (KETTLES, URNS))
+    assert kettles and urns and not kettles & urns
 
 
 def test_an_owner_limits_the_seeds_and_the_asked_patents_too(folder):

@@ -23,6 +23,7 @@ from msabert.storage.index.table import Filter
 ASKED = 10
 ENOUGH_EXCLUDED = 3
 """With fewer, nothing shows where the field ends, and nothing is estimated."""
+FEW_EXCLUDED = 15
 TRIALS, SETTLED = 4, 0.04
 """Answers to the asked patents are tried so often. Under this share of change, the field stays."""
 _COLUMNS = {"rank": pa.int64(), "id": pa.string(), "score": pa.float64(), "topic": pa.string()}
@@ -107,13 +108,13 @@ class Landscape:
         against = f" and {len(self.excluded):,} that do not belong" if self.excluded else ""
         some = f"the {self.ranked:,} nearest of " if self.ranked < self.patents else ""
         seeds = sum(hit.id in self.seed_ids for hit in self.hits)
-        best = len(self.hits) - seeds
+        best, which = len(self.hits) - seeds, f"{seeds:,} of " * (seeds < len(self.seeds))
         yield (
             f"From {len(self.seeds):,} seeds{against}, msabert ranked {some}{self.patents:,} other "
             f"patents{self.limits}. {self.above:,} lie above the suggested cut, a score of {self.cut}. "
             + (f"The best {best:,} are listed, as you asked. " if best != self.above else "")
-            + f"With {seeds:,} of the seeds, that makes {len(self.hits):,} patents."
-        ).replace(f"With {len(self.seeds):,} of the seeds", "With the seeds")
+            + f"With {which}the seeds, that makes {len(self.hits):,} patents."
+        )
         if not self.excluded:  # Else the seeds are probably marks in part, and no sample of the field.
             yield (
                 f"Left out in turn, {self.found:,} of the {len(self.seeds):,} seeds are found above "
@@ -124,7 +125,7 @@ class Landscape:
             yield (
                 f"Judging by the marks, about {likely:,} of the {len(self.hits):,} listed patents "
                 f"belong, and probably from {least:,} to {most:,}."
-            )
+            ) + " With so few marks, that may well be too high." * (len(self.excluded) < FEW_EXCLUDED)
 
     @property
     def advice(self) -> str:
