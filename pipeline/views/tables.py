@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import textwrap
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,17 +12,11 @@ from typing import Any, Literal
 import pyarrow as pa
 
 from msabert.pipeline.models.metrics.figures import figure
+from msabert.pipeline.views.latex import tabulars
 from msabert.storage.base.scores import csv_bytes, json_lines
 from msabert.terminal import aligned, one_line
 
 Plain = str | float | None
-_BREAK = r" \\ "
-_LATEX = str.maketrans(
-    {mark: f"\\{mark}" for mark in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "*": "{*}", "±": r"$\pm$", "²": "$^2$"}
-    | {"→": r"$\rightarrow$", "↓": r"$\downarrow$", "†": r"$\dagger$"}
-)
 
 
 @dataclass(frozen=True)
@@ -56,6 +49,8 @@ class Table:
     sortable: bool = False
     folded: bool = False
     fill: Literal["shade", "bar"] = "shade"
+    unprinted: int = 0
+    """How many of the first columns name a run's folder, which a paper has no use for."""
 
     @property
     def numeric(self) -> list[bool]:
@@ -78,26 +73,11 @@ class Table:
         return aligned([[one_line(line[n]) for n in places] for line in texts])
 
     def latex(self) -> str:
-        """A `tabular` for the booktabs package, with the page's rounded figures and its note."""
-        numeric, kinds = self.numeric, "".join("lr"[numeric] for numeric in self.numeric)
-        heading = " & ".join(map(_stacked, self.headings, kinds)) + r" \\"
-        rows = (" & ".join(_latex(cell.text) for cell in row.cells) + r" \\" for row in self.rows)
-        note = textwrap.wrap(one_line(self.note), 90, break_on_hyphens=False)
-        notes = (
-            rf"\multicolumn{{{len(numeric)}}}{{l}}{{\footnotesize {_latex(line)}}} \\" for line in note
+        """With the page's rounded figures and its note."""
+        texts = [self.headings, *([cell.text for cell in row.cells] for row in self.rows)]
+        return tabulars(
+            [line[self.unprinted :] for line in texts], self.numeric[self.unprinted :], self.note
         )
-        start = f"\\begin{{tabular}}{{{kinds}}}"
-        lines = [
-            start,
-            r"\toprule",
-            heading,
-            r"\midrule",
-            *rows,
-            r"\bottomrule",
-            *notes,
-            r"\end{tabular}",
-        ]
-        return "\n".join([*lines, ""])
 
     def records(self) -> Iterator[list[Plain]]:
         """The heading, then the rows. A column of `mean ± deviation` becomes two."""
@@ -112,21 +92,6 @@ class Table:
 
     def _columns(self) -> list[list[Cell]]:
         return [[row.cells[index] for row in self.rows] for index in range(len(self.headings))]
-
-
-def _latex(text: str) -> str:
-    """Letters that pdfLaTeX has no font for become question marks."""
-    escaped = re.sub(r"(?<!\S)-(?=\d)", "$-$", one_line(text).translate(_LATEX))
-    return re.sub("[^ -~\u00c0-\u00cf\u00d1-\u00dd\u00df-\u00ef\u00f1-\u00fd“”‘’–—°]", "?", escaped)
-
-
-def _stacked(heading: str, kind: str) -> str:
-    """A long heading takes several lines, so that the table fits a page."""
-    lines = [
-        _latex(line)
-        for line in textwrap.wrap(heading, 12, break_long_words=False, break_on_hyphens=False)
-    ]
-    return rf"\shortstack[{kind}]{{{_BREAK.join(lines)}}}" if len(lines) > 1 else "".join(lines)
 
 
 def row(*values: Cell | Plain, baseline: bool = False) -> Row:

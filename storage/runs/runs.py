@@ -41,7 +41,9 @@ class Run:
       with `baseline_probability_<name>`.
     - `patents`: every labelled patent. `id`, `split`, `group`, `title`, `label`, `vector`.
     - `learned`: what the weights, the calibration or the encoder have seen.
-    - `out_of_fold`: with `--folds`, a prediction for every patent.
+    - `out_of_fold`: with `--folds`, a prediction for every patent. For labelled ones also each
+      `baseline_column`: the second of two classes' probability, or else the prediction. Early runs
+      lack those.
     """
 
     folder: Folder
@@ -87,6 +89,11 @@ class Run:
             return self.folder.read_table(f"{name}.parquet", columns)
         except DamagedError as error:
             raise DamagedRunError(error.path) from None
+
+
+def baseline_column(name: str) -> str:
+    """In `out_of_fold`. Stata takes the name as it is."""
+    return f"baseline_{name}".replace("-", "_").replace(" ", "_")
 
 
 def is_run(folder: Folder) -> bool:

@@ -23,7 +23,7 @@ from msabert.storage.labels.labels import CohortInfo, LabelInfo
 from msabert.storage.patents import aliases, catalogue, frames, raw
 from msabert.storage.patents.sources import PatentShard
 from msabert.storage.patents.weekly import WATCH, WeeklyState
-from msabert.storage.runs import adapted_encoders, checkpoints, evaluations, report, runs
+from msabert.storage.runs import adapted_encoders, checkpoints, evaluations, report, runs, words
 from msabert.storage.runs.evaluations import BaselineResults
 from msabert.storage.runs.records import RunConfig
 
@@ -109,6 +109,7 @@ PARTS = (
          index_check.units, locked=True),
     Part("baselines", BaselineResults, "the next training fits them again",
          rf"/{HASH}\.(json|parquet)"),
+    Part(words.PLACE, words.WhichWords, "run `msabert report`", rf"/{HASH}\.json"),
     Part("checkpoints", checkpoints.Progress, "that training starts again",
          rf"/{HASH}/{checkpoints.FILE}", units=checkpoints.units),
     Part("runs", RunConfig, "train it again", _RUN, runs.is_foreign, partial(runs.units, "runs")),

@@ -21,7 +21,7 @@ from msabert.storage.patents import merging, raw
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.patents.sources import SourceRecord, read_source, shard_files, source_order
 from msabert.storage.patents.weekly import WATCH, read_state
-from msabert.storage.runs import adapted_encoders, evaluations, runs
+from msabert.storage.runs import adapted_encoders, evaluations, runs, words
 from msabert.storage.runs.runs import REMOVED, Run, TableName
 from msabert.storage.upkeep.layout import PARTS
 
@@ -104,6 +104,7 @@ def unused(catalogue: Catalogue) -> Iterator[Removal]:
         yield Removal(f"The earlier run {name}", own_files(dataset, "earlier-runs", name))
     yield Removal("Checkpoints of trainings that did not end", own_files(dataset, "checkpoints"))
     yield Removal("Stored baselines, which training fits again", own_files(dataset, "baselines"))
+    yield Removal("Stored words, which the report finds again", own_files(dataset, words.PLACE))
 
 
 def unused_readings(catalogue: Catalogue) -> list[str]:
@@ -183,7 +184,7 @@ def forget(
     finished = {f.url for p in ("runs", "earlier-runs") for f in runs.run_folders(dataset.root / p)}
     of_runs = [*own_files(dataset, "runs"), *own_files(dataset, "earlier-runs")]
     unfinished = [url for url in of_runs if url.rpartition("/")[0] not in finished]
-    caches = [*own_files(dataset, "baselines"), *own_files(dataset, "checkpoints")]
+    caches = [url for p in ("baselines", "checkpoints", words.PLACE) for url in own_files(dataset, p)]
     remove_files([*unfinished, *caches], dataset.root)
 
 

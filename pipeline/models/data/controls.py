@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from msabert.notices import MsabertError, Remedy, warn
 from msabert.patent.claims import CLAIM_MEASURES, measures_of
 from msabert.pipeline.labels.identity import INVENTION
+from msabert.pipeline.measures.table import FORWARD
 from msabert.pipeline.models.parts.controls import ControlValues, as_values, describe
 from msabert.settings.training import NO_CONTROLS
 from msabert.storage.labels.labels import Labels, Task, name_key
@@ -28,8 +29,11 @@ PARTS = {
     "quality_index_4": _IN_BOTH,
     "quality_index_6": {*_IN_BOTH, "bwd_cits", "us_references", "grant_lag"},
     "claims": {"claim_count"},
+    "importance": {"backward_similarity"},
+    "new_word_reuse": {"new_words"},
+    "new_phrase_reuse": {"new_phrases"},
 }
-"""What the OECD computes each label from, and our measures of the same."""
+"""What each label is computed from, and our measures of the same."""
 SAME_ORIGIN = (
     {"cpc_section", "cpc_subclass"},
     {
@@ -65,6 +69,12 @@ def load_controls(
     usual, names = not names, names or [n for n in USUAL if _serves(catalogue, frame, n, tasks)]
     controls, values, notes = [], {}, []
     for name in sorted({name_key(name.strip()): name.strip() for name in names}.values(), key=name_key):
+        if name_key(name).replace(" ", "_").removeprefix("user_").removeprefix("msabert_") in FORWARD:
+            raise MsabertError(
+                f"The measure {name} is drawn from later patents, so it cannot be a control. "
+                "If your column of that name is something else, rename it.",
+                Remedy("To predict it, give it to {task}."),
+            )
         stored = stored_name(frame, name)
         column = frame[stored] if stored else _built_in(catalogue, frame, name)
         if column[labelled].nunique(dropna=False) < 2 and column[labelled].notna().any():

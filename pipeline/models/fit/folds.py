@@ -22,6 +22,7 @@ from msabert.pipeline.models.fit.fitting import (
     simple_baselines,
     word_problems,
 )
+from msabert.pipeline.models.members.predictor import served
 from msabert.pipeline.models.metrics.figures import measure
 from msabert.pipeline.models.metrics.verdicts import leads_over, patent_scores
 from msabert.pipeline.models.parts.readout import FLOOR
@@ -31,6 +32,7 @@ from msabert.storage.labels.labels import SPLITS, Labels
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.runs.checkpoints import Checkpoint
 from msabert.storage.runs.records import CONTROLS, Figures, Result, Tested
+from msabert.storage.runs.runs import baseline_column
 
 VALIDATION_EVERY = 7
 
@@ -154,6 +156,7 @@ def _pool(
     tested = np.concatenate([fit.problem.patents("test") for fit in fits])
     truth, ours = first.truth(tested), np.concatenate(estimates)
     baselines, unfitted = _baselines(fitter, [fit.problem for fit in fits])
+    table = table.merge(_baseline_scores(fits, baselines), "left", "id")
     if not in_time:  # Each fold's own average would rank the patents against their labels.
         constant = next(iter(baselines))
         baselines[constant] = np.full_like(ours, baselines[constant].mean(0))
@@ -184,6 +187,21 @@ def _pool(
         leads=leads_over(list(baselines), [paired], first.target),
     )
     return OutOfFold(table, pooled)
+
+
+def _baseline_scores(fits: Sequence[Fit], baselines: Estimates) -> pd.DataFrame:
+    """For the labelled patents, on the scale of the model's own scores. The constant is left out."""
+    frames, start = [], 0
+    for fit in fits:
+        target, ids = fit.problem.target, fit.problem.frame["id"][fit.problem.patents("test")]
+        frames.append(frame := ids.to_frame())
+        for name, estimates in list(baselines.items())[1:]:
+            scores = served(estimates[start : start + len(ids)], target, fit.calibration)
+            if len(target.classes) > 2:
+                scores = pd.array(np.array(target.classes)[scores.argmax(1)])
+            frame[baseline_column(name)] = scores[:, 1] if len(target.classes) == 2 else scores
+        start += len(ids)
+    return pd.concat(frames)
 
 
 def _baselines(fitter: Fitter, problems: Sequence[Problem]) -> tuple[Estimates, dict[str, str]]:

@@ -4,15 +4,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from msabert.notices import MsabertError, Notice, Remedy
+from msabert.notices import MsabertError, Notice, Remedy, collected
+from msabert.pipeline.models.data.controls import CPC_COLUMNS
 from msabert.pipeline.models.standing import Comparison, compare
+from msabert.pipeline.models.which_words import METHOD, which_words
 from msabert.pipeline.views.html.pages import render
 from msabert.pipeline.views.report import curves, overview, results
 from msabert.pipeline.views.report import curves as joins
 from msabert.pipeline.views.report.curves import Chart, by_year_and_field
 from msabert.pipeline.views.report.overview import methods
+from msabert.pipeline.views.report.words import word_parts
 from msabert.pipeline.views.tables import Table, inert_markdown, markdown_table
 from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import fingerprint
 from msabert.storage.index.index import folder_state
 from msabert.storage.labels.labels import (
     JoinReport,
@@ -27,6 +31,7 @@ from msabert.storage.runs.evaluations import list_evaluations
 from msabert.storage.runs.records import CONTROLS
 from msabert.storage.runs.report import write_report_files
 from msabert.storage.runs.runs import Run, open_run, run_folders, runs_state
+from msabert.storage.runs.words import WhichWords, read_words, write_words
 
 SYNTHETIC = "These figures come from synthetic data. They say nothing about real patents."
 MARK = " The data is synthetic."
@@ -65,7 +70,7 @@ class Report:
 
 
 def build_report(dataset: Dataset) -> Report:
-    report = gather_report(dataset)
+    report = gather_report(dataset, keep=True)
     parts = _filled([report.summary]) + [p for s in report.sections for p in (*s.parts, *s.method)]
     items = [item for part in parts for item in ([part] if isinstance(part, Table) else part)]
     files = {name: content for item in items for name, content in item.files.items()}
@@ -73,7 +78,8 @@ def build_report(dataset: Dataset) -> Report:
     return Report(path, _markdown(report.name, path, report.notices, report.summary, report.sections))
 
 
-def gather_report(dataset: Dataset) -> Contents:
+def gather_report(dataset: Dataset, keep: bool = False) -> Contents:
+    """With `keep`, it stores what took long to find."""
     runs, notices = _readable_runs(dataset)
     comparisons = compare(runs)
     catalogue = read_catalogue(dataset)
@@ -81,7 +87,7 @@ def gather_report(dataset: Dataset) -> Contents:
     summary = overview.summary(comparisons)
     summary = replace(summary, note=summary.note + mark)
     sections = [
-        *(_task(comparison, catalogue, _stem(comparison, comparisons)) for comparison in comparisons),
+        *(_task(each, catalogue, _stem(each, comparisons), keep) for each in comparisons),
         Section("Transfer", _filled([overview.transfer_matrix(comparisons)], mark)),
         Section("Evaluations", _filled([overview.evaluations(list_evaluations(dataset))], mark)),
         _data(dataset, catalogue, mark),
@@ -130,14 +136,15 @@ def _stem(comparison: Comparison, comparisons: Sequence[Comparison]) -> str:
     return stem if stem and stems.count(stem) == 1 else f"{stem or 'task'}_{number + 1}"
 
 
-def _task(comparison: Comparison, catalogue: Catalogue, stem: str) -> Section:
+def _task(comparison: Comparison, catalogue: Catalogue, stem: str, keep: bool) -> Section:
     confusions = [
         results.confusion(group, f"{stem}-confusion-{number + 1}.csv", folded=number > 0)
         for number, group in enumerate(comparison.groups[: curves.MOST_GROUPS])
         if comparison.target.classes
     ]
-    # These two have a column for N, which with folds is not that of the test split.
+    # These give their own N, which with folds is not that of the test split.
     counted = [
+        results.side_by_side(comparison, f"{stem}-comparison.csv"),
         results.gains(comparison, f"{stem}-gains.csv"),
         results.pooled(comparison, f"{stem}-pooled.csv"),
     ]
@@ -165,9 +172,14 @@ def _task(comparison: Comparison, catalogue: Catalogue, stem: str) -> Section:
         min(comparison.groups[0].runs, key=lambda run: not run.metrics.pooled),
     )
     counts = f"N = {best.metrics.test['patents']:,.0f} in the test split.{MARK * comparison.synthetic}"
+    words: list[Table | Sequence[Chart]] = []
+    if comparison.target.task.column not in CPC_COLUMNS:
+        found = _words(catalogue, best, keep)
+        words = word_parts(found, best.config.target, stem, MARK * comparison.synthetic)
+        notices.append(Notice(found.summary, level="info"))
     return Section(
         comparison.name,
-        _filled(counted, MARK * comparison.synthetic) + _filled(parts, counts),
+        _filled(counted, MARK * comparison.synthetic) + words + _filled(parts, counts),
         meaning,
         notices,
         comparison.synthetic,
@@ -175,6 +187,22 @@ def _task(comparison: Comparison, catalogue: Catalogue, stem: str) -> Section:
         _filled(method, counts),
         methods(best, any(source.from_tables for source in catalogue.sources)),
     )
+
+
+def _words(catalogue: Catalogue, run: Run, keep: bool) -> WhichWords:
+    dataset = catalogue.dataset
+    try:
+        key = fingerprint(
+            METHOD, runs_state([run.folder]), labels_state(dataset), catalogue.text_hashes
+        )
+        if not (found := read_words(dataset, key)):
+            with collected(private=True):  # The training has warned of the controls already.
+                found = which_words(catalogue, read_labels(dataset), run)
+            if keep:
+                write_words(dataset, key, found)
+    except MsabertError as error:
+        return WhichWords(effects=[], sections=[], summary=f"No words can be named: {error}")
+    return found
 
 
 def _verdicts(comparison: Comparison) -> list[Notice]:

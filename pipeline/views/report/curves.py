@@ -30,7 +30,7 @@ from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.runs.records import Target
 from msabert.terminal import one_line
 
-_COLOURS = ("#1f77b4", "#e67814", "#2a8a57", "#b0397c", "#6b55b5", "#8c6d31", "#17a2b8", "#555555")
+COLOURS = ("#1f77b4", "#e67814", "#2a8a57", "#b0397c", "#6b55b5", "#8c6d31", "#17a2b8", "#555555")
 _STYLE: dict[Any, Any] = {
     "axes.edgecolor": "#9aa4b1",
     "axes.spines.right": False,
@@ -90,7 +90,7 @@ class Chart:
     def svg(self) -> bytes:
         return _svg(self)
 
-    def _draw(self, axes: Any) -> None:
+    def draw(self, axes: Any) -> None:
         names = list(dict.fromkeys(line.name for line in self.lines))
         handles = {}
         if self.diagonal:
@@ -100,7 +100,7 @@ class Chart:
         if named:
             axes.xaxis.update_units(named)
         for line in self.lines:
-            colour = _COLOURS[names.index(line.name) % len(_COLOURS)]
+            colour = COLOURS[names.index(line.name) % len(COLOURS)]
             marker = "o" if len(line.x) <= 15 else None
             (handles[line.name],) = axes.plot(
                 line.x,
@@ -119,7 +119,7 @@ class Chart:
         axes.ticklabel_format(useOffset=False, axis="y" if named else "both")
         axes.set(xlabel=self.x_label, ylabel=self.y_label)
         axes.grid(color="#e9ecf1")
-        labels = [_printable(name) for name in handles]
+        labels = [printable(name) for name in handles]
         below = {"loc": "upper left", "bbox_to_anchor": (0, -0.16)}
         axes.legend(handles.values(), labels, fontsize=8, frameon=False, **below)
 
@@ -135,13 +135,13 @@ def _svg(chart: Chart) -> bytes:
         # The browser draws the text, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = Figure(figsize=(4.2, 3.2))
-        chart._draw(figure.add_axes((0.15, 0.14, 0.82, 0.83)))
+        chart.draw(figure.add_axes((0.15, 0.14, 0.82, 0.83)))
         unsaid = dict.fromkeys(["Creator", "Date", "Type"])
         figure.savefig(svg, format="svg", metadata=unsaid, bbox_inches="tight")
     return svg.getvalue()
 
 
-def _printable(name: str) -> str:
+def printable(name: str) -> str:
     text = one_line(name)
     half = _LEGEND_WIDTH // 2
     return text if len(text) <= _LEGEND_WIDTH else f"{text[:half]}…{text[-half:]}"

@@ -163,7 +163,7 @@ def all_runs(runs: Sequence[Run]) -> Table:
     ]
     headings = ["run", "task", "model", "seed", *map(NAMES.__getitem__, metrics)]
     title = f"Test figures of every run ({len(runs)})"
-    return Table(title, headings, rows, file="runs.csv", sortable=True, folded=True)
+    return Table(title, headings, rows, file="runs.csv", sortable=True, folded=True, unprinted=1)
 
 
 def methods(run: Run, from_tables: bool) -> list[str]:

@@ -6,7 +6,7 @@ from itertools import combinations
 import pandas as pd
 
 from msabert.patent.record import SECTIONS
-from msabert.pipeline.models.metrics.figures import NAMES, t_test
+from msabert.pipeline.models.metrics.figures import NAMES, headline, t_test
 from msabert.pipeline.models.metrics.figures import section_weights as section_weights_of
 from msabert.pipeline.models.metrics.verdicts import CONTROLS, verdict
 from msabert.pipeline.models.standing import Comparison, Group, Standing
@@ -14,7 +14,7 @@ from msabert.pipeline.views.html.listing import named_code
 from msabert.pipeline.views.metrics import folds_note, mean_cell, metrics_of, scale_note
 from msabert.pipeline.views.tables import Cell, Table, cell, row
 from msabert.settings.training import THESIS_MODELS
-from msabert.storage.runs.records import Lead, RunConfig
+from msabert.storage.runs.records import PLAIN_WORDS, Lead, RunConfig
 
 MARK = "thesis, other data"
 NOTE = (
@@ -95,6 +95,32 @@ def intervals(comparison: Comparison, file: str) -> Table:
     return Table("Against the strongest baseline", headings, rows, PAIRED, file)
 
 
+def side_by_side(comparison: Comparison, file: str) -> Table:
+    """The best model on validation beside the controls and TF-IDF, pooled if it has folds."""
+    group, rows = comparison.groups[0], []
+    tested, controls = group.headline.tested, ", ".join(c.name for c in group.config.controls)
+    metrics = list(dict.fromkeys([headline(comparison.target, tested.test), comparison.metric]))
+    both = " with controls" * bool(controls)
+    names = {CONTROLS: "Controls", PLAIN_WORDS: "TF-IDF", "tf-idf": f"TF-IDF{both}"}
+    for key, name in names.items():
+        if result := tested.baselines.get(key):
+            figures = map(result.test.get, metrics)
+            rows.append(row(name, *figures, *_numbers(tested.leads.get(key)), baseline=True))
+    own = names.get(group.config.model, group.config.model + both)
+    rows.append(row(own, *map(tested.test.get, metrics), *_numbers(None)))
+    notes = [
+        f"Predicting {comparison.target.task.name}, "
+        f"on {tested.test['patents']:,.0f} {group.headline.patents}.",
+        f"The controls are {controls}." * bool(controls),
+        f"The lead is that of the last row, in {NAMES[comparison.metric]}, and is positive where that "
+        "row is better. Its interval is paired, and clustered by invention.",
+        scale_note(comparison.target),
+        *[folds_note(run) for run in group.runs if run.metrics.pooled][:1],
+    ]
+    headings = ["model", *map(NAMES.__getitem__, metrics), *LEAD]
+    return Table("Controls, TF-IDF and model", headings, rows, " ".join(filter(None, notes)), file)
+
+
 def gains(comparison: Comparison, file: str) -> Table:
     rows, metric = [], comparison.metric
     for group in comparison.groups:
@@ -128,10 +154,11 @@ def pooled(comparison: Comparison, file: str) -> Table:
                 standing = Standing(tested, comparison.target)
                 figures = (tested.test[metric], tested.baselines[standing.strongest].test[metric])
                 count, notes = int(tested.test["patents"]), notes | {folds_note(run): None}
-                rows.append(row(run.name, count, *figures, *_numbers(standing.lead), standing.verdict))
-    headings = ["run", "N", NAMES[metric], "strongest baseline", *LEAD, "verdict"]
+                names = run.name, group.name, run.config.seed
+                rows.append(row(*names, count, *figures, *_numbers(standing.lead), standing.verdict))
+    headings = ["run", "model", "seed", "N", NAMES[metric], "strongest baseline", *LEAD, "verdict"]
     note = " ".join(["Each patent is scored by a model and baselines that did not see it.", *notes])
-    return Table("Pooled over the folds", headings, rows, note, file)
+    return Table("Pooled over the folds", headings, rows, note, file, unprinted=1)
 
 
 def pairs(comparison: Comparison, file: str) -> Table:
@@ -220,7 +247,7 @@ def confusion(group: Group, file: str, folded: bool) -> Table:
     frame = group.predictions[0]
     truth, predicted = frame["label"].astype(str), frame["prediction"].astype(str)
     classes = list(dict.fromkeys([*map(str, group.config.target.classes), *truth]))
-    note = f"Test patents of {group.runs[0].name}, the best seed on validation."
+    note = f"Test patents of {group.name} with seed {group.config.seed}, the best on validation."
     if len(classes) > MATRIX_CLASSES:
         mistakes = pd.concat([truth, predicted], axis=1)[truth != predicted].value_counts()
         rows = [row(*pair, int(count)) for pair, count in mistakes.head(CONFUSIONS_LISTED).items()]

@@ -177,11 +177,14 @@ class DataFolder:
         settings = validate(NoveltySettings, {"out": STANDARD_OUTPUT, "min_pool": min_pool})
         return novelty(self._loaded, settings.min_pool).to_pandas()
 
-    def export(self, what: str, run: Location | None = None) -> pd.DataFrame:
-        """The table of `msabert export`: `labels`, `folds`, `vectors` or `all`."""
+    def export(
+        self, what: str, run: Location | None = None, *, owner: str | Sequence[str] | None = None
+    ) -> pd.DataFrame:
+        """The table of `msabert export --what`."""
         from msabert.pipeline.actions.export import export_tables
 
-        tables = export_tables(self._dataset, what, None if run is None else self._run(run))
+        owners = validate(FilterOptions, {"owner": owner}).owner
+        tables = export_tables(self._dataset, what, None if run is None else self._run(run), owners)
         return pa.concat_tables(tables).to_pandas()
 
     def metrics(self, run: Location) -> pd.DataFrame:

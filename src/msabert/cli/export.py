@@ -21,6 +21,6 @@ def export(settings: ExportSettings) -> None:
         return
     check_outputs(settings.out, None, ())
     refuse_input(dataset := Dataset.at(settings.data).require(), settings.out)
-    write_out(settings.out, export_tables(dataset, settings.what, settings.run))
+    write_out(settings.out, export_tables(dataset, settings.what, settings.run, settings.owner))
     if dataset.info().synthetic:
         say("It is synthetic data.")

@@ -53,12 +53,17 @@ class ScoreSettings(PrecisionSettings, ColumnSettings, OnData):
 
 
 class ExportSettings(OnData):
-    what: Literal["labels", "folds", "vectors", "all", "model"] = option(
-        REQUIRED, "Labels, out-of-fold scores, vectors, `all` facts of each patent, or a `model`."
+    what: Literal["labels", "folds", "vectors", "words", "measures", "owners", "all", "model"] = option(
+        REQUIRED,
+        "Labels, out-of-fold scores, vectors, the `words` that go with an outcome, `measures` of "
+        "importance and new words, `owners` by year, `all` facts of each patent, or a `model`.",
     )
     run: str | None = option(
-        None, "For folds, all and model, the run. For vectors, a run whose embeddings to use.", "path"
+        None,
+        "For folds, words, all and model, the run. For vectors, a run whose embeddings to use.",
+        "path",
     )
+    owner: list[str] = option([], "For owners: only this one against the others; repeat it for more.")
     out: str = option(
         REQUIRED, "The .csv, .xlsx, .parquet, .jsonl or .dta table, or a model's folder.", "path"
     )

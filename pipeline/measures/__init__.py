@@ -1,0 +1,1 @@
+"""The measures of patent text that the economics literature uses."""
