@@ -15,6 +15,7 @@ from msabert.pipeline.synthetic.sample import inventions, write_draft, write_sam
 from msabert.settings.resolve import validate
 from tests.archive import serving_archive, write_archive
 from tests.folders import start
+from tests.latex import faults, has_latex
 from tests.oecd import family, member, write_oecd
 from tests.portal_documents import weekly_grants
 from tests.token_tables import small_teacher
@@ -82,7 +83,7 @@ def stand_ins(portal, tmp_path, monkeypatch):
     ("page", "result", "text"),
     [
         ("README.md", "triadic/report/index.html", "acceptance"),
-        ("docs/economist.md", "mine/report/index.html", "What the text adds"),
+        ("docs/economist.md", "mine/report/index.html", "Controls, TF-IDF and model"),
         ("docs/analyst.md", "chart.html", "Claim 1"),
         ("docs/researcher.md", "lab/report/index.html", "tuned@"),
     ],
@@ -111,6 +112,13 @@ def test_the_readme_and_the_tutorials_run(msabert, stand_ins, monkeypatch, page,
             outcome = msabert(name, *arguments)
             assert outcome.code == 0, (name, outcome.err)
     assert text in Path(result).read_text()
+    if page == "docs/economist.md":
+        columns = pd.read_stata("analysis.dta").columns
+        assert {"importance", "novelty", "baseline_tf_idf", "probability_1"} <= set(columns)
+        assert not columns.str.startswith("msabert_").any()
+        (paper,) = re.findall(r"```latex\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+        body = re.findall(r"\\begin{document}(.*)\\end{document}", paper, re.DOTALL)
+        assert not has_latex or not faults(body, Path.cwd())
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,10 @@ class Terms:
                 places.append(positions[kept])
         return sparse.vstack(parts, format="csr")[np.argsort(np.concatenate(places))]
 
+    @staticmethod
+    def is_phrase(terms: np.ndarray) -> np.ndarray:
+        return terms >> _SECOND > 0
+
     def text(self, term: int) -> str:
         second, first = divmod(int(term), 2**_SECOND)
         return f"{self.words[first]} {self.words[second]}".rstrip()

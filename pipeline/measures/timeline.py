@@ -48,7 +48,8 @@ class Timeline:
             earliest, latest = _span(published)
             lag = np.sort(lags)[int(PUBLISHED * (len(lags) - 1))]
             start, end = max(start, earliest), min(end, latest - lag)
-        return cls(catalogue, days, np.where(np.isnat(days), 0, _year(days)), _year(start), _year(end))
+        years = np.where(np.isnat(days), 0, _year(days))
+        return cls(catalogue, days, years, int(_year(start)), int(_year(end)))
 
     @cached_property
     def covered(self) -> set[int]:

@@ -35,6 +35,11 @@ ERROR = 0.01
 FALSE_SHARE = 0.05
 """The share of listed terms that may be expected to have none."""
 PROBES = 32
+RARE = 50
+"""A phrase is rare if at most so many patents use it, and at most one in twenty."""
+COPIED, COPIED_SHARE = 4, 0.15
+"""Two patents are near copies if they share so many rare phrases, and this share of their phrases."""
+BLOCK = 256
 
 
 def which_words(catalogue: Catalogue, labels: Labels, run: Run) -> WhichWords:
@@ -45,9 +50,11 @@ def which_words(catalogue: Catalogue, labels: Labels, run: Run) -> WhichWords:
     controls = values_in(catalogue, labels, run.config.controls).features(frame.index.to_numpy())
     # The penalty hardly touches a constant as large as this.
     design = sparse.hstack([controls, frame[["length"]].assign(constant=100.0).to_numpy()], "csr")
-    rows = _halves(frame)
-    enough = min(map(len, rows)) >= 2 * LEAST_USERS
-    effects = list(_effects(frame, rows, terms, design, run.config.target)) if enough else []
+    found, used = _presence(terms, frame.index)
+    rows = _halves(frame, _near_copies(used[:, terms.is_phrase(found)]))
+    common = np.flatnonzero(np.minimum(*(used[r].getnnz(0) for r in rows)) >= LEAST_USERS)
+    names, used = list(map(terms.text, found[common])), used[:, common]
+    effects = list(_effects(frame, rows, names, used, design, run.config.target)) if names else []
     beyond = ", ".join(control.name for control in run.config.controls)
     summary = [
         f"Words and phrases were chosen on {len(rows[0]):,} inventions and tested on {len(rows[1]):,} "
@@ -60,12 +67,14 @@ def which_words(catalogue: Catalogue, labels: Labels, run: Run) -> WhichWords:
 
 
 def _effects(
-    frame: pd.DataFrame, rows: list[np.ndarray], terms: Terms, design: sparse.csr_matrix, target: Target
+    frame: pd.DataFrame,
+    rows: list[np.ndarray],
+    names: list[str],
+    used: sparse.csr_matrix,
+    design: sparse.csr_matrix,
+    target: Target,
 ) -> Iterator[Effect]:
-    found, used = _presence(terms, frame.index)
-    common = np.flatnonzero(np.minimum(*(used[r].getnnz(0) for r in rows)) >= LEAST_USERS)
-    names, counts = list(map(terms.text, found[common])), used.getnnz(0)[common]
-    choosing, testing = (_Half(used[r][:, common], design[r]) for r in rows)
+    counts, (choosing, testing) = used.getnnz(0), (_Half(used[r], design[r]) for r in rows)
     outcomes, tested = dict(_outcomes(frame["label"], target, rows)), frame.iloc[rows[1]]
     for label, outcome in outcomes.items():
         chosen, promise = _choose(choosing, choosing.beyond(outcome[rows[0]]), names)
@@ -119,9 +128,22 @@ def _patents(catalogue: Catalogue, labels: Labels, run: Run) -> tuple[pd.DataFra
     return frame.assign(group=groups.astype(object).fillna(frame["id"]))[same], notes
 
 
-def _halves(frame: pd.DataFrame) -> list[np.ndarray]:
+def _near_copies(phrases: sparse.csr_matrix) -> np.ndarray:
+    """Which rows are much like an earlier one. An applicant's batch is one piece of evidence."""
+    users, sizes = phrases.getnnz(0), np.sqrt(phrases.getnnz(1))
+    rare = phrases[:, (users > 1) & (users <= min(RARE, len(sizes) / 20))]
+    copies, by_phrase = np.zeros(len(sizes), bool), rare.T.tocsr()
+    for start in range(0, len(sizes), BLOCK):
+        shared = (rare[start : start + BLOCK] @ by_phrase).tocoo()
+        later, earlier = shared.row + start, shared.col
+        alike = shared.data >= np.maximum(COPIED, COPIED_SHARE * sizes[later] * sizes[earlier])
+        copies[later[alike & (earlier < later)]] = True
+    return copies
+
+
+def _halves(frame: pd.DataFrame, copies: np.ndarray) -> list[np.ndarray]:
     """Rows of `frame`, one of each invention. Only training patents choose."""
-    first = ~frame["group"].duplicated().to_numpy()
+    first = ~frame["group"].duplicated().to_numpy() & ~copies
     choosing = np.flatnonzero(first & (frame["split"] == "train").to_numpy())[: first.sum() // 2]
     return [choosing, np.setdiff1d(np.flatnonzero(first), choosing)]
 

@@ -1,7 +1,5 @@
 """Figures that must not look better than they are. All patents are synthetic."""
 
-import shutil
-import subprocess
 from dataclasses import replace
 from datetime import date, timedelta
 
@@ -10,6 +8,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.plain import embed_dataset
+from msabert import open_dataset
 from msabert.notices import MsabertError
 from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
@@ -28,6 +27,7 @@ from msabert.storage.labels.labels import Labels, Task, read_labels
 from msabert.storage.patents.catalogue import add_sources, read_catalogue
 from tests.datasets import prose, store_patents
 from tests.indexes import dated_patents
+from tests.latex import faults, needs_latex
 from tests.token_tables import small_table
 
 draw = np.random.default_rng
@@ -259,19 +259,30 @@ def test_all_is_exported_with_statas_labels_and_the_folder_can_be_scored(reporte
     np.testing.assert_allclose(scores["prediction_x"], scores["prediction_y"], atol=1e-4)
 
 
+def test_the_table_for_a_paper_and_the_exported_baselines_have_the_pooled_figures(reported):
+    dataset, run = reported
+    table = pd.read_csv(dataset.report.at("y-comparison.csv")).set_index("model")
+    scores = open_dataset(str(dataset)).export("all", run.name)
+    columns = {
+        "Controls": "baseline_controls",
+        "TF-IDF": "baseline_tf_idf_without_controls",
+        "TF-IDF with controls": "baseline_tf_idf",
+        "msabert with controls": "prediction",
+    }
+    errors = {name: ((scores[column] - scores["y"]) ** 2).mean() for name, column in columns.items()}
+    assert table["MSE"].to_dict() == pytest.approx(errors)
+    assert table["lead"][:3].tolist() == pytest.approx(
+        (table["MSE"] - table["MSE"].iloc[-1])[:3].tolist()
+    )
+    for name in dataset.report.names(".tex"):
+        assert run.name not in dataset.report.read_bytes(name).decode(), name
+
+
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_every_table_compiles_with_latex(reported, tmp_path):
+@needs_latex
+def test_every_table_fits_a_default_latex_page(reported, tmp_path):
     report = reported[0].report
-    tables = "\n\n".join(report.read_bytes(name).decode() for name in report.names(".tex"))
-    page = (
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{tables}\end{{document}}"
-    )
-    (tmp_path / "paper.tex").write_text(page)
-    done = subprocess.run(
-        ["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, input=b""
-    )
-    assert done.returncode == 0, done.stdout[-2000:]
+    assert not faults((report.read_bytes(name).decode() for name in report.names(".tex")), tmp_path)
 
 
 def test_a_control_that_is_a_part_of_the_label_is_noted(tmp_path):
