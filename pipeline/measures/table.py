@@ -37,7 +37,7 @@ def measures_frame(catalogue: Catalogue) -> pd.DataFrame:
     if (past | future).any():
         shares, has_words = sampled_share(timeline), timeline.terms.lengths() > 0
         if min(shares.values()) < 1:
-            say(f"The similarities are estimates, with a sample of {SAMPLE:,} patents a year.")
+            warn(f"The similarities and the importance are estimates, from {SAMPLE:,} patents a year.")
         if count := (~has_words & (past | future)).sum():
             warn(f"{count:,} patents have no word in their title, abstract or claims, and no measures.")
         backward, forward = similarities(timeline, shares, has_words)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from msabert.terminal import one_line
 
@@ -64,7 +65,11 @@ def _panels(columns: Sequence[list[Lines]], numeric: Sequence[bool]) -> list[lis
     both = len(widths) > 1 and not numeric[1] and sum(widths[:2]) + max(widths) <= PAGE
     panels = [list(names := range(1 + both))]
     for column in range(len(names), len(columns)):
-        if sum(widths[n] for n in [*panels[-1], column]) > PAGE:
+        ends = takewhile(
+            lambda n: columns[n][0][:1] and "95%" in columns[n][0][0], range(column + 1, len(columns))
+        )
+        whole = [column, *ends]  # A figure stays with its interval.
+        if len(panels[-1]) > len(names) and sum(widths[n] for n in [*panels[-1], *whole]) > PAGE:
             panels.append(list(names))
         panels[-1].append(column)
     return panels

@@ -117,7 +117,7 @@ def side_by_side(comparison: Comparison, file: str) -> Table:
         scale_note(comparison.target),
         *[folds_note(run) for run in group.runs if run.metrics.pooled][:1],
     ]
-    headings = ["model", *map(NAMES.__getitem__, metrics), *LEAD]
+    headings = ["model", *map(NAMES.__getitem__, metrics), "model's lead", *INTERVAL]
     return Table("Controls, TF-IDF and model", headings, rows, " ".join(filter(None, notes)), file)
 
 

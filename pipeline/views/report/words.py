@@ -11,7 +11,7 @@ from msabert.storage.runs.records import Target
 from msabert.storage.runs.words import Effect, WhichWords
 
 DRAWN = 20
-CAUTION = "A word marks a kind of patent: writing it in would not change the outcome."
+CAUTION = "These are associations, and no proof of a cause."
 
 
 @dataclass(frozen=True)

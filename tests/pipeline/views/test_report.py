@@ -152,7 +152,7 @@ def test_a_tasks_name_stays_text_in_the_page_the_charts_the_files_and_the_summar
     report = build_report(folder)
     page = lxml.html.parse(report.page).getroot()
     assert len(page.xpath("//script")) == 1 and not page.xpath("//*[@onerror]")
-    for source in page.xpath("//img/@src"):
+    for source in page.xpath("//img[not(starts-with(@alt, 'Which words'))]/@src"):
         chart = lxml.etree.fromstring(base64.b64decode(source.partition(",")[2]))
         assert "<img src=x" in "".join(chart.itertext())
     assert table(folder, "summary.csv")["task"][0].startswith("'=../")

@@ -15,10 +15,11 @@ from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.models.data.problem import load_problem, load_problems
 from msabert.pipeline.models.metrics.verdicts import patent_scores
 from msabert.pipeline.models.solvers.calibration import calibrate
-from msabert.pipeline.models.standing import Standing
+from msabert.pipeline.models.standing import Standing, compare
 from msabert.pipeline.models.training.train import train
 from msabert.pipeline.sources.ingest import file_sources, ingest
 from msabert.pipeline.views.report.build import build_report
+from msabert.pipeline.views.report.results import side_by_side
 from msabert.settings.labels import LabelSettings
 from msabert.settings.resolve import resolve
 from msabert.settings.training import TrainSettings
@@ -261,7 +262,8 @@ def test_all_is_exported_with_statas_labels_and_the_folder_can_be_scored(reporte
 
 def test_the_table_for_a_paper_and_the_exported_baselines_have_the_pooled_figures(reported):
     dataset, run = reported
-    table = pd.read_csv(dataset.report.at("y-comparison.csv")).set_index("model")
+    headings, *rows = side_by_side(compare([run])[0], "").records()
+    table = pd.DataFrame(rows, columns=headings).set_index("model")
     scores = open_dataset(str(dataset)).export("all", run.name)
     columns = {
         "Controls": "baseline_controls",
@@ -271,7 +273,7 @@ def test_the_table_for_a_paper_and_the_exported_baselines_have_the_pooled_figure
     }
     errors = {name: ((scores[column] - scores["y"]) ** 2).mean() for name, column in columns.items()}
     assert table["MSE"].to_dict() == pytest.approx(errors)
-    assert table["lead"][:3].tolist() == pytest.approx(
+    assert table["model's lead"][:3].tolist() == pytest.approx(
         (table["MSE"] - table["MSE"].iloc[-1])[:3].tolist()
     )
     for name in dataset.report.names(".tex"):
