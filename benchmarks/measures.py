@@ -51,7 +51,7 @@ def accuracy(catalogue: Catalogue, share: float | None) -> None:
         both = pd.concat([exact[name], rough[name]], axis=1).dropna()
         within = both.groupby(timeline.years[both.index]).rank(pct=True)
         print(
-            f"  {name}, {len(both):,} patents: rank correlation {both.corr('spearman').iloc[0, 1]:.3f}, "
+            f"  {name} of {len(both):,}: rank correlation {both.corr('spearman').iloc[0, 1]:.3f}, "
             f"within years {within.corr().iloc[0, 1]:.3f}; "
             f"median error {(rough[name] / exact[name] - 1).abs().median():.1%}"
         )

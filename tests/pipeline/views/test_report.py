@@ -156,7 +156,7 @@ def test_a_tasks_name_stays_text_in_the_page_the_charts_the_files_and_the_summar
         chart = lxml.etree.fromstring(base64.b64decode(source.partition(",")[2]))
         assert "<img src=x" in "".join(chart.itertext())
     assert table(folder, "summary.csv")["task"][0].startswith("'=../")
-    latex = folder.report.read_bytes("summary.tex").decode()
+    latex = folder.report.read_bytes("summary.tex").decode().replace(r" \\ ", "")
     assert r"\$x\textasciicircum{}\$" in latex and "$<$script$>$" in latex
     assert r"\<script\>" in report.markdown and "<script>" not in report.markdown
 
