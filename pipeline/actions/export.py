@@ -36,34 +36,32 @@ from msabert.storage.runs.runs import Run, baseline_column, find_run, list_runs
 TABLES = ("labels", "folds", "vectors", "words", "measures", "owners", "all")
 AROUND = 60
 """Characters on each side of a term in its example."""
-MEANINGS = (
-    CLAIM_MEASURES
-    | MEASURES
-    | {
-        "id": "Patent number, or the row's own id",
-        "split": "Part of the data: train, validation or test",
-        "group": "First id of the same invention; cluster standard errors by it",
-        "same_invention_as": "As group, without the ties of equal titles",
-        "family_id": "The OECD's triadic family",
-        "own_family": "The family that your table gives",
-        "filing_year": "Year of filing",
-        "year": "Control: year of filing, or else of publication",
-        "field": "Control: CPC section of the main code",
-        "owners": "Assignees, or else applicants",
-        "us_claims": "Claims, as PatentsView counts them",
-        "us_references": "Citations that it makes of US patents and applications",
-        "us_subclasses": "CPC subclasses that it has today",
-        "fold": "Fold in which it was scored",
-        "prediction": "Out-of-fold prediction",
-        "confidence": "Out-of-fold probability of the predicted class",
-        "lower": "Lower end of the out-of-fold 90% interval",
-        "upper": "Upper end of the out-of-fold 90% interval",
-        "text_effect": "Out-of-fold score less that of the controls alone",
-        "novelty": f"1 less the mean cosine to the {NEIGHBOURS} nearest earlier patents",
-        "novelty_percentile": "Rank of the novelty in that year and its section, 0 to 100",
-        "earlier_patents": "Patents in the folder that were published before its priority or filing",
-    }
-)
+MEANINGS = {
+    **CLAIM_MEASURES,
+    **MEASURES,
+    "id": "Patent number, or the row's own id",
+    "split": "Part of the data: train, validation or test",
+    "group": "First id of the same invention; cluster standard errors by it",
+    "same_invention_as": "As group, without the ties of equal titles",
+    "family_id": "The OECD's triadic family",
+    "own_family": "The family that your table gives",
+    "filing_year": "Year of filing",
+    "year": "Control: year of filing, or else of publication",
+    "field": "Control: CPC section of the main code",
+    "owners": "Assignees, or else applicants",
+    "us_claims": "Claims, as PatentsView counts them",
+    "us_references": "Citations that it makes of US patents and applications",
+    "us_subclasses": "CPC subclasses that it has today",
+    "fold": "Fold in which it was scored",
+    "prediction": "Out-of-fold prediction",
+    "confidence": "Out-of-fold probability of the predicted class",
+    "lower": "Lower end of the out-of-fold 90% interval",
+    "upper": "Upper end of the out-of-fold 90% interval",
+    "text_effect": "Out-of-fold score less that of the controls alone",
+    "novelty": f"1 less the mean cosine to the {NEIGHBOURS} nearest earlier patents",
+    "novelty_percentile": "Rank of the novelty in that year and its section, 0 to 100",
+    "earlier_patents": "Patents in the folder that were published before its priority or filing",
+}
 
 
 def export_tables(
@@ -216,9 +214,8 @@ def analysis_table(catalogue: Catalogue, runs: list[Run], owners: pd.Series) -> 
                 Remedy("For those, train it again with {force}."),
             )
         for name in scores:
-            meaning = (MEANINGS | baselines).get(
-                name
-            ) or f"Out-of-fold probability of {name.partition('_')[2]}"
+            known = MEANINGS.get(name) or baselines.get(name)
+            meaning = known or f"Out-of-fold probability of {name.partition('_')[2]}"
             meanings[prefix + name] = f"{meaning}, for {run.config.task}"
         parts.append(scores.add_prefix(prefix))
     if not runs:
