@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.archive import stage
-from msabert.pipeline.measures.importance import sampled_share, similarities
+from msabert.pipeline.measures.importance import exact_sample, sampled_share, similarity_frame
 from msabert.pipeline.measures.timeline import Timeline
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
@@ -35,17 +35,9 @@ def timed(catalogue: Catalogue, what: str) -> float:
 def accuracy(catalogue: Catalogue, share: float | None) -> None:
     timeline = Timeline.of(catalogue)
     shares = sampled_share(timeline)
-    wanted = np.random.default_rng(0).permutation(len(catalogue)) < CHECKED
-
-    def values(given: dict[int, float]) -> pd.DataFrame:
-        backward, forward = similarities(timeline, given, wanted)
-        importance = forward / np.where(backward > 0, backward, np.nan)
-        return pd.DataFrame({"backward": backward, "forward": forward, "importance": importance})
-
-    exact, rough = (
-        values(dict.fromkeys(shares, 1.0)),
-        values(dict.fromkeys(shares, share) if share else shares),
-    )
+    exact = exact_sample(timeline, np.ones(len(catalogue), bool), CHECKED)
+    wanted = np.isin(catalogue.positions(), exact.index)
+    rough = similarity_frame(timeline, dict.fromkeys(shares, share) if share else shares, wanted)
     print(f"{len(catalogue):,} patents, a share of {share or np.median([*shares.values()]):.2f} a year")
     for name in exact:
         both = pd.concat([exact[name], rough[name]], axis=1).dropna()

@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from msabert.pipeline.measures.timeline import WINDOW, Timeline
@@ -20,6 +21,21 @@ def sampled_share(timeline: Timeline) -> dict[int, float]:
     years, counts = np.unique(timeline.years[timeline.years > 0], return_counts=True)
     most = SAMPLE if counts.sum() > EXACT else EXACT
     return dict(zip(years.tolist(), np.minimum(most / counts, 1).tolist(), strict=True))
+
+
+def similarity_frame(timeline: Timeline, shares: dict[int, float], wanted: np.ndarray) -> pd.DataFrame:
+    backward, forward = similarities(timeline, shares, wanted)
+    importance = forward / np.where(backward > 0, backward, np.nan)
+    return pd.DataFrame(
+        {"backward_similarity": backward, "forward_similarity": forward, "importance": importance}
+    )
+
+
+def exact_sample(timeline: Timeline, among: np.ndarray, count: int) -> pd.DataFrame:
+    """The exact values of some patents, drawn from the mask `among`."""
+    wanted = np.zeros(len(among), bool)
+    wanted[np.random.default_rng(0).permutation(np.flatnonzero(among))[:count]] = True
+    return similarity_frame(timeline, dict.fromkeys(sampled_share(timeline), 1.0), wanted)[wanted]
 
 
 def similarities(

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from msabert.notices import say, warn
-from msabert.pipeline.measures.importance import SAMPLE, sampled_share, similarities
+from msabert.pipeline.measures.importance import SAMPLE, exact_sample, sampled_share, similarity_frame
 from msabert.pipeline.measures.new_words import first_uses
 from msabert.pipeline.measures.timeline import WINDOW, Timeline
 from msabert.storage.patents.catalogue import Catalogue
@@ -20,6 +20,7 @@ MEASURES = {
 }
 FORWARD = ("forward_similarity", "importance", "new_word_reuse", "new_phrase_reuse")
 """They are drawn from later patents."""
+CHECKED = 1000
 
 
 def measures_frame(catalogue: Catalogue) -> pd.DataFrame:
@@ -36,14 +37,13 @@ def measures_frame(catalogue: Catalogue) -> pd.DataFrame:
             )
     if (past | future).any():
         shares, has_words = sampled_share(timeline), timeline.terms.lengths() > 0
-        if min(shares.values()) < 1:
-            warn(f"The similarities and the importance are estimates, from {SAMPLE:,} patents a year.")
         if count := (~has_words & (past | future)).sum():
             warn(f"{count:,} patents have no word in their title, abstract or claims, and no measures.")
-        backward, forward = similarities(timeline, shares, has_words)
-        frame["backward_similarity"], frame["forward_similarity"] = backward, forward
-        frame["importance"] = forward / np.where(backward > 0, backward, np.nan)
-        if count := ((backward == 0) & future).sum():
+        found = similarity_frame(timeline, shares, has_words)
+        frame[found.columns] = found.to_numpy()
+        if min(shares.values()) < 1:
+            _check_estimates(timeline, found)
+        if count := ((found["backward_similarity"] == 0) & future).sum():
             say(f"{count:,} patents resemble no earlier one, so their importance is undefined.")
         for kind in ("word", "phrase"):
             new, reuse = first_uses(timeline, phrases=kind == "phrase")
@@ -51,3 +51,14 @@ def measures_frame(catalogue: Catalogue) -> pd.DataFrame:
             frame[f"new_{kind}_reuse"] = np.where(past & future & has_words, reuse, np.nan)
     whole = {name: "Int64" for name in MEASURES if name.startswith("new_")}
     return frame.astype(whole).set_axis(catalogue.ids_at(catalogue.positions()))
+
+
+def _check_estimates(timeline: Timeline, found: pd.DataFrame) -> None:
+    """How well they rank depends on how much the folder's patents differ, so each folder is tested."""
+    exact = exact_sample(timeline, found.notna().any(axis=1).to_numpy(), CHECKED)
+    agreement = found.corrwith(exact, method="spearman").dropna()
+    listed = ", ".join(f"{name} {value:.2f}" for name, value in agreement.items())
+    warn(
+        f"The similarities and the importance are estimates, from {SAMPLE:,} patents a year. On "
+        f"{len(exact):,} patents, their rank correlations with the exact values are: {listed}."
+    )

@@ -164,6 +164,16 @@ def test_the_estimate_is_close_and_misses_no_twin(tmp_path):
     assert (rough.loc[0, 1], rough.loc[1, 0]) == pytest.approx((1, 1))
 
 
+def test_an_export_of_estimates_says_how_well_they_agree_with_exact_values(tmp_path, monkeypatch):
+    exact = exported(tmp_path, PATENTS)["importance"]
+    monkeypatch.setattr(importance, "EXACT", 10)
+    monkeypatch.setattr(importance, "SAMPLE", 1)
+    with collected() as notices:
+        rough = open_dataset(tmp_path).export("measures")["importance"]
+    assert (agreement := exact.corr(rough, method="spearman")) < 0.995
+    assert any(f"importance {agreement:.2f}." in str(notice) for notice in notices)
+
+
 def test_years_that_the_folder_holds_only_in_part_are_not_covered(tmp_path):
     def covered(name, patents):
         return Timeline.of(read_catalogue(store_patents(tmp_path / name, patents))).covered
