@@ -10,6 +10,7 @@ from msabert.pipeline.search.owners.comparison import BOTH, LOPSIDED, Comparison
 from msabert.pipeline.search.searcher import Hit
 from msabert.pipeline.views.hits import short
 from msabert.pipeline.views.tables import Cell, Row, Table, cell, row
+from msabert.pipeline.views.years import Dating
 from msabert.storage.index.table import NO_DAY
 
 SHOWN = 25
@@ -48,25 +49,21 @@ def topic_tables(found: Comparison) -> list[Table]:
 
 
 def year_table(found: Comparison) -> Table:
-    """Of all their patents. Publications count if filing dates are mostly missing."""
+    """Of all their patents."""
     portfolios = found.portfolios
     places = list(map(portfolios.places, found.owners))
     both, published = np.concatenate(places), portfolios.searcher.index.facts.published
-    by_filing = (portfolios.filed[both] < NO_DAY).sum() >= 0.9 * (published[both] < NO_DAY).sum()
-    days = [(portfolios.filed if by_filing else published)[own] for own in places]
-    title = "Filings by year" if by_filing else "Publications by year"
+    dating = Dating(*(int((days[both] < NO_DAY).sum()) for days in (portfolios.filed, published)))
+    days = [(portfolios.filed if dating.by_filing else published)[own] for own in places]
     years = [_years(own[own < NO_DAY]) for own in days]
     if not len(dated := np.concatenate(years)):
-        return Table(title, [], [], "None of these patents has a date.")
+        return Table(dating.title, [], [], dating.note(len(both)))
     counts = np.array([np.bincount(own - dated.min(), minlength=np.ptp(dated) + 1) for own in years])
     rows = [
         row(str(year), *(cell(count, count / counts.max()) for count in own))
         for year, own in enumerate(counts.T.tolist(), dated.min())
     ]
-    note = f"{len(both) - len(dated):,} lack this date. " if len(dated) < len(both) else ""
-    note += "The counts depend on which years the folder holds."
-    note += " The last years may be low, as filings are published late." if by_filing else ""
-    return Table(title, ["year", *found.names], rows, note, fill="bar")
+    return Table(dating.title, ["year", *found.names], rows, dating.note(len(both)), fill="bar")
 
 
 def pair_table(found: Comparison, named: Callable[[Hit], Sequence[Cell | str]]) -> Table:

@@ -232,4 +232,4 @@ def test_without_owners_or_dates_the_page_says_what_is_missing(command, tmp_path
     bare = [replace(p, owners=(), filing_date=None, publication_date=None) for p in PATENTS[:100]]
     indexed(tmp_path / "data", bare)
     text = page_of(command, tmp_path / "data", tmp_path, "--top", 3).text_content()
-    assert "No listed patent has an owner" in text and "No listed patent has a filing" in text
+    assert "No listed patent has an owner" in text and "of these patents has a filing" in text

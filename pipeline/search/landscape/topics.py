@@ -49,12 +49,13 @@ class Topics:
         return (placed - placed.min(0)) / np.maximum(np.ptp(placed, axis=0), 1e-9)
 
 
-def find_topics(features: Features, titles: Sequence[str]) -> Topics:
+def find_topics(features: Features, titles: Sequence[str], count: int | None = None) -> Topics:
     from sklearn.cluster import KMeans
     from sklearn.utils.extmath import randomized_svd
 
     numbers, points = np.zeros(len(titles), int), features.dense
-    if (count := min(MOST_TOPICS, round((len(titles) / TOPIC_PATENTS * 2) ** 0.5))) > 1:
+    count = count or min(MOST_TOPICS, round((len(titles) / TOPIC_PATENTS * 2) ** 0.5))
+    if count > 1:
         terms = features.terms[:, np.unique(features.terms.indices)]
         joined = sparse.hstack([sparse.csr_array(features.dense), terms], format="csr")
         left, sizes, _ = randomized_svd(joined, DIMENSIONS, n_iter=2, random_state=0)

@@ -16,6 +16,8 @@ from msabert.storage.index.table import NO_DAY
 LATEST = 3000
 """Topics and pairs use this many of each owner's patents."""
 PAIRS = 20
+MOST_TOPICS = 16
+"""More than a landscape has, as a broad topic is nearly always shared."""
 BOTH = "by both"
 LOPSIDED = 4
 """A topic is mostly one owner's if its share of that portfolio is this many times that of the other."""
@@ -48,7 +50,8 @@ class Comparison:
 
     @cached_property
     def topics(self) -> Topics:
-        return find_topics(self._features, [hit.title for hit in self.hits])
+        count = min(MOST_TOPICS, round((len(self.hits) / 2) ** 0.5))
+        return find_topics(self._features, [hit.title for hit in self.hits], count)
 
     @cached_property
     def shares(self) -> list[Share]:
@@ -67,7 +70,7 @@ class Comparison:
     def _likeness(self) -> np.ndarray:
         """(first's, second's). A joint patent, and two of one invention, are no pair."""
         first, second = self.rows
-        likeness = self._features.likeness()[np.ix_(first, second)]
+        likeness = self._features[first].likeness(self._features[second])
         ours, theirs = (self.portfolios.searcher.index.facts.links[side] for side in self._sides)
         for own, other in zip(ours.T, theirs.T, strict=True):
             likeness[(own[:, None] == other) & (other != 0)] = -np.inf

@@ -15,6 +15,7 @@ from msabert.pipeline.views.html.citations import citation_note
 from msabert.pipeline.views.html.hits import SearchView
 from msabert.pipeline.views.html.listing import Heading, Listing
 from msabert.pipeline.views.tables import Cell, Row, Table, cell, row
+from msabert.pipeline.views.years import Dating
 
 OWNERS, PERIODS, POINTS, CITED = 10, 6, 1000, 10
 MARKS = "belongs?"
@@ -71,16 +72,12 @@ class LandscapeView:
         return Table("The most cited patents", headings, rows, note + citation_note(citations))
 
     @cached_property
-    def _by_filing(self) -> bool:
+    def dating(self) -> Dating:
         hits = self.found.hits
-        return sum(bool(h.filed) for h in hits) >= 0.9 * sum(bool(h.published) for h in hits)
+        return Dating(sum(bool(h.filed) for h in hits), sum(bool(h.published) for h in hits))
 
     def _year(self, hit: Hit) -> int | None:
-        return day.year if (day := hit.filed if self._by_filing else hit.published) else None
-
-    @property
-    def years_title(self) -> str:
-        return "Filings by year" if self._by_filing else "Publications by year"
+        return day.year if (day := hit.filed if self.dating.by_filing else hit.published) else None
 
     @cached_property
     def years(self) -> list[tuple[int, int, float]]:
@@ -102,22 +99,6 @@ class LandscapeView:
         by_year = {year: count for year, count, _ in self.years}
         counts = {name: sum(map(by_year.__getitem__, own)) for name, own in self._periods.items()}
         return [(name, count, count / max(counts.values())) for name, count in counts.items()]
-
-    @property
-    def years_note(self) -> str:
-        if not self.years:
-            return "No listed patent has a filing or publication date in this folder."
-        undated = len(self.found.hits) - sum(count for _, count, _ in self.years)
-        return (
-            (
-                "Too many of these patents lack a filing date to count by it. "
-                if not self._by_filing
-                else ""
-            )
-            + (f"{undated:,} lack this date, and are not counted. " if undated else "")
-            + "The counts depend on which years the folder holds. "
-            + ("The last years may be low, as filings are published late." if self._by_filing else "")
-        )
 
     def _owners_of(self, hit: Hit) -> list[str]:
         return self.found.searcher.owners.joined(hit.owners) if hit.owners else []

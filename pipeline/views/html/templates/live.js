@@ -230,6 +230,7 @@ if (query) {
   });
   document.addEventListener("click", ({ target }) => {
     if (target.matches(".mark")) attempt(() => mark(target));
+    if (target.matches('a[href^="/owners#"]')) scrollTo(0, 0);
     if (target.dataset.code) (query.elements.cpc.value = target.dataset.code), query.requestSubmit();
     if (target.dataset.list) download(`${query.elements[target.dataset.list].value}\n`, ".txt", target.dataset.list);
   });
