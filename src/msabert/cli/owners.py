@@ -20,6 +20,9 @@ def owners(settings: OwnerSettings) -> None:
     with collected() as notices:
         actions.use_aliases(loaded, settings.aliases)
         found = actions.owners(loaded, settings)
+    if settings.explain:
+        view = OwnersView(found, SearchView(0, loaded.synthetic))
+        write_page(settings.explain, render("owners.html", view=view, cautions=notices))
     if settings.out:
         write_out(settings.out, [found.table()])
     elif isinstance(found, Comparison):
@@ -28,6 +31,3 @@ def owners(settings: OwnerSettings) -> None:
         print(*owner_lines(table := found.table()), sep="\n")
         if len(table) > SHOWN:
             say(f"These are the first {SHOWN} of {len(table):,}.", Remedy("{out} writes all."))
-    if settings.explain:
-        view = OwnersView(found, SearchView(0, loaded.synthetic))
-        write_page(settings.explain, render("owners.html", view=view, cautions=notices))

@@ -64,14 +64,14 @@ def landscape(settings: LandscapeSettings) -> None:
     )
     with collected() as notices:
         found = actions.landscape(loaded, settings, seeds, exclude)
+    if settings.explain:
+        view = LandscapeView(found, SearchView(loaded.indexed_patents, loaded.synthetic))
+        write_page(settings.explain, render("landscape.html", view=view, cautions=notices))
     if settings.out:
         refuse_input(loaded.dataset, settings.out)
         write_out(settings.out, [found.table()])
     else:
         print(*landscape_lines(found), sep="\n")
-    if settings.explain:
-        view = LandscapeView(found, SearchView(loaded.indexed_patents, loaded.synthetic))
-        write_page(settings.explain, render("landscape.html", view=view, cautions=notices))
 
 
 def novelty(settings: NoveltySettings) -> None:
