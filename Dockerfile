@@ -9,5 +9,6 @@ RUN pip install --no-cache-dir -c /source/constraints.txt /source \
 
 USER msabert
 WORKDIR /work
-ENV PREFECT_SERVER_ANALYTICS_ENABLED=false DO_NOT_TRACK=1
+# The image has no C compiler, which the kernels that torch compiles for a GPU would need.
+ENV PREFECT_SERVER_ANALYTICS_ENABLED=false DO_NOT_TRACK=1 TORCH_DISABLE_NATIVE_JIT=1
 CMD ["msabert", "--help"]

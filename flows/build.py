@@ -1,5 +1,6 @@
 """`build-dataset`: the stages from patents to embeddings, in order."""
 
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from msabert.flows.adapt import with_table
@@ -7,12 +8,13 @@ from msabert.flows.embedding import embed, tokenize
 from msabert.flows.fetch import fetch_patents
 from msabert.flows.index import ensure_indexed
 from msabert.flows.labels import build_labels, select_cohort
-from msabert.flows.outcomes import fetch_outcomes, origin_name, reads_tables
+from msabert.flows.outcomes import fetch_outcomes, origin_name, origin_of, reads_tables
 from msabert.flows.runtime.stage import run_stage, stage
 from msabert.notices import say
 from msabert.pipeline.encoders.encoder_files import resolve_encoder
 from msabert.pipeline.encoders.own_table import own_table
 from msabert.pipeline.sources.patentsview.table_files import find_table_files, grants_within, needs
+from msabert.pipeline.sources.portal.listings import require_text
 from msabert.pipeline.views.labels import next_step
 from msabert.pipeline.views.tables import inert_markdown
 from msabert.settings.embedding import SMALL_ENCODER
@@ -50,9 +52,14 @@ def build_dataset(dataset: Dataset, settings: BuildSettings) -> None:
 
 def _fetch_outcomes(settings: BuildSettings) -> list[str]:
     """Patents that come from the user's files alone need no tables of text."""
+    if not settings.fetch_outcomes:
+        return []
     asks = settings.sample or settings.granted or settings.patents or not settings.files
-    route = {} if asks else {"route": "bulk"}
-    return run_stage(fetch_outcomes, settings, **route) if settings.fetch_outcomes else []
+    if asks and reads_tables(settings):
+        span = parse_span(settings.granted) if settings.granted else None
+        years = range(span[0].year, span[1].year + 1) if span else None
+        require_text(origin_of(settings), Path(str(settings.outcomes)), settings.with_text, years)
+    return run_stage(fetch_outcomes, settings, **({} if asks else {"route": "bulk"}))
 
 
 def _origin(settings: BuildSettings) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from msabert.flows.outcomes import reads_tables
+from msabert.flows.outcomes import origin_of, reads_tables
 from msabert.flows.runtime.fan_out import fan_out
 from msabert.flows.runtime.stage import stage
 from msabert.notices import MsabertError, Remedy, say, warn
@@ -17,7 +17,7 @@ from msabert.pipeline.sources.portal.archive import Archive
 from msabert.pipeline.sources.portal.client import Portal
 from msabert.pipeline.sources.portal.collect import Outcome, collect
 from msabert.pipeline.sources.portal.plan import Plan, Planner
-from msabert.pipeline.sources.portal.uspto_tables import came_from_archive, fetch_tables
+from msabert.pipeline.sources.portal.uspto_tables import fetch_tables, origins_in
 from msabert.pipeline.sources.read import expand
 from msabert.pipeline.sources.remembered import recall_columns, remember_columns
 from msabert.pipeline.sources.tables.lists import TOO_OLD, NumberList, read_numbers
@@ -190,11 +190,14 @@ def _from_tables(
     folder = Path(str(settings.outcomes))
 
     def download(tables: list[str]) -> None:
-        """Unasked, only into a folder that the archive has filled. It alone has the years' text."""
-        absent = [table for table in tables if table not in table_paths(folder)]
-        if absent and (settings.origin or came_from_archive(folder)):
-            front = settings.origin == "portal" and absent[0] in FRONT_PAGE
-            fetch_tables(Portal() if front else Archive(), folder, settings.dry_run, absent)
+        """Unasked, only into a folder that msabert has filled, and never mixing two releases."""
+        held = table_paths(folder)
+        if not (absent := [table for table in tables if table not in held]):
+            return
+        if settings.origin or (origins_in(folder) and absent[0] not in FRONT_PAGE):
+            fetch_tables(origin_of(settings), folder, settings.dry_run, absent)
+        elif "archive" in origins_in(folder):
+            fetch_tables(Archive(settings.records), folder, settings.dry_run, absent)
 
     codes = settings.cpc if settings.granted or settings.patents else []
     sections = sorted(set(settings.with_text))

@@ -23,14 +23,14 @@ def fetch_outcomes(dataset: Dataset, settings: FetchOutcomesSettings) -> list[st
 
 
 def origin_name(settings: OriginChoice) -> str:
-    return settings.origin or ("portal" if has_key() else "archive")
+    return settings.origin or ("portal" if has_key() and not settings.record else "archive")
 
 
 def origin_of(settings: OriginChoice) -> Portal | Archive:
-    return Portal() if origin_name(settings) == "portal" else Archive()
+    return Portal() if origin_name(settings) == "portal" else Archive(settings.records)
 
 
 def reads_tables(settings: FetchSettings | FetchOutcomesSettings) -> bool:
     """Whether patents that are asked for by number or date come from the tables."""
-    keyless = settings.origin == "archive" or not has_key()
+    keyless = origin_name(settings) == "archive" or not has_key()
     return settings.route == "tables" or bool(keyless and settings.outcomes and not settings.route)

@@ -5,12 +5,14 @@ import json
 import random
 import re
 import threading
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from msabert.pipeline.sources.portal.archive import record_of
+from msabert.pipeline.sources.patentsview.table_files import kind_of
 from msabert.pipeline.synthetic.sample import inventions
 from msabert.pipeline.synthetic.us_tables import OTHERS, write_table, write_us_tables
+from msabert.settings.fetch import RECORDS
 
 ASSIGNEE = (
     "patent_id assignee_sequence disambig_assignee_individual_name_first "
@@ -40,36 +42,56 @@ def write_archive(parent, patents=60):
         write(f"g_claims_{year}", "patent_id claim_sequence claim_text", claims)
         texts = [(str(p.number), f'A 5" pipe.\n\nIt is {p.number}.', 9) for p in some]
         write(f"g_detail_desc_text_{year}", "patent_id description_text description_length", texts)
+        summaries = [(str(p.number), f"BACKGROUND\nPipes of {p.number} leak.") for p in some]
+        write(f"g_brf_sum_text_{year}", "patent_id summary_text", summaries)
     return folder, made
 
 
 class Handler(BaseHTTPRequestHandler):
+    """A fault is a status, a name, or a pair: another fault, and the seconds for which it lasts."""
+
     def do_GET(self):
         server = self.server
         server.asked.append((self.path, dict(self.headers)))
         record, name = re.match(r"(?:/api)?/records/(\d+)(?:/files/([^/?]+))?", self.path).groups()
-        files = {n: c for n, c in server.files.items() if record_of(n) == int(record)}
+        files = {n: c for n, c in server.files.items() if server.records[kind_of(n)] == int(record)}
+        if server.refusal or int(record) not in server.records.values():
+            return self.answer(server.refusal or 404, b"<html>No</html>")
         if not name:
             listed = [
                 {"key": n, "size": len(c), "checksum": f"md5:{hashlib.md5(c).hexdigest()}"}
                 for n, c in files.items()
             ]
             return self.answer(200, json.dumps({"id": int(record), "files": listed}).encode())
-        fault, content = server.faults.pop(0) if server.faults else None, files[name]
+        fault, content = self.fault(), files[name]
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        if fault == "hang up":
+            return None
         if isinstance(fault, int):
-            return self.answer(fault, b"<html>Try later</html>")
-        start = int(self.headers.get("Range", "bytes=0-")[6:-1]) * (fault != "ignore range")
-        start = start // 2 if fault == "other range" else start
+            return self.answer(fault, b"<html>Try later</html>", {"Content-Type": "text/html"})
+        start = {"earlier range": start // 2, "later range": start + 9}.get(fault, start)
+        start *= "ignore range" not in fault
         body = content[start:][:: -1 if fault == "garble" else 1]
         span = {"Content-Range": f"bytes {start}-{len(content) - 1}/{len(content)}"}
-        return self.answer(206 if start else 200, body, span if start else {}, fault == "cut")
+        server.sent.append((fault, start, start + len(body) // (2 if "cut" in fault else 1)))
+        return self.answer(206 if start else 200, body, span if start else {}, "cut" in fault)
+
+    def fault(self):
+        server = self.server
+        if server.now() >= server.outage[1]:
+            fault = server.faults.pop(0) if server.faults else ""
+            if not isinstance(fault, tuple):
+                return fault
+            server.outage = fault[0], server.now() + fault[1]
+        return server.outage[0]
 
     def answer(self, status, body, headers=(), cut=False):
         self.send_response(status)
         for header in {"Retry-After": 17, "Content-Length": len(body), **dict(headers)}.items():
             self.send_header(*header)
-        self.end_headers()
-        self.wfile.write(body[: len(body) // 2] if cut else body)
+        with suppress(ConnectionError):
+            self.end_headers()
+            self.wfile.write(body[: len(body) // 2] if cut else body)
 
     def log_message(self, *_):
         pass
@@ -79,7 +101,8 @@ class Handler(BaseHTTPRequestHandler):
 def serving_archive(folder, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files = {path.name: path.read_bytes() for path in folder.iterdir()}
-        server.asked, server.faults = [], []
+        server.asked, server.faults, server.sent = [], [], []
+        server.records, server.refusal, server.outage, server.now = dict(RECORDS), 0, ("", 0), time.time
         monkeypatch.setenv("MSABERT_ARCHIVE_URL", f"http://127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:

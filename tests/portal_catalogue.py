@@ -53,7 +53,10 @@ class Catalogue:
         """Bring out the zips in `folder` as PatentsView's tables and the fee events."""
         products = {"g_": "PVGPATDIS", "pg": "PVPGPUBDIS", "Ma": "PTMNFEE2"}
         for path in folder.glob("*.zip"):
-            self._list(products[path.name[:2]], day, path.name, path.read_bytes())
+            yearly = re.search(r"_\d{4}\.tsv", path.name)
+            self._list(
+                "PVGPATTXT" if yearly else products[path.name[:2]], day, path.name, path.read_bytes()
+            )
 
     def search(self, body):
         """Parameters that it does not know are ignored, as the real service is reported to do."""

@@ -50,7 +50,9 @@ def local_server(port: int, lasting: bool, imports: Iterable[str] = ()) -> Itera
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{database}",
         "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
     }
-    if not lasting:
+    if lasting:  # Else `prefect deployment run --watch` shows no log, and so no cause of a failure.
+        variables |= {f"PREFECT_SERVER_LOGS_STREAM_{s}_ENABLED": "true" for s in ("OUT", "PUBLISHING")}
+    else:
         variables |= {"PREFECT_SERVER_UI_ENABLED": "false"}
         variables |= {"PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false"}
     factory = f"msabert.flows.runtime.server_app:{'lasting' if lasting else 'ephemeral'}"

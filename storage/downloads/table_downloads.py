@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -25,15 +25,38 @@ class Download(Record):
 
 class Downloads(Stored):
     files: dict[str, Download] = {}
+    checked: dict[str, str] = {}
+    """The `_state` in which each of the user's own files was found sound. They stay the user's."""
 
 
-def read_downloads(folder: Path) -> dict[str, Download]:
+def read_downloads(folder: Path) -> Downloads:
     place = Folder(str(folder))
     place.require_ours(FILE)
     try:
-        return place.read_record(FILE, Downloads).files if place.exists(FILE) else {}
+        return place.read_record(FILE, Downloads) if place.exists(FILE) else Downloads()
     except DamagedError:
         raise MsabertError(f"{place.at(FILE)} is damaged. Delete it and run again.") from None
+
+
+def is_checked(folder: Path, path: Path) -> bool:
+    return read_downloads(folder).checked.get(path.name) == _state(path)
+
+
+def note_checked(folder: Path, path: Path, md5: str) -> None:
+    """Our unfinished download of the same file is of no more use."""
+    record = read_downloads(folder)
+    record = record.model_copy(update={"checked": record.checked | {path.name: _state(path)}})
+    with suppress(OSError):  # In a folder that may only be read, the file is checked each time.
+        Folder(str(folder)).write_record(FILE, record)
+        _unfinished(folder, md5).unlink(missing_ok=True)
+
+
+def _state(path: Path) -> str:
+    return fingerprint(path.stat().st_size, path.stat().st_mtime_ns)
+
+
+def _unfinished(folder: Path, md5: str) -> Path:
+    return folder / f"{UNFINISHED}{md5 and '-'}{md5}"
 
 
 @contextmanager
@@ -52,7 +75,7 @@ def open_unfinished(folder: Path, md5: str = "") -> IO[bytes]:
     """The start of a file whose checksum is known stays for the next run, which goes on from there."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        (path := folder / f"{UNFINISHED}{md5 and '-'}{md5}").touch()
+        (path := _unfinished(folder, md5)).touch()
         return path.open("r+b" if md5 else "w+b")
     except OSError as error:
         raise MsabertError(
@@ -70,6 +93,9 @@ def keep_download(unfinished: Path, name: str, download: Download, outdated: lis
         (folder / old).unlink(missing_ok=True)
     if os.path.lexists(folder / name):
         raise MsabertError(f"{folder / name} was not written by msabert, and is left. Move it away.")
-    kept = {file: entry for file, entry in read_downloads(folder).items() if file not in outdated}
-    Folder(str(folder)).write_record(FILE, Downloads(files=kept | {name: download}))
+    record = read_downloads(folder)
+    files = {file: entry for file, entry in record.files.items() if file not in outdated}
+    Folder(str(folder)).write_record(
+        FILE, Downloads(files=files | {name: download}, checked=record.checked)
+    )
     unfinished.rename(folder / name)

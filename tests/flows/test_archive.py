@@ -8,6 +8,8 @@ from tests.archive import serving_archive, write_archive
 from tests.oecd import family, member, write_oecd
 from tests.token_tables import small_table
 
+pytest_plugins = ["tests.portal_fixtures"]
+
 
 def test_a_cohort_is_drawn_read_trained_on_and_searched(msabert, tmp_path, monkeypatch):
     folder, made = write_archive(tmp_path / "served")
@@ -71,3 +73,26 @@ def test_force_reads_the_tables_again(msabert, tmp_path):
     )
     assert "Read 0 patents" in again and "; 0 were held" in forced and "Stored part 1" in forced
     assert forced.splitlines()[-1] == first.splitlines()[-1]
+
+
+def test_with_a_key_the_whole_text_comes_from_the_portal(msabert, portal, tmp_path):
+    portal.catalogue.publish_tables(write_archive(tmp_path / "served", 1)[0])
+    line = f"--data {tmp_path}/d --outcomes {tmp_path}/u --route tables"
+    assert msabert("fetch-outcomes", *line.split()).code == 0
+    texts = "--granted 1976.. --with-text claims --with-text description"
+    assert (result := msabert("fetch-patents", *line.split(), *texts.split())).code == 0, result.err
+    patents = package.open_dataset(tmp_path / "d").patents()
+    assert patents["claims"].str.startswith("1. ").all()
+    assert patents["description"].str.fullmatch("(?s)BACKGROUND.*pipe.*").all()
+
+
+def test_text_that_a_chosen_record_lacks_stops_a_build_before_any_download(
+    msabert, tmp_path, monkeypatch
+):
+    line = f"--data {tmp_path}/d --outcomes {tmp_path}/u --granted 1976.. --with-text description"
+    build = ["build-dataset", "--fetch-outcomes", *line.split(), "--encoder", small_table()]
+    with serving_archive(write_archive(tmp_path / "served", 1)[0], monkeypatch) as server:
+        result = msabert(*build, "--record", "summary=15062183")
+    assert result.code and "g_brf_sum_text_1976.tsv.zip at" in result.err and "--record" in result.err
+    assert "/files/" not in str(server.asked)
+    assert "tables=15783125" in msabert(*build, "--record", "latest").err

@@ -37,7 +37,7 @@ SELECT count(*) FILTER (patent_date <= $day), count(*) FILTER (patent_date > $da
 FROM g_patent WHERE is_utility(patent_id) AND withdrawn IS NOT true
 """
 
-JOIN_VERSION = 2
+JOIN_VERSION = 3
 """Raise it when the same tables give other outcomes."""
 CITATION_YEARS, RENEWAL_YEARS, DECISION_YEARS = 5, 8, 8
 GROUP_ROWS = 250_000

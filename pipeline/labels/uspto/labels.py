@@ -1,6 +1,7 @@
 """What the USPTO's tables say about the held patents, and the cohort that is chosen from them."""
 
 import heapq
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -15,7 +16,11 @@ from msabert.pipeline.labels.numbers import is_pre_grant
 from msabert.pipeline.labels.splits import draw
 from msabert.pipeline.labels.uspto.join import DECISION_YEARS, RENEWAL_YEARS, joined_edition, lacking
 from msabert.pipeline.sources.patentsview.reader import with_codes
-from msabert.pipeline.sources.patentsview.table_files import find_table_files, served_name
+from msabert.pipeline.sources.patentsview.table_files import (
+    CITED_APPLICATIONS,
+    find_table_files,
+    served_name,
+)
 from msabert.settings.labels import FIRST_YEAR, CohortSettings, LabelSettings, Years
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import CohortInfo, Join, JoinReport, Step, Task, TaskKind
@@ -66,6 +71,10 @@ CONTROLS = {
     "us_references": "citations that it makes to US patents and published applications",
     "us_subclasses": "CPC subclasses",
 }
+OF_GRANTS_ONLY = (
+    f" Citations of published applications are not counted, as {served_name(CITED_APPLICATIONS)} "
+    "was missing."
+)
 _UTILITY, _ANY_GRANT = r"US\d{1,8}", r"US[A-Z]*\d{1,8}"
 
 
@@ -107,7 +116,18 @@ def _citations(edition: Edition, rows: pd.DataFrame, years: Years) -> Joined:
         funnel.step(f"with {PERCENTILE.name} and {TOP_CITED.name}", reasons)
         columns |= {t.column: rows[t.column].where(funnel.kept) for t in (PERCENTILE, TOP_CITED)}
     title = _titled("US citations", "grants", edition.last_grant)
-    return _joined(title, edition, rows, funnel, columns, [CITATIONS, PERCENTILE, TOP_CITED])
+    tasks = [
+        task.model_copy(update={"meaning": _as_counted(edition, task.meaning)})
+        for task in (CITATIONS, PERCENTILE, TOP_CITED)
+    ]
+    return _joined(title, edition, rows, funnel, columns, tasks)
+
+
+def _as_counted(edition: Edition, meaning: str) -> str:
+    """For a count of citations."""
+    if CITED_APPLICATIONS in edition.files:
+        return meaning
+    return re.sub(" (or its|and) published applications?", "", meaning) + OF_GRANTS_ONLY
 
 
 def _renewals(edition: Edition, rows: pd.DataFrame, years: Years) -> Joined:
@@ -155,10 +175,9 @@ def _grants(edition: Edition, rows: pd.DataFrame, years: Years) -> Joined:
 def _controls(edition: Edition, rows: pd.DataFrame) -> Joined:
     funnel, frame = Funnel(rows.index), rows[list(CONTROLS)]
     funnel.step("with a control", {"no grant in the tables, or withdrawn": frame.isna().all(axis=1)})
-    notes = [
-        needs(edition, column, column) or f"{column}: the number of {what}."
-        for column, what in CONTROLS.items()
-    ]
+    meanings = {column: f"{column}: the number of {what}." for column, what in CONTROLS.items()}
+    meanings["us_references"] = _as_counted(edition, meanings["us_references"])
+    notes = [needs(edition, column, column) or meanings[column] for column in CONTROLS]
     join = Join(source="US controls", steps=funnel.steps, notes=[*notes, *edition.notes])
     return Joined(frame, [], join)
 

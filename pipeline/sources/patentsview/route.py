@@ -41,6 +41,7 @@ from msabert.pipeline.sources.patentsview.table_files import (
     find_table_files,
     needs,
     served_name,
+    text_kinds,
 )
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import checksum, fingerprint
@@ -49,7 +50,7 @@ from msabert.storage.patents.catalogue import add_sources, read_catalogue
 from msabert.storage.patents.sources import read_manifest, read_source, write_source
 
 FORMAT = "tables"
-"""Of a patent, followed by `+claims` and `+description` if those tables were read for it."""
+"""Of a patent, followed by `+claims`, `+summary` and `+description` if those were read for it."""
 _NAMES = [
     f"disambig_assignee_{n}" for n in ("organization", "individual_name_first", "individual_name_last")
 ]
@@ -60,6 +61,7 @@ COLUMNS: dict[str, dict[str, Kind]] = {
     "g_cpc_current": {"cpc_sequence": REMARK, "cpc_group": SYMBOL},
     OWNERS: dict.fromkeys(["assignee_sequence", *_NAMES], REMARK),
     "claims": {"claim_sequence": REMARK, "claim_number": REMARK, "claim_text": PROSE},
+    "summary": {"summary_text": PROSE},
     "description": {"description_text": PROSE},
 }
 
@@ -107,8 +109,9 @@ class Sorter:
 
 
 def _patent(id: str, rows: Mapping[str, list[Any]], formats: Mapping[int, str], source: str) -> Patent:
-    def text(kind: str) -> str:
-        return "\n".join(line for (cell,) in rows[kind][:1] for line in tidy_lines(cell or ""))
+    def text(*kinds: str) -> str:
+        cells = (cell or "" for kind in kinds for (cell,) in rows[kind][:1])
+        return "\n".join(line for cell in cells for line in tidy_lines(cell))
 
     granted, title, kind = next(row for row in rows["g_patent"] if row[0])
     application, filed = next(iter(rows["g_application"]), (None, None))
@@ -121,7 +124,7 @@ def _patent(id: str, rows: Mapping[str, list[Any]], formats: Mapping[int, str], 
         title=" ".join((title or "").split()),
         abstract=text(ABSTRACTS),
         claims=_claims(rows["claims"]),
-        description=text("description"),
+        description=text("summary", "description"),
         cpc=tuple(cpc),
         cpc_source="document" if cpc else None,
         filing_date=filed,
@@ -178,10 +181,9 @@ class TableRoute:
                 )
             warn(f"{lacking}, so the patents lack what it holds.")
         numbers, years, missing = self._choose(files, wanted)
-        due = self._lacking(numbers, dict.fromkeys(np.unique(years).tolist(), self.sections))
-        long = {
-            BY_YEAR[s].format(y): (s, y) for s in self.sections for y in np.unique(years[due]).tolist()
-        }
+        texts = text_kinds(self.sections)
+        due = self._lacking(numbers, dict.fromkeys(np.unique(years).tolist(), texts))
+        long = {BY_YEAR[s].format(y): (s, y) for s in texts for y in np.unique(years[due]).tolist()}
         self.download(list(long))
         if dry_run:
             say(f"Plan: read {due.sum():,} patents from the tables; {(~due).sum():,} are held.")
@@ -190,9 +192,7 @@ class TableRoute:
         files |= find_table_files(self.folder, list(long))
         if absent := [served_name(table) for table in long if table not in files]:
             warn(f"{self.folder} has no {', '.join(absent)}, so those years lack that text.")
-        read = {
-            y: [s for s in self.sections if BY_YEAR[s].format(y) in files] for _, y in long.values()
-        }
+        read = {y: [s for s in texts if BY_YEAR[s].format(y) in files] for _, y in long.values()}
         due &= self._lacking(numbers, read) if absent else True
         kinds = {table: long[table][0] if table in long else table for table in files}
         formats = {y: "+".join([FORMAT, *read.get(y, ())]) for y in np.unique(years).tolist()}

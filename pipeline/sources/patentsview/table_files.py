@@ -35,7 +35,9 @@ TABLES = (
     "pg_published_application",
     FEES,
 )
-_CITATIONS = ("g_patent", "g_us_patent_citation", "g_us_application_citation")
+_CITATIONS = ("g_patent", "g_us_patent_citation")
+CITED_APPLICATIONS = "g_us_application_citation"
+"""Without it, only the citations of grants are counted, and the labels say so."""
 CROSSWALK = "pg_granted_pgpubs_crosswalk"
 NEEDS = {
     "us_citations_5y": (*_CITATIONS, CROSSWALK),
@@ -52,7 +54,12 @@ NEEDS = {
 ABSTRACTS, OWNERS = "g_patent_abstract", "g_assignee_disambiguated"
 FRONT_PAGE = ("g_patent", ABSTRACTS, "g_application", "g_cpc_current", OWNERS)
 """What `--route tables` always reads."""
-BY_YEAR = {"claims": "g_claims_{}", "description": "g_detail_desc_text_{}"}
+BY_YEAR = {
+    "claims": "g_claims_{}",
+    "summary": "g_brf_sum_text_{}",
+    "description": "g_detail_desc_text_{}",
+}
+"""By kind of text. The `summary` holds the background too, and starts a patent's description."""
 _KNOWN = [*TABLES, ABSTRACTS, OWNERS, *(name.format(r"\d{4}") for name in BY_YEAR.values())]
 MAX_TABLE_BYTES = 64 * 2**30
 """Unpacked. The largest table has 150 million rows of under 100 bytes."""
@@ -67,6 +74,16 @@ _NAME = re.compile(
 
 def served_name(table: str) -> str:
     return f"{FEES}_YYYYMMDD.zip" if table == FEES else f"{table}.tsv.zip"
+
+
+def text_kinds(sections: Sequence[str]) -> list[str]:
+    """The keys of `BY_YEAR` that these sections are made of."""
+    return [kind for kind in BY_YEAR if kind.replace("summary", "description") in sections]
+
+
+def kind_of(table: str) -> str:
+    """A key of `BY_YEAR`, or `tables` for one that covers all years."""
+    return next((kind for kind, name in BY_YEAR.items() if table.startswith(name[:-2])), "tables")
 
 
 def table_in_name(name: str) -> str | None:

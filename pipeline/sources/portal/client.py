@@ -22,6 +22,9 @@ from msabert.storage.downloads.quota import next_times
 REQUEST_SECONDS, FILE_SECONDS = 0.25, 2.0
 FIRST_PAUSE, LONGEST_BACKOFF, LONGEST_PAUSE = 1.0, 60.0, 900.0
 TRIES = 8
+OUTAGE_SECONDS = 3600
+OUTAGES = (502, 503, 504)
+"""From the portal, a 500 may concern one file alone, and a 429 last for the year."""
 RESUME = "What is finished is kept, so run the command again later."
 
 OFFICIAL_URL = "https://api.uspto.gov/api/v1"
@@ -47,16 +50,18 @@ T = TypeVar("T")
 
 
 class TryAgain(Exception):
-    """A fault that may pass. It becomes `kind` if it does not."""
+    """A fault that may pass. It becomes `kind` after some tries, and an `outage` after an hour."""
 
-    def __init__(self, why: str, pause: float = FIRST_PAUSE, kind: type = MsabertError) -> None:
+    def __init__(
+        self, why: str, pause: float = FIRST_PAUSE, kind: type = MsabertError, outage: bool = False
+    ) -> None:
         super().__init__(why)
-        self.pause, self.kind = pause, kind
+        self.pause, self.kind, self.outage = pause, kind, outage
 
 
 def broken(error: Exception) -> TryAgain:
     """The exception's own text is left out, because it may hold a signed URL."""
-    return TryAgain(f"the connection failed or was cut ({type(error).__name__})")
+    return TryAgain(f"the connection failed or was cut ({type(error).__name__})", outage=True)
 
 
 @contextmanager
@@ -82,23 +87,30 @@ def take_turn(origin: str, for_file: bool) -> Iterator[None]:
 def retrying(
     what: str, where: str, attempt: Callable[[int], T], progress: Callable[[], int] = int
 ) -> T:
-    """`attempt` is told how many tries have failed. One that gets further than any does not count."""
-    failed, furthest = 0, progress()
+    """`attempt` is told how many tries have failed. One that gets further starts the count again."""
+    faults: list[TryAgain] = []
+    furthest, since = progress(), time()
 
     def try_once() -> T:
-        nonlocal failed, furthest
         try:
-            return attempt(failed)
-        except (TryAgain, requests.RequestException) as error:
-            failed, furthest = (0, progress()) if progress() > furthest else (failed + 1, furthest)
-            raise error if isinstance(error, TryAgain) else broken(error) from None
+            return attempt(len(faults))
+        except requests.RequestException as error:
+            raise broken(error) from None
 
     def pause(state: tenacity.RetryCallState) -> float:
+        nonlocal furthest, since
         fault: Any = state.outcome and state.outcome.exception()
-        if failed == TRIES:
-            raise fault.kind(f"Gave up on {what} at {where} after {TRIES} tries: {fault}. {RESUME}")
-        seconds = min(LONGEST_PAUSE, max(fault.pause, min(2.0 ** (failed - 1), LONGEST_BACKOFF)))
-        warn(f"{what}: {fault}. Trying again in {seconds:.0f} s.")
+        since = since if faults and progress() <= furthest else time()
+        faults[:] = [] if progress() > furthest else [*faults, fault]
+        furthest, left = progress(), since + OUTAGE_SECONDS - time()
+        # The hour alone is no reason to stop: the machine may have slept through it.
+        if sum(not each.outage for each in faults) >= TRIES or (left <= 0 and len(faults) >= TRIES):
+            spent = "an hour" if left <= 0 else f"{len(faults)} tries"
+            raise fault.kind(f"Gave up on {what} at {where} after {spent}: {fault}. {RESUME}")
+        backoff = min(2.0 ** (len(faults) - 1), LONGEST_BACKOFF)
+        seconds = min(LONGEST_PAUSE, max(fault.pause, backoff))
+        patience = f" An outage is waited out for an hour: {max(0, left) / 60:.0f} min are left."
+        warn(f"{what}: {fault}. Trying again in {seconds:.0f} s.{patience if fault.outage else ''}")
         return seconds
 
     return tenacity.Retrying(sleep, wait=pause, retry=tenacity.retry_if_exception_type(TryAgain))(
@@ -107,7 +119,7 @@ def retrying(
 
 
 class BadFileError(MsabertError):
-    """The portal does not serve this one file, or serves something else under its name."""
+    """The server does not give this one file, or gives something else under its name."""
 
 
 class AbsentFileError(BadFileError):
@@ -192,7 +204,7 @@ class Portal:
                     raise AbsentFileError(f"The portal does not have {name} (HTTP 404).")
                 if response.status_code != 200:
                     why = f"its download link failed or had expired (HTTP {response.status_code})"
-                    raise TryAgain(why, pause_after(response))
+                    raise TryAgain(why, pause_after(response), outage=response.status_code in OUTAGES)
                 file.seek(0)
                 file.truncate()
                 for block in response.iter_content(2**20):
@@ -232,7 +244,8 @@ class Portal:
             why = f"the portal answers HTTP 429 (too many requests){cap if capped else ''}"
             raise TryAgain(why, pause_after(response))
         elif status >= 500 or status == 408:
-            raise TryAgain(f"the portal answers HTTP {status}", pause_after(response))
+            why = f"the portal answers HTTP {status}"
+            raise TryAgain(why, pause_after(response), outage=status in OUTAGES)
         else:
             raise MsabertError(f"{self._base} rejected a request (HTTP {status}). Check USPTO_API_URL.")
 

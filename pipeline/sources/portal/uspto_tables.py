@@ -11,38 +11,39 @@ from rich.filesize import decimal
 
 from msabert.notices import MsabertError, Remedy, say, warn
 from msabert.pipeline.sources.patentsview.table_files import (
+    CITED_APPLICATIONS,
     FEES,
     MAX_TABLE_BYTES,
-    NEEDS,
     TABLES,
     TableFile,
     date_in_name,
+    kind_of,
     served_name,
     table_in_name,
     table_paths,
 )
 from msabert.pipeline.sources.portal import archive
-from msabert.pipeline.sources.portal.archive import Archive, ArchivedFile, record_of
-from msabert.pipeline.sources.portal.bulk import list_files, zip_fault
+from msabert.pipeline.sources.portal.archive import Archive, ArchivedFile, md5_of
+from msabert.pipeline.sources.portal.bulk import zip_fault
 from msabert.pipeline.sources.portal.client import FILE_SECONDS, BadFileError, Portal
+from msabert.pipeline.sources.portal.listings import (
+    MD5,
+    ListedTable,
+    list_tables,
+    or_by_hand,
+    unlisted,
+    where_to_find,
+)
 from msabert.pipeline.sources.portal.plan import BYTES_A_SECOND
 from msabert.storage.downloads import table_downloads
 from msabert.storage.downloads.table_downloads import Download
 
-PRODUCTS = ("PVGPATDIS", "PVPGPUBDIS", "PTMNFEE2")
-MD5 = "md5:"
 MAX_ZIP_BYTES = 16 * 2**30
-
-
-@dataclass(frozen=True)
-class ListedTable:
-    table: str
-    name: str
-    size: int
-    release: str
-    """The portal's dates and size, so that a later release sorts last; or the archive's checksum."""
-    source: str | ArchivedFile
-    """The portal's address, or the archive's file."""
+DISPENSABLE = {
+    FEES: "Fee events are not in the {place}, so there are no renewals (us-renewed-8y).{key}",
+    CITED_APPLICATIONS: "The {place} does not list {name}, so only citations of grants are counted.",
+}
+"""The tables without which a download goes ahead, and what is said then."""
 
 
 @dataclass
@@ -50,6 +51,8 @@ class TablePlan:
     due: list[ListedTable] = field(default_factory=list)
     held: int = 0
     warnings: list[str] = field(default_factory=list)
+    by_hand: dict[Path, ListedTable | None] = field(default_factory=dict)
+    """The zips that the user has put there, with what the listing says of them."""
 
     def describe(self) -> str:
         size, archived = sum(f.size for f in self.due), any(f.release.startswith(MD5) for f in self.due)
@@ -73,85 +76,86 @@ def fetch_tables(
         say((plan := plan_tables(origin, folder, tables)).describe())
         for warning in plan.warnings:
             warn(warning)
-        for file in () if dry_run else plan.due:
-            try:
-                _download(origin, folder, file)
-            except BadFileError as error:
-                failures.append(str(error))
-    if failures:
-        raise MsabertError(" ".join(failures))
+        if dry_run:
+            return [file.name for file in plan.due]
+        for path, listed in plan.by_hand.items():
+            _check(origin, folder, path, listed)
+        with or_by_hand(origin, folder, [file.table for file in plan.due]):
+            for file in plan.due:
+                try:
+                    _download(origin, folder, file)
+                except BadFileError as error:
+                    failures.append(str(error))
+            for failure in failures[:-1]:
+                warn(failure)
+            if failures:
+                raise MsabertError(failures[-1])
     return [file.name for file in plan.due]
 
 
-def came_from_archive(folder: Path) -> bool:
-    return any(file.release.startswith(MD5) for file in table_downloads.read_downloads(folder).values())
-
-
-def list_archived(origin: Archive, tables: Sequence[str]) -> dict[str, ListedTable]:
-    files = (
-        item for record in sorted(set(map(record_of, tables))) for item in origin.files(record).items()
-    )
-    return {table: ListedTable(table, f.name, f.size, MD5 + f.md5, f) for table, f in files}
-
-
-def list_tables(portal: Portal) -> dict[str, ListedTable]:
-    """The newest zip of each table. A name is used only if it is one of the tables' plain names."""
-    files = []
-    for file in (file for product in PRODUCTS for file in list_files(portal, product)):
-        name, size = file.get("fileName") or "", int(file.get("fileSize") or 0)
-        if (table := table_in_name(name)) and name.lower().endswith(".zip"):
-            release = f"{file.get('fileDataToDate', '')} {file.get('fileReleaseDate', '')} {size}"
-            files.append(ListedTable(table, name, size, release, file.get("fileDownloadURI") or ""))
-    return {f.table: f for f in sorted(files, key=lambda f: (date_in_name(f.name), f.release))}
+def origins_in(folder: Path) -> set[str]:
+    """Where msabert has downloaded this folder's tables from."""
+    files = table_downloads.read_downloads(folder).files.values()
+    return {"archive" if file.release.startswith(MD5) else "portal" for file in files}
 
 
 def plan_tables(origin: Portal | Archive, folder: Path, tables: Sequence[str] = TABLES) -> TablePlan:
     plan, paths, ours = TablePlan(), table_paths(folder), dict(_our_files(folder))
-    if isinstance(origin, Archive):
-        # Its records never change, and are older than the portal's tables: it replaces nothing.
-        place, absent = "archive", [table for table in tables if table not in paths]
-        listed, ours = list_archived(origin, [table for table in absent if table != FEES]), {}
-        plan.held, tables = len(tables) - len(absent), absent
-    else:
-        place, listed = "portal", list_tables(origin)
-        if not listed:
-            raise MsabertError(
-                f"The portal lists none of the tables in its products {', '.join(PRODUCTS)}. Download "
-                f"them from data.uspto.gov into {folder}."
-            )
-    for table in tables:
-        held = paths[table][0] if table in paths else None
-        if not (file := listed.get(table)):
-            plan.warnings += [] if held else [_unlisted(place, table)]
-        elif (
-            not held
-            or date_in_name(held.name) < date_in_name(file.name)
-            or (held in ours and held.name == file.name and ours[held].release != file.release)
-        ):
+    # A record never changes, so the archive is asked about a held table only if another is chosen.
+    chosen = origin.chosen if isinstance(origin, Archive) else None
+    asked = [t for t in tables if chosen is None or t not in paths or kind_of(t) in chosen]
+    with or_by_hand(origin, folder, asked):
+        listed = list_tables(origin, asked)
+    absent = [table for table in tables if table not in paths and table not in listed]
+    if needed := [table for table in absent if table not in DISPENSABLE]:
+        raise unlisted(origin, folder, needed)
+    place, key = ("portal", "") if chosen is None else ("archive", " They need a USPTO key.")
+    plan.warnings = [DISPENSABLE[t].format(place=place, name=served_name(t), key=key) for t in absent]
+    for table in (table for table in tables if table not in absent):
+        held, file = paths[table][0] if table in paths else None, listed.get(table)
+        if file and table in asked and (not held or _replaces(file, held, ours.get(held))):
             plan.due.append(file)
-        elif held not in ours and held.name == file.name and file.size not in (0, held.stat().st_size):
-            plan.warnings.append(
-                f"{held} has {held.stat().st_size:,} bytes and the portal's has {file.size:,}: it is "
-                "of another release, or cut short. msabert did not write it as it is now, so it is "
-                "left. Move it away to get the portal's."
-            )
-        else:
-            plan.held += 1
+            continue
+        plan.held += 1
+        if held and held not in ours and held.suffix.lower() == ".zip":
+            plan.by_hand[held] = file
     return plan
 
 
-def _unlisted(place: str, table: str) -> str:
-    if (place, table) == ("archive", FEES):
-        return "Fee events are not in the archive, so renewals (us-renewed-8y) need a USPTO key."
-    lost = ", ".join(column.replace("_", "-") for column, needs in NEEDS.items() if table in needs)
-    return f"The {place} does not list {served_name(table)}." + (
-        f" It is needed for {lost}." if lost else ""
-    )
+def _replaces(file: ListedTable, held: Path, ours: Download | None) -> bool:
+    """The archive is older than the portal, and never replaces its tables."""
+    if date_in_name(held.name) < date_in_name(file.name):
+        return True
+    if not ours or held.name != file.name or ours.release == file.release:
+        return False
+    return ours.release.startswith(MD5) or not file.release.startswith(MD5)
+
+
+def _check(origin: Portal | Archive, folder: Path, path: Path, listed: ListedTable | None) -> None:
+    """A file of the user's, once: by the archive's MD5, or else by the zip's own checksums."""
+    if not table_downloads.is_checked(folder, path):
+        with path.open("rb") as file:
+            md5 = md5_of(file)
+            same = listed is not None and listed.release == MD5 + md5
+            if not same and (fault := zip_fault(path.name, file, MAX_TABLE_BYTES)):
+                again = where_to_find(origin, [str(table_in_name(path.name))])
+                raise MsabertError(
+                    f"{path} cannot be used: {fault}. msabert did not write it, so it is left.",
+                    Remedy("Move it away and run again, or replace it with {0}.", again),
+                )
+        say(f"{path.name} is sound{', and has the listed MD5' if same else ''}.")
+        table_downloads.note_checked(folder, path, md5)
+    if listed and listed.name == path.name and listed.size not in (0, path.stat().st_size):
+        warn(
+            f"{path} has {path.stat().st_size:,} bytes and the listed one has {listed.size:,}: it is "
+            "of another release. msabert did not write it as it is now, so it is left. Move it away "
+            "to get the listed one."
+        )
 
 
 def _our_files(folder: Path) -> Iterator[tuple[Path, Download]]:
     """The files that are still as they were downloaded."""
-    for name, download in table_downloads.read_downloads(folder).items():
+    for name, download in table_downloads.read_downloads(folder).files.items():
         with suppress(MsabertError):
             table = table_in_name(name)
             if table and TableFile.at(folder / name, table).content == download.content:

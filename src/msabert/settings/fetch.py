@@ -12,6 +12,8 @@ from msabert.settings.base import FlowSettings, Forcible, option
 from msabert.settings.documents import ColumnSettings
 from msabert.settings.embedding import EmbeddingChoice
 
+RECORDS = {"tables": 15783125, "claims": 15062183, "summary": 15062198, "description": 15062212}
+"""The archive's records of the edition that ends with 2024."""
 _PERIOD = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?|(\d{4})(\d\d)(\d\d)")
 
 
@@ -46,6 +48,23 @@ class OriginChoice(OutcomesChoice):
     origin: Literal["portal", "archive"] | None = option(
         None, "Where the tables come from (default: the portal with a key, and the archive without)."
     )
+    record: list[str] = option(
+        [],
+        "The archive's record for another edition, as KIND=NUMBER. The kinds are `tables`, `claims`, "
+        "`summary` and `description`.",
+        "saved",
+    )
+
+    @field_validator("record")
+    @classmethod
+    def _valid_records(cls, texts: list[str]) -> list[str]:
+        if not all(re.fullmatch(rf"({'|'.join(RECORDS)})=[0-9]{{1,12}}", text) for text in texts):
+            raise ValueError(f"write a record as in tables=15783125, for one of {', '.join(RECORDS)}")
+        return texts
+
+    @property
+    def records(self) -> dict[str, int]:
+        return {kind: int(number) for kind, number in (text.split("=") for text in self.record)}
 
 
 class FetchOutcomesSettings(OriginChoice):

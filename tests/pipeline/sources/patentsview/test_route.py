@@ -1,3 +1,4 @@
+import shutil
 from datetime import date
 
 import pytest
@@ -38,7 +39,7 @@ def test_shuffled_rows_in_small_blocks_and_buckets_give_whole_patents(tables, tm
             made.title,
             made.abstract,
             claims,
-            f'A 5" pipe.\nIt is {made.number}.',
+            f'BACKGROUND\nPipes of {made.number} leak.\nA 5" pipe.\nIt is {made.number}.',
         )
         assert found.owners == tuple(f"Synthetic firm {made.number % 5 + n}" for n in (0, 1))
         assert (found.cpc, found.filing_date) == ((f"{made.subclass}1/00",), made.filed)
@@ -61,6 +62,15 @@ def test_full_text_wins_and_only_more_sections_are_read_again(tables, tmp_path):
     held, _ = take(tmp_path, tables[0], sections=["claims"])
     assert len(held) == len(tables[1]) and held.pop(full.id) == full
     assert all(patent.claims for patent in held.values())
+
+
+def test_a_description_that_was_read_without_its_summary_is_read_again(tables, tmp_path, caplog):
+    without = shutil.copytree(tables[0], tmp_path / "t", ignore=shutil.ignore_patterns("g_brf*"))
+    held, _ = take(tmp_path / "data", without, sections=["description"])
+    assert "has no g_brf_sum_text" in caplog.text
+    assert all(patent.description.startswith("A 5") for patent in held.values())
+    held, _ = take(tmp_path / "data", tables[0], sections=["description"])
+    assert all(patent.description.startswith("BACKGROUND") for patent in held.values())
 
 
 @pytest.mark.parametrize("written", [0, 3])

@@ -56,12 +56,10 @@ def test_faults_are_retried_and_a_file_that_stays_broken_costs_no_other(portal, 
 
 
 def test_the_portals_yearly_cap_is_explained(portal, served, tmp_path):
-    for product in ("PVGPATDIS", "PVPGPUBDIS"):
-        portal.catalogue.listings[product].clear()
     for n in range(20):
-        fetch_tables(Portal(), tmp_path / str(n))
-    with pytest.raises(MsabertError, match="20 times in a year"):
-        fetch_tables(Portal(), tmp_path / "more")
+        fetch_tables(Portal(), tmp_path / str(n), tables=["MaintFeeEvents"])
+    with pytest.raises(MsabertError, match=r"20 times in a year.*datasets/ptmnfee2 in a browser"):
+        fetch_tables(Portal(), tmp_path / "more", tables=["MaintFeeEvents"])
     assert portal.granted[FEES] == 20
 
 
@@ -96,8 +94,11 @@ def test_what_the_portal_does_not_list_is_named_and_no_path_is_taken_from_it(
     portal, served, folder, caplog
 ):
     portal.catalogue.listings["PVGPATDIS"][CITATIONS]["fileName"] = f"../{CITATIONS}"
-    assert len(fetch_tables(Portal(), folder)) == 8
-    assert f"does not list {CITATIONS}" in caplog.text and not (folder.parent / CITATIONS).exists()
-    portal.catalogue.listings.clear()
-    with pytest.raises(MsabertError, match="lists none of the tables"):
+    with pytest.raises(MsabertError, match=f"does not list {CITATIONS}"):
         fetch_tables(Portal(), folder)
+    assert not portal.granted and not (folder.parent / CITATIONS).exists()
+
+
+def test_an_outage_of_the_portal_is_waited_out_too(portal, served, folder):
+    portal.faults.update({"PVGPATDIS": [503] * 30, CITATIONS: [504] * 50})
+    assert len(fetch_tables(Portal(), folder)) == 9 and portal.granted[CITATIONS] == 1
