@@ -3,7 +3,8 @@
     python -m benchmarks.archive --folder DIR --patents 100000 1000000
 
 Abstracts have 110 words, as real ones do, drawn by Zipf's law from 60,000. The tables are generated
-once, and kept in DIR. Each stage is a command of its own.
+once, and kept in DIR. Each stage is a command of its own. `--steps` runs some of them, on the data
+folders that an earlier run left in DIR. `status` is set beside its time on a thousand patents.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -22,6 +24,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import msabert
+from benchmarks.commands import seconds
 from benchmarks.outcomes import FIRST, GRANTS, Population, generate, joined, text
 from msabert.pipeline.encoders.encoder_files import resolve_encoder
 from msabert.pipeline.encoders.tokenizing import plain_tokenizer
@@ -37,6 +40,16 @@ ROWS_A_PATENT = {
     "pg_granted_pgpubs_crosswalk": 1,
 }
 WORDS, VOCABULARY, TOPICS = 110, 60_000, 2_000
+OWNERS = 300_000
+"""A million patents draw about 50,000 of them."""
+ALL_GRANTS, TARGET_GB, SMALL = 9_300_000, 6, 1_000
+STAGES = {
+    "build-dataset": "--outcomes {tables} --route tables --granted 1976.. --preset fast "
+    "--encoder {encoder}",
+    "build-index": "",
+    "train": "--task us-citation-percentile --control year --epochs 1",
+}
+STEPS = ("tables", *STAGES, "status", "search")
 random = np.random.default_rng(0)
 
 
@@ -59,7 +72,7 @@ def abstracts(population: Population, table: str, rows: np.ndarray, count: int) 
 
 
 def owners(population: Population, table: str, rows: np.ndarray, count: int) -> dict:
-    names = joined("Synthetic firm ", text(random.zipf(1.3, len(rows)) % 100_000))
+    names = joined("Synthetic firm ", text(random.zipf(1.3, len(rows)) % OWNERS))
     return {"patent_id": population.number(rows), "disambig_assignee_organization": names}
 
 
@@ -105,37 +118,43 @@ def warm_landscape(data: Path) -> float:
     return median(times[1:])
 
 
-def measure(folder: Path, count: int, encoder: str) -> float:
-    tables, data = folder / f"synthetic-{count}", folder / f"data-{count}"
+def make_tables(tables: Path, count: int) -> None:
     population = Population(count / GRANTS)
     for table, rows in ROWS_A_PATENT.items():
         generate(tables, table, rows * count, population.rows)
     generate(tables, "g_patent_abstract", count, partial(abstracts, population))
     generate(tables, "g_assignee_disambiguated", count, partial(owners, population))
-    shutil.rmtree(data, ignore_errors=True)
-    total = 0.0
-    for line in (
-        f"build-dataset --outcomes {tables} --route tables --granted 1976.. "
-        f"--preset fast --encoder {encoder}",
-        "build-index",
-        "train --task us-citation-percentile --control year --epochs 1",
-    ):
-        seconds, peak = stage(*line.split(), "--data", data)
-        total += seconds
+
+
+def status_seconds(*folders: Path) -> list[float]:
+    """The folders take turns, and each gets its median."""
+    rounds = [[seconds("-m", "msabert", "status", "--data", f) for f in folders] for _ in range(5)]
+    return [median(times) for times in zip(*rounds, strict=True)]
+
+
+def measure(folder: Path, count: int, encoder: str, steps: Sequence[str]) -> dict[str, float]:
+    """Each stage's peak in GB."""
+    tables, data, peaks = folder / f"synthetic-{count}", folder / f"data-{count}", {}
+    make_tables(tables, count)
+    for name in (name for name in STAGES if name in steps):
+        made = {"build-dataset": data, "build-index": data / "index", "train": data / "runs"}[name]
+        shutil.rmtree(made, ignore_errors=True)
+        flags = [flag.format(tables=tables, encoder=encoder) for flag in STAGES[name].split()]
+        took, peaks[name] = stage(name, *flags, "--data", data)
         size = disk(data) / count / 1e3
+        print(f"{count:,} patents, {name}: {took:.0f} s, {peaks[name]:.2f} GB, {size:.2f} kB each")
+    if "status" in steps:
+        small, large = status_seconds(folder / f"data-{SMALL}", data)
         print(
-            f"{count:,} patents, {line.split()[0]}: {seconds:.0f} s, {peak:.2f} GB, {size:.2f} kB each",
-            flush=True,
+            f"{count:,} patents, status: {large:.2f} s, {large / small:.2f} times its "
+            f"{small:.2f} s on {SMALL:,}"
         )
-    search, product = warm_search(data, count)
-    print(
-        f"A warm search: {search * 1e3:.0f} ms, {search / product:.1f} times a bare product", flush=True
-    )
-    landscape = warm_landscape(data)
-    print(
-        f"A warm landscape: {landscape:.1f} s, as much as {landscape / search:.1f} searches", flush=True
-    )
-    return total
+    if "search" in steps:
+        search, product = warm_search(data, count)
+        print(f"A warm search: {search * 1e3:.0f} ms, {search / product:.1f} times a bare product")
+        landscape = warm_landscape(data)
+        print(f"A warm landscape: {landscape:.1f} s, as much as {landscape / search:.1f} searches")
+    return peaks
 
 
 def main() -> None:
@@ -143,9 +162,20 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, required=True)
     parser.add_argument("--patents", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--encoder", default=SMALL_ENCODER, help="a teacher, or a table in hand")
+    parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
     options = parser.parse_args()
-    totals = [measure(options.folder, count, options.encoder) for count in options.patents]
-    print(f"The largest takes {totals[-1] / totals[0]:.1f} times as long as the smallest.")
+    sys.stdout.reconfigure(line_buffering=True)
+    if "status" in options.steps and not (options.folder / f"data-{SMALL}" / "runs").exists():
+        measure(options.folder, SMALL, options.encoder, list(STAGES))
+    peaks = {n: measure(options.folder, n, options.encoder, options.steps) for n in options.patents}
+    few, many = min(peaks), max(peaks)
+    for name in peaks[many] if few < many else ():
+        slope = max(0, peaks[many][name] - peaks[few][name]) / (many - few)
+        print(
+            f"{name}: {slope * 1e6:.2f} GB more for each million, so "
+            f"{peaks[many][name] + slope * (ALL_GRANTS - many):.1f} GB for {ALL_GRANTS:,} "
+            f"(target: {TARGET_GB})"
+        )
 
 
 if __name__ == "__main__":
