@@ -2,8 +2,9 @@
 
 import inspect
 import logging
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from importlib import import_module
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
@@ -17,16 +18,19 @@ from pydantic.fields import FieldInfo
 from msabert.flows.runtime.fan_out import keeping_cluster
 from msabert.flows.runtime.settings import read_stage, to_remember
 from msabert.notices import MsabertError, Notice, forwarding, say
+from msabert.pipeline.actions.status import recount
 from msabert.settings.base import FlowSettings
 from msabert.settings.flows import FLOWS
 from msabert.settings.resolve import locate
 from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.memory import release_memory
 from msabert.storage.runs.runs import dataset_around
 from msabert.storage.upkeep.locks import building
 
 R = TypeVar("R")
 # Prefect sends a flow to every Dask worker. Looking the body up by name keeps that message small.
 _bodies: dict[str, Callable[[Dataset, Any], Any]] = {}
+_in_stage = ContextVar("in a stage", default=False)
 
 
 def stage(name: str, writes: bool = False) -> Callable[[Callable[[Dataset, Any], R]], Flow[..., R]]:
@@ -75,13 +79,28 @@ def _run(name: str, flags: Mapping[str, Any], writes: bool) -> Any:
         dataset, settings = read_stage(name, flags)
         if settings.preset and not settings.preset_values(settings.preset):
             say(f"The preset {settings.preset} changes nothing in {name}.")
-        if not writes or getattr(settings, "dry_run", False):
+        if getattr(settings, "dry_run", False) or name == "fetch-outcomes":
             return _bodies[name](dataset, settings)
-        with building(dataset):
+        with _counting(dataset), building(dataset) if writes else nullcontext():
+            if not writes:
+                return _bodies[name](dataset, settings)
             dataset, settings = read_stage(name, flags)  # The run before us may have saved others.
             result = _bodies[name](dataset, settings)
             dataset.save(to_remember(dataset, settings))
             return result
+
+
+@contextmanager
+def _counting(dataset: Dataset) -> Iterator[None]:
+    """Leave the counts for `status` when the outermost stage has succeeded."""
+    token = _in_stage.set(True)
+    release_memory()
+    try:
+        yield
+    finally:
+        _in_stage.reset(token)
+    if not _in_stage.get():
+        recount(dataset)
 
 
 def _name_run(name: str, flags: Mapping[str, Any]) -> None:

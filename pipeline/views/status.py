@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from rich.filesize import decimal
 
 from msabert.storage.patents.sources import FIELDS
-from msabert.storage.upkeep.status import Built, RunStatus, Status
+from msabert.storage.upkeep.counts import Built
+from msabert.storage.upkeep.status import RunStatus, Status
 
 NAMED, SOURCES = 5, 30
 SHORT = {"application_number": "appl.", "filing_date": "filed", "publication_date": "published"}

@@ -1,5 +1,6 @@
 """How much memory this process may count on."""
 
+import ctypes
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,8 +24,10 @@ def memory_allowance() -> int:
 
 
 def release_memory() -> None:
-    """Arrow keeps what it has freed, where NumPy and torch cannot use it."""
+    """Hand what is free back to the system: Arrow, NumPy and DuckDB cannot use each other's."""
     pa.default_memory_pool().release_unused()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # Only glibc has it.
+        trim(0)
 
 
 def _group_limits() -> Iterator[int]:

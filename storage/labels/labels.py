@@ -146,13 +146,13 @@ def has_labels(dataset: Dataset) -> bool:
     return dataset.root.exists(FILE) and not dataset.root.is_foreign(FILE)
 
 
-def read_labels(dataset: Dataset) -> Labels:
+def read_labels(dataset: Dataset, columns: list[str] | None = None) -> Labels:
     if not has_labels(dataset):
         dataset.root.require_ours(FILE)
         raise MsabertError(
             f"{dataset} has no labels.", Remedy("Run {command}.", command="build-labels", data=dataset)
         )
-    table, info = dataset.root.read_described(FILE, LabelInfo)
+    table, info = dataset.root.read_described(FILE, LabelInfo, columns)
     return Labels(table.to_pandas(), info)
 
 

@@ -4,7 +4,7 @@ msabert changes and deletes only the files that this table calls its own.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -48,11 +48,17 @@ class Part:
     locked: bool = False
     """Written only under the data folder's lock, so a half-written file there is a dead writer's."""
 
-    def sort_files(self, dataset: Dataset) -> tuple[list[str], list[str]]:
-        """The paths, from the top of the data folder, of our files and of other people's."""
-        ours, foreign = [], []
+    def sort_files(
+        self, dataset: Dataset, files: Iterable[str] | None = None
+    ) -> tuple[list[str], list[str]]:
+        """The paths, from the top of the data folder, of our files and of other people's.
+
+        `files` are all those of the data folder, if they are listed already.
+        """
+        ours, foreign, below = [], [], f"{self.place}/"
+        inside = (path for path in files or () if path == self.place or path.startswith(below))
         folder = dataset.root / self.place if self.names else dataset.root
-        for path in dataset.root.files(self.place):
+        for path in dataset.root.files(self.place) if files is None else inside:
             inner = path.removeprefix(self.place)
             if re.fullmatch(self.names, inner) and not (
                 self.is_foreign and self.is_foreign(folder, inner[1:] or path)
@@ -129,9 +135,9 @@ PARTS = (
 # fmt: on
 
 
-def foreign_files(dataset: Dataset) -> list[str]:
+def foreign_files(dataset: Dataset, files: Collection[str] | None = None) -> list[str]:
     """The files that lie in our parts and are not ours. Others in the folder are no concern."""
-    return [path for part in PARTS for path in part.sort_files(dataset)[1]]
+    return [path for part in PARTS for path in part.sort_files(dataset, files)[1]]
 
 
 def require_usable(dataset: Dataset) -> None:

@@ -1,7 +1,6 @@
-"""What a data folder holds, from its manifests alone, and the checksum pass of `verify`."""
+"""What a data folder holds, without reading a patent, and the checksum pass of `verify`."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,37 +12,16 @@ from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder, Unit
 from msabert.storage.base.records import Record, Stored
 from msabert.storage.embeddings.embeddings import EmbeddingStore
-from msabert.storage.embeddings.tokens import TokenStore
 from msabert.storage.index import index
-from msabert.storage.labels.labels import has_labels, read_labels
+from msabert.storage.labels.labels import has_labels, read_label_info
 from msabert.storage.patents import catalogue
-from msabert.storage.patents import sources as patents
-from msabert.storage.patents.catalogue import Catalogue, read_catalogue
-from msabert.storage.patents.sources import FIELDS
+from msabert.storage.patents.sources import counted_sources, source_order
 from msabert.storage.runs.runs import list_runs
+from msabert.storage.upkeep.counts import Built, CurrentData, Fill, read_counts
 from msabert.storage.upkeep.layout import PARTS, foreign_files
 from msabert.storage.upkeep.removal import is_current, source_names
 
 READERS = 8
-
-
-class Fill(Record):
-    """The share of one publication year's and format's patents that have each field."""
-
-    year: int | None
-    format: str
-    patents: int
-    fields: dict[str, float]
-
-
-class Built(Record):
-    key: str
-    patents: int
-    """Of those now held."""
-    shards: int
-    bytes: int | None = None
-    current: bool = False
-    """The folder's remembered settings choose these embeddings."""
 
 
 class Source(Record):
@@ -96,17 +74,12 @@ class Status(Stored):
     """Files that msabert did not write, among its own."""
 
 
-def read_status(
-    dataset: Dataset, current_data: Callable[[Dataset, list[str]], dict[str, str]]
-) -> Status:
-    """`current_data` gives, by task, the `data` that a run trained now would have."""
-    info, catalogue = dataset.require().info(), read_catalogue(dataset)
-    labels = read_labels(dataset) if has_labels(dataset) else None
-    runs, files, sizes = list_runs(dataset), dataset.root.sizes(), Counter[str]()
-    current, names = (
-        current_data(dataset, [run.config.task for run in runs]),
-        source_names(catalogue.sources),
-    )
+def read_status(dataset: Dataset, current_data: CurrentData) -> Status:
+    info, counts = dataset.require().info(), read_counts(dataset, current_data)
+    sources, runs = counted_sources(dataset), list_runs(dataset)
+    joins = read_label_info(dataset).report.joins if has_labels(dataset) else []
+    names, files, sizes = source_names(sources), dataset.root.sizes(), Counter[str]()
+    current = {spec.key: is_current(spec, info.settings) for spec in EmbeddingStore.specs(dataset)}
     for path, size in files.items():
         place, inner, *_ = [*path.split("/"), ""]
         sizes.update({place: size, f"{place}/{inner.removesuffix('.parquet')}": size})
@@ -114,31 +87,29 @@ def read_status(
         data=str(dataset),
         synthetic=info.synthetic,
         settings=info.settings,
-        patents=len(catalogue),
-        sources=len(catalogue.sources),
+        patents=counts.patents,
+        sources=len(sources),
         source_list=[
             Source(
                 name=names[s.key], patents=s.patents, bytes=sum(sizes[f"parsed/{n}"] for n in s.shards)
             )
-            for s in catalogue.sources
+            for s in sources
         ],
         bytes={part.place: sizes[part.place] for part in PARTS if sizes[part.place]},
-        sources_to_fetch_again=catalogue.unread,
-        dropped=catalogue.left_out,
-        skipped=[item for source in catalogue.sources for item in source.skipped],
-        fill=_fill(catalogue),
-        splits=labels.frame["split"].value_counts().to_dict() if labels else {},
-        tasks={t.name: labels.frame[t.column].count() for t in labels.info.tasks} if labels else {},
+        sources_to_fetch_again=len(source_order(dataset).keys) - len(sources),
+        dropped=counts.dropped,
+        skipped=[item for source in sources for item in source.skipped],
+        fill=counts.fill,
+        splits=counts.splits,
+        tasks=counts.tasks,
         dropped_from_labels={
             f"{join.source}: {reason}": count
-            for join in (labels.info.report.joins if labels else [])
+            for join in joins
             for step in join.steps
             for reason, count in step.left.items()
         },
-        tokens=[_built(catalogue, TokenStore(dataset, spec)) for spec in TokenStore.specs(dataset)],
-        embeddings=[
-            _built(catalogue, EmbeddingStore(dataset, spec)) for spec in EmbeddingStore.specs(dataset)
-        ],
+        tokens=counts.tokens,
+        embeddings=[b.model_copy(update={"current": current[b.key]}) for b in counts.embeddings],
         index=_index(dataset),
         runs=[
             RunStatus(
@@ -147,27 +118,12 @@ def read_status(
                 task=run.config.task,
                 test=run.metrics.test,
                 bytes=sizes[f"runs/{run.name}"],
-                data_changed=current.get(run.config.task) != run.config.data,
+                data_changed=counts.data.get(run.config.task) != run.config.data,
                 forgotten=run.metrics.forgotten,
             )
             for run in runs
         ],
-        foreign_files=foreign_files(dataset),
-    )
-
-
-def _built(catalogue: Catalogue, store: TokenStore | EmbeddingStore) -> Built:
-    sizes: list[int] = []
-    places = store.locate(catalogue.text_hashes, lambda shard: sizes.append(getattr(shard, "size", 0)))
-    size, current = None, False
-    if isinstance(store, EmbeddingStore):
-        size, current = sum(sizes), is_current(store.spec, catalogue.dataset.info().settings)
-    return Built(
-        key=store.spec.key,
-        patents=int((~places.missing).sum()),
-        shards=len(sizes),
-        bytes=size,
-        current=current,
+        foreign_files=foreign_files(dataset, files),
     )
 
 
@@ -176,26 +132,6 @@ def _index(dataset: Dataset) -> IndexStatus | None:
         return None
     current = info.state == index.folder_state(dataset)
     return IndexStatus(embeddings=info.embedding.key, patents=info.patents, current=current)
-
-
-def _fill(catalogue: Catalogue) -> list[Fill]:
-    masks: dict[tuple[int, str], Counter[int]] = defaultdict(Counter)
-    for shard, positions in catalogue.by_shard():
-        manifest = patents.read_manifest(catalogue.dataset, shard)
-        for row in catalogue.rows[positions].tolist():
-            masks[manifest.years[row] or 0, manifest.formats[row]][manifest.filled[row]] += 1
-    return [
-        Fill(
-            year=year or None,
-            format=name,
-            patents=counts.total(),
-            fields={
-                field: sum(n for mask, n in counts.items() if mask >> bit & 1) / counts.total()
-                for bit, field in enumerate(FIELDS)
-            },
-        )
-        for (year, name), counts in sorted(masks.items())
-    ]
 
 
 @dataclass(frozen=True)

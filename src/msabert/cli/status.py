@@ -3,17 +3,18 @@
 from contextlib import nullcontext
 
 from msabert.notices import warn
+from msabert.pipeline.actions.status import folder_status
 from msabert.pipeline.views.status import status_lines
 from msabert.settings.operating import StatusSettings, VerifySettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.upkeep.layout import foreign_files
 from msabert.storage.upkeep.locks import building
-from msabert.storage.upkeep.status import check_folder, read_status, repair
+from msabert.storage.upkeep.status import check_folder, repair
 from msabert.terminal import plain
 
 
 def status(settings: StatusSettings) -> None:
-    found = read_status(dataset := Dataset.at(settings.data), _current_data)
+    found = folder_status(dataset := Dataset.at(settings.data))
     if found.settings.get("labels"):
         from msabert.pipeline.labels.user.remembered import changed_tables
 
@@ -22,14 +23,6 @@ def status(settings: StatusSettings) -> None:
     print(
         found.model_dump_json(indent=2) if settings.as_json else plain("\n".join(status_lines(found)))
     )
-
-
-def _current_data(dataset: Dataset, tasks: list[str]) -> dict[str, str]:
-    if not tasks:
-        return {}
-    from msabert.pipeline.models.data.problem import current_data
-
-    return current_data(dataset, tasks)
 
 
 def verify(settings: VerifySettings) -> int:

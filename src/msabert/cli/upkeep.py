@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 from rich.filesize import decimal
 
+from msabert.pipeline.actions.status import recount
 from msabert.pipeline.actions.upkeep import Plan, carry_out, plan_cleaning, plan_removal
 from msabert.settings.base import OnData
 from msabert.settings.operating import CleanSettings, RemoveSettings
@@ -53,5 +54,6 @@ def _delete(settings: CleanSettings, planner: Callable[[Dataset], Plan]) -> None
             print(("Nothing is deleted until you add --yes.\n" if rows else ""), end="")
             return
         carry_out(dataset, plan)
+        recount(dataset)
         before, after = (decimal(sum(each.values())) for each in (sizes, dataset.root.sizes()))
         print(f"Done. The folder took {before}, and now takes {after}.")
