@@ -1,6 +1,7 @@
 """The package as a user gets it: outside the checkout, from a wheel and from a git URL."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -50,6 +51,13 @@ def test_every_flow_has_a_default_deployment():
     assert {d["entrypoint"] for d in deployments if d["name"] == "default"} == {
         f"{flow.fn.__module__}.{flow.fn.__name__}" for flow in map(load_flow, FLOWS)
     }
+
+
+@pytest.mark.slow
+def test_torch_compiles_no_kernels_with_msabert_or_in_the_image():
+    code = "import msabert, torch._native.common_utils as u; assert u.check_native_jit_disabled()"
+    finish(start("-c", code, program=[sys.executable], env={"TORCH_DISABLE_NATIVE_JIT": None}))
+    assert "TORCH_DISABLE_NATIVE_JIT=1" in (ROOT / "Dockerfile").read_text()
 
 
 def test_the_image_gets_the_files_from_which_the_wheel_is_tested():
@@ -161,6 +169,12 @@ def test_up_from_a_git_url_runs_the_deployments(tmp_path, tiny_encoder):
             flags = [word for parameter in parameters for word in ("-p", parameter)]
             run = ["deployment", "run", deployment, *flags, "--watch", "--watch-interval", "1"]
             finish(start(*run, program=[sys.executable, "-m", "prefect"], env={"PREFECT_API_URL": api}))
+        prefect = {"program": [sys.executable, "-m", "prefect"], "env": {"PREFECT_API_URL": api}}
+        failing = ["deployment", "run", "train/default", "-p", "task=relevnt", "--watch"]
+        watched = finish(start(*failing, **prefect), code=1)
+        run = re.search(r"UUID: (\S+)", watched)[1]
+        for text in (watched, finish(start("flow-run", "logs", run, "--tail", **prefect))):
+            assert "no labels for the task relevnt" in " ".join(text.split())
         status = json.loads(finish(start("status", "--json", program=program, cwd=tmp_path)))
         assert [built["patents"] for built in status["embeddings"]] == [30, 30]
         with SyncPrefectClient(api) as client:
