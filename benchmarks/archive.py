@@ -8,6 +8,7 @@ folders that an earlier run left in DIR. `status` is set beside its time on a th
 """
 
 import argparse
+import re
 import shutil
 import subprocess
 import sys
@@ -76,6 +77,14 @@ def owners(population: Population, table: str, rows: np.ndarray, count: int) -> 
     return {"patent_id": population.number(rows), "disambig_assignee_organization": names}
 
 
+def peak_of(process: psutil.Process) -> int:
+    """Linux keeps the highest value, which sampling could miss."""
+    with suppress(OSError):
+        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+            return 1024 * int(found[1])
+    return process.memory_info().rss
+
+
 def stage(*arguments: object) -> tuple[float, float]:
     """Seconds, and the peak of the largest process in GB."""
     start, peak = time.perf_counter(), 0
@@ -83,7 +92,7 @@ def stage(*arguments: object) -> tuple[float, float]:
         while command.poll() is None:
             with suppress(psutil.Error):
                 top = psutil.Process(command.pid)
-                peak = max(peak, *(p.memory_info().rss for p in [top, *top.children(True)]))
+                peak = max(peak, *map(peak_of, [top, *top.children(True)]))
             time.sleep(0.25)
     if command.returncode:
         raise SystemExit(f"{arguments[0]} failed")

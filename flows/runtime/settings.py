@@ -68,6 +68,6 @@ def _require_tasks(dataset: Dataset, tasks: list[str]) -> None:
     from msabert.pipeline.labels.user.remembered import changed_tables
 
     if has_labels(dataset) and not changed_tables(dataset):
-        labels = read_labels(dataset)
+        labels = read_labels(dataset, [])
         for task in tasks:
             labels.task(task)

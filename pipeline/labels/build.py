@@ -9,7 +9,14 @@ import pyarrow.compute as pc
 
 from msabert.notices import MsabertError, Remedy, say, warn
 from msabert.pipeline.labels.cpc import cpc_labels, main_subclass
-from msabert.pipeline.labels.identity import FAMILY, INVENTION, held_links, leaders, title_only
+from msabert.pipeline.labels.identity import (
+    FAMILY,
+    INVENTION,
+    held_links,
+    leaders,
+    shared_only,
+    title_only,
+)
 from msabert.pipeline.labels.placing import split, split_candidates, split_join
 from msabert.pipeline.labels.sources import SOURCES
 from msabert.pipeline.labels.user.remembered import changed_tables, remembered_tables, tables_to_join
@@ -18,6 +25,7 @@ from msabert.pipeline.sources.ingest import file_key
 from msabert.settings.labels import LabelSettings
 from msabert.settings.resolve import resolve
 from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.memory import release_memory
 from msabert.storage.labels.labels import (
     SPLITS,
     Balance,
@@ -56,6 +64,7 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
     given = [name for name in sorted(SOURCES) if name == "labels" or getattr(settings, name)]
     read = {name: SOURCES[name].read(catalogue, patents, settings) for name in given}
     found = [read[name] for name in SOURCES if name in read]
+    release_memory()
     outcomes, notes = [j for f in found for j in f.joins], [n for f in found for n in f.class_notes]
     sources = [cpc_labels(patents, pd.concat([f.subclasses for f in found]), notes), *outcomes]
     frame = pd.concat([source.frame.reindex(patents.index) for source in sources], axis=1)
@@ -63,14 +72,16 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
         **{c: pd.Series(dtype=t) for c, t in ALWAYS_STORED.items() if c not in frame.columns}
     )
     columns = [task.column for source in outcomes for task in source.tasks]
-    old = read_labels(dataset) if has_labels(dataset) else None
+    old = read_labels(dataset, ["id", "split"]) if has_labels(dataset) else None
     families = FAMILY + pd.concat([each.families for each in found])
     families = families.set_axis(catalogue.find(families.index))
     own = pd.concat([patents[["family", "split"]], *(each.own for each in found)]).dropna(how="all")
     own = own.set_axis(catalogue.find(own.index)).astype("string")
     candidates = split_candidates(patents, frame, columns, families[families.index >= 0], own)
+    release_memory()
     placement = split(catalogue, old, candidates, own, settings)
     placed = placement.splits >= 0
+    release_memory()
     keys = {
         "split": pa.array(SPLITS).take(placement.splits[placed]),
         "group": catalogue.ids.take(placement.leaders[placed]),
@@ -84,7 +95,9 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
             leaders(ties[~(titles & ties["same_text"])], placed)[placed]
         )
     first = pa.table(keys).to_pandas().set_axis(patents.index[placed])
-    frame = pd.concat([first, patents["filing_year"][placed], frame[placed]], axis=1)
+    frame = frame if placed.all() else frame[placed]
+    frame = pd.concat([first, patents["filing_year"][placed], frame], axis=1)
+    release_memory()
 
     synthetic = is_synthetic(catalogue)
     tasks = [
@@ -138,7 +151,7 @@ def _balance(frame: pd.DataFrame, task: Task) -> Balance:
     if task.kind == "regression":
         mean, deviation = float(values.mean()), float(values.std(ddof=0))
         return Balance(task=task.name, labelled=labelled, mean=mean, deviation=deviation)
-    classes = dict(Counter(map(str, values)).most_common())
+    classes = dict(Counter(values.value_counts(sort=False).rename(str).to_dict()).most_common())
     return Balance(task=task.name, labelled=labelled, classes=classes)
 
 
@@ -164,12 +177,22 @@ def held_patents(catalogue: Catalogue) -> pd.DataFrame:
     """By id: `text_link`, `application_link`, `subclass`, `by_ipc`, `day`, `filing_year`,
     and the `family` and `split` that the user's table gave.
 
-    `day` is that of the filing, or else of the publication.
+    `day` is that of the filing, or else of the publication. A link that can tie nothing is null.
     """
-    frame = catalogue.table(_READ, everyone := catalogue.positions(), _facts).to_pandas()
-    links = held_links(catalogue, everyone)
-    frame = frame.assign(text_link=links["abstract"], application_link=links["application"])
+    links = _telling_links(catalogue)
+    release_memory()
+    frame = catalogue.table(_READ, catalogue.positions(), _facts).to_pandas().assign(**links)
     return frame.set_index("id").astype({"filing_year": "Int64"})
+
+
+def _telling_links(catalogue: Catalogue) -> dict[str, pd.Series]:
+    links = held_links(catalogue, catalogue.positions())
+    release_memory()
+    abroad = links["application"].mask(links["id"].str.startswith("US"))
+    return {
+        "text_link": shared_only(links["abstract"]),
+        "application_link": shared_only(links["application"]).fillna(abroad),
+    }
 
 
 def _facts(table: pa.Table) -> pa.Table:

@@ -32,7 +32,8 @@ def main_subclass(codes: Iterable[str]) -> str | None:
 
 def cpc_labels(patents: pd.DataFrame, from_oecd: pd.Series, notes: Sequence[str] = ()) -> Joined:
     """A document's own CPC code comes first, then its IPC code, then the subclass in `from_oecd`."""
-    subclass = patents["subclass"].astype("string").fillna(from_oecd)
+    subclass = patents["subclass"].astype("string")
+    subclass = subclass.fillna(from_oecd) if len(from_oecd) else subclass
     frame = pd.DataFrame({"cpc_section": subclass.str.slice(0, 1), "cpc_subclass": subclass})
     notes = list(notes)
     if by_ipc := int(patents["by_ipc"].sum()):

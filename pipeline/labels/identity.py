@@ -109,6 +109,12 @@ def one_of_each(links: np.ndarray, order: np.ndarray) -> np.ndarray:
     return order[np.sort(np.unique(applications(links[order]), return_index=True)[1])]
 
 
+def shared_only(links: pd.Series) -> pd.Series:
+    """Null where no other patent has the link, as nearly everywhere. Sorting needs no hash table."""
+    ranks = pc.rank(pa.array(links.astype("string")), tiebreaker="dense").to_numpy().astype(np.int32)
+    return links.where(np.bincount(ranks)[ranks] > 1)
+
+
 def ties_of(*links: pd.Series) -> pd.DataFrame:
     """The links that several patents share: `patent`, `link` (a number), and its kind as booleans.
 
@@ -131,8 +137,11 @@ def ties_of(*links: pd.Series) -> pd.DataFrame:
 def leaders(ties: pd.DataFrame, among: np.ndarray) -> np.ndarray:
     """For each patent, the first of its group. Only the ties of those in the mask `among` count."""
     ties = ties[among[ties["patent"]]]
-    links, size = len(among) + pd.factorize(ties["link"])[0], len(among) + len(ties)
-    graph = sparse.coo_matrix((np.ones(len(ties), bool), (ties["patent"], links)), (size, size))
-    groups = csgraph.connected_components(graph, directed=False)[1][: len(among)]
+    tied, patents = np.unique(ties["patent"], return_inverse=True)
+    links, size = len(tied) + pd.factorize(ties["link"])[0], len(tied) + len(ties)
+    graph = sparse.coo_matrix((np.ones(len(ties), bool), (patents, links)), (size, size))
+    groups = csgraph.connected_components(graph, directed=False)[1][: len(tied)]
     _, firsts, numbers = np.unique(groups, return_index=True, return_inverse=True)
-    return firsts[numbers]
+    found = np.arange(len(among))
+    found[tied] = tied[firsts[numbers]]
+    return found

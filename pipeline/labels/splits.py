@@ -65,7 +65,9 @@ def assign_splits(candidates: SplitCandidates, earlier: np.ndarray, info: SplitI
     groups = leaders(ties, fresh)[fresh]
     if info.method == "time":
         # A group goes by its latest member, so that training sees nothing of the future.
-        days = frame["day"][fresh].groupby(groups).transform("max").to_numpy("datetime64[D]")
+        days = frame["day"].to_numpy("datetime64[D]", copy=True)
+        np.fmax.at(days, groups, days[fresh])
+        days = days[groups]
         dated = ~np.isnat(days)
         has_outcome = candidates.labelled.any(axis=1).to_numpy()
         starts = info.starts or starts_of(days[dated], has_outcome[fresh][dated], info.shares)
@@ -105,12 +107,11 @@ def _keeping_placed_twins(ties: pd.DataFrame, earlier: np.ndarray) -> pd.DataFra
 
 def _follow(ties: pd.DataFrame, earlier: np.ndarray) -> np.ndarray:
     """Keep the placed patents, and let those tied to them follow."""
-    by_group = (
-        pd.Series(earlier).where(earlier >= 0).groupby(leaders(ties, np.ones(len(earlier), bool)))
-    )
-    lowest, highest = (
-        by_group.transform(end).fillna(UNPLACED).to_numpy(np.int8) for end in ("min", "max")
-    )
+    groups, placed = leaders(ties, np.ones(len(earlier), bool)), earlier >= 0
+    lowest, highest = (np.full(len(earlier), end, np.int8) for end in (len(SPLITS), UNPLACED))
+    np.minimum.at(lowest, groups[placed], earlier[placed])
+    np.maximum.at(highest, groups[placed], earlier[placed])
+    lowest, highest = np.minimum(lowest, highest)[groups], highest[groups]
     torn = lowest != highest
     splits = np.where(torn, UNPLACED, lowest).astype(np.int8)
     _settle(ties[torn[ties["patent"]]], earlier, splits)

@@ -8,7 +8,7 @@ from msabert.notices import Remedy
 from msabert.pipeline.labels import cpc
 from msabert.pipeline.labels.sources import SOURCES
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.labels.labels import Balance, Join, JoinReport, Task, read_labels
+from msabert.storage.labels.labels import Balance, Join, JoinReport, Task, read_label_info
 from msabert.terminal import one_line
 from msabert.wording import command_line
 
@@ -65,7 +65,7 @@ def _task_lines(balance: Balance, task: Task) -> Iterator[str]:
 
 def next_step(dataset: Dataset) -> str:
     """Names a task with labelled patents in every split, and one of the user's own if there is any."""
-    info = read_labels(dataset).info
+    info = read_label_info(dataset)
     ready = {balance.task for balance in info.report.balance if all(balance.labelled.values())}
     if not (tasks := [task for task in info.tasks if task.name in ready]):
         remedy = Remedy(

@@ -49,7 +49,7 @@ def checksum(content: bytes) -> str:
 def fingerprint(*values: object) -> str:
     """A short name that is the same for the same JSON-like values.
 
-    An array of ASCII bytes counts as the list of its texts.
+    An array of ASCII bytes counts as the list of its texts, and an iterator of texts as one text.
     """
     digest = hashlib.sha256(b"[")
     for number, value in enumerate(values):
@@ -60,6 +60,9 @@ def fingerprint(*values: object) -> str:
                 texts = json.dumps(value[start : start + BATCH_ROWS].astype(str).tolist())[1:-1]
                 digest.update((b", " if start else b"") + texts.encode())
             digest.update(b"]")
+        elif isinstance(value, Iterator):
+            for text in chain('"', (json.dumps(piece)[1:-1] for piece in value), '"'):
+                digest.update(text.encode())
         else:
             digest.update(json.dumps(value, sort_keys=True, default=str).encode())
     digest.update(b"]")

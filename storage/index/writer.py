@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint, make_folder, remove_files
+from msabert.storage.base.memory import release_memory
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.index.index import (
     HINT,
@@ -152,8 +153,8 @@ class IndexWriter:
                 ascii_folding=False,
                 memory_limit=WORD_INDEX_MEGABYTES,
             )
-            self._table.create_index("words", config=words)
-            self._table.create_index("vocabulary", config=replace(words, max_token_length=256))
+            self._create_lookup("words", words)
+            self._create_lookup("vocabulary", replace(words, max_token_length=256))
         else:
             self._table.optimize(
                 cleanup_older_than=self._age_to_keep(self._old.version),
@@ -163,8 +164,13 @@ class IndexWriter:
         if patents <= max(EXACT_PATENTS, 2 * clustered):
             return clustered
         clusters = IvfSq(num_partitions=cluster_count(patents), sample_rate=64, max_iterations=20)
-        self._table.create_index("vector", config=clusters)
+        self._create_lookup("vector", clusters)
         return patents
+
+    def _create_lookup(self, column: str, config: object) -> None:
+        """The engine works on several threads, which do not reuse what others have freed."""
+        release_memory()
+        self._table.create_index(column, config=config)
 
     def _age_to_keep(self, version: int) -> timedelta:
         """The engine's clean-up goes by age, and must spare the version in use."""

@@ -102,7 +102,7 @@ class Catalogue:
         """The position of each id, or -1 if it is not held."""
         listed = ids if isinstance(ids, pd.Series | pd.Index) and len(ids) else list(ids)
         wanted = pa.array(listed, pa.large_string())
-        return np.array(pc.index_in(wanted, self.ids).fill_null(-1), np.int64)
+        return _places(wanted, self.ids)
 
     def positions(self, chosen: Patents | None = None) -> np.ndarray:
         """Of these patents, which must be held, or of all."""
@@ -173,6 +173,18 @@ class Catalogue:
     def patents(self, chosen: Patents | None = None) -> Iterator[Patent]:
         for table in self.tables(chosen=chosen):
             yield from map(Patent.from_row, table.to_pylist())
+
+
+def _places(wanted: pa.Array | pa.ChunkedArray, ids: pa.Array) -> np.ndarray:
+    """It hashes the wanted ids and not the held ones, which are many more."""
+    wanted = wanted.combine_chunks() if isinstance(wanted, pa.ChunkedArray) else wanted
+    if wanted.equals(ids):
+        return np.arange(len(ids))
+    coded = wanted.dictionary_encode()
+    codes = pc.index_in(ids, coded.dictionary)
+    places = np.full(len(coded.dictionary) + 1, -1)
+    places[codes.drop_null()] = np.flatnonzero(codes.is_valid())
+    return places[coded.indices.fill_null(-1)]
 
 
 def add_sources(

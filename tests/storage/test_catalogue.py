@@ -12,6 +12,7 @@ from msabert.notices import MsabertError
 from msabert.patent.record import Patent, Skipped
 from msabert.storage.base import folder
 from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.folder import fingerprint
 from msabert.storage.patents import sources as patents
 from msabert.storage.patents.catalogue import add_sources, read_catalogue
 from msabert.storage.patents.sources import write_source
@@ -93,3 +94,15 @@ def test_an_array_of_hashes_has_the_fingerprint_that_its_list_had_in_version_1(h
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(folder, "BATCH_ROWS", 3)
         assert folder.fingerprint("task", np.array(hashes, "S32")) == released
+
+
+@pytest.mark.parametrize("wanted", ["", "abd", "dba", "ddxa", "x"])
+def test_ids_are_found_in_any_order_and_number(tmp_path, wanted):
+    catalogue = read_catalogue(store_patents(tmp_path, [Patent(id=i, title=i) for i in "dab"]))
+    for ids in (list(wanted), pd.Series(list(wanted))):
+        assert catalogue.find(ids).tolist() == ["abd".find(id) for id in wanted]
+
+
+@given(st.lists(st.text()))
+def test_a_text_in_pieces_has_the_fingerprint_of_the_whole(pieces):
+    assert fingerprint(1, iter(pieces), "z") == fingerprint(1, "".join(pieces), "z")

@@ -23,7 +23,8 @@ from msabert.pipeline.sources.patentsview.table_files import TableFile
 Database = Any
 """A DuckDB connection. The library loads only when there are tables to join."""
 
-MEMORY_LIMIT = "1GB"
+LEAST_MEMORY, MOST_MEMORY = 400 * 10**6, 10**9
+"""DuckDB fills whatever it is allowed, so small tables get less."""
 THREADS = 2
 """Each thread of a join needs its own share of the memory."""
 
@@ -35,13 +36,13 @@ CREATE MACRO id_of(n) AS 'US' || {SERIES}[n // {SERIES_STEP} + 1] || n % {SERIES
 
 
 @contextmanager
-def temporary_database() -> Iterator[Database]:
-    """What does not fit the memory limit goes to the temporary folder."""
+def temporary_database(text_bytes: int = 0) -> Iterator[Database]:
+    """For tables of this size. What does not fit the memory limit goes to the temporary folder."""
     import duckdb
 
     with tempfile.TemporaryDirectory(prefix="msabert-") as folder:
         config: dict[str, str | bool | int | float | list[str]] = {
-            "memory_limit": MEMORY_LIMIT,
+            "memory_limit": f"{min(max(text_bytes // 2, LEAST_MEMORY), MOST_MEMORY)}B",
             "temp_directory": folder,
             "threads": THREADS,
             "preserve_insertion_order": False,

@@ -14,6 +14,7 @@ from msabert.pipeline.sources.patentsview.reader import LAYOUTS
 from msabert.pipeline.sources.patentsview.table_files import CROSSWALK, FEES, NEEDS, TableFile
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.memory import release_memory
 from msabert.storage.labels.us_outcomes import Edition, read_edition, write_outcomes
 
 GAP_DAYS = 60
@@ -41,7 +42,7 @@ JOIN_VERSION = 3
 """Raise it when the same tables give other outcomes."""
 CITATION_YEARS, RENEWAL_YEARS, DECISION_YEARS = 5, 8, 8
 GROUP_ROWS = 250_000
-SLICE_ROWS = 1_000_000
+SLICE_ROWS = 250_000
 
 # Each statement has the whole memory limit to itself.
 _STEPS = f"""
@@ -163,11 +164,13 @@ def joined_edition(dataset: Dataset, files: Mapping[str, TableFile]) -> Edition:
         return edition
     size = sum(file.size for file in files.values())
     say(f"Joining the USPTO's tables ({decimal(size)} of text). The result is kept.")
-    with temporary_database() as database:
+    release_memory()
+    with temporary_database(size) as database:
         notes = _load(database, files)
         [(last,)] = database.execute("SELECT max(patent_date) FROM g_patent").fetchall()
         names = {table: file.path.name for table, file in files.items()}
         edition = Edition(key=key, files=names, last_grant=last, fees_until=until, notes=notes)
+        release_memory()
         database.execute(_STEPS)
         _gather_facts(database)
         database.execute(_RANKS)
@@ -175,6 +178,7 @@ def joined_edition(dataset: Dataset, files: Mapping[str, TableFile]) -> Edition:
         days = {"last_grant": last, "fees_until": until}
         result = database.sql(_RESULT.format(", ".join(columns)), params=days)
         write_outcomes(dataset, edition, result.to_arrow_reader(GROUP_ROWS))
+    release_memory()
     return edition
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from msabert.notices import MsabertError, Remedy, warn
+from msabert.pipeline.labels.identity import shared_only
 from msabert.pipeline.labels.label_source import Found, Funnel, Joined
 from msabert.pipeline.labels.numbers import is_pre_grant
 from msabert.pipeline.labels.splits import draw
@@ -23,6 +24,7 @@ from msabert.pipeline.sources.patentsview.table_files import (
 )
 from msabert.settings.labels import FIRST_YEAR, CohortSettings, LabelSettings, Years
 from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.memory import release_memory
 from msabert.storage.labels.labels import CohortInfo, Join, JoinReport, Step, Task, TaskKind
 from msabert.storage.labels.us_outcomes import Edition, read_outcomes
 from msabert.storage.patents.catalogue import Catalogue
@@ -79,21 +81,37 @@ _UTILITY, _ANY_GRANT = r"US\d{1,8}", r"US[A-Z]*\d{1,8}"
 
 
 def us_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSettings) -> Found:
-    edition = joined_edition(dataset := catalogue.dataset, find_table_files(str(settings.outcomes)))
-    ids = pa.array(patents.index, pa.string())
-    parts = read_outcomes(dataset, edition, lambda rows: rows.filter(pc.is_in(rows["id"], ids)))
-    if (known := pd.concat(parts)).empty:
+    edition = joined_edition(catalogue.dataset, find_table_files(str(settings.outcomes)))
+    rows, applications = _held_outcomes(catalogue, edition)
+    if rows.isna().all(axis=None):
         warn(
             f"No held patent is in the tables of {settings.outcomes}. They know US numbers only, and "
             f"end on {edition.last_grant or edition.fees_until}."
         )
     for note in edition.notes:
         warn(note)
-    rows = known.reindex(patents.index)
+    rows = rows.set_axis(patents.index)
     rows["filing_year"] = rows["filing_date"].dt.year.astype("Int64").fillna(patents["filing_year"])
     sources = [source(edition, rows, settings.years) for source in (_citations, _renewals, _grants)]
-    applications = "application " + known["application"].dropna().astype("string")
     return Found([*sources, _controls(edition, rows)], applications)
+
+
+def _held_outcomes(catalogue: Catalogue, edition: Edition) -> tuple[pd.DataFrame, pd.Series]:
+    """The stored outcomes by position, and by id the applications that several patents share."""
+    places = []
+
+    def held(rows: pa.Table) -> pa.Table:
+        found = catalogue.find(rows["id"].to_pandas())
+        places.append(found[found >= 0])
+        return rows.filter(found >= 0)
+
+    known = pd.concat(read_outcomes(catalogue.dataset, edition, held))
+    release_memory()
+    applications = shared_only(known.pop("application")).dropna().astype("string")
+    rows = known.set_axis(np.concatenate(places)).reindex(pd.RangeIndex(len(catalogue)))
+    del known
+    release_memory()
+    return rows, "application " + applications
 
 
 def _citations(edition: Edition, rows: pd.DataFrame, years: Years) -> Joined:

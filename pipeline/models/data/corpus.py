@@ -22,6 +22,7 @@ from msabert.pipeline.models.parts.body import Body, Reading
 from msabert.pipeline.models.parts.controls import ControlValues
 from msabert.pipeline.models.parts.sections import RowReader, section_shares, stored_rows
 from msabert.settings.training import TRAITS, Model
+from msabert.storage.base.memory import release_memory
 from msabert.storage.labels.labels import Labels
 from msabert.storage.patents.catalogue import Catalogue
 from msabert.storage.runs.records import RunConfig
@@ -194,6 +195,8 @@ class Texts:
         if len(parts) > 1:
             known, counts = pd.Index(np.concatenate(places)), sparse.vstack(parts, format="csr")
             parts.clear()
+            if len(known) > KEPT_COUNTS:
+                release_memory()
         if len(known) <= KEPT_COUNTS:
             self._counts[characters, pairs] = known, counts
         return counts[known.get_indexer(patents)]

@@ -1,6 +1,6 @@
 """One task on one data folder: its labelled patents, their split, and their labels as numbers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from msabert.notices import MsabertError, Remedy, warn
-from msabert.pipeline.labels.identity import KEYS, among, held_links
+from msabert.pipeline.labels.identity import KEYS, among, held_links, shared_only
 from msabert.pipeline.models.data.controls import CPC_COLUMNS, load_controls
 from msabert.pipeline.models.parts.controls import ControlValues
 from msabert.storage.base.dataset import Dataset
@@ -28,6 +28,7 @@ SECTION_CHARACTERS = 10_000
 MOST_CLASSES = 5000
 MOST_SAMPLED = 100_000
 MOST_VALIDATED = 10_000
+PIECE_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,9 @@ class Problem:
         """What the controls add to a fingerprint: nothing, if there are none."""
         return [fingerprint(self.csv(self.controls.values))] if self.controls.controls else []
 
-    def csv(self, values: pd.DataFrame | pd.Series) -> str:
+    def csv(self, values: pd.DataFrame | pd.Series) -> Iterator[str]:
         """The labelled patents' values under their ids, which unlike positions never change."""
-        return values.loc[self.frame.index].set_axis(self.frame["id"]).to_csv()
+        return _csv(values.loc[self.frame.index].set_axis(self.frame["id"]), index=True)
 
     @property
     def starts_from_controls(self) -> bool:
@@ -116,6 +117,12 @@ class Problem:
         return replace(self, target=self.target.model_copy(update={**scale, **limits}))
 
 
+def _csv(values: pd.DataFrame | pd.Series, index: bool = False) -> Iterator[str]:
+    """In pieces, for a fingerprint."""
+    for start in range(0, len(values), PIECE_ROWS):
+        yield values.iloc[start : start + PIECE_ROWS].to_csv(index=index, header=not start)
+
+
 def _sampled(patents: np.ndarray, most: int) -> np.ndarray:
     return patents[np.sort(np.random.default_rng(0).permutation(len(patents))[:most])]
 
@@ -180,9 +187,9 @@ def load_problem(catalogue: Catalogue, labels: Labels, name: str) -> Problem:
         )
     target = Target(task=task, classes=classes)
     texts = catalogue.text_hashes[frame.index]
-    data = fingerprint(task.kind, task.log, frame.to_csv(index=False), texts)
+    data = fingerprint(task.kind, task.log, _csv(frame), texts)
     groups = labels.held(catalogue, ["group"])["group"].reindex(frame.index)
-    data = fingerprint(data, groups.to_csv(index=False)) if "own_family" in labels.frame else data
+    data = fingerprint(data, _csv(groups)) if "own_family" in labels.frame else data
     frame = frame.assign(truth=encoded(frame["label"], target), group=groups)
     return Problem(target, frame, data).scaled()
 
@@ -200,18 +207,21 @@ def current_data(dataset: Dataset, tasks: Iterable[str]) -> dict[str, str]:
 
 def identities(
     catalogue: Catalogue, labels: Labels, patents: np.ndarray, others: Sequence[str] = ()
-) -> pd.DataFrame:
+) -> Iterator[pd.DataFrame]:
     """The keys of these patents and of their groups. Of `others` that are not held, only the id."""
     found, known = catalogue.find(others), _families(catalogue, labels)
-    patents, groups = (
-        np.union1d(patents, found[found >= 0]),
-        known.groupby(["group", "split"]).ngroup().to_numpy(),
-    )
-    mates = known.index[np.isin(groups, groups[known.index.isin(patents)])]
-    frame = held_links(catalogue, np.union1d(patents, mates)).join(known[list(KEYS[3:])])
-    absent = sorted({patent for patent, place in zip(others, found, strict=True) if place < 0})
-    frame = pd.concat([frame, pd.DataFrame({"id": absent}, dtype="string")], ignore_index=True)
-    return frame.astype("string").replace("", None)
+    chosen = np.zeros(len(catalogue), bool)
+    chosen[patents] = chosen[found[found >= 0]] = True
+    tied = known[shared_only(known["group"]).notna()]
+    groups = tied.groupby(["group", "split"]).ngroup().to_numpy()
+    chosen[tied.index[np.isin(groups, groups[chosen[tied.index]])]] = True
+    patents = np.flatnonzero(chosen)
+    patents = patents[catalogue.stored_order(patents)]
+    for start in range(0, len(patents), PIECE_ROWS):
+        links = held_links(catalogue, patents[start : start + PIECE_ROWS])
+        yield links.join(known[list(KEYS[3:])]).astype("string").replace("", None)
+    if absent := sorted({patent for patent, place in zip(others, found, strict=True) if place < 0}):
+        yield pd.DataFrame({"id": absent}).reindex(columns=KEYS).astype("string")
 
 
 def _families(catalogue: Catalogue, labels: Labels) -> pd.DataFrame:

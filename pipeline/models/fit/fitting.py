@@ -126,7 +126,7 @@ def baselines_for(
         prior_shift,
         *problem.controls_fingerprint,
     ]
-    given.append(problem.csv(texts.years[1]))
+    given.append(fingerprint(problem.csv(texts.years[1])))
     key = fingerprint(METHOD, problem.data, problem.task.column, problem.counting, PENALTIES, given)
     if stored := read_baselines(dataset, key):
         return stored

@@ -15,6 +15,7 @@ from msabert.pipeline.models.members.words import Words
 from msabert.pipeline.models.parts.body import Reading
 from msabert.pipeline.models.parts.readout import Readout
 from msabert.pipeline.models.solvers.ridge import Tuning
+from msabert.storage.base.memory import release_memory
 from msabert.storage.runs.checkpoints import Checkpoint
 from msabert.storage.runs.records import CONTROLS, GIVEN_TEXT, RunConfig
 
@@ -74,6 +75,7 @@ class Blend:
         blends = [cls({}) for _ in trainings]
         for kind in MEMBERS:
             if wanting := [n for n, training in enumerate(trainings) if kind.wanted(training)]:
+                release_memory()
                 fitted = kind.fit_all([trainings[n] for n in wanting], checkpoint)
                 for n, member in zip(wanting, fitted, strict=True):
                     blends[n].members[kind.name] = member

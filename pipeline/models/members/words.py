@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from msabert.pipeline.models.data.corpus import BUCKETS, Inputs
+from msabert.pipeline.models.data.corpus import BLOCK, BUCKETS, Inputs
 from msabert.pipeline.models.data.problem import SECTION_CHARACTERS, Problem
 from msabert.pipeline.models.members.member import Member, Training
 from msabert.pipeline.models.solvers.ridge import linear_solver, working_targets
@@ -29,11 +29,16 @@ class Vocabulary:
     @classmethod
     def of(cls, counts: sparse.csr_matrix, problem: Problem) -> "Vocabulary":
         """From the counts of the problem's sample. A word that only one invention uses is left out."""
-        patents, pairs = np.bincount(counts.indices, minlength=BUCKETS), problem.counting[1]
-        groups = pd.factorize(problem.frame["group"].loc[problem.sample()])[0].astype(np.int32)
-        users, some_user = np.repeat(groups, np.diff(counts.indptr)), np.zeros(BUCKETS, np.int32)
-        some_user[counts.indices] = users
-        shared = np.unique(counts.indices[users != some_user[counts.indices]])
+        patents, pairs = np.zeros(BUCKETS, np.int64), problem.counting[1]
+        groups = pd.factorize(problem.frame["group"].loc[problem.sample()])[0]
+        lowest, highest = np.full(BUCKETS, len(groups)), np.full(BUCKETS, -1)
+        for start in range(0, len(groups), BLOCK):
+            block = counts[start : start + BLOCK]
+            users = np.repeat(groups[start : start + BLOCK], np.diff(block.indptr))
+            patents += np.bincount(block.indices, minlength=BUCKETS)
+            np.minimum.at(lowest, block.indices, users)
+            np.maximum.at(highest, block.indices, users)
+        shared = np.flatnonzero(lowest < highest)
         buckets = np.sort(shared[np.argsort(-patents[shared], kind="stable")[:MOST_WORDS]])
         buckets = buckets.astype(np.int64) if len(buckets) else np.zeros(1, np.int64)
         idf = np.log((1 + counts.shape[0]) / (1 + patents[buckets])) + 1

@@ -68,8 +68,8 @@ def _starts(table: pa.Table) -> pa.Table:
 @dataclass(frozen=True)
 class Recorder:
     corpus: Corpus
-    learned: Callable[[], pd.DataFrame]
-    """Called after the baselines are fitted, as both take much memory."""
+    learned: Callable[[], Iterable[pd.DataFrame]]
+    """In pieces, as all at once would take much memory."""
     notes: Sequence[str] = ()
     split: str = ""
 
@@ -87,7 +87,6 @@ class Recorder:
         blend = refitted or fit.blend
         frames: dict[TableName, pd.DataFrame | None] = {
             "predictions": predictions.drop(columns="group"),
-            "learned": self.learned(),
             "out_of_fold": out_of_fold.table if out_of_fold else None,
         }
         tables: dict[TableName, Iterable[pa.Table]] = {
@@ -95,6 +94,7 @@ class Recorder:
             for n, f in frames.items()
             if f is not None
         }
+        tables["learned"] = (pa.Table.from_pandas(f, preserve_index=False) for f in self.learned())
         tables["patents"] = self._patents(fit.problem.frame, blend)
         run, dataset = Run(planned.folder, planned.config, metrics), self.corpus.texts.catalogue.dataset
         weights = blend.tensors() | self._familiarity(planned, fit)

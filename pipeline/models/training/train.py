@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -45,6 +45,7 @@ def train(dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec | None)
     """A run for each task. Finished runs are returned as they are, and an interrupted one resumes."""
     catalogue, labels = read_catalogue(dataset), read_labels(dataset)
     problems = problems_of(catalogue, labels, settings)
+    release_memory()
     planned = plan_training(dataset, settings, spec, problems)
     with writing_runs(dataset, [plan.name for plan in planned]):
         runs = [run for plan in planned if (run := plan.finished())]
@@ -100,7 +101,7 @@ def _train(
     learned = np.concatenate([problem.patents(*splits) for problem in problems])
     split = labels.info.split.method if labels.info.split else ""
     recorder = Recorder(
-        corpus, cache(lambda: identities(catalogue, labels, learned, by_encoder)), notes, split
+        corpus, partial(identities, catalogue, labels, learned, by_encoder), notes, split
     )
     release_memory()
     runs = []
@@ -197,8 +198,8 @@ def _fit(catalogue: Catalogue, labels: Labels, source: Run, problem: Problem, pl
     readout = linear_layer(problem.for_tuning, *(corpus.read_by(body, s).vectors for s in samples))
     fit = Fit.of(corpus, problem, Blend({Network.name: Network(readout, Progress(), body)}))
     ours = identities(catalogue, labels, problem.patents("train", "validation"))
-    learned = pd.concat([source.table("learned"), ours])
-    return Recorder(corpus, learned.drop_duplicates).record(planned, fit)
+    learned = pd.concat([source.table("learned"), *ours])
+    return Recorder(corpus, lambda: [learned.drop_duplicates()]).record(planned, fit)
 
 
 def linear_layer(problem: Problem, train: np.ndarray, validation: np.ndarray) -> Readout:

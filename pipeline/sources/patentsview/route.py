@@ -45,6 +45,7 @@ from msabert.pipeline.sources.patentsview.table_files import (
 )
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import checksum, fingerprint
+from msabert.storage.base.memory import release_memory
 from msabert.storage.base.scores import Spool
 from msabert.storage.patents.catalogue import add_sources, read_catalogue
 from msabert.storage.patents.sources import read_manifest, read_source, write_source
@@ -279,5 +280,6 @@ class TableRoute:
                 patents = sorter.patents(bucket, formats, folder)
                 most = None if self.sections else SHORT_SHARD_PATENTS
                 write_source(self.dataset, key, name, patents, REVISION, most=most, force=self.force)
+                release_memory()
                 say(f"Stored part {bucket + 1:,} of {len(due):,}.")
         return list(buckets)

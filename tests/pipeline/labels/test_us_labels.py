@@ -259,3 +259,14 @@ def test_random_tables_agree_with_plain_pandas(tmp_path, monkeypatch, seed):
     for name, expected in with_pandas(*tables).items():
         assert expected.nunique() > 1, name
         assert by_number(labels, name) == pytest.approx(expected.to_dict()), name
+
+
+def test_without_the_citations_of_applications_the_labels_count_grants_and_say_so(tmp_path, labels):
+    (write_all(tmp_path / "tables") / "g_us_application_citation.tsv.zip").unlink()
+    labelled(dataset := hold(tmp_path / "data"), outcomes=str(tmp_path / "tables"))
+    found = read_labels(dataset)
+    assert by_number(found, "us_citations_5y")["8000001"] == 1
+    for task in ("us-citations-5y", "us-citation-percentile", "us-top-cited"):
+        assert "g_us_application_citation" in found.task(task).meaning
+        assert "or its published" not in found.task(task).meaning
+        assert "g_us_application_citation" not in labels.task(task).meaning

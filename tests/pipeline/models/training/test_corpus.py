@@ -4,7 +4,7 @@ import pytest
 
 from msabert.pipeline.models.data import corpus, problem
 from msabert.pipeline.models.fit import fitting as baselines
-from msabert.pipeline.models.members import kernel
+from msabert.pipeline.models.members import kernel, words
 from msabert.pipeline.models.solvers import logistic
 from msabert.storage.base import folder
 
@@ -15,10 +15,13 @@ def test_small_blocks_give_the_run_of_one_block(trained, monkeypatch, task):
     whole = trained(task, preset="best", name="whole")
     for module, name in ((corpus, "BLOCK"), (corpus, "KEPT_COUNTS"), (logistic, "BLOCK")):
         monkeypatch.setattr(module, name, 17)
-    monkeypatch.setattr(folder, "BATCH_ROWS", 17)
+    for module, name in ((folder, "BATCH_ROWS"), (problem, "PIECE_ROWS"), (words, "BLOCK")):
+        monkeypatch.setattr(module, name, 17)
     pieces = trained(task, preset="best", name="pieces")
     assert pieces.config.fingerprint == whole.config.fingerprint
     pd.testing.assert_frame_equal(pieces.table("predictions"), whole.table("predictions"), atol=1e-4)
+    learned = (run.table("learned").sort_values("id", ignore_index=True) for run in (pieces, whole))
+    pd.testing.assert_frame_equal(*learned)
     vectors = [
         pd.DataFrame(np.concatenate(list(run.vectors())), run.table("patents")["id"]).sort_index()
         for run in (pieces, whole)
