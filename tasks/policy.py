@@ -48,14 +48,14 @@ async def worth_retrying(task: Any, task_run: Any, state: Any) -> bool:
     return not (full or isinstance(error, MsabertError))
 
 
-def _without_traceback(record: logging.LogRecord) -> bool:
+def without_traceback(record: logging.LogRecord) -> bool:
     """A user's mistake is no fault of the code."""
     if record.exc_info and isinstance(record.exc_info[1], MsabertError):
         record.msg, record.args, record.exc_info = "%s", (str(record.exc_info[1]),), None
     return True
 
 
-logging.getLogger("prefect.task_runs").addFilter(_without_traceback)
+logging.getLogger("prefect.task_runs").addFilter(without_traceback)
 
 
 def relay_topic() -> str:

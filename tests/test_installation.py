@@ -175,6 +175,7 @@ def test_up_from_a_git_url_runs_the_deployments(tmp_path, tiny_encoder):
         run = re.search(r"UUID: (\S+)", watched)[1]
         for text in (watched, finish(start("flow-run", "logs", run, "--tail", **prefect))):
             assert "no labels for the task relevnt" in " ".join(text.split())
+            assert "Traceback" not in text
         status = json.loads(finish(start("status", "--json", program=program, cwd=tmp_path)))
         assert [built["patents"] for built in status["embeddings"]] == [30, 30]
         with SyncPrefectClient(api) as client:

@@ -26,6 +26,10 @@ from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.memory import release_memory
 from msabert.storage.runs.runs import dataset_around
 from msabert.storage.upkeep.locks import building
+from msabert.tasks.policy import without_traceback
+
+# In a deployment, the engine logs the error once more as its process ends.
+logging.getLogger("prefect.flow_runs").addFilter(without_traceback)
 
 R = TypeVar("R")
 # Prefect sends a flow to every Dask worker. Looking the body up by name keeps that message small.

@@ -61,7 +61,9 @@ def update_index(dataset: Dataset, spec: EmbeddingSpec, force: bool = False) -> 
     advance(len(catalogue) - len(new))
     writer.remove(stale)
     writer.add(_rows(catalogue, pooler, new))
-    return IndexUpdate(len(new), len(stale), writer.finish(state).patents)
+    added = len(new)
+    del catalogue, held, wanted, places, new  # Making the lookups needs the memory.
+    return IndexUpdate(added, len(stale), writer.finish(state).patents)
 
 
 def _rows(catalogue: Catalogue, pooler: Pooler, new: np.ndarray) -> Iterator[pa.Table]:
