@@ -124,9 +124,13 @@ class Folder:
     def sizes(self) -> dict[str, int]:
         """The bytes of every file in or below it. A second name of a file takes none."""
         depth, seen, sizes = len(strip_protocol(self.url).rstrip("/")) + 1, set(), {}
-        for path, info in sorted(self.fs.find(self.url, detail=True).items()):
-            sizes[path[depth:]] = 0 if info.get("ino", path) in seen else info["size"]
-            seen.add(info.get("ino", path))
+        if self.is_local:
+            found = _local_files(strip_protocol(self.url))
+        else:
+            found = ((p, info["size"], p) for p, info in self.fs.find(self.url, detail=True).items())
+        for path, size, identity in sorted(found):
+            sizes[path[depth:]] = 0 if identity in seen else size
+            seen.add(identity)
         return sizes
 
     def remove(self, name: str = "") -> None:
@@ -285,6 +289,18 @@ class Folder:
             unfinished.replace(target)
         finally:
             unfinished.unlink(missing_ok=True)
+
+
+def _local_files(folder: str, top: bool = True) -> Iterator[tuple[str, int, object]]:
+    """Path, size and inode, far sooner than fsspec gives them. A part may be a link to a folder."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=top):
+                yield from _local_files(entry.path, top=False)
+                continue
+            with suppress(FileNotFoundError):
+                stat = entry.stat(follow_symlinks=False)
+                yield entry.path, stat.st_size, (stat.st_dev, stat.st_ino)
 
 
 def make_folder(path: Path) -> None:

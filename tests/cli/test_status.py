@@ -104,3 +104,11 @@ def test_a_stage_and_a_removal_leave_the_counts(built, msabert, monkeypatch):
         with monkeypatch.context() as patch:
             refuse_patents(patch)
             assert folder_status(built).patents == 40
+
+
+def test_a_part_may_be_a_link_to_another_disk(tmp_path):
+    dataset = store_patents(tmp_path / "data", random_patents(3))
+    before = folder_status(dataset)
+    (tmp_path / "data/parsed").rename(tmp_path / "elsewhere")
+    (tmp_path / "data/parsed").symlink_to(tmp_path / "elsewhere")
+    assert folder_status(dataset) == before and before.bytes["parsed"]
