@@ -50,6 +50,7 @@ STAGES = {
     "build-index": "",
     "train": "--task us-citation-percentile --control year --epochs 1",
 }
+MADE = {"build-dataset": [""], "build-index": ["index"], "train": ["runs", "baselines", "checkpoints"]}
 STEPS = ("tables", *STAGES, "status", "search")
 random = np.random.default_rng(0)
 
@@ -146,8 +147,8 @@ def measure(folder: Path, count: int, encoder: str, steps: Sequence[str]) -> dic
     tables, data, peaks = folder / f"synthetic-{count}", folder / f"data-{count}", {}
     make_tables(tables, count)
     for name in (name for name in STAGES if name in steps):
-        made = {"build-dataset": data, "build-index": data / "index", "train": data / "runs"}[name]
-        shutil.rmtree(made, ignore_errors=True)
+        for part in MADE[name]:
+            shutil.rmtree(data / part, ignore_errors=True)
         flags = [flag.format(tables=tables, encoder=encoder) for flag in STAGES[name].split()]
         took, peaks[name] = stage(name, *flags, "--data", data)
         size = disk(data) / count / 1e3

@@ -191,13 +191,18 @@ def _from_tables(
 
     def download(tables: list[str]) -> None:
         """Unasked, only into a folder that msabert has filled, and never mixing two releases."""
-        held = table_paths(folder)
-        if not (absent := [table for table in tables if table not in held]):
+        held, front = table_paths(folder), not set(tables).isdisjoint(FRONT_PAGE)
+        if not (absent := [table for table in tables if table not in held]) and (front or not tables):
             return
-        if settings.origin or (origins_in(folder) and absent[0] not in FRONT_PAGE):
-            fetch_tables(origin_of(settings), folder, settings.dry_run, absent)
+        if settings.origin or settings.record or (origins_in(folder) and not front):
+            origin = origin_of(settings)
         elif "archive" in origins_in(folder):
-            fetch_tables(Archive(settings.records), folder, settings.dry_run, absent)
+            origin = Archive()
+        else:
+            return
+        # The portal would replace held tables by a later release. The archive only checks them.
+        if asked := tables if isinstance(origin, Archive) else absent:
+            fetch_tables(origin, folder, settings.dry_run, asked)
 
     codes = settings.cpc if settings.granted or settings.patents else []
     sections = sorted(set(settings.with_text))

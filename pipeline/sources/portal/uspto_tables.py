@@ -105,7 +105,13 @@ def plan_tables(origin: Portal | Archive, folder: Path, tables: Sequence[str] = 
     chosen = origin.chosen if isinstance(origin, Archive) else None
     asked = [t for t in tables if chosen is None or t not in paths or kind_of(t) in chosen]
     with or_by_hand(origin, folder, asked):
-        listed = list_tables(origin, asked)
+        try:
+            listed = list_tables(origin, asked)
+        except BadFileError as refusal:  # All that is needed may have come by hand.
+            if chosen or not DISPENSABLE.keys() >= set(asked):
+                raise
+            listed = {}
+            warn(str(refusal))
     absent = [table for table in tables if table not in paths and table not in listed]
     if needed := [table for table in absent if table not in DISPENSABLE]:
         raise unlisted(origin, folder, needed)

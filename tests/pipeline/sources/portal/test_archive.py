@@ -129,6 +129,13 @@ def test_a_refusal_names_the_address_and_a_file_from_there_is_checked_once_and_u
     assert contents(tmp_path / "tables").keys() == {NAME, "msabert-downloads.json"}
 
 
+def test_a_refused_listing_does_not_hold_up_a_folder_that_has_all_it_needs(served, tmp_path, caplog):
+    fetch(tmp_path)
+    served.refusal = 403
+    assert fetch(tmp_path, ["g_patent", "g_us_application_citation"]) == []
+    assert "refuses" in caplog.text and "only citations of grants" in caplog.text
+
+
 @pytest.mark.parametrize(
     "damage", [lambda c: c[:-99], lambda c: c[:999] + b"x" + c[1000:], lambda c: b"<html>No</html>"]
 )
