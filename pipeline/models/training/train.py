@@ -39,12 +39,15 @@ from msabert.storage.runs.runs import Run, is_finished, open_run
 from msabert.storage.upkeep.locks import writing_runs
 
 PENALTIES = (1e5, 1e4, 1e3, 1e2, 10.0, 1.0, 0.1)
+KEPT_COLUMNS = ("id", "split", "group", "cpc_section", "family_id", "own_family")
+"""Of the labels, once the problems are made. Every other column would only take memory."""
 
 
 def train(dataset: Dataset, settings: TrainSettings, spec: EmbeddingSpec | None) -> list[Run]:
     """A run for each task. Finished runs are returned as they are, and an interrupted one resumes."""
     catalogue, labels = read_catalogue(dataset), read_labels(dataset)
     problems = problems_of(catalogue, labels, settings)
+    labels = replace(labels, frame=labels.frame.filter(KEPT_COLUMNS))
     release_memory()
     planned = plan_training(dataset, settings, spec, problems)
     with writing_runs(dataset, [plan.name for plan in planned]):
@@ -106,23 +109,21 @@ def _train(
     release_memory()
     runs = []
     for plan, fit, blend, table in zip(planned, fits, refitted, tables, strict=True):
-        rejected = (
-            plan.rejected if plan.rejected and is_clearly_worse(fitter, labels, plan, fit) else None
-        )
+        rejected = plan.rejected if plan.rejected and is_clearly_worse(fitter, plan, fit) else None
         run = recorder.record(replace(plan, folder=rejected or plan.folder), fit, blend, table)
         runs.append(plan.finished() or run)
     remove_checkpoints(checkpoints)
     return runs
 
 
-def is_clearly_worse(fitter: Fitter, labels: Labels, planned: Planned, fit: Fit) -> bool:
+def is_clearly_worse(fitter: Fitter, planned: Planned, fit: Fit) -> bool:
     """Whether the run in use beats the new fit on validation, by the rule of every verdict."""
     if planned.finished() or not is_finished(planned.folder):
         return False
     if (old := open_run(planned.folder)).metrics.forgotten:
         return False
     try:
-        lead = _lead(fitter, labels, old, fit)
+        lead = _lead(fitter, read_labels(fitter.corpus.texts.catalogue.dataset), old, fit)
     except MsabertError as error:
         warn(f"{old.name} cannot be compared with the new run, and is replaced. {error}")
         return False
