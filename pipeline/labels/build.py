@@ -97,6 +97,8 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
     first = pa.table(keys).to_pandas().set_axis(patents.index[placed])
     frame = frame if placed.all() else frame[placed]
     frame = pd.concat([first, patents["filing_year"][placed], frame], axis=1)
+    split_report = split_join(patents["day"], placement)
+    del patents, candidates, keys, first
     release_memory()
 
     synthetic = is_synthetic(catalogue)
@@ -107,13 +109,14 @@ def build_labels(dataset: Dataset, settings: LabelSettings) -> Labels:
         if frame[task.column].notna().any()
     ]
     report = JoinReport(
-        joins=[split_join(patents["day"], placement), *(source.join for source in sources)],
+        joins=[split_report, *(source.join for source in sources)],
         balance=[_balance(frame, task) for task in tasks],
         **{name: value for each in found for name, value in each.report.items()},
     )
     _warn_of_gaps(report, old)
     info = LabelInfo(tasks=tasks, split=placement.info, report=report, tables=checksums)
     labels = Labels(frame.rename_axis("id").reset_index(), info)
+    release_memory()
     write_labels(dataset, labels)
     if tables != remembered_tables(dataset):
         dataset.save({"labels": tables})
@@ -145,9 +148,8 @@ def refresh_labels(dataset: Dataset) -> None:
 
 
 def _balance(frame: pd.DataFrame, task: Task) -> Balance:
-    values = frame[task.column].dropna()
-    sizes = frame["split"][frame[task.column].notna()].value_counts()
-    labelled = {name: int(sizes.get(name, 0)) for name in SPLITS}
+    values, known = frame[task.column].dropna(), frame[task.column].notna()
+    labelled = {name: int((known & (frame["split"] == name)).sum()) for name in SPLITS}
     if task.kind == "regression":
         mean, deviation = float(values.mean()), float(values.std(ddof=0))
         return Balance(task=task.name, labelled=labelled, mean=mean, deviation=deviation)

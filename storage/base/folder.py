@@ -28,6 +28,8 @@ PARTIAL = ".partial-"
 PRIVATE = ".msabert-private"
 """What is made beside a file of this name is closed to other users."""
 BATCH_ROWS = 8192
+GROUP_ROWS = 2**17
+"""Of a Parquet file. Writing and reading hold a whole group in memory."""
 
 
 @dataclass(frozen=True)
@@ -334,7 +336,7 @@ def _write_parquet(
     schema = first.schema.with_metadata(metadata)
     with pq.ParquetWriter(file, schema, compression="zstd", write_page_checksum=True) as writer:
         for table in chain([first], pieces):
-            writer.write_table(table)
+            writer.write_table(table, GROUP_ROWS)
 
 
 def remove_files(urls: Iterable[str], top: Folder) -> None:

@@ -162,9 +162,8 @@ def read_label_info(dataset: Dataset) -> LabelInfo:
 
 def write_labels(dataset: Dataset, labels: Labels) -> None:
     dataset.root.require_ours(FILE)
-    dataset.root.write_table(
-        FILE, pa.Table.from_pandas(labels.frame, preserve_index=False), labels.info
-    )
+    table = pa.Table.from_pandas(labels.frame, preserve_index=False, nthreads=1)
+    dataset.root.write_table(FILE, table, labels.info)
 
 
 class CohortInfo(Stored):

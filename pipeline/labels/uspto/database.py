@@ -23,7 +23,7 @@ from msabert.pipeline.sources.patentsview.table_files import TableFile
 Database = Any
 """A DuckDB connection. The library loads only when there are tables to join."""
 
-LEAST_MEMORY, MOST_MEMORY = 400 * 10**6, 10**9
+LEAST_MEMORY, MOST_MEMORY = 300 * 10**6, 10**9
 """DuckDB fills whatever it is allowed, so small tables get less."""
 THREADS = 2
 """Each thread of a join needs its own share of the memory."""
@@ -42,7 +42,7 @@ def temporary_database(text_bytes: int = 0) -> Iterator[Database]:
 
     with tempfile.TemporaryDirectory(prefix="msabert-") as folder:
         config: dict[str, str | bool | int | float | list[str]] = {
-            "memory_limit": f"{min(max(text_bytes // 2, LEAST_MEMORY), MOST_MEMORY)}B",
+            "memory_limit": f"{min(max(text_bytes // 3, LEAST_MEMORY), MOST_MEMORY)}B",
             "temp_directory": folder,
             "threads": THREADS,
             "preserve_insertion_order": False,

@@ -41,8 +41,8 @@ FROM g_patent WHERE is_utility(patent_id) AND withdrawn IS NOT true
 JOIN_VERSION = 3
 """Raise it when the same tables give other outcomes."""
 CITATION_YEARS, RENEWAL_YEARS, DECISION_YEARS = 5, 8, 8
-GROUP_ROWS = 250_000
-SLICE_ROWS = 250_000
+GROUP_ROWS = 100_000
+SLICE_ROWS = 200_000
 
 # Each statement has the whole memory limit to itself.
 _STEPS = f"""
@@ -196,6 +196,8 @@ def _gather_facts(database: Database) -> None:
     for part in range(slices):
         into = "INSERT INTO facts" if part else "CREATE TABLE facts AS"
         database.execute(into + _FACTS, {"slices": slices, "slice": part})
+    for table in ("backward", "forward", "fields", "classes", "publications"):
+        database.execute(f"DROP TABLE {table}")
 
 
 def _load(database: Database, files: Mapping[str, TableFile]) -> list[str]:
