@@ -13,6 +13,7 @@ from msabert.flows.runtime.stage import run_stage, stage
 from msabert.notices import say
 from msabert.pipeline.encoders.encoder_files import resolve_encoder
 from msabert.pipeline.encoders.own_table import own_table
+from msabert.pipeline.labels.uspto.join import joined_edition
 from msabert.pipeline.sources.patentsview.table_files import find_table_files, grants_within, needs
 from msabert.pipeline.sources.portal.listings import require_text
 from msabert.pipeline.views.labels import next_step
@@ -35,7 +36,10 @@ def build_dataset(dataset: Dataset, settings: BuildSettings) -> None:
         resolve_encoder(settings.encoder or SMALL_ENCODER)
     _fetch_outcomes(settings)
     if settings.outcomes:
-        find_table_files(settings.outcomes)  # Nor should a misspelt folder.
+        tables = find_table_files(settings.outcomes)  # Nor should a misspelt folder.
+        if settings.granted and reads_tables(settings):
+            # Nor tables that cannot be joined. The join's memory then adds to that of no patent.
+            joined_edition(dataset, tables)
     with one_artifact(dataset, "build") as summary:
         if settings.sample:
             run_stage(select_cohort, settings)
