@@ -28,6 +28,8 @@ PARTIAL = ".partial-"
 PRIVATE = ".msabert-private"
 """What is made beside a file of this name is closed to other users."""
 BATCH_ROWS = 8192
+GROUP_ROWS = 2**17
+"""Of a Parquet file. Writing and reading hold a whole group in memory."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def checksum(content: bytes) -> str:
 def fingerprint(*values: object) -> str:
     """A short name that is the same for the same JSON-like values.
 
-    An array of ASCII bytes counts as the list of its texts.
+    An array of ASCII bytes counts as the list of its texts, and an iterator of texts as one text.
     """
     digest = hashlib.sha256(b"[")
     for number, value in enumerate(values):
@@ -60,6 +62,9 @@ def fingerprint(*values: object) -> str:
                 texts = json.dumps(value[start : start + BATCH_ROWS].astype(str).tolist())[1:-1]
                 digest.update((b", " if start else b"") + texts.encode())
             digest.update(b"]")
+        elif isinstance(value, Iterator):
+            for text in chain('"', (json.dumps(piece)[1:-1] for piece in value), '"'):
+                digest.update(text.encode())
         else:
             digest.update(json.dumps(value, sort_keys=True, default=str).encode())
     digest.update(b"]")
@@ -121,9 +126,13 @@ class Folder:
     def sizes(self) -> dict[str, int]:
         """The bytes of every file in or below it. A second name of a file takes none."""
         depth, seen, sizes = len(strip_protocol(self.url).rstrip("/")) + 1, set(), {}
-        for path, info in sorted(self.fs.find(self.url, detail=True).items()):
-            sizes[path[depth:]] = 0 if info.get("ino", path) in seen else info["size"]
-            seen.add(info.get("ino", path))
+        if self.is_local:
+            found = _local_files(strip_protocol(self.url))
+        else:
+            found = ((p, info["size"], p) for p, info in self.fs.find(self.url, detail=True).items())
+        for path, size, identity in sorted(found):
+            sizes[path[depth:]] = 0 if identity in seen else size
+            seen.add(identity)
         return sizes
 
     def remove(self, name: str = "") -> None:
@@ -286,6 +295,18 @@ class Folder:
             unfinished.unlink(missing_ok=True)
 
 
+def _local_files(folder: str, top: bool = True) -> Iterator[tuple[str, int, object]]:
+    """Path, size and inode, far sooner than fsspec gives them. A part may be a link to a folder."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=top):
+                yield from _local_files(entry.path, top=False)
+                continue
+            with suppress(FileNotFoundError):
+                stat = entry.stat(follow_symlinks=False)
+                yield entry.path, stat.st_size, (stat.st_dev, stat.st_ino)
+
+
 def make_folder(path: Path) -> None:
     if not path.is_dir():
         make_folder(path.parent)
@@ -317,7 +338,7 @@ def _write_parquet(
     schema = first.schema.with_metadata(metadata)
     with pq.ParquetWriter(file, schema, compression="zstd", write_page_checksum=True) as writer:
         for table in chain([first], pieces):
-            writer.write_table(table)
+            writer.write_table(table, GROUP_ROWS)
 
 
 def remove_files(urls: Iterable[str], top: Folder) -> None:

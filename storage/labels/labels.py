@@ -146,13 +146,13 @@ def has_labels(dataset: Dataset) -> bool:
     return dataset.root.exists(FILE) and not dataset.root.is_foreign(FILE)
 
 
-def read_labels(dataset: Dataset) -> Labels:
+def read_labels(dataset: Dataset, columns: list[str] | None = None) -> Labels:
     if not has_labels(dataset):
         dataset.root.require_ours(FILE)
         raise MsabertError(
             f"{dataset} has no labels.", Remedy("Run {command}.", command="build-labels", data=dataset)
         )
-    table, info = dataset.root.read_described(FILE, LabelInfo)
+    table, info = dataset.root.read_described(FILE, LabelInfo, columns)
     return Labels(table.to_pandas(), info)
 
 
@@ -162,9 +162,8 @@ def read_label_info(dataset: Dataset) -> LabelInfo:
 
 def write_labels(dataset: Dataset, labels: Labels) -> None:
     dataset.root.require_ours(FILE)
-    dataset.root.write_table(
-        FILE, pa.Table.from_pandas(labels.frame, preserve_index=False), labels.info
-    )
+    table = pa.Table.from_pandas(labels.frame, preserve_index=False, nthreads=1)
+    dataset.root.write_table(FILE, table, labels.info)
 
 
 class CohortInfo(Stored):

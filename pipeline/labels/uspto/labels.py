@@ -1,6 +1,7 @@
 """What the USPTO's tables say about the held patents, and the cohort that is chosen from them."""
 
 import heapq
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -10,15 +11,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from msabert.notices import MsabertError, Remedy, warn
+from msabert.pipeline.labels.identity import shared_only
 from msabert.pipeline.labels.label_source import Found, Funnel, Joined
 from msabert.pipeline.labels.numbers import is_pre_grant
 from msabert.pipeline.labels.splits import draw
 from msabert.pipeline.labels.uspto.citations import keep_citations
 from msabert.pipeline.labels.uspto.join import DECISION_YEARS, RENEWAL_YEARS, joined_edition, lacking
 from msabert.pipeline.sources.patentsview.reader import with_codes
-from msabert.pipeline.sources.patentsview.table_files import find_table_files, served_name
+from msabert.pipeline.sources.patentsview.table_files import (
+    CITED_APPLICATIONS,
+    find_table_files,
+    served_name,
+)
 from msabert.settings.labels import FIRST_YEAR, CohortSettings, LabelSettings, Years
 from msabert.storage.base.dataset import Dataset
+from msabert.storage.base.memory import release_memory
 from msabert.storage.labels.labels import CohortInfo, Join, JoinReport, Step, Task, TaskKind
 from msabert.storage.labels.us_outcomes import Edition, read_outcomes
 from msabert.storage.patents.catalogue import Catalogue
@@ -67,27 +74,47 @@ CONTROLS = {
     "us_references": "citations that it makes to US patents and published applications",
     "us_subclasses": "CPC subclasses",
 }
+OF_GRANTS_ONLY = (
+    f" Citations of published applications are not counted, as {served_name(CITED_APPLICATIONS)} "
+    "was missing."
+)
 _UTILITY, _ANY_GRANT = r"US\d{1,8}", r"US[A-Z]*\d{1,8}"
 
 
 def us_labels(catalogue: Catalogue, patents: pd.DataFrame, settings: LabelSettings) -> Found:
     files = find_table_files(str(settings.outcomes))
-    edition = joined_edition(dataset := catalogue.dataset, files)
+    edition = joined_edition(catalogue.dataset, files)
     keep_citations(catalogue, files, edition.last_grant)
-    ids = pa.array(patents.index, pa.string())
-    parts = read_outcomes(dataset, edition, lambda rows: rows.filter(pc.is_in(rows["id"], ids)))
-    if (known := pd.concat(parts)).empty:
+    rows, applications = _held_outcomes(catalogue, edition)
+    if rows.isna().all(axis=None):
         warn(
             f"No held patent is in the tables of {settings.outcomes}. They know US numbers only, and "
             f"end on {edition.last_grant or edition.fees_until}."
         )
     for note in edition.notes:
         warn(note)
-    rows = known.reindex(patents.index)
+    rows = rows.set_axis(patents.index)
     rows["filing_year"] = rows["filing_date"].dt.year.astype("Int64").fillna(patents["filing_year"])
     sources = [source(edition, rows, settings.years) for source in (_citations, _renewals, _grants)]
-    applications = "application " + known["application"].dropna().astype("string")
     return Found([*sources, _controls(edition, rows)], applications)
+
+
+def _held_outcomes(catalogue: Catalogue, edition: Edition) -> tuple[pd.DataFrame, pd.Series]:
+    """The stored outcomes by position, and by id the applications that several patents share."""
+    places = []
+
+    def held(rows: pa.Table) -> pa.Table:
+        found = catalogue.find(rows["id"].to_pandas())
+        places.append(found[found >= 0])
+        return rows.filter(found >= 0)
+
+    known = pd.concat(read_outcomes(catalogue.dataset, edition, held))
+    release_memory()
+    applications = shared_only(known.pop("application")).dropna().astype("string")
+    rows = known.set_axis(np.concatenate(places)).reindex(pd.RangeIndex(len(catalogue)))
+    del known
+    release_memory()
+    return rows, "application " + applications
 
 
 def _citations(edition: Edition, rows: pd.DataFrame, years: Years) -> Joined:
@@ -110,7 +137,18 @@ def _citations(edition: Edition, rows: pd.DataFrame, years: Years) -> Joined:
         funnel.step(f"with {PERCENTILE.name} and {TOP_CITED.name}", reasons)
         columns |= {t.column: rows[t.column].where(funnel.kept) for t in (PERCENTILE, TOP_CITED)}
     title = _titled("US citations", "grants", edition.last_grant)
-    return _joined(title, edition, rows, funnel, columns, [CITATIONS, PERCENTILE, TOP_CITED])
+    tasks = [
+        task.model_copy(update={"meaning": _as_counted(edition, task.meaning)})
+        for task in (CITATIONS, PERCENTILE, TOP_CITED)
+    ]
+    return _joined(title, edition, rows, funnel, columns, tasks)
+
+
+def _as_counted(edition: Edition, meaning: str) -> str:
+    """For a count of citations."""
+    if CITED_APPLICATIONS in edition.files:
+        return meaning
+    return re.sub(" (or its|and) published applications?", "", meaning) + OF_GRANTS_ONLY
 
 
 def _renewals(edition: Edition, rows: pd.DataFrame, years: Years) -> Joined:
@@ -158,10 +196,9 @@ def _grants(edition: Edition, rows: pd.DataFrame, years: Years) -> Joined:
 def _controls(edition: Edition, rows: pd.DataFrame) -> Joined:
     funnel, frame = Funnel(rows.index), rows[list(CONTROLS)]
     funnel.step("with a control", {"no grant in the tables, or withdrawn": frame.isna().all(axis=1)})
-    notes = [
-        needs(edition, column, column) or f"{column}: the number of {what}."
-        for column, what in CONTROLS.items()
-    ]
+    meanings = {column: f"{column}: the number of {what}." for column, what in CONTROLS.items()}
+    meanings["us_references"] = _as_counted(edition, meanings["us_references"])
+    notes = [needs(edition, column, column) or meanings[column] for column in CONTROLS]
     join = Join(source="US controls", steps=funnel.steps, notes=[*notes, *edition.notes])
     return Joined(frame, [], join)
 
