@@ -64,8 +64,9 @@ def timed(loaded: Loaded) -> None:
         return list(search(loaded, SearchOptions(before="none", owner=list(names)), ids=[id]))
 
     index = loaded.searcher.index
-    ids = index.take(index.shuffled[:12])["id"].to_pylist()
-    one = median([seconds(partial(find, id)) for id in ids][2:])
+    ids = index.take(index.shuffled[:7])["id"].to_pylist()
+    # The first search of a year and section also finds the peers for its novelty.
+    one = median(min(seconds(partial(find, id)) for _ in range(2)) for id in ids)
     cold = seconds(lambda: portfolios_of(loaded.searcher, Limits()).vectors)
     portfolios = portfolios_of(loaded.searcher, Limits())
     names, counts = portfolios.owners.names, portfolios.counts

@@ -3,7 +3,7 @@
 import ctypes
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -13,6 +13,7 @@ WORKERS_VARIABLE = "MSABERT_HOST_WORKERS"
 """How many workers share this machine, container or job. The local cluster sets it."""
 MEMBERSHIP = Path("/proc/self/cgroup")
 CONTROL_GROUPS = Path("/sys/fs/cgroup")
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
 def memory_allowance() -> int:
@@ -28,6 +29,19 @@ def release_memory() -> None:
     pa.default_memory_pool().release_unused()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # Only glibc has it.
         trim(0)
+
+
+@contextmanager
+def freeing_at_once() -> Iterator[None]:
+    """Meanwhile glibc hands large blocks back when they are freed, and keeps none for each thread."""
+    release_memory()
+    mallopt = getattr(ctypes.CDLL(None), "mallopt", lambda *_: 0)
+    mallopt(_MMAP_THRESHOLD, 2**17)
+    try:
+        yield
+    finally:  # The values that glibc would reach by itself.
+        mallopt(_MMAP_THRESHOLD, 2**25)
+        mallopt(_TRIM_THRESHOLD, 2**26)
 
 
 def _group_limits() -> Iterator[int]:

@@ -79,6 +79,8 @@ def cluster_count(patents: int) -> int:
 
 def connect(folder: Folder) -> Any:
     os.environ.setdefault("LANCEDB_LOG", "error")
+    # The engine would else read up to 2 GB ahead, and so hold a whole column of a large index.
+    os.environ.setdefault("LANCE_DEFAULT_IO_BUFFER_SIZE", str(2**26))
     import lancedb  # Takes seconds, so only the commands that search load it.
 
     options = {}

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import fingerprint, make_folder, remove_files
-from msabert.storage.base.memory import release_memory
+from msabert.storage.base.memory import freeing_at_once
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.index.index import (
     HINT,
@@ -40,7 +40,7 @@ SAMPLE = 50_000
 FILE_BYTES = 64 * 2**20
 FILE_ROWS = 1000
 """Files with fewer rows are merged with their neighbours. Larger ones are not written again."""
-WORD_INDEX_MEGABYTES = 256
+WORD_INDEX_MEGABYTES = 160
 GRACE = timedelta(days=1)
 """Versions up to this much older than the one in use are kept, for searches that still read them."""
 
@@ -169,8 +169,8 @@ class IndexWriter:
 
     def _create_lookup(self, column: str, config: object) -> None:
         """The engine works on several threads, which do not reuse what others have freed."""
-        release_memory()
-        self._table.create_index(column, config=config)
+        with freeing_at_once():
+            self._table.create_index(column, config=config)
 
     def _age_to_keep(self, version: int) -> timedelta:
         """The engine's clean-up goes by age, and must spare the version in use."""
