@@ -92,9 +92,8 @@ class Owners:
 
     def holding(self, typed: Iterable[str]) -> np.ndarray:
         """Which patents belong to any of these."""
-        found = np.zeros(self.held.shape[0], bool)
+        found, starts = np.zeros(self.held.shape[0], bool), self._by_owner.indptr
         for number in map(self.find, typed):
-            starts = self._by_owner.indptr
             found[self._by_owner.indices[starts[number] : starts[number + 1]]] = True
         return found
 
@@ -110,8 +109,8 @@ class Owners:
     def resembling(self, number: int) -> list[int]:
         """The largest other owners that may be its subsidiaries, or its name with a wrong letter."""
         words = bare_words(self.names[number])
-        key, having = "".join(words), self._having(words[:1], NEAREST + 1)
-        if len(self._having(words[:1], COMMON_WORD)) == COMMON_WORD:
+        key, having = "".join(words), self._having(words[:1], COMMON_WORD)
+        if len(having) == COMMON_WORD:
             having = self._having(words, NEAREST + 1)
         found = [n for own, n in self._by_key.items() if one_letter_apart(key, own)]
         return [n for n in dict.fromkeys([*found, *having]) if n != number][:NEAREST]
