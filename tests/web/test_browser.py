@@ -526,6 +526,28 @@ A5,A fan,It turns.,1.5,Smith
 """
 
 
+@pytest.mark.parametrize("ended", [False, True], ids=["many rows", "scored at once"])
+def test_new_scores_start_afresh_however_fast_they_come(page, ended):
+    def answer_once_scored(route):
+        response = route.fetch()
+        wait_for(lambda: "<progress" not in page.request.get(page.url).text())
+        route.fulfill(response=response)
+
+    page.set_viewport_size({"width": 390, "height": 400})
+    page.goto("/")
+    drop(page, "mine.csv", EXPORT + ("" if ended else "B,A lid,It shuts.,2,Jones\n" * 1000))
+    (chooser := page.locator("select[name=abstract]")).select_option("Gist")
+    page.wait_for_load_state()
+    page.locator("[name=words]").fill("smith")
+    if ended:
+        page.route("**/columns", answer_once_scored)
+    page.get_by_role("button", name="Score again").click()
+    expect(page.locator("main")).to_contain_text("dates: Value, Client")
+    page.wait_for_load_state()
+    expect(page.locator("[name=words]")).to_have_value("")
+    assert not chooser.is_visible() and page.evaluate("() => scrollY") == 0
+
+
 def test_a_column_is_chosen_and_the_downloads_hold_what_is_shown(page, tmp_path):
     page.goto("/")
     drop(page, "mine.csv", EXPORT)

@@ -263,7 +263,9 @@ if (job)
   });
 on($("#columns"), "submit", async ({ target }) => {
   await post(`${location.pathname}/columns`, valuesOf(target));
-  history.replaceState(null, "", location.pathname); // The filters were of the earlier scores.
+  // The filters and the reader's place were of the earlier scores, so leaving must not keep them either.
+  place.held = true;
+  history.replaceState(null, "", location.pathname);
   location.reload();
 });
 // A page that the browser kept may be of earlier scores, or show choices that were not scored.
