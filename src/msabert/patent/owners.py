@@ -8,7 +8,13 @@ from cleanco.clean import get_unique_terms, remove_accents
 NAME_CHARACTERS = 500
 FORM_WORDS = 6
 """No legal form has more words."""
-_SHORT_FORMS = {"intl": "international", "mfg": "manufacturing", "univ": "university"}
+_SAME_WORDS = {
+    "intl": "international",
+    "mfg": "manufacturing",
+    "univ": "university",
+    "jidosha": "motor",
+}
+"""Not `denki` for `electric`: Sanyo Denki and Sanyo Electric are two firms."""
 
 
 def name_words(name: str) -> list[str]:
@@ -16,7 +22,7 @@ def name_words(name: str) -> list[str]:
     name = name[:NAME_CHARACTERS].replace("™", "")
     plain = name.lower() if name.isascii() else unicodedata.normalize("NFC", remove_accents(name))
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=\b\w)[./](?=\w\b)|['’`]", "", plain))
-    return [_SHORT_FORMS.get(word, word) for word in words if word != "and"]
+    return [_SAME_WORDS.get(word, word) for word in words if word != "and"]
 
 
 def _forms(listed: str) -> set[str]:

@@ -71,7 +71,14 @@ def test_the_largest_owners_of_a_real_week(shared):
     ]
     found, written = owners(lists), {name for names in lists for name in names}
     # Each pattern was found by reading the week's names.
-    for pattern in ("samsung elect.?onics", "huaw.. tech", "samsung disp", "guan.*oppo", "telefonakt"):
+    for pattern in (
+        "samsung elect.?onics",
+        "huaw.. tech",
+        "samsung disp",
+        "guan.*oppo",
+        "telefonakt",
+        "toyota (jidosha|motor corp)",
+    ):
         names = [name for name in written if re.match(pattern, name.lower())]
         assert len(names) > 1 and len(found.joined(names)) == 1, names
     apart = ["Samsung SDI", "Samsung SDS", "Samsung Electro-Mechanics", "Toyota Jidosha"]
