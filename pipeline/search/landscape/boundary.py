@@ -19,9 +19,14 @@ from scipy.special import expit, logsumexp, softmax
 STEP = 0.05
 _MIDDLES, _WIDTHS, _CEILINGS = (
     values.reshape(-1, 1)
-    for values in np.meshgrid(np.arange(-0.5, 2, 0.1), [0.07, 0.12, 0.2, 0.3], [0.85, 1.0])
+    for values in np.meshgrid(np.arange(-0.5, 2, 0.1), [0.07, 0.12, 0.2, 0.3], np.linspace(0.25, 1, 6))
 )
 """Of the curves. Under a ceiling below 1, even some of the best patents do not belong."""
+HIGH_CEILING = 0.8
+"""The cut goes by the curves that rise higher than this."""
+FIELD_SHARES, SHORTFALLS = (0.1, 0.25), (0.5, 0.1)
+"""How far below 1 the ceiling may lie, by the field's share of the folder. Marks near the cut hardly
+show it, and the smaller a field is, the more outsiders there are to look like its best patents."""
 LOG_ODDS, HIGHEST_MIDDLE, ITS_SPREAD = 6, 1.1, 0.35
 """Where the middle is expected. Between two normal distributions it lies halfway, plus their
 variance times the log of the odds against the field. So seeds that agree well are cut far below."""
@@ -37,8 +42,11 @@ DRAWS = 2000
 
 @dataclass(frozen=True)
 class Boundary:
-    weights: np.ndarray
-    """Of the curves."""
+    fit: np.ndarray
+    """The log of each curve's weight, if all ceilings were equally likely."""
+    levels: np.ndarray
+    folder: np.ndarray
+    """The share of the folder's patents at each level of the score."""
     coherent: bool
     """False if patents drawn at random from the folder would explain the seeds far better."""
 
@@ -60,7 +68,8 @@ class Boundary:
         prior -= logsumexp(prior)
         if not len(excluded):
             fit = prior + np.log(typical) @ ins
-            return cls(softmax(fit), bool(np.log(folder[inside]) @ ins - logsumexp(fit) < DOUBT))
+            coherent = np.log(folder[inside]) @ ins - logsumexp(fit) < DOUBT
+            return cls(fit, levels, folder, bool(coherent))
         marks = np.exp(-0.5 * ((levels - _PLACES[:, None]) / SPREAD) ** 2) + 1e-3
         marks /= marks.sum(1, keepdims=True)
         fits = [  # (curves, places)
@@ -70,7 +79,7 @@ class Boundary:
             for share in _SHARES
         ]
         fit = logsumexp(fits, axis=(0, 2)) + np.log(1 + 1e-9 - chances[:, outside]) @ outs
-        return cls(softmax(prior + fit), True)
+        return cls(prior + fit, levels, folder, True)
 
     @cached_property
     def cut(self) -> float:
@@ -78,13 +87,16 @@ class Boundary:
         return round(float(levels[np.abs(self.chances(levels) - EVEN).argmin()]), 2)
 
     def chances(self, scores: np.ndarray) -> np.ndarray:
-        return self.weights @ _curves(scores)
+        high = _CEILINGS[:, 0] > HIGH_CEILING
+        return softmax(self.fit[high]) @ _curves(scores)[high]
 
     def belonging(self, scores: np.ndarray) -> tuple[int, int, int]:
         """How many of these patents belong: at least, probably, and at most."""
         steps, counts = np.unique(np.round(scores / STEP), return_counts=True)
+        shortfall = np.interp(self.folder[self.levels >= self.cut].sum(), FIELD_SHARES, SHORTFALLS)
+        weights = softmax(self.fit - 0.5 * ((1 - _CEILINGS[:, 0]) / shortfall) ** 2)
         random = np.random.default_rng(0)
-        chances = _curves(steps * STEP)[random.choice(len(self.weights), DRAWS, p=self.weights)]
+        chances = _curves(steps * STEP)[random.choice(len(weights), DRAWS, p=weights)]
         drawn = random.binomial(counts, chances).sum(1)
         least, most = np.quantile(drawn, [0.025, 0.975])
         return round(least), round(drawn.mean()), round(most)

@@ -23,7 +23,6 @@ from msabert.storage.index.table import Filter
 ASKED = 10
 ENOUGH_EXCLUDED = 3
 """With fewer, nothing shows where the field ends, and nothing is estimated."""
-FEW_EXCLUDED = 15
 TRIALS, SETTLED = 4, 0.04
 """Answers to the asked patents are tried so often. Under this share of change, the field stays."""
 _COLUMNS = {"rank": pa.int64(), "id": pa.string(), "score": pa.float64(), "topic": pa.string()}
@@ -125,7 +124,7 @@ class Landscape:
             yield (
                 f"Judging by the marks, about {likely:,} of the {len(self.hits):,} listed patents "
                 f"belong, and probably from {least:,} to {most:,}."
-            ) + " With so few marks, that may well be too high." * (len(self.excluded) < FEW_EXCLUDED)
+            )
 
     @property
     def advice(self) -> str:
