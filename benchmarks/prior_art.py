@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from msabert.pipeline.search.entries import Entry
-from msabert.pipeline.search.searcher import WEIGHTS, Scope, Searcher
+from msabert.pipeline.search.ranker import WEIGHTS
+from msabert.pipeline.search.searcher import Scope, Searcher
 from msabert.pipeline.search.session import open_searcher
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.index.table import Filter

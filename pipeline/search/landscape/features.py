@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from msabert.pipeline.encoders.vectors import unit
-from msabert.pipeline.search.searcher import Ranker, code_levels
+from msabert.pipeline.search.ranker import Ranker, code_levels
 from msabert.storage.index.table import matrix
 
 VECTOR, WORDS, CODES = 0.25, 0.75, 0.15

@@ -51,9 +51,7 @@ class Portfolios:
         catalogue = read_catalogue(dataset).require()
         table = catalogue.table(["id", "application_number", "owners"], catalogue.positions())
         numbers = zip(table[0].to_pylist(), table[1].to_pylist(), strict=True)
-        keys = pd.factorize(pd.Series([application_link(id, number) or id for id, number in numbers]))[
-            0
-        ]
+        keys, _ = pd.factorize(pd.Series([application_link(id, own) or id for id, own in numbers]))
         owners = Owners(table["owners"], current_aliases(dataset))
         return cls(owners, keys, np.ones(len(keys), bool), Limits())
 

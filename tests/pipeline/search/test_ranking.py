@@ -6,7 +6,7 @@ import pytest
 
 from msabert.patent.record import Patent
 from msabert.pipeline.search.entries import Entry, Terms
-from msabert.pipeline.search.searcher import Ranker
+from msabert.pipeline.search.ranker import Ranker
 from msabert.storage.index.table import TERM_SLOTS, schema
 
 
