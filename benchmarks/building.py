@@ -27,7 +27,7 @@ from msabert.pipeline.encoders.plan import choose_spec
 from msabert.pipeline.labels.build import build_labels
 from msabert.settings.embedding import EmbeddingChoice
 from msabert.settings.labels import LabelSettings
-from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.patents.changes import add_sources
 from msabert.storage.base.dataset import Dataset
 data, encoder, max_tokens, *files = sys.argv[1:]
 dataset = Dataset.at(data)

@@ -17,7 +17,7 @@ from msabert.pipeline.models.training.train import train
 from msabert.settings.training import TrainSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import SPLITS, LabelInfo, Labels, Task, TaskKind, write_labels
-from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.patents.changes import add_sources
 from msabert.storage.patents.sources import write_source
 
 FIELDS = ("drug tablet", "plough soil", "computer memory", "radio antenna")

@@ -28,7 +28,7 @@ from msabert.pipeline.labels.sources import select_cohort
 from msabert.pipeline.synthetic.sample import CORE
 from msabert.settings.labels import CohortSettings, LabelSettings
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.patents.changes import add_sources
 from msabert.storage.patents.sources import write_source
 
 QUALITY_ROWS, FAMILIES, FIRM_ROWS, HELD = 10_000_000, 2_000_000, 3_000_000, 50_000

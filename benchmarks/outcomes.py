@@ -24,7 +24,7 @@ from msabert.pipeline.labels.build import build_labels
 from msabert.pipeline.synthetic.us_tables import HEADERS
 from msabert.settings.labels import LabelSettings
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.patents.changes import add_sources
 from msabert.storage.patents.sources import write_source
 
 GRANTS, PUBLICATIONS, HELD = 9_400_000, 8_000_000, 50_000

@@ -11,7 +11,7 @@ import numpy as np
 
 from msabert.patent.record import Patent
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.patents.changes import add_sources
 from msabert.storage.patents.sources import write_source
 
 WORDS = ["".join(letters) for letters in itertools.product(string.ascii_lowercase, repeat=3)]

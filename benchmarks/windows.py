@@ -19,7 +19,7 @@ from msabert.settings.labels import LabelSettings
 from msabert.settings.training import TrainSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.embeddings import EmbeddingStore
-from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.patents.changes import add_sources
 
 
 def main() -> None:

@@ -25,7 +25,8 @@ from msabert.settings.base import FlowSettings
 from msabert.settings.fetch import FetchSettings, parse_span
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import read_cohort
-from msabert.storage.patents.catalogue import add_sources, read_catalogue
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.patents.changes import add_sources
 from msabert.storage.patents.raw import write_not_found
 from msabert.storage.patents.sources import SourceRecord, read_manifest, read_source, source_order
 from msabert.tasks.patents import read_download, read_file

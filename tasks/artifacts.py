@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from prefect.artifacts import create_markdown_artifact
 
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 
 _gathered: ContextVar[list[str] | None] = ContextVar("artifacts", default=None)
 

@@ -4,8 +4,8 @@ import random
 
 from msabert.patent.record import Patent
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
-from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.base.fingerprints import fingerprint
+from msabert.storage.patents.changes import add_sources
 from msabert.storage.patents.sources import write_source
 
 WORDS = "a the valve battery signal layer protein engine fiber wall method device of with".split()  # noqa: SIM905

@@ -8,7 +8,7 @@ import time
 
 import psutil
 
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 
 PATIENCE = 600
 

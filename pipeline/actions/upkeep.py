@@ -22,14 +22,10 @@ from msabert.storage.embeddings.embeddings import EmbeddingStore
 from msabert.storage.embeddings.purging import purge
 from msabert.storage.index.index import INFO, folder_state, index_folder, read_info
 from msabert.storage.labels.labels import FILE, Labels, has_labels, read_labels, write_labels
-from msabert.storage.patents.catalogue import (
-    Catalogue,
-    drop_sources,
-    publish,
-    read_catalogue,
-    source_rows,
-)
+from msabert.storage.patents.catalogue import Catalogue, read_catalogue, source_rows
+from msabert.storage.patents.changes import drop_sources
 from msabert.storage.patents.frames import PLACE as FRAMES
+from msabert.storage.patents.published import publish
 from msabert.storage.patents.sources import SourceRecord, change_order, source_order, stored_ids
 from msabert.storage.patents.weekly import read_state
 from msabert.storage.runs.evaluations import evaluations_of

@@ -10,7 +10,7 @@ from typing import Any
 
 from msabert.notices import MsabertError, Remedy, warn
 from msabert.settings.embedding import BERT
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.embeddings.tokens import EncoderRef
 
 WEIGHTS = "model*.safetensors"

@@ -18,7 +18,7 @@ from msabert.pipeline.encoders.encoder_files import (
     read_modules,
     unloadable,
 )
-from msabert.storage.base.folder import checksum, fingerprint
+from msabert.storage.base.fingerprints import checksum, fingerprint
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.embeddings.tokens import EncoderRef
 from msabert.storage.runs.adapted_encoders import read_adaptation

@@ -13,7 +13,7 @@ from msabert.pipeline.encoders.embedder import load_encoder
 from msabert.pipeline.encoders.tokenizing import TokenJob, on_threads, tokenize_shards
 from msabert.settings.embedding import Precision
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.embeddings.embeddings import EmbeddingSpec, EmbeddingStore
 from msabert.storage.embeddings.tokens import Sequences, TokenStore, offsets_of
 from msabert.storage.embeddings.zarr_shards import ShardWriter

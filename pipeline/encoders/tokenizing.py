@@ -15,7 +15,7 @@ from msabert.pipeline.encoders.conventions import load_tokenizer, refuse_causal
 from msabert.pipeline.encoders.encoder_files import table_folder
 from msabert.pipeline.encoders.token_table import table_tokenizer, table_vocabulary
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.embeddings.tokens import EncoderRef, Sequences, TokenSpec, TokenStore
 from msabert.storage.patents import sources as patents
 from msabert.storage.patents.catalogue import Catalogue

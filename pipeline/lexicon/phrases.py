@@ -15,7 +15,7 @@ from msabert.patent.fields import Field
 from msabert.pipeline.encoders.vectors import TextVectors
 from msabert.pipeline.encoders.words import STOP_WORDS, Term, stem
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.patents.catalogue import read_catalogue
 
 WEIGHTS = np.array([0.069, 0.544, 0.243, -0.091, 0.030])

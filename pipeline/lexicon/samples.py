@@ -7,7 +7,7 @@ from msabert.notices import MsabertError, warn
 from msabert.patent.fields import Field
 from msabert.pipeline.encoders.words import MaskedPassage, Term
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.patents.catalogue import read_catalogue
 
 ENOUGH_ABSTRACTS = 20

@@ -22,7 +22,8 @@ from msabert.pipeline.sources.ingest import FileSource
 from msabert.pipeline.sources.remembered import origin_of, path_of, remember_columns
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.migrations import source_paths_of_version_1
-from msabert.storage.patents.catalogue import Catalogue, add_sources, read_catalogue, source_rows
+from msabert.storage.patents.catalogue import Catalogue, read_catalogue, source_rows
+from msabert.storage.patents.changes import add_sources
 from msabert.storage.patents.merging import TELLING, Row, agree
 from msabert.storage.patents.sources import (
     SourceRecord,

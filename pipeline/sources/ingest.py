@@ -17,7 +17,7 @@ from msabert.pipeline.sources.tables.columns import Choices, meaning
 from msabert.pipeline.sources.tables.joins import are_bulk
 from msabert.pipeline.sources.tables.table_reader import json_files
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.patents.sources import (
     SourceRecord,
     assign_batches,

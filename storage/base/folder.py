@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 import os
 import re
 import uuid
@@ -15,12 +14,12 @@ from pathlib import Path
 from typing import IO, Any
 
 import fsspec
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec.core import strip_protocol
 
 from msabert.notices import DamagedError, ForeignFileError, MsabertError
+from msabert.storage.base.fingerprints import checksum
 from msabert.storage.base.records import MARK, S, Stored, parse_record
 
 RECORD = b"msabert"
@@ -42,33 +41,6 @@ class Unit:
     """What a repair removes, the marker of completeness first."""
     remedy: str = ""
     """Given only where it says more than the part's own."""
-
-
-def checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def fingerprint(*values: object) -> str:
-    """A short name that is the same for the same JSON-like values.
-
-    An array of ASCII bytes counts as the list of its texts, and an iterator of texts as one text.
-    """
-    digest = hashlib.sha256(b"[")
-    for number, value in enumerate(values):
-        digest.update(b", " if number else b"")
-        if isinstance(value, np.ndarray):
-            digest.update(b"[")
-            for start in range(0, len(value), BATCH_ROWS):
-                texts = json.dumps(value[start : start + BATCH_ROWS].astype(str).tolist())[1:-1]
-                digest.update((b", " if start else b"") + texts.encode())
-            digest.update(b"]")
-        elif isinstance(value, Iterator):
-            for text in chain('"', (json.dumps(piece)[1:-1] for piece in value), '"'):
-                digest.update(text.encode())
-        else:
-            digest.update(json.dumps(value, sort_keys=True, default=str).encode())
-    digest.update(b"]")
-    return digest.hexdigest()[:24]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ import numpy as np
 from pydantic import Field
 
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Folder, Unit, fingerprint, remove_files
+from msabert.storage.base.fingerprints import fingerprint
+from msabert.storage.base.folder import Folder, Unit, remove_files
 from msabert.storage.base.records import Stored
 
 SPEC = "_spec.json"

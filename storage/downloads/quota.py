@@ -9,7 +9,7 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from msabert.notices import MsabertError
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 
 
 class NextTimes(BaseModel):

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import IO
 
 from msabert.notices import DamagedError, MsabertError, Remedy
-from msabert.storage.base.folder import Folder, fingerprint
+from msabert.storage.base.fingerprints import fingerprint
+from msabert.storage.base.folder import Folder
 from msabert.storage.base.records import Record, Stored
 from msabert.storage.downloads.quota import user_cache
 from msabert.storage.upkeep.locks import locked

@@ -7,7 +7,7 @@ import numpy as np
 
 from msabert.patent.record import SECTIONS
 from msabert.settings.embedding import RowType, Stream
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.base.records import Record
 from msabert.storage.base.shards import Manifest, ShardStore, Spec
 from msabert.storage.embeddings.tokens import EncoderRef, TokenSpec

@@ -7,7 +7,8 @@ import numpy as np
 
 from msabert.patent.record import SECTIONS
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint, remove_files
+from msabert.storage.base.fingerprints import fingerprint
+from msabert.storage.base.folder import remove_files
 from msabert.storage.embeddings.embeddings import EmbeddingShard, EmbeddingStore
 from msabert.storage.embeddings.reader import ShardReader
 from msabert.storage.embeddings.tokens import TokenShard, TokenStore

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pydantic import ValidationInfo, field_validator
 
 from msabert.patent.record import SECTIONS
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.base.records import Record, nearby
 from msabert.storage.base.shards import Manifest, ShardStore, Spec
 

@@ -4,12 +4,13 @@ import re
 
 from msabert.notices import MsabertError, Remedy
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Folder, fingerprint
+from msabert.storage.base.fingerprints import fingerprint
+from msabert.storage.base.folder import Folder
 from msabert.storage.base.records import Stored
 from msabert.storage.base.shards import HASH
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.migrations import index_lacks_priority, index_lacks_text
-from msabert.storage.patents import catalogue
+from msabert.storage.patents import published
 
 PLACE = "index"
 INFO = "index.json"
@@ -72,7 +73,7 @@ def index_folder(dataset: Dataset) -> Folder:
 
 def folder_state(dataset: Dataset) -> str:
     """Changes whenever a patent is added, revised or dropped, and costs one small read."""
-    return fingerprint(sorted(catalogue.read_index(dataset).files))
+    return fingerprint(sorted(published.read_index(dataset).files))
 
 
 def read_info(dataset: Dataset) -> IndexInfo | None:

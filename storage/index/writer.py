@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint, make_folder, remove_files
+from msabert.storage.base.fingerprints import fingerprint
+from msabert.storage.base.folder import make_folder, remove_files
 from msabert.storage.base.memory import freeing_at_once
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.index.index import (

@@ -1,37 +1,27 @@
-"""Which stored row stands for each patent, and `patents/`, which shows exactly those rows."""
+"""Which stored row stands for each patent."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from msabert.notices import DamagedError, MsabertError, Remedy, warn
+from msabert.notices import MsabertError, Remedy, warn
 from msabert.patent.record import Patent
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import BATCH_ROWS, Unit, fingerprint, record_units
+from msabert.storage.base.folder import BATCH_ROWS
 from msabert.storage.base.memory import release_memory
-from msabert.storage.base.records import Stored
-from msabert.storage.base.shards import HASH, TEXT_HASH
+from msabert.storage.base.shards import TEXT_HASH
 from msabert.storage.patents import sources as patents
-from msabert.storage.patents.merging import merge_copies
 from msabert.storage.patents.sources import (
-    ORDER,
-    FileBatch,
     SourceRecord,
-    change_order,
     counted_sources,
     source_order,
 )
 
-INDEX = "_index.json"
-SHARD = rf"{HASH}-\d{{5,}}"
-PUBLISHED = rf"{SHARD}-[0-9a-f]{{6}}\.parquet"
 SOURCE_ROWS = pa.schema(
     {
         "id": pa.large_string(),
@@ -41,12 +31,6 @@ SOURCE_ROWS = pa.schema(
         "row": pa.int32(),
     }
 )
-
-
-class PatentIndex(Stored):
-    """The checksum of each file in `patents/`."""
-
-    files: dict[str, str] = {}
 
 
 _BY_POSITION = ("ids", "shards", "rows", "text_hashes")
@@ -187,93 +171,13 @@ def _places(wanted: pa.Array | pa.ChunkedArray, ids: pa.Array) -> np.ndarray:
     return places[coded.indices.fill_null(-1)]
 
 
-def add_sources(
-    dataset: Dataset,
-    keys: Sequence[str],
-    text: str | None = None,
-    corrected: Mapping[str, str] | None = None,
-    paths: Mapping[str, list[str]] | None = None,
-) -> Catalogue:
-    """Make written sources count, the last given winning ties. Call it under the folder's lock.
-
-    A new reading of a file takes the place of the earlier one, whose ids may have been wrong. So does
-    a corrected file: `corrected` gives the new source's key by the old one's.
-    """
-    old, added = source_order(dataset), dict.fromkeys(keys)
-    successors = replaced_sources(dataset, keys) | dict(corrected or {})
-    dataset.save()
-    _count(
-        dataset,
-        [*(key for key in old.keys if key not in added and key not in successors), *added],
-        text or old.text,
-        paths=old.paths | dict(paths or {}),
-        labelled={path: [successors.get(k, k) for k in keys] for path, keys in old.labelled.items()},
-    )
-    catalogue = read_catalogue(dataset)
-    publish(catalogue)
-    return catalogue
-
-
-def drop_sources(dataset: Dataset, sources: Sequence[SourceRecord]) -> None:
-    """From here on they do not count. Call it under the folder's lock."""
-    old, keys = source_order(dataset), {source.key for source in sources}
-    names = [source.name for source in counted_sources(dataset) if source.key not in keys]
-    origins = {stem: at for stem, at in old.origins.items() if any(n.startswith(stem) for n in names)}
-    if keys.intersection(old.keys):
-        _count(dataset, [key for key in old.keys if key not in keys], old.text, origins=origins)
-
-
-def replaced_sources(dataset: Dataset, keys: Sequence[str]) -> dict[str, str]:
-    """By the key of each source that counts now, the one of `keys` that is a new reading of it."""
-    readings = [new for key in keys if (new := patents.read_source(dataset, key)) and new.files]
-    by_file = {file: new for new in readings for file in new.files}
-    return {
-        old.key: new.key
-        for old in (counted_sources(dataset) if readings else ())
-        if (new := by_file.get([*old.files, old.key][0])) and new.replaces(old)
-    }
-
-
-def forget_unread(dataset: Dataset) -> None:
-    keys = source_order(dataset).keys
-    change_order(dataset, keys=[key for key in keys if dataset.parsed.exists(f"sources/{key}.json")])
-
-
-def merge_again(dataset: Dataset) -> None:
-    """After a repair, which may have dropped the merged rows or one of their copies."""
-    if (order := source_order(dataset)).merged:
-        _count(dataset, order.keys, order.text)
-
-
 def read_catalogue(dataset: Dataset) -> Catalogue:
     catalogue = _choose_rows(dataset)
     release_memory()
     return catalogue
 
 
-def _count(dataset: Dataset, keys: list[str], text: str, **changes: object) -> None:
-    """The merged rows are written first, so that they and their sources count from one moment."""
-    sources = [record for key in keys if (record := patents.read_source(dataset, key))]
-    merged = merge_copies(dataset, _copies_to_merge(dataset, sources, text))
-    change_order(dataset, keys=keys, text=text, merged=merged, **changes)
-
-
-def _copies_to_merge(dataset: Dataset, sources: Sequence[SourceRecord], text: str) -> pd.DataFrame:
-    """A user's row completes any other copy, and is completed by it. The USPTO's stay as issued."""
-    rows = source_rows(dataset, sources)
-    ranked, ranks, usable = _ranked(rows, sources, text)
-    ranked = ranked[usable[ranked]][::-1]
-    ranked = ranked[np.argsort(ranks[ranked], kind="stable")]
-    ranks, own = ranks[ranked], pc.equal(rows["variant"], "own").to_numpy()[ranked]
-    best = np.diff(ranks, prepend=-1) != 0
-    taken = best | own | own[best][best.cumsum() - 1]
-    ranked, ranks = ranked[taken], ranks[taken]
-    copies = rows.select(["shard", "row"]).take(ranked[np.bincount(ranks)[ranks] > 1]).to_pandas()
-    names = np.array([shard for source in sources for shard in source.shards], object)
-    return copies.assign(shard=names[copies["shard"]])
-
-
-def _ranked(
+def ranked_rows(
     rows: pa.Table, sources: Sequence[SourceRecord], text: str
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The order of `rows` by id, each patent's best copy last; each id's rank; and which may count.
@@ -292,7 +196,7 @@ def _choose_rows(dataset: Dataset) -> Catalogue:
     merged = patents.read_source(dataset, order.merged) if order.merged else None
     stored = [*sources, merged.model_copy(update={"revision": 2**30})] if merged else sources
     rows = source_rows(dataset, stored)
-    ranked, ranks, usable = _ranked(rows, stored, order.text)
+    ranked, ranks, usable = ranked_rows(rows, stored, order.text)
     best = ranked[np.diff(ranks[ranked], append=-1) != 0]
     kept = best[usable[best]]
     left_out = sum((source.reasons for source in sources), Counter[str]()) + Counter(
@@ -325,66 +229,3 @@ def source_rows(dataset: Dataset, sources: Sequence[SourceRecord]) -> pa.Table:
         columns = [listed.ids, listed.variants, listed.text_hashes, np.full_like(rows, number), rows]
         tables.append(pa.table(columns, schema=SOURCE_ROWS))
     return pa.concat_tables(tables)
-
-
-def read_index(dataset: Dataset) -> PatentIndex:
-    found = dataset.patents.exists(INDEX)
-    return dataset.patents.read_record(INDEX, PatentIndex) if found else PatentIndex()
-
-
-def publish(catalogue: Catalogue) -> list[str]:
-    """Bring `patents/` in line with the catalogue. A wholly current shard is linked, not copied.
-
-    Returns the files that it removed.
-    """
-    dataset = catalogue.dataset
-    present = {name for name in dataset.patents.names() if re.fullmatch(PUBLISHED, name)}
-    old = read_index(dataset).files
-    files = {}
-    for shard, positions in catalogue.by_shard():
-        rows = catalogue.rows[positions].tolist()
-        name = f"{shard}-{fingerprint(rows)[:6]}.parquet"
-        if name in present and name in old:
-            files[name] = old[name]
-        elif len(rows) == len((manifest := patents.read_manifest(dataset, shard)).ids):
-            dataset.patents.link(name, dataset.parsed.at(f"{shard}.parquet"))
-            files[name] = manifest.sha256
-        else:
-            table = patents.read_shard(dataset, shard).take(rows)
-            files[name] = dataset.patents.write_table(name, table)
-    if files != old:
-        dataset.patents.write_record(INDEX, PatentIndex(files=files))
-    for name in (stale := sorted(present - files.keys())):
-        dataset.patents.remove(name)
-    return list(map(dataset.patents.at, stale))
-
-
-def parsed_units(dataset: Dataset) -> Iterator[Unit]:
-    def check(shard: str) -> None:
-        dataset.parsed.read_bytes(f"{shard}.parquet", patents.read_manifest(dataset, shard).sha256)
-
-    if dataset.parsed.exists(ORDER):
-        yield Unit(
-            partial(source_order, dataset), (dataset.parsed.at(ORDER),), "fetch every source again"
-        )
-    order = source_order(dataset)
-    for key in filter(None, [*order.keys, order.merged]):
-        marker = dataset.parsed.at(f"sources/{key}.json")
-        try:
-            source = patents.read_source(dataset, key)
-        except DamagedError:
-            yield Unit(partial(patents.read_source, dataset, key), (marker,))
-            continue
-        for shard in source.shards if source else ():
-            files = (marker, dataset.parsed.at(f"{shard}.json"), dataset.parsed.at(f"{shard}.parquet"))
-            remedy = (
-                "it is made again" if key == order.merged else f"fetch {source and source.name} again"
-            )
-            yield Unit(partial(check, shard), files, remedy)
-    yield from record_units(dataset.parsed / "batches", rf"{HASH}\.json", FileBatch)
-
-
-def published_units(dataset: Dataset) -> Iterator[Unit]:
-    yield from record_units(dataset.patents, INDEX, PatentIndex)
-    for name, sha256 in read_index(dataset).files.items():
-        yield Unit(partial(dataset.patents.read_bytes, name, sha256), (dataset.patents.at(name),))

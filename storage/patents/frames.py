@@ -6,7 +6,8 @@ from functools import partial
 
 from msabert.notices import DamagedError
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Folder, Unit, checksum
+from msabert.storage.base.fingerprints import checksum
+from msabert.storage.base.folder import Folder, Unit
 
 PLACE = "data-frames"
 NAME = r"frame-[0-9a-f]{8}\.jsonl"

@@ -14,7 +14,7 @@ from msabert.notices import MsabertError
 from msabert.patent.numbers import is_own_id
 from msabert.patent.record import DATES, SECTIONS, Patent
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import checksum, fingerprint
+from msabert.storage.base.fingerprints import checksum, fingerprint
 from msabert.storage.patents.sources import read_shard, write_source
 
 NAME = "merged copies"

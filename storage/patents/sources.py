@@ -4,14 +4,17 @@ import re
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
 
 import pyarrow as pa
 from pydantic import Field
 
+from msabert.notices import DamagedError
 from msabert.patent.record import DATES, SECTIONS, STORED_FIELDS, Patent, Skipped, WrittenRow, text_hash
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
+from msabert.storage.base.folder import Unit, record_units
 from msabert.storage.base.records import MARK, Stored
 from msabert.storage.base.shards import HASH
 from msabert.storage.migrations import with_later_columns
@@ -25,6 +28,7 @@ _TYPES = dict.fromkeys(("cpc", "ipc", "owners"), pa.list_(pa.string())) | dict.f
 )
 SCHEMA = pa.schema([(name, _TYPES.get(name, pa.string())) for name in STORED_FIELDS])
 
+SHARD = rf"{HASH}-\d{{5,}}"
 ORDER = "order.json"
 
 
@@ -270,3 +274,28 @@ def change_order(dataset: Dataset, **changes: object) -> None:
 def save_columns(dataset: Dataset, columns: Mapping[str, Mapping[str, str]]) -> None:
     given = {path: dict(choices) for path, choices in columns.items() if choices}
     change_order(dataset, columns=source_order(dataset).columns | given)
+
+
+def parsed_units(dataset: Dataset) -> Iterator[Unit]:
+    def check(shard: str) -> None:
+        dataset.parsed.read_bytes(f"{shard}.parquet", read_manifest(dataset, shard).sha256)
+
+    if dataset.parsed.exists(ORDER):
+        yield Unit(
+            partial(source_order, dataset), (dataset.parsed.at(ORDER),), "fetch every source again"
+        )
+    order = source_order(dataset)
+    for key in filter(None, [*order.keys, order.merged]):
+        marker = dataset.parsed.at(f"sources/{key}.json")
+        try:
+            source = read_source(dataset, key)
+        except DamagedError:
+            yield Unit(partial(read_source, dataset, key), (marker,))
+            continue
+        for shard in source.shards if source else ():
+            files = (marker, dataset.parsed.at(f"{shard}.json"), dataset.parsed.at(f"{shard}.parquet"))
+            remedy = (
+                "it is made again" if key == order.merged else f"fetch {source and source.name} again"
+            )
+            yield Unit(partial(check, shard), files, remedy)
+    yield from record_units(dataset.parsed / "batches", rf"{HASH}\.json", FileBatch)

@@ -13,7 +13,8 @@ from filelock import FileLock, Timeout
 
 from msabert.notices import MsabertError, Remedy
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Folder, Unit, checksum, make_folder
+from msabert.storage.base.fingerprints import checksum
+from msabert.storage.base.folder import Folder, Unit, make_folder
 from msabert.storage.base.records import Record, Stored
 from msabert.storage.runs.checkpoints import Checkpoint, remove_checkpoints
 

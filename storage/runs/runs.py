@@ -15,7 +15,8 @@ from safetensors import SafetensorError
 
 from msabert.notices import DamagedError, ForeignFileError, MsabertError, NewerFormatError, Remedy, warn
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Folder, Unit, fingerprint, remove_files
+from msabert.storage.base.fingerprints import fingerprint
+from msabert.storage.base.folder import Folder, Unit, remove_files
 from msabert.storage.base.records import MARK
 from msabert.storage.runs.records import RunConfig, RunMetrics
 

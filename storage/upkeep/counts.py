@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msabert.notices import MsabertError
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.base.records import Record, Stored
 from msabert.storage.embeddings.embeddings import EmbeddingStore
 from msabert.storage.embeddings.tokens import TokenStore

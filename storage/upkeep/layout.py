@@ -20,7 +20,7 @@ from msabert.storage.index import index
 from msabert.storage.index import table as index_check
 from msabert.storage.labels import citations, us_outcomes
 from msabert.storage.labels.labels import CohortInfo, LabelInfo
-from msabert.storage.patents import aliases, catalogue, frames, raw
+from msabert.storage.patents import aliases, frames, published, raw, sources
 from msabert.storage.patents.sources import PatentShard
 from msabert.storage.patents.weekly import WATCH, WeeklyState
 from msabert.storage.runs import adapted_encoders, checkpoints, evaluations, report, runs, words
@@ -97,10 +97,10 @@ PARTS = (
          locked=True),
     Part(frames.PLACE, Stored, "give the data frame again", f"/{frames.NAME}", units=frames.units),
     Part("parsed", PatentShard, "fetch the source again",
-         rf"/(order\.json|{catalogue.SHARD}\.(json|parquet)|(sources|batches)/{HASH}\.json)",
-         units=catalogue.parsed_units, locked=True),
-    Part("patents", catalogue.PatentIndex, "it is copied again from parsed/",
-         rf"/(_index\.json|{catalogue.PUBLISHED})", units=catalogue.published_units, locked=True),
+         rf"/(order\.json|{sources.SHARD}\.(json|parquet)|(sources|batches)/{HASH}\.json)",
+         units=sources.parsed_units, locked=True),
+    Part("patents", published.PatentIndex, "it is copied again from parsed/",
+         rf"/(_index\.json|{published.PUBLISHED})", units=published.published_units, locked=True),
     Part(raw.NOT_FOUND, Stored, "fetch again", is_foreign=raw.is_foreign_list),
     Part(aliases.FILE, aliases.Aliases, "give `owners` the table again", is_foreign=_MARKED),
     Part("cohort.parquet", CohortInfo, "run `msabert select-cohort`", is_foreign=_MARKED),

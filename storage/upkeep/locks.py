@@ -13,7 +13,8 @@ from filelock import FileLock, Timeout
 from msabert.interrupts import interrupt
 from msabert.notices import MsabertError, Notice, Remedy, say
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Folder, fingerprint, make_folder
+from msabert.storage.base.fingerprints import fingerprint
+from msabert.storage.base.folder import Folder, make_folder
 from msabert.storage.upkeep.layout import require_usable, sweep
 
 LOCK = ".lock"

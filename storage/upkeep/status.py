@@ -14,7 +14,9 @@ from msabert.storage.base.records import Record, Stored
 from msabert.storage.embeddings.embeddings import EmbeddingStore
 from msabert.storage.index import index
 from msabert.storage.labels.labels import has_labels, read_label_info
-from msabert.storage.patents import catalogue
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.patents.changes import forget_unread, merge_again
+from msabert.storage.patents.published import publish
 from msabert.storage.patents.sources import counted_sources, source_order
 from msabert.storage.runs.runs import list_runs
 from msabert.storage.upkeep.counts import Built, CurrentData, Fill, read_counts
@@ -163,12 +165,12 @@ def check_folder(dataset: Dataset) -> Findings:
 def repair(dataset: Dataset, damage: list[Damage]) -> list[str]:
     """Drop the damaged units, and return the files removed. Call it under the folder's lock."""
     with suppress(DamagedError):
-        catalogue.forget_unread(dataset)  # Those of an earlier repair, which have been reported since.
+        forget_unread(dataset)  # Those of an earlier repair, which have been reported since.
     files = dict.fromkeys(url for item in damage for url in item.files if Folder(url).exists())
     for url in files:
         Folder(url).remove()
-    catalogue.merge_again(dataset)
-    return [*files, *catalogue.publish(catalogue.read_catalogue(dataset))]
+    merge_again(dataset)
+    return [*files, *publish(read_catalogue(dataset))]
 
 
 def _fault(unit: Unit, remedy: str) -> Damage | NewerFormatError | None:

@@ -15,7 +15,7 @@ from msabert.settings.labels import LabelSettings
 from msabert.settings.training import TrainSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.base.folder import Folder
-from msabert.storage.patents.catalogue import add_sources, drop_sources
+from msabert.storage.patents.changes import add_sources, drop_sources
 from msabert.storage.patents.sources import counted_sources, write_source
 from msabert.storage.upkeep import counts
 from tests.datasets import random_patents, store_patents

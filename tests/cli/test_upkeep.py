@@ -24,7 +24,8 @@ from msabert.storage.base.folder import Folder
 from msabert.storage.base.shards import replacing
 from msabert.storage.embeddings.embeddings import EmbeddingStore
 from msabert.storage.embeddings.tokens import TokenStore
-from msabert.storage.patents.catalogue import add_sources, read_catalogue
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.patents.changes import add_sources
 from tests.datasets import prose
 from tests.folders import contents
 from tests.token_tables import small_table

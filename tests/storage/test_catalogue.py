@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 
 from msabert.notices import MsabertError
 from msabert.patent.record import Patent, Skipped
-from msabert.storage.base import folder
+from msabert.storage.base import fingerprints
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.patents import sources as patents
-from msabert.storage.patents.catalogue import add_sources, read_catalogue
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.patents.changes import add_sources
 from msabert.storage.patents.sources import write_source
 from tests.datasets import random_patents, store_patents
 
@@ -92,8 +93,8 @@ def test_positions_lead_back_to_the_same_patents_in_any_order(tmp_path_factory, 
 def test_an_array_of_hashes_has_the_fingerprint_that_its_list_had_in_version_1(hashes):
     released = hashlib.sha256(json.dumps(["task", hashes]).encode()).hexdigest()[:24]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(folder, "BATCH_ROWS", 3)
-        assert folder.fingerprint("task", np.array(hashes, "S32")) == released
+        patch.setattr(fingerprints, "PIECE_TEXTS", 3)
+        assert fingerprint("task", np.array(hashes, "S32")) == released
 
 
 @pytest.mark.parametrize("wanted", ["", "abd", "dba", "ddxa", "x"])

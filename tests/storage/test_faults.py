@@ -19,7 +19,7 @@ from msabert.settings.labels import LabelSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.embeddings.zarr_shards import ShardWriter
 from msabert.storage.patents import sources as patents
-from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.patents.changes import add_sources
 from msabert.storage.upkeep.locks import building
 from msabert.storage.upkeep.status import check_folder
 from tests.folders import contents, wait_for

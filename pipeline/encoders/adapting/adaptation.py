@@ -26,7 +26,7 @@ from msabert.pipeline.encoders.transformer.masked import MaskedModel, load_maske
 from msabert.settings.base import FlowSettings
 from msabert.settings.lexicon import AdaptSettings
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.labels.labels import SPLITS, has_labels, read_labels
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue
 from msabert.storage.runs.adapted_encoders import (

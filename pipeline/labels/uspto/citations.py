@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from msabert.patent.numbers import STORED_US
 from msabert.pipeline.sources.patentsview.reader import LAYOUTS, document_numbers, read_table
 from msabert.pipeline.sources.patentsview.table_files import CROSSWALK, TableFile
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.labels.citations import SCHEMA, CitationInfo, read_citation_info, write_citations
 from msabert.storage.patents.catalogue import Catalogue
 

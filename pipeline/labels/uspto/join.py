@@ -13,7 +13,7 @@ from msabert.pipeline.labels.uspto.fees import fees_until, load_fees
 from msabert.pipeline.sources.patentsview.reader import LAYOUTS
 from msabert.pipeline.sources.patentsview.table_files import CROSSWALK, FEES, NEEDS, TableFile
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.base.memory import release_memory
 from msabert.storage.labels.us_outcomes import Edition, read_edition, write_outcomes
 

@@ -16,7 +16,7 @@ from msabert.pipeline.labels.identity import KEYS, among, held_links, shared_onl
 from msabert.pipeline.models.data.controls import CPC_COLUMNS, load_controls
 from msabert.pipeline.models.parts.controls import ControlValues
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.labels.labels import SPLITS, Labels, Task, has_labels, read_labels
 from msabert.storage.patents.catalogue import Catalogue, read_catalogue

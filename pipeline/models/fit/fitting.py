@@ -22,7 +22,7 @@ from msabert.pipeline.models.solvers.logistic import fit_controls, fit_given_tex
 from msabert.pipeline.models.solvers.ridge import PENALTIES, linear_solver, tune, working_targets
 from msabert.pipeline.models.solvers.soft_targets import label_targets, soft_targets_of
 from msabert.settings.training import RecipeSettings
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.runs.checkpoints import Checkpoint
 from msabert.storage.runs.evaluations import Baselines, read_baselines, write_baselines
 from msabert.storage.runs.records import (

@@ -20,7 +20,8 @@ from msabert.settings.training import (
     TrainSettings,
 )
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import Folder, fingerprint
+from msabert.storage.base.fingerprints import fingerprint
+from msabert.storage.base.folder import Folder
 from msabert.storage.embeddings.embeddings import EmbeddingSpec
 from msabert.storage.labels.labels import Labels, Task
 from msabert.storage.patents.catalogue import Catalogue

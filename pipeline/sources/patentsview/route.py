@@ -44,10 +44,11 @@ from msabert.pipeline.sources.patentsview.table_files import (
     text_kinds,
 )
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import checksum, fingerprint
+from msabert.storage.base.fingerprints import checksum, fingerprint
 from msabert.storage.base.memory import release_memory
 from msabert.storage.base.scores import Spool
-from msabert.storage.patents.catalogue import add_sources, read_catalogue
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.patents.changes import add_sources
 from msabert.storage.patents.sources import read_manifest, read_source, write_source
 
 FORMAT = "tables"

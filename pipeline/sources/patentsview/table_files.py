@@ -14,7 +14,7 @@ import numpy as np
 from msabert.notices import MsabertError, Remedy
 from msabert.pipeline.sources.archives import open_archive, open_route, visible_members
 from msabert.pipeline.sources.files import file_name
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 
 # Millions of grants from 1976 to the start of each year, from the patents' numbers.
 GRANTS = {1976: 0.0, 1990: 1.08, 2000: 2.34, 2010: 4.17, 2015: 5.62, 2020: 7.42, 2025: 9.29}

@@ -16,10 +16,11 @@ from msabert.pipeline.sources.portal.plan import Plan, Planner, Wanted, read_hol
 from msabert.pipeline.sources.portal.search import split_number
 from msabert.pipeline.sources.read import read_documents
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.downloads.quota import portal_cache
 from msabert.storage.patents import raw
-from msabert.storage.patents.catalogue import add_sources, read_catalogue
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.patents.changes import add_sources
 from msabert.storage.patents.raw import FetchTarget, ReadJob, WeekNumbers
 from msabert.storage.patents.sources import (
     SHARD_PATENTS,

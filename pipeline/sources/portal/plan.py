@@ -23,7 +23,7 @@ from msabert.pipeline.sources.portal.search import (
     split_number,
 )
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.patents import raw
 from msabert.storage.patents.catalogue import read_catalogue
 from msabert.storage.patents.raw import FetchTarget

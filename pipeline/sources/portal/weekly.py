@@ -9,7 +9,7 @@ from msabert.pipeline.sources.portal.bulk import FIRST_XML, Week, list_weeks
 from msabert.pipeline.sources.portal.client import Portal
 from msabert.pipeline.sources.portal.plan import Plan, Planner, week_key
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.patents.catalogue import read_catalogue
 from msabert.storage.patents.sources import read_manifest, read_source, source_order
 from msabert.storage.patents.weekly import FinishedWeek, read_state, write_state

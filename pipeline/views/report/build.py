@@ -16,7 +16,7 @@ from msabert.pipeline.views.report.overview import methods
 from msabert.pipeline.views.report.words import word_parts
 from msabert.pipeline.views.tables import Table, inert_markdown, markdown_table
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import fingerprint
+from msabert.storage.base.fingerprints import fingerprint
 from msabert.storage.index.index import folder_state
 from msabert.storage.labels.labels import (
     JoinReport,

@@ -13,7 +13,7 @@ from msabert.pipeline.labels import splits as splitting
 from msabert.pipeline.labels.identity import ties_of
 from msabert.pipeline.labels.splits import LINKS_SPLITS
 from msabert.storage.labels.labels import SPLITS, SplitInfo, read_labels
-from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.patents.changes import add_sources
 from msabert.storage.patents.sources import write_source
 from tests.datasets import store_patents
 from tests.oecd import column, family, held, labelled, left, member, patent, us, write_oecd

@@ -7,8 +7,8 @@ from benchmarks.plain import ingest_file
 from msabert.patent.record import Patent
 from msabert.pipeline.sources.ingest import file_sources, ingest
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import checksum, fingerprint
-from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.base.fingerprints import checksum, fingerprint
+from msabert.storage.patents.changes import add_sources
 from msabert.storage.patents.sources import read_source, write_source
 from tests.portal_documents import grant_xml, weekly_grants, zipped
 

@@ -8,7 +8,7 @@ from benchmarks.plain import ingest_file
 from msabert.pipeline.synthetic.sample import write_sample
 from msabert.pipeline.synthetic.us_tables import write_us_tables
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.patents.changes import add_sources
 from tests.oecd import labelled
 
 

@@ -17,7 +17,7 @@ from msabert.pipeline.synthetic.sample import write_sample
 from msabert.pipeline.views.report.build import build_report
 from msabert.settings.labels import LabelSettings
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.patents.catalogue import add_sources
+from msabert.storage.patents.changes import add_sources
 from msabert.storage.runs.runs import CONFIG, METRICS, open_run
 from tests.scored_runs import MARKUP, dataset, trained
 

@@ -6,7 +6,7 @@ from msabert.pipeline.models.data import corpus, problem
 from msabert.pipeline.models.fit import fitting as baselines
 from msabert.pipeline.models.members import kernel, words
 from msabert.pipeline.models.solvers import logistic
-from msabert.storage.base import folder
+from msabert.storage.base import fingerprints, folder
 
 
 @pytest.mark.parametrize("task", ["planted", "cpc-section", "value / year"])
@@ -15,7 +15,12 @@ def test_small_blocks_give_the_run_of_one_block(trained, monkeypatch, task):
     whole = trained(task, preset="best", name="whole")
     for module, name in ((corpus, "BLOCK"), (corpus, "KEPT_COUNTS"), (logistic, "BLOCK")):
         monkeypatch.setattr(module, name, 17)
-    for module, name in ((folder, "BATCH_ROWS"), (problem, "PIECE_ROWS"), (words, "BLOCK")):
+    for module, name in (
+        (folder, "BATCH_ROWS"),
+        (fingerprints, "PIECE_TEXTS"),
+        (problem, "PIECE_ROWS"),
+        (words, "BLOCK"),
+    ):
         monkeypatch.setattr(module, name, 17)
     pieces = trained(task, preset="best", name="pieces")
     assert pieces.config.fingerprint == whole.config.fingerprint

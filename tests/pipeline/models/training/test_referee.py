@@ -25,7 +25,8 @@ from msabert.settings.resolve import resolve
 from msabert.settings.training import TrainSettings
 from msabert.storage.base.dataset import Dataset
 from msabert.storage.labels.labels import Labels, Task, read_labels
-from msabert.storage.patents.catalogue import add_sources, read_catalogue
+from msabert.storage.patents.catalogue import read_catalogue
+from msabert.storage.patents.changes import add_sources
 from tests.datasets import prose, store_patents
 from tests.indexes import dated_patents
 from tests.latex import faults, needs_latex
