@@ -6,12 +6,10 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from msabert.notices import DamagedError
 from msabert.storage.base.dataset import Dataset
-from msabert.storage.base.folder import RECORD, Unit
-from msabert.storage.base.records import Stored, parse_record
+from msabert.storage.base.folder import Unit
+from msabert.storage.base.records import Stored
 
 FILE = "us-citations.parquet"
 SCHEMA = pa.schema({"citing": pa.int64(), "cited": pa.int64()})
@@ -28,11 +26,7 @@ def read_citation_info(dataset: Dataset) -> CitationInfo | None:
     root = dataset.root
     if not root.exists(FILE) or root.is_foreign(FILE):
         return None
-    try:
-        with root.open(FILE) as file:
-            return parse_record(CitationInfo, pq.read_schema(file).metadata[RECORD], root.at(FILE))
-    except (pa.ArrowException, OSError, KeyError):
-        raise DamagedError(root.at(FILE)) from None
+    return root.read_described(FILE, CitationInfo, [])[1]
 
 
 def write_citations(dataset: Dataset, info: CitationInfo, parts: Iterable[pa.Table]) -> None:
