@@ -88,7 +88,7 @@ class Boundary:
 
     def chances(self, scores: np.ndarray) -> np.ndarray:
         high = _CEILINGS[:, 0] > HIGH_CEILING
-        return softmax(self.fit[high]) @ _curves(scores)[high]
+        return softmax(self.fit[high]) @ _curves(scores, high)
 
     def belonging(self, scores: np.ndarray) -> tuple[int, int, int]:
         """How many of these patents belong: at least, probably, and at most."""
@@ -102,5 +102,5 @@ class Boundary:
         return round(least), round(drawn.mean()), round(most)
 
 
-def _curves(scores: np.ndarray) -> np.ndarray:
-    return _CEILINGS * expit((scores - _MIDDLES) / _WIDTHS)
+def _curves(scores: np.ndarray, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
+    return _CEILINGS[chosen] * expit((scores - _MIDDLES[chosen]) / _WIDTHS[chosen])
